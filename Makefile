@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint figures bench
+.PRECIOUS: $(VENV)/with-%
+
+# Exit codes 1, 3 and 4 are verdicts, not errors.
+demo: $(VENV)/installed
+	@$(BIN)/gametools check diabetes; status=$$?; case $$status in 0|1|3|4) ;; *) exit $$status ;; esac
+
+test: $(VENV)/with-test
+	$(BIN)/python -m pytest -q -n auto
+
+lint: $(VENV)/with-test $(VENV)/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+figures: $(VENV)/with-data
+	$(BIN)/gametools figures --out figures
+
+bench: $(VENV)/with-bench
+	$(BIN)/python -m analysis.benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: setup.cfg | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/with-%: setup.cfg | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, results, reports, progress and safe text."""

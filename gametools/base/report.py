@@ -1,0 +1,112 @@
+"""What a result says to a person, and its form in a terminal, a notebook and LaTeX."""
+
+import html
+import io
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gametools.base.text import latex_text, number, printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+Cell = str | int | float | bool | None
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, str | int):
+        return printable(str(cell))
+    return number(cell)
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+    title: str = ""
+
+    def is_numeric(self, column: int) -> bool:
+        return any(
+            type(row[column]) is not bool and isinstance(row[column], int | float) for row in self.rows
+        )
+
+    def to_latex(self) -> str:
+        alignment = "".join("r" if self.is_numeric(index) else "l" for index in range(len(self.columns)))
+        header, *body = (
+            " & ".join(_latex_cell(cell) for cell in row) + r" \\" for row in (self.columns, *self.rows)
+        )
+        lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body]
+        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+    def to_html(self) -> str:
+        def row_html(row: tuple[Cell, ...], tag: str) -> str:
+            return "<tr>" + "".join(f"<{tag}>{_html_text(cell_text(cell))}</{tag}>" for cell in row) + "</tr>"
+
+        caption = f"<caption>{_html_text(self.title)}</caption>" if self.title else ""
+        body = "".join(row_html(row, "td") for row in self.rows)
+        return f"<table>{caption}<thead>{row_html(self.columns, 'th')}</thead><tbody>{body}</tbody></table>"
+
+    def show(self, console: "Console") -> None:
+        from rich import box
+        from rich.table import Table as RichTable
+        from rich.text import Text
+
+        if self.title:
+            console.print(Text(printable(self.title), style="bold"))
+        table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for index, name in enumerate(self.columns):
+            table.add_column(
+                Text(printable(name)), justify="right" if self.is_numeric(index) else "left", overflow="fold"
+            )
+        for row in self.rows:
+            table.add_row(*(Text(cell_text(cell)) for cell in row))
+        console.print(table)
+
+
+@dataclass(frozen=True)
+class Report:
+    """One sentence to act on, then tables, then notes. All of it is plain text, never markup."""
+
+    headline: str
+    tables: tuple[Table, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def show(self, console: "Console") -> None:
+        from rich.text import Text
+
+        console.print(Text(printable(self.headline), style="bold"))
+        for table in self.tables:
+            console.print()
+            table.show(console)
+        if self.notes:
+            console.print()
+        for note in self.notes:
+            console.print(Text(printable(note)))
+
+    def to_text(self) -> str:
+        from rich.console import Console
+
+        buffer = io.StringIO()
+        self.show(Console(file=buffer, width=110, color_system=None, force_jupyter=False))
+        return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+
+    def to_html(self) -> str:
+        tables = "".join(table.to_html() for table in self.tables)
+        notes = "".join(f"<p>{_html_text(note)}</p>" for note in self.notes)
+        headline = f"<p><strong>{_html_text(self.headline)}</strong></p>"
+        # The classes stop a notebook from typesetting a name that has dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{headline}{tables}{notes}</div>'
+
+
+def _html_text(text: str) -> str:
+    return html.escape(printable(text)).replace("\n", "<br>")
+
+
+def _latex_cell(cell: Cell) -> str:
+    text = cell_text(cell)
+    if not isinstance(cell, float):
+        return latex_text(text)
+    mantissa, _, exponent = text.replace("∞", r"\infty").partition("e")
+    return rf"${mantissa} \times 10^{{{int(exponent)}}}$" if exponent else f"${mantissa}$"

@@ -1,0 +1,60 @@
+"""Numbers as text, and escapes that keep users' text as text."""
+
+import math
+import unicodedata
+
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # After a row's \\, a bracket or a star would be read as its argument.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "−": "$-$",
+    "≤": r"$\le$",
+    "≥": r"$\ge$",
+    "∞": r"$\infty$",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+    "√": r"$\surd$",
+    "²": "$^2$",
+    "Σ": r"$\Sigma$",
+    "Θ": r"$\Theta$",
+    "ε": r"$\varepsilon$",
+    "γ": r"$\gamma$",
+    "ζ": r"$\zeta$",
+    "η": r"$\eta$",
+    "θ": r"$\theta$",
+    "μ": r"$\mu$",
+    "ρ": r"$\rho$",
+    "σ": r"$\sigma$",
+}
+_DIRECTION_OVERRIDES = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    if value is None:
+        return "-"
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name cannot drive the terminal."""
+    return "".join(
+        ascii(character)[1:-1]
+        if character != "\n"
+        and (unicodedata.category(character) in ("Cc", "Cs") or character in _DIRECTION_OVERRIDES)
+        else character
+        for character in text
+    )
+
+
+def latex_text(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in printable(text).replace("\n", " "))

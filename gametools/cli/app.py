@@ -1,0 +1,103 @@
+"""The ``gametools`` command: its subcommands, and exit codes that never read as a verdict."""
+
+import importlib
+import io
+import os
+import sys
+import traceback
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from gametools.base.errors import InputError
+from gametools.cli.output import tell
+
+BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, BROKEN_PIPE = 2, 70, 130, 141
+
+# Each is a function in the module of the same name, which imports the library only when it runs.
+COMMANDS = (
+    "check",
+    "evaluate",
+    "calibrate",
+    "equilibrium",
+    "nash",
+    "derive",
+    "prove",
+    "audit",
+    "sweep",
+    "figures",
+    "examples",
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"gametools {version('gametools')}")
+        raise typer.Exit
+
+
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Is a federated-learning mechanism incentive compatible? Get a deviation to replay, or a proof.
+
+    Start with: gametools check game-a
+    """
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+    app.callback()(_overview)
+    for name in COMMANDS:
+        try:
+            module = importlib.import_module(f"gametools.cli.{name}")
+        except ModuleNotFoundError:  # TEMPORARY until every command exists
+            continue
+        app.command(name, context_settings=getattr(module, "CONTEXT_SETTINGS", None))(getattr(module, name))
+    return app
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    tell(f"warning: {message}")
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command line and return its exit code."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            build_app()(arguments, prog_name="gametools")
+    except SystemExit as stop:
+        # Typer turns a closed pipe into exit code 1, which here means "violated".
+        if isinstance(stop.__context__, BrokenPipeError):
+            return BROKEN_PIPE
+        return stop.code if isinstance(stop.code, int) else INTERNAL_ERROR
+    except InputError as error:
+        tell(f"error: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Exception as error:
+        if os.environ.get("GAMETOOLS_DEBUG"):
+            traceback.print_exc()
+        tell(f"internal error: {type(error).__name__}: {error}")
+        tell("This is a bug in gametools, not a verdict. GAMETOOLS_DEBUG=1 shows where it happened.")
+        return INTERNAL_ERROR
+    return 0
+
+
+def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    code = run(sys.argv[1:])
+    if code == INTERRUPTED:
+        tell("Interrupted.")
+    sys.exit(code)

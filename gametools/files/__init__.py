@@ -1,0 +1,1 @@
+"""Scenario, table, ``.nfg`` and result files."""

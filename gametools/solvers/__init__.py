@@ -1,0 +1,1 @@
+"""Questions about a game: best responses, certificates, calibration, equilibria."""
