@@ -1,0 +1,96 @@
+"""Numbers as people write them: decimal points or commas, grouped thousands, currencies and percentages.
+
+A column arrives as one string with a cell on each line, so that a pattern scans it in a single call.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from gametools.base.arrays import Array
+
+MARKS = (".", ",")
+STORED_POINT = "\ue000"
+"""The decimal point of a number that a workbook stores as a number. It is right under either mark."""
+
+_OTHER = {".": ",", ",": "."}
+_SPELLINGS = {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "\t": " ", "’": "'"}
+_CURRENCIES = "$€£¥₹"
+
+
+def _misfit_pattern(mark: str) -> re.Pattern[str]:
+    """Matches at the start of a line that is neither empty nor a number with this decimal mark."""
+    point, comma = f"[{mark}{STORED_POINT}]", re.escape(_OTHER[mark])
+    grouped = rf"[1-9]\d{{0,2}}(?:[{comma} ']\d{{3}})+|[1-9]\d?(?:{comma}\d\d)+{comma}\d{{3}}"
+    number = rf"[+-]?(?:(?:\d+|{grouped})(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
+    return re.compile(rf"^(?!(?:{number})?$)", re.MULTILINE | re.ASCII)
+
+
+_MISFIT = {mark: _misfit_pattern(mark) for mark in MARKS}
+
+
+@dataclass(frozen=True)
+class Numerals:
+    """A column of numbers. ``misfits`` has, for each decimal mark, the first cell that it cannot read."""
+
+    text: str
+    misfits: dict[str, int | None]
+    is_percent: bool
+
+    @property
+    def marks(self) -> list[str]:
+        """The decimal marks under which every cell is a number."""
+        return [mark for mark in MARKS if self.misfits[mark] is None]
+
+    def first_marked(self) -> int | None:
+        """The first cell whose value depends on the decimal mark."""
+        places = [place for mark in MARKS if (place := self.text.find(mark)) >= 0]
+        return self.text.count("\n", 0, min(places)) if places else None
+
+    def read(self, mark: str) -> Array:
+        """The values, with NaN for an empty cell."""
+        text = self.text
+        for grouping in (_OTHER[mark], " ", "'"):
+            text = text.replace(grouping, "")
+        cells = text.replace(mark, ".").replace(STORED_POINT, ".").split("\n")
+        if self.is_percent:  # shifting the exponent rounds once, as typing the fraction would
+            cells = [cell and cell + "e-2" for cell in cells]
+        return np.array([float(cell or "nan") for cell in cells])
+
+
+def as_numerals(column: str) -> Numerals | None:
+    """The column as numbers, or None if some cell is a number under neither decimal mark."""
+    if not re.search(r"\d", column):
+        return None
+    text, is_percent = _undecorated(column)
+    misfits = {mark: _MISFIT[mark].search(text) for mark in MARKS}
+    if all(misfits.values()) and any(
+        _MISFIT["."].match(cell) and _MISFIT[","].match(cell) for cell in text.split("\n")
+    ):
+        return None
+    lines = {mark: text.count("\n", 0, found.start()) if found else None for mark, found in misfits.items()}
+    return Numerals(text, lines, is_percent)
+
+
+def _undecorated(text: str) -> tuple[str, bool]:
+    """The cells without padding, one currency sign, or a percent sign that all have; and whether they had it."""
+    for spelling, plain in _SPELLINGS.items():
+        text = text.replace(spelling, plain)
+    if " " in text:
+        text = _each(text, r" {2,}", " ")
+        text = text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
+    currencies = [sign for sign in _CURRENCIES if sign in text]
+    if len(currencies) == 1:
+        sign = re.escape(currencies[0])
+        text = _each(text, rf"^([-+(]?){sign} ?(?=.)|(?<=\d) ?{sign}(?=\)?$)", r"\1")
+    if "(" in text:  # an accountant's negative
+        text = _each(text, r"^\((\d.*)\)$", r"-\1")
+    if "-\n" in text or text.endswith("-"):
+        text = _each(text, r"^(\d.*)-$", r"-\1")
+    is_percent = "%" in text and not re.search(r"[^%\n]$|[eE]", text, re.MULTILINE)
+    return (_each(text, r"(?<=\d) ?%$", "") if is_percent else text), is_percent
+
+
+def _each(text: str, pattern: str, replacement: str) -> str:
+    return re.sub(pattern, replacement, text, flags=re.MULTILINE)

@@ -1,0 +1,190 @@
+"""One column of a table: found by its name, and read as numbers or as labels."""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gametools.base.arrays import Array, Indices, Mask
+from gametools.base.errors import GametoolsWarning, InputError, suggest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+IGNORE_IT = "leave the column out with clients.ignore"
+
+_MISSING = re.compile(
+    r"|n/?a|n\.a\.|-?nan|nat|null|<na>|\\n|\?+|\.|\(blank\)|#(n/a|nv|div/0!|name\?|(null|num|ref|value)!|#+)",
+    re.IGNORECASE,
+)
+_PERHAPS_MISSING = frozenset({"NA", "None", "-", "--", "–", "—", "missing", "Missing"})
+_PLAIN_NUMBER = re.compile(r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)", re.IGNORECASE)
+_ANY_NUMBER = re.compile(r"[-+−–($€£¥ ]{0,4}([.,]?\d[\d.,'’ ]*([eE][+-]?\d+)?|[iI]nf|∞)[-)%$€£¥ ]{0,4}")
+
+
+def tidy(text: str) -> str:
+    """The text without what a reader cannot see: odd spacing, and how an accent is encoded."""
+    visible = text.replace("\ufeff", "").replace("\u200b", "")
+    return " ".join(unicodedata.normalize("NFC", visible).split())
+
+
+def name_key(name: str) -> str:
+    """What remains of a column's name when case, spaces, hyphens and underscores do not count."""
+    return re.sub(r"[ _-]", "", tidy(name)).casefold()
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:60] + "…")
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, GametoolsWarning, stacklevel=2)
+
+
+def find_column(names: Sequence[str], wanted: str, key: str) -> int:
+    """The position of the column that the scenario's ``key`` names. An exact match goes first."""
+    if wanted in names:
+        return names.index(wanted)
+    matches = [position for position, name in enumerate(names) if name_key(name) == name_key(wanted)]
+    if not matches:
+        raise InputError(f"{key}: the table has no column {quoted(wanted)}. {suggest(wanted, names)}")
+    if len(matches) > 1:
+        first, second = (quoted(names[position]) for position in matches[:2])
+        raise InputError(f"{key}: {quoted(wanted)} could be {first} or {second}. Spell it as the table does.")
+    return matches[0]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The distinct texts in order of first appearance, and each row's position among them."""
+
+    texts: tuple[str, ...]
+    codes: Indices
+
+    def rows_with(self, flags: Sequence[bool]) -> Mask:
+        return np.array(flags, dtype=bool)[self.codes]
+
+    def in_order(self) -> "Labels":
+        """Sorted: as numbers if all are numbers, else alphabetically."""
+        numeric = all(map(_PLAIN_NUMBER.fullmatch, self.texts))
+        order = np.argsort([float(text) for text in self.texts] if numeric else np.array(self.texts, object))
+        return Labels(tuple(self.texts[code] for code in order), np.argsort(order)[self.codes])
+
+
+@dataclass(frozen=True)
+class Column:
+    """``cells`` is indexed by the row numbers that messages give; ``source`` names the table in them."""
+
+    name: str
+    cells: "pd.Series"
+    source: str
+
+    def __str__(self) -> str:
+        return f"{self.source}, column {quoted(self.name)}"
+
+    def at(self, rows: Mask) -> str:
+        """Where the first of these rows is, and what it holds."""
+        position = int(rows.argmax())
+        text = _label(self.cells.iloc[position])
+        place = f"{self.source}, row {self.cells.index[position]}, column {quoted(self.name)}"
+        return f"{place}: {quoted(text) if text else 'the cell'}"
+
+    def refuse(self, rows: Mask, fault: str) -> None:
+        if rows.any():
+            others = int(rows.sum()) - 1
+            more = f" The same goes for {others:,} more row{'s' * (others > 1)}." if others else ""
+            raise InputError(f"{self.at(rows)} {fault}{more}")
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.cells.dtype.kind in "iuf"
+
+    def distinct(self) -> Labels:
+        """Every cell as tidy text, unchecked. A missing one is empty."""
+        import pandas as pd
+
+        # As objects, True and 1 would be one value, and a list could not be hashed.
+        cells = self.cells.map(_label) if self.cells.dtype == object else self.cells
+        codes, values = pd.factorize(cells, use_na_sentinel=False)
+        merged, texts = pd.factorize(np.array([_label(value) for value in values.tolist()], dtype=object))
+        return Labels(tuple(texts), merged[codes])
+
+    def labels(self) -> Labels:
+        """Every cell as a label: none missing, and no two that differ only in case."""
+        labels = self.distinct()
+        self._refuse_missing(labels)
+        spellings: dict[str, str] = {}
+        for text in labels.texts:
+            other = spellings.setdefault(text.casefold(), text)
+            if other != text:
+                self.refuse(
+                    labels.codes == labels.texts.index(text),
+                    f"differs from {quoted(other)} only in case. Spell them alike, or rename one.",
+                )
+        doubtful = labels.rows_with([text in _PERHAPS_MISSING for text in labels.texts])
+        if doubtful.any():
+            warn(f"{self.at(doubtful)} is read as a label like any other, not as a missing value.")
+        return labels
+
+    def numbers(self) -> Array:
+        """Every cell as a finite number."""
+        values = self.cells.to_numpy(dtype=float, na_value=np.nan) if self.is_numeric else self._parse()
+        self.refuse(np.isnan(values), _NO_VALUE)
+        self.refuse(np.isinf(values), "is not a finite number. Correct it or delete the row.")
+        return values
+
+    def values(self) -> Array | Labels:
+        """Numbers if at least half of the filled cells look like numbers, and otherwise labels."""
+        if self.is_numeric:
+            return self.numbers()
+        if self.cells.dtype.name == "category":
+            return self.labels()
+        found = self.distinct()
+        numeric = found.rows_with([bool(_ANY_NUMBER.fullmatch(text)) for text in found.texts])
+        filled = found.rows_with([not _MISSING.fullmatch(text) for text in found.texts])
+        if 2 * numeric.sum() >= filled.sum():
+            return self.numbers()
+        labels = self.labels()
+        if numeric.any():
+            warn(f"{self.at(numeric)} is a number among text, and is read as one more label.")
+        return labels
+
+    def _parse(self) -> Array:
+        found = self.distinct()
+        truths = [text.casefold() for text in found.texts]
+        if set(truths) <= {"true", "false"}:
+            return found.rows_with([truth == "true" for truth in truths]).astype(float)
+        self._refuse_missing(found)
+        self.refuse(
+            found.rows_with([not _ANY_NUMBER.fullmatch(text) for text in found.texts]),
+            "is not a number. Correct it or delete the row; if the column holds labels, "
+            "put a letter in those that are numbers.",
+        )
+        self.refuse(
+            found.rows_with([not _PLAIN_NUMBER.fullmatch(text) for text in found.texts]),
+            "is not written as a plain number. Write the column's numbers alike, as in -1234.5.",
+        )
+        return np.array([float(text) for text in found.texts])[found.codes]
+
+    def _refuse_missing(self, labels: Labels) -> None:
+        # Among codes such as EU and APAC, NA is North America.
+        are_codes = len(labels.texts) > 1 and all(re.fullmatch("[A-Z]{2,5}", text) for text in labels.texts)
+        missing = [
+            bool(_MISSING.fullmatch(text)) and not (are_codes and text == "NA") for text in labels.texts
+        ]
+        self.refuse(labels.rows_with(missing), _NO_VALUE)
+
+
+_NO_VALUE = "has no value, and none is ever filled in. Enter one or delete the row."
+
+
+def _label(cell: object) -> str:
+    if isinstance(cell, str):
+        return tidy(cell)
+    if isinstance(cell, float | np.floating):
+        return "" if np.isnan(cell) else str(cell + 0.0).removesuffix(".0")
+    return "" if cell is None else tidy(str(cell))
