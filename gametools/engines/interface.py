@@ -1,0 +1,52 @@
+"""What both engines offer. A profile is everyone's scalings, (N, T); ``None`` is the truthful one."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from gametools.base.arrays import Array
+from gametools.game.rules import Game
+from gametools.game.strategy import Strategy
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Outcome:
+    """Expected values, one per client."""
+
+    utilities: Array
+    losses: Array
+    payments: Array
+    diverged: int = 0
+    """Replicates left out because their training diverged."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """What a client gains by leaving its row of a profile: ``reward_gain − payment_change``."""
+
+    gain: float
+    gain_interval: tuple[float, float] | None
+    """``None`` on the exact engine."""
+    reward_gain: float
+    payment_change: float
+    max_distortion: float
+    """The largest RMS distance, over the rounds, between the message and the true gradient."""
+    tolerance: float
+    """How far rounding may have moved the gain."""
+    diverged: int = 0
+
+
+class Engine(Protocol):
+    """An engine refuses, when it is built, a game whose truthful training diverges."""
+
+    name: str
+    game: Game
+
+    def utilities(self, profiles: Array) -> Array:
+        """From profiles (P, N, T) to expected utilities (P, N); NaN where training overflows."""
+        ...
+
+    def outcome(self, profile: Array | None = None, deviator: tuple[int, Strategy] | None = None) -> Outcome:
+        """The profile's worth, with one client playing a strategy in place of its row."""
+        ...
+
+    def compare(self, client: int, strategy: Strategy, profile: Array | None = None) -> Comparison: ...

@@ -1,0 +1,100 @@
+"""Scenario files, and the tables and plug-ins that they name."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gametools.base.errors import InputError
+from gametools.files.disk import read_text
+from gametools.files.examples import find_scenario
+from gametools.files.plugins import load_plugin, names_a_plugin
+from gametools.game.client_settings import ClientSettings, DataSource
+from gametools.game.fields import brief
+from gametools.game.scenario import Scenario, with_changes
+
+MAX_SCENARIO_BYTES = 50_000_000
+_PLUGIN_KEYS = (("clients", "model"), ("protocol", "aggregator"), ("payment", "rule"))
+
+
+class Clients(ClientSettings):
+    """Who plays. The arguments are the keys of the ``[clients]`` table.
+
+    ``data`` may be a path, a frame, or an array of features with ``target`` and ``client_column`` as arrays.
+    """
+
+    def __init__(self, /, **keys: Any) -> None:
+        super().__init__(**_with_table(keys, Path()))
+
+
+def load(
+    source: str | os.PathLike[str] | Mapping[str, Any] | Scenario,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    allow_plugins: bool = False,
+) -> Scenario:
+    """Open a scenario.
+
+    Parameters
+    ----------
+    source
+        A TOML file, the name of a bundled scenario, the file's tables as a dict, or a scenario to change.
+    overrides
+        Keys to change, as in ``{"payment.constant": 0.1}``. ``None`` removes a key.
+    allow_plugins
+        Run the Python files that the scenario names.
+    """
+    if isinstance(source, Scenario):
+        tables, folder = source.given(), source.folder or Path()
+    elif isinstance(source, Mapping):
+        tables, folder = dict(source), Path()
+    elif isinstance(source, str | os.PathLike):
+        path = find_scenario(source)
+        tables, folder = _parse(read_text(path, "the scenario file", MAX_SCENARIO_BYTES), path), path.parent
+    else:
+        raise InputError(f"A scenario is given by a path, a name or a dict, not by {brief(source)}.")
+    tables = with_changes(tables, overrides or {})
+    for section, key in _PLUGIN_KEYS:
+        table = tables.get(section)
+        if isinstance(table, Mapping) and names_a_plugin(table.get(key)):
+            tables[section] = {
+                **table,
+                key: load_plugin(table[key], folder, f"{section}.{key}", allow_plugins),
+            }
+    if isinstance(tables.get("clients"), Mapping):
+        tables["clients"] = _with_table(tables["clients"], folder)
+    return Scenario.from_dict(tables, folder=folder.absolute())
+
+
+def _parse(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"{path} nests its lists or tables too deeply. Flatten them.") from None
+    except ValueError as error:
+        mend = "Mend that line."
+        if any(quote in text for quote in "“”‘’"):
+            mend = "The file has curly quotes; TOML needs straight ones."
+        elif "\\" in text:
+            mend = "Mend that line, and write a Windows path with / or in 'single quotes'."
+        raise InputError(f"{path} is not valid TOML: {error}. {mend}") from None
+
+
+def _with_table(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The ``[clients]`` keys, with a path in ``data`` replaced by its rows."""
+    reference = keys.get("data")
+    if not isinstance(reference, str | os.PathLike):
+        return dict(keys)
+    from gametools.files.tables import read_table
+
+    reference = os.fspath(reference)
+    source = reference if reference.startswith("sklearn:") else folder / reference.replace("\\", "/")
+    hints = {
+        key: keys[key] for key in ("target", "client_column", "decimal") if isinstance(keys.get(key), str)
+    }
+    try:
+        frame = read_table(source, **hints)
+    except InputError as error:
+        raise InputError(f"clients.data: {error}") from error
+    return {**keys, "data": DataSource(reference, frame)}

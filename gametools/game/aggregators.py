@@ -1,0 +1,3 @@
+"""How the server combines messages."""
+
+AGGREGATORS = ("mean", "median", "trimmed-mean")

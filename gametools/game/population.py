@@ -1,0 +1,154 @@
+"""The clients of a game, built from the ``[clients]`` table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.base.errors import InputError, require_at_most
+from gametools.game.client_settings import ClientSettings
+from gametools.game.limits import MAX_CLIENTS, MAX_DIMENSION, MAX_MAGNITUDE, MAX_NUMBERS
+from gametools.game.losses import MODELS, Ridge, adapt_model
+from gametools.game.partition import Partition, partition
+from gametools.game.quadratics import Quadratics
+
+_SMALLER_GAME = "Use a smaller game."
+_ROUNDING_OF_EIGENVALUES = 16 * np.finfo(float).eps
+
+
+@dataclass(frozen=True, eq=False)
+class Learners:
+    """Clients that fit ``model`` to their own rows: F_i = the model's mean loss + l2/2 ‖θ‖²."""
+
+    model: Any
+    rows: Partition
+    l2: float
+    batch_size: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    names: tuple[str, ...]
+    dimension: int
+    noise_std: Array
+    """Per client, of the noise added to each coordinate of its gradient."""
+    given: Quadratics | None = None
+    learners: Learners | None = None
+    loss_scale: float = 1.0
+    """Reported and rewarded losses are this multiple of the losses whose gradients are sent."""
+
+    @property
+    def count(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def quadratics(self) -> Quadratics | None:
+        """The training losses, where they are quadratic."""
+        if self.learners is None or not isinstance(self.learners.model, Ridge):
+            return self.given
+        _require_dense_fits(self.count, self.dimension)
+        return Quadratics.of_ridge(self.learners.rows.training, self.learners.l2)
+
+    @cached_property
+    def scored_quadratics(self) -> Quadratics | None:
+        """The losses that rewards use, where they are quadratic."""
+        if self.quadratics is None or self.learners is None or self.learners.rows.held_out is None:
+            return self.quadratics
+        return Quadratics.of_ridge(self.learners.rows.held_out, self.learners.l2)
+
+    def label(self, client: int) -> str:
+        """The client's number, with its name where it has one."""
+        name = self.names[client]
+        return name if name == str(client) else f"{client} ({name})"
+
+
+def one_each(values: Array | float, count: int, key: str, unit: str) -> Array:
+    """Spread one number over ``count`` places, or check that there is one for each."""
+    array = np.asarray(values, dtype=float)
+    if array.ndim and len(array) != count:
+        raise InputError(f"{key} has {len(array)} entries. Give one number, or one per {unit} ({count}).")
+    return np.broadcast_to(array, (count,))
+
+
+def build_population(settings: ClientSettings) -> Population:
+    if settings.uses_data:
+        return _learning_population(settings)
+    optima = settings.optima.reshape(len(np.atleast_1d(settings.optima)), -1)
+    count, dimension = optima.shape
+    if count < 2:
+        raise InputError("clients.optima describes one client. A game needs at least two clients: add one.")
+    require_at_most(count, MAX_CLIENTS, "The number of clients in clients.optima", _SMALLER_GAME)
+    require_at_most(dimension, MAX_DIMENSION, "The dimension of clients.optima", _SMALLER_GAME)
+    names = tuple(map(str, range(count)))
+    noise_std = one_each(settings.noise_std, count, "clients.noise_std", "client")
+    if settings.model == "mean":
+        # One unit step from 0 towards −μ_i: each message is then the client's report, and 2 F_i its MSE.
+        mirrored = Quadratics.around(-optima, np.ones_like(optima))
+        return Population(names, dimension, noise_std, given=mirrored, loss_scale=2.0)
+    quadratics = Quadratics.around(optima, _curvatures(settings.curvature, count, dimension))
+    _require_semidefinite(quadratics)
+    return Population(names, dimension, noise_std, given=quadratics)
+
+
+def _learning_population(settings: ClientSettings) -> Population:
+    built_in = MODELS[settings.model] if isinstance(settings.model, str) else None
+    keys = "target", "client_column", "count", "split", "split_seed", "skew", "concentration", "holdout"
+    rows = partition(
+        settings.data.frame,
+        target_kind=built_in.target_kind if built_in else "any",
+        **{key: getattr(settings, key) for key in (*keys, "intercept", "standardize", "ignore")},
+    )
+    count = len(rows.names)
+    require_at_most(count, MAX_CLIENTS, "The number of clients in clients.client_column", _SMALLER_GAME)
+    for own in (*rows.training, *(rows.held_out or ())):
+        if max(np.abs(own.features).max(), np.abs(own.target).max()) > MAX_MAGNITUDE**0.5:
+            raise InputError(
+                f"clients.data holds a number past ±{MAX_MAGNITUDE**0.5:.0e}. Rescale its column."
+            )
+    model = built_in.for_rows(rows) if built_in else adapt_model(settings.model, rows)
+    dimension = model.dimension(rows.training[0].features)
+    require_at_most(dimension, MAX_DIMENSION, "The dimension of clients.model", "Use fewer features.")
+    noise_std = one_each(settings.noise_std, count, "clients.noise_std", "client")
+    return Population(
+        rows.names, dimension, noise_std, learners=Learners(model, rows, settings.l2, settings.batch_size)
+    )
+
+
+def _require_dense_fits(count: int, dimension: int) -> None:
+    require_at_most(count * dimension**2, MAX_NUMBERS, "Clients × dimension² of the curvature", _SMALLER_GAME)
+
+
+def _curvatures(given: float | Array | tuple[Array, ...], count: int, dimension: int) -> Array:
+    if not isinstance(given, tuple):
+        return np.full((count, dimension), float(given))
+    if len(given) != count:
+        raise InputError(
+            f"clients.curvature has {len(given)} entries, but clients.optima has {count} clients. "
+            "Give one number, or per client a number, a diagonal or a matrix."
+        )
+    for client, entry in enumerate(given):
+        if entry.shape != (dimension,) * entry.ndim:
+            raise InputError(
+                f"clients.curvature has shape {entry.shape} for client {client}, but clients.optima has "
+                f"dimension {dimension}. Give a number, {dimension} numbers or a square matrix of that size."
+            )
+    if all(entry.ndim < 2 for entry in given):
+        return np.array([np.broadcast_to(entry, dimension) for entry in given])
+    _require_dense_fits(count, dimension)
+    matrices = np.array([entry if entry.ndim == 2 else entry * np.eye(dimension) for entry in given])
+    asymmetry = np.abs(matrices - matrices.mT).max(axis=(1, 2))
+    for client in np.flatnonzero(asymmetry > 1e-12 * np.abs(matrices).max(axis=(1, 2))):
+        raise InputError(f"clients.curvature is not symmetric for client {client}. Give a symmetric matrix.")
+    return (matrices + matrices.mT) / 2
+
+
+def _require_semidefinite(quadratics: Quadratics) -> None:
+    eigenvalues = quadratics.eigenvalues
+    allowance = 0.0 if quadratics.is_diagonal else _ROUNDING_OF_EIGENVALUES * eigenvalues.shape[1]
+    for client in np.flatnonzero(eigenvalues.min(axis=1) < -allowance * eigenvalues.max(axis=1)):
+        raise InputError(
+            f"clients.curvature is not positive semidefinite for client {client}: it has the eigenvalue "
+            f"{eigenvalues[client].min():.3g}. Give a curvature with no negative eigenvalue."
+        )

@@ -1,0 +1,121 @@
+"""The ``[protocol]``, ``[payment]``, ``[deviation]`` and ``[simulation]`` tables of a scenario."""
+
+import math
+import sys
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from gametools.game.actions import NAMED_ACTION_SETS, ActionSet
+from gametools.game.aggregators import AGGREGATORS
+from gametools.game.fields import Count, Real, Section, brief, checked, numbers, one_of
+from gametools.game.limits import MAX_LOCAL_STEPS, MAX_MAGNITUDE, MAX_REPLICATES, MAX_ROUNDS
+from gametools.game.payments import PAYMENT_RULES
+from gametools.game.schedules import PAYMENT_SCHEDULES, STEP_SCHEDULES
+
+
+def _name_or_function(value: Any, names: Collection[str]) -> Any:
+    return value if callable(value) else one_of(value, names)
+
+
+def _step_size(value: Any) -> Any:
+    if isinstance(value, str):
+        return one_of(value, STEP_SCHEDULES)
+    steps = numbers(value, 1)
+    if steps.min() <= 0:
+        raise ValueError(f"must be positive, but holds {steps.min():g}")
+    return steps
+
+
+def _constant(value: Any) -> Any:
+    if isinstance(value, str):
+        return one_of(value, PAYMENT_SCHEDULES)
+    return numbers(value, 1, least=0, largest=sys.float_info.max)
+
+
+def _domain(value: Any) -> dict[str, Any]:
+    keys = set(value) if isinstance(value, Mapping) else None
+    if keys == {"low", "high"}:
+        return {"low": numbers(value["low"], 1), "high": numbers(value["high"], 1)}
+    if keys == {"radius"}:
+        return {"radius": numbers(value["radius"], 0, least=0)}
+    raise ValueError(f"must be {{ low = …, high = … }} or {{ radius = … }}, not {brief(value)}")
+
+
+def _scalings(value: Any) -> str | tuple[float, float]:
+    if isinstance(value, str):
+        return one_of(value.replace(" ", "").replace("≥", ">="), NAMED_ACTION_SETS)
+    ends = value.tolist() if hasattr(value, "tolist") else value
+    if not isinstance(ends, list | tuple) or len(ends) != 2:
+        raise ValueError(f"must be [low, high] or one of {', '.join(NAMED_ACTION_SETS)}, not {brief(value)}")
+    # JSON spells an infinite end as text.
+    low, high = (
+        float(end if isinstance(end, float | str) and str(end) in ("inf", "-inf") else numbers(end, 0))
+        for end in ends
+    )
+    if not low <= 1 <= high:
+        raise ValueError(f"must include the truthful scaling 1, but is [{low:g}, {high:g}]")
+    return low, high
+
+
+class Protocol(Section):
+    """How the server trains. The arguments are the keys of the ``[protocol]`` table."""
+
+    section: ClassVar[str] = "protocol"
+
+    rounds: Annotated[Count, Field(ge=1, le=MAX_ROUNDS)]
+    step_size: Annotated[Any, checked(_step_size)]
+    start: Annotated[Any, checked(lambda value: numbers(value, 1))] = 0.0
+    domain: Annotated[Any, checked(_domain)] = None
+    aggregator: Annotated[Any, checked(lambda value: _name_or_function(value, AGGREGATORS))] = "mean"
+    trim: Annotated[Real, Field(ge=0, lt=0.5)] = 0.1
+    local_steps: Annotated[Count, Field(ge=1, le=MAX_LOCAL_STEPS)] = 1
+
+
+class Payment(Section):
+    """What the server charges. The arguments are the keys of the ``[payment]`` table."""
+
+    section: ClassVar[str] = "payment"
+
+    rule: Annotated[Any, checked(lambda value: _name_or_function(value, PAYMENT_RULES))] = "squared-norm"
+    constant: Annotated[Any, checked(_constant)] = 0.0
+    epsilon: Annotated[Real, Field(gt=0)] | None = None
+    lipschitz: Annotated[Real, Field(gt=0)] | None = None
+
+    @model_validator(mode="after")
+    def _named_schedules_need_epsilon(self) -> Self:
+        if isinstance(self.constant, str) and self.epsilon is None:
+            raise ValueError(
+                f'payment.epsilon is missing, and the "{self.constant}" schedule needs it. '
+                "Add a positive one under [payment]; it is separate from the check's epsilon."
+            )
+        return self
+
+
+class Deviation(Section):
+    """What a client may do. The arguments are the keys of the ``[deviation]`` table."""
+
+    section: ClassVar[str] = "deviation"
+
+    scalings: Annotated[Any, checked(_scalings)] = "|a|>=1"
+    schedule: Literal["per-round", "constant", "adaptive"] = "per-round"
+    max_noise: Annotated[Real, Field(ge=0, le=MAX_MAGNITUDE)] = 0.0
+
+    @property
+    def actions(self) -> ActionSet:
+        return (
+            NAMED_ACTION_SETS[self.scalings] if isinstance(self.scalings, str) else ActionSet(*self.scalings)
+        )
+
+
+class Simulation(Section):
+    """How the simulator samples. The arguments are the keys of the ``[simulation]`` table."""
+
+    section: ClassVar[str] = "simulation"
+
+    replicates: Annotated[Count, Field(ge=2, le=MAX_REPLICATES)] = 256
+    seed: Annotated[Count, Field(ge=0, lt=2**64)] = 0
+    confidence: Annotated[Real, Field(gt=0, lt=1)] = 0.95
+    max_scaling: Annotated[Real, Field(ge=1, le=math.sqrt(MAX_MAGNITUDE))] = 10.0
+    noise: Literal["gaussian", "two-point"] = "gaussian"

@@ -1,0 +1,80 @@
+"""What one client does: a scaling per round, perhaps with added noise, or a feedback policy."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gametools.base.arrays import Array, floats
+from gametools.game.actions import ActionSet
+
+Vectors = tuple[tuple[float, ...], ...]
+Matrices = Vectors | tuple[Vectors, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    """A scaling chosen after seeing the model θ and one's own gradient g.
+
+    In round t the client plays the allowed a that maximises 2 a·pull − a²·resistance, where
+
+        pull = g′(on_model_t θ + on_gradient_t g + offset_t),   resistance = g′ weight_t g,
+
+    and the strategy's fixed scaling where the resistance is not positive. A matrix may be just its diagonal.
+    """
+
+    on_model: Matrices
+    on_gradient: Matrices
+    offset: Vectors
+    weight: Matrices
+
+    @cached_property
+    def arrays(self) -> tuple[Array, Array, Array, Array]:
+        return (
+            np.array(self.on_model),
+            np.array(self.on_gradient),
+            np.array(self.offset),
+            np.array(self.weight),
+        )
+
+    def choose(
+        self, round_index: int, theta: Array, gradient: Array, fixed: float, actions: ActionSet
+    ) -> Array:
+        """The scalings (...) for models and gradients (..., d). Rounds count from 0 here."""
+        on_model, on_gradient, offset, weight = (array[round_index] for array in self.arrays)
+
+        def apply(matrix: Array, vectors: Array) -> Array:
+            return vectors * matrix if matrix.ndim == 1 else vectors @ matrix.T
+
+        pull = np.sum(gradient * (apply(on_model, theta) + apply(on_gradient, gradient) + offset), axis=-1)
+        resistance = np.sum(gradient * apply(weight, gradient), axis=-1)
+        return actions.nearest(
+            np.divide(pull, resistance, out=np.full_like(pull, fixed), where=resistance > 0)
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Strategy:
+    """The message in round t is ``scalings[t]`` times the gradient, plus noise of RMS norm ``noise[t]``."""
+
+    kind: str
+    """``truthful``, ``constant``, ``per-round`` or ``adaptive``."""
+    scalings: tuple[float, ...]
+    noise: tuple[float, ...] | None = None
+    policy: Policy | None = None
+
+    @classmethod
+    def of(
+        cls, scalings: ArrayLike, noise: ArrayLike | None = None, policy: Policy | None = None
+    ) -> "Strategy":
+        """The strategy with these parts, and the kind that they imply."""
+        values = floats(scalings)
+        norms = floats(np.broadcast_to(noise, len(values))) if noise is not None and np.any(noise) else None
+        if policy is not None:
+            kind = "adaptive"
+        elif len(set(values)) > 1 or (norms and len(set(norms)) > 1):
+            kind = "per-round"
+        else:
+            kind = "truthful" if values[0] == 1 and norms is None else "constant"
+        return cls(kind=kind, scalings=values, noise=norms, policy=policy)
