@@ -1,6 +1,7 @@
 """Finding the header among a sheet's rows, and gathering the cells under it into columns."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,14 +9,14 @@ from itertools import chain, islice
 
 from gametools.base.errors import InputError, require_at_most
 from gametools.files.table_numbers import STORED_POINT
-from gametools.game.columns import name_key, quoted, tidy, warn
+from gametools.game.columns import name_key, quoted, require_distinct_names, tidy, warn
 
 MAX_TABLE_ROWS = 10_000_000
 MAX_TABLE_COLUMNS = 20_000
 MAX_TABLE_CELLS = 100_000_000
 HEADER_SEARCH_ROWS = 100
 
-_CELLS_PER_CHUNK = 20_000
+_ROWS_PER_CHUNK = 200  # few enough to stay in the cache, and to be freed before the garbage collector runs
 _NUMBER = re.compile(rf"[-+−]?[.,]?\d[\d.,{STORED_POINT}]*([eE][-+]?\d+)?")
 
 Row = tuple[int, list[str]]
@@ -27,14 +28,16 @@ class Grid:
     """Each column is one string with a cell on each line. ``default_mark`` is the format's decimal mark."""
 
     names: list[str]
-    row_numbers: list[int]
+    row_numbers: Sequence[int]
     columns: list[str]
     default_mark: str | None
 
 
 def filled_rows(rows: Iterable[list[str]]) -> Iterator[Row]:
     """The rows that are not empty, with their numbers."""
-    return ((number, cells) for number, cells in enumerate(rows, 1) if any(map(str.strip, cells)))
+    for number, cells in enumerate(rows, 1):
+        if cells and (cells[0].strip() or _filled(cells)):
+            yield number, cells
 
 
 def names_found(cells: Sequence[str], wanted: Sequence[str]) -> int:
@@ -85,11 +88,11 @@ def gather(rows: Iterator[Row], wanted: Sequence[str], source: str, separator: s
     require_table_size(0, len(names), source)
     _require_header(top[: position + 1], wanted, source)
     body = _rectangular(chain(top[position + 1 :], rows), names, source, separator)
-    row_numbers: list[int] = []
+    row_numbers = array("q")
     pieces: list[list[str]] = [[] for _ in names]
-    while chunk := list(islice(body, max(_CELLS_PER_CHUNK // len(names), 50))):
+    while chunk := list(islice(body, _ROWS_PER_CHUNK)):
         numbers, records = zip(*chunk, strict=True)
-        row_numbers += numbers
+        row_numbers.extend(numbers)
         require_table_size(len(row_numbers), len(names), source)
         for piece, cells in zip(pieces, zip(*records, strict=True), strict=True):
             piece.append(_joined(cells))
@@ -112,41 +115,42 @@ def _require_header(top: Sequence[Row], wanted: Sequence[str], source: str) -> N
     if 2 * _numbers(header) > _filled(header) and not names_found(header, wanted) and not counts_columns:
         raise InputError(f"{source}, row {number} holds numbers, not column names. Add a header above it.")
     for above, cells in top[:-1]:
-        if _filled(cells) >= _filled(header) and 2 * _numbers(cells) >= _filled(cells):
+        if _filled(cells) < _filled(header):
+            continue
+        if _numbers(cells) and _filled(header) > 2:  # a pair may be a detail such as "Rows, 100"
             raise InputError(
                 f"{source}, row {above} looks like data, but the header is in row {number}. "
-                "Move the header above all the data."
+                "Move the header above all the data, or delete the row."
             )
-    positions: dict[str, int] = {}
-    for position, name in enumerate(map(tidy, header), 1):
-        if name and positions.setdefault(name, position) != position:
-            raise InputError(
-                f"{source}, row {number}: columns {positions[name]} and {position} are both named "
-                f"{quoted(name)}. Rename one."
-            )
+        warn(f"{source}: the header is taken to be row {number}, so row {above} is left out.")
+    require_distinct_names(list(map(tidy, header)), f"{source}, row {number}")
 
 
 def _rectangular(rows: Iterator[Row], names: list[str], source: str, separator: str | None) -> Iterator[Row]:
-    """The rows, each as wide as the header. Notes under the table are left out, with a warning."""
+    """The rows, each as wide as the header. Comments, and notes set apart under the table, are left out."""
     width, named = len(names), _extent(names)
-    notes: list[Row] = []
-    previous = None
+    comments: list[Row] = []
+    footer: list[Row] = []
+    previous = MAX_TABLE_ROWS
     for row in rows:
         number, cells = row
-        is_apart = notes or (previous is not None and number > previous + 1)
-        if (is_apart or cells[0].startswith("#")) and _is_note(cells, names):
-            notes.append(row)
+        is_comment = cells[0][:1] == "#"
+        if (is_comment or footer or number > previous + 1) and _is_note(cells, names):
+            (comments if is_comment else footer).append(row)
             continue
-        if notes and not all(cells[0].startswith("#") for _, cells in notes):
-            raise _ragged(notes[0], names, source)
-        _report_notes(notes, source)
+        if footer:
+            raise InputError(
+                f"{_note(footer[0], source)} stands alone among the data. Complete the row or delete it."
+            )
         previous = number
         if len(cells) != width:
             if _extent(cells) > width or (separator and len(cells) < named):
                 raise _ragged(row, names, source)
             row = number, (cells + [""] * width)[:width]
         yield row
-    _report_notes(notes, source)
+    if notes := comments + footer:
+        more = f" The same goes for {len(notes) - 1} more." if len(notes) > 1 else ""
+        warn(f"{_note(notes[0], source)} is a note, and is left out.{more}")
 
 
 def _is_note(cells: list[str], names: list[str]) -> bool:
@@ -155,12 +159,9 @@ def _is_note(cells: list[str], names: list[str]) -> bool:
     return _filled(cells) == 1 < _filled(names) and " " in text and not _NUMBER.match(text)
 
 
-def _report_notes(notes: list[Row], source: str) -> None:
-    if notes:
-        number, cells = notes[0]
-        more = f", as are the {len(notes) - 1} lines after it" if len(notes) > 1 else ""
-        warn(f"{source}, row {number}: {quoted(tidy(' '.join(cells)))} is a note, and is left out{more}.")
-        notes.clear()
+def _note(row: Row, source: str) -> str:
+    number, cells = row
+    return f"{source}, row {number}: {quoted(tidy(' '.join(cells)))}"
 
 
 def _ragged(row: Row, names: list[str], source: str) -> InputError:

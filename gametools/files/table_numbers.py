@@ -4,6 +4,9 @@ A column arrives as one string with a cell on each line, so that a pattern scans
 """
 
 import re
+import string
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,45 +39,66 @@ class Numerals:
 
     text: str
     misfits: dict[str, int | None]
-    is_percent: bool
+    is_percent: bool = False
+    plain: Array | None = None  # the values under a decimal point, where finding them was the quickest test
 
     @property
     def marks(self) -> list[str]:
         """The decimal marks under which every cell is a number."""
         return [mark for mark in MARKS if self.misfits[mark] is None]
 
-    def first_marked(self) -> int | None:
-        """The first cell whose value depends on the decimal mark."""
-        places = [place for mark in MARKS if (place := self.text.find(mark)) >= 0]
+    def first_with(self, marks: Iterable[str]) -> int | None:
+        """The first cell that has one of these characters."""
+        places = [place for mark in marks if (place := self.text.find(mark)) >= 0]
         return self.text.count("\n", 0, min(places)) if places else None
+
+    def doubtful_grouping(self, mark: str) -> int | None:
+        """A cell like 1,250 among numbers below 100, which is as likely a slip for 1.250 as a thousand."""
+        grouping = _OTHER[mark]
+        if grouping not in self.text or re.search(rf"[{grouping}]\d+[.,]", self.text):
+            return None
+        others = np.abs(self.read(mark)[[grouping not in cell for cell in self.text.split("\n")]])
+        return self.first_with(grouping) if len(others) and (others < 100).all() else None
 
     def read(self, mark: str) -> Array:
         """The values, with NaN for an empty cell."""
+        if self.plain is not None and mark == ".":
+            return self.plain
         text = self.text
         for grouping in (_OTHER[mark], " ", "'"):
             text = text.replace(grouping, "")
         cells = text.replace(mark, ".").replace(STORED_POINT, ".").split("\n")
         if self.is_percent:  # shifting the exponent rounds once, as typing the fraction would
             cells = [cell and cell + "e-2" for cell in cells]
-        return np.array([float(cell or "nan") for cell in cells])
+        return np.array([cell or "nan" for cell in cells], dtype=float)
 
 
 def as_numerals(column: str) -> Numerals | None:
     """The column as numbers, or None if some cell is a number under neither decimal mark."""
-    if not re.search(r"\d", column):
+    if not any(digit in column for digit in string.digits):
         return None
+    if not column.encode().translate(None, b"0123456789.eE+-\n"):
+        with suppress(ValueError):
+            plain = np.array(column.split("\n"), dtype=float)
+            return Numerals(
+                column, {".": None, ",": _misfit(column, ",") if "." in column else None}, plain=plain
+            )
     text, is_percent = _undecorated(column)
-    misfits = {mark: _MISFIT[mark].search(text) for mark in MARKS}
-    if all(misfits.values()) and any(
+    misfits = {mark: _misfit(text, mark) for mark in MARKS}
+    if None not in misfits.values() and any(
         _MISFIT["."].match(cell) and _MISFIT[","].match(cell) for cell in text.split("\n")
     ):
         return None
-    lines = {mark: text.count("\n", 0, found.start()) if found else None for mark, found in misfits.items()}
-    return Numerals(text, lines, is_percent)
+    return Numerals(text, misfits, is_percent)
+
+
+def _misfit(text: str, mark: str) -> int | None:
+    found = _MISFIT[mark].search(text)
+    return text.count("\n", 0, found.start()) if found else None
 
 
 def _undecorated(text: str) -> tuple[str, bool]:
-    """The cells without padding, one currency sign, or a percent sign that all have; and whether they had it."""
+    """The bare cells, and whether all were percentages. Two currencies, or a stray %, stay and fail."""
     for spelling, plain in _SPELLINGS.items():
         text = text.replace(spelling, plain)
     if " " in text:

@@ -1,5 +1,6 @@
 """Tables saved as text, with a comma, semicolon, tab, bar or spaces between the cells."""
 
+import codecs
 import csv
 import io
 from collections.abc import Iterator, Sequence
@@ -35,6 +36,7 @@ def read_delimited(content: bytes, wanted: Sequence[str], source: str) -> Grid:
     for signature, kind in _OTHER_FORMATS.items():
         if content.startswith(signature):
             raise InputError(f"{source} is {kind}. Save the table as CSV or xlsx.")
+    _refuse_stray_nul(content, source)
     text = decode(content, source).rstrip("\x1a")  # DOS's end-of-file mark
     if "\0" in text:
         raise InputError(f"{source} is not text. Save the table as CSV or xlsx.")
@@ -42,8 +44,19 @@ def read_delimited(content: bytes, wanted: Sequence[str], source: str) -> Grid:
     require_table_size(lines, 1, source)
     sample = text[:_SAMPLE_CHARACTERS]
     separator = max(_SEPARATORS, key=lambda separator: _fit(sample, separator, wanted))
+    if separator != " ":
+        require_table_size(lines, 1 + text.count(separator) // max(lines + 2, 1), source)
     records = _records(text, separator, source)
     return gather(filled_rows(records), wanted, source, separator)
+
+
+def _refuse_stray_nul(content: bytes, source: str) -> None:
+    """UTF-16 is full of zero bytes. A few in other text are damage or padding."""
+    top = content[:200]
+    has_wide_mark = top.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if not has_wide_mark and top.count(0) < len(top) / 8 and (place := content.find(0)) >= 0:
+        line = content.count(b"\n", 0, place) + 1
+        raise InputError(f"{source}, line {line} has a NUL character. Remove it, or save the table as CSV.")
 
 
 def _fit(sample: str, separator: str, wanted: Sequence[str]) -> tuple[int, bool, int]:
@@ -85,7 +98,7 @@ def _refuse_swallowed_rows(cells: list[str], separator: str, place: str) -> None
     """Two stray quotation marks in one column make a single cell of every row between them."""
     for position, cell in enumerate(cells, 1):
         if "\n" in cell and separator != " " and cell.count(separator) >= len(cells) - 1 > 0:
-            first_line = cell.partition("\n")[0]
+            first_line = cell.partition("\n")[0].rstrip(separator + " ")
             if first_line.count(separator) == len(cells) - position:
                 raise InputError(
                     f"{place}, column {position}: a quotation mark opens a cell that takes in the rows "

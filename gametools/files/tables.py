@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError, import_extra, suggest
 from gametools.files.disk import read_bytes
@@ -69,9 +71,7 @@ def read_table(
 
 def _sample(name: str) -> "pd.DataFrame":
     if name not in _SAMPLES:
-        raise InputError(
-            f"clients.data: {quoted(name)} does not ship with scikit-learn. {suggest(name, _SAMPLES)}"
-        )
+        raise InputError(f"{quoted(name)} does not ship with scikit-learn. {suggest(name, _SAMPLES)}")
     datasets = import_extra("sklearn.datasets", "data", f"The data set {SAMPLE_PREFIX}{name}")
     return getattr(datasets, f"load_{name}")(as_frame=True).frame
 
@@ -99,7 +99,7 @@ def _typed(grid: Grid, as_text: Sequence[str], decimal: str | None, source: str)
             columns[name] = [cell.strip() or None for cell in cells]
         else:
             columns[name] = column.read(_decimal_mark(column, decimal, shown, grid, position, source))
-    return pd.DataFrame(columns, index=pd.Index(grid.row_numbers, name="row"))
+    return pd.DataFrame(columns, index=pd.Index(np.array(grid.row_numbers), name="row"))
 
 
 def _decimal_mark(
@@ -127,13 +127,18 @@ def _decimal_mark(
                 "Correct one of them."
             )
         return decimal
-    if len(column.marks) == 1 or column.first_marked() is None:
-        return column.marks[0]
-    if len(shown) == 1:
-        return next(iter(shown))
-    if not shown and grid.default_mark and "," not in column.text:
-        return grid.default_mark
+    doubtful = column.first_with(MARKS)
+    if doubtful is None:
+        return "."
+    candidates = set(column.marks) if len(column.marks) == 1 else set(shown)
+    if len(column.marks) > 1 and grid.default_mark and "," not in column.text:
+        candidates.add(grid.default_mark)
+    if len(candidates) == 1:
+        mark = candidates.pop()
+        doubtful = column.doubtful_grouping(mark)
+        if doubtful is None:
+            return mark
     raise InputError(
-        f"{cell(column.first_marked())} could have a decimal mark or a thousands separator. "
-        'Set clients.decimal to "." or "," to say which is the decimal mark.'
+        f"{cell(doubtful)} could have a decimal mark or a thousands separator. "
+        'Correct it, or set clients.decimal to "." or "," to say which is the decimal mark.'
     )

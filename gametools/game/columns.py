@@ -1,10 +1,14 @@
 """One column of a table: found by its name, and read as numbers or as labels."""
 
+import difflib
 import re
 import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +21,7 @@ if TYPE_CHECKING:
 
 IGNORE_IT = "leave the column out with clients.ignore"
 
+_MOST_LABELS_COMPARED = 50
 _MISSING = re.compile(
     r"|n/?a|n\.a\.|-?nan|nat|null|<na>|\\n|\?+|\.|\(blank\)|#(n/a|nv|div/0!|name\?|(null|num|ref|value)!|#+)",
     re.IGNORECASE,
@@ -58,6 +63,16 @@ def find_column(names: Sequence[str], wanted: str, key: str) -> int:
     return matches[0]
 
 
+def require_distinct_names(names: Sequence[str], place: str) -> None:
+    positions: dict[str, int] = {}
+    for position, name in enumerate(names, 1):
+        if name and positions.setdefault(name, position) != position:
+            raise InputError(
+                f"{place}: columns {positions[name]} and {position} are both named {quoted(name)}. "
+                "Rename one."
+            )
+
+
 @dataclass(frozen=True)
 class Labels:
     """The distinct texts in order of first appearance, and each row's position among them."""
@@ -67,6 +82,10 @@ class Labels:
 
     def rows_with(self, flags: Sequence[bool]) -> Mask:
         return np.array(flags, dtype=bool)[self.codes]
+
+    @property
+    def are_truths(self) -> bool:
+        return all(text.casefold() in ("true", "false") for text in self.texts)
 
     def in_order(self) -> "Labels":
         """Sorted: as numbers if all are numbers, else alphabetically."""
@@ -103,6 +122,12 @@ class Column:
     def is_numeric(self) -> bool:
         return self.cells.dtype.kind in "iuf"
 
+    @property
+    def is_categorical(self) -> bool:
+        """Whether the user has declared the cells to be labels, whatever they look like."""
+        return self.cells.dtype.name == "category"
+
+    @cached_property
     def distinct(self) -> Labels:
         """Every cell as tidy text, unchecked. A missing one is empty."""
         import pandas as pd
@@ -114,17 +139,18 @@ class Column:
         return Labels(tuple(texts), merged[codes])
 
     def labels(self) -> Labels:
-        """Every cell as a label: none missing, and no two that differ only in case."""
-        labels = self.distinct()
+        """Every cell as a label: none missing, and no two that are surely one label spelt two ways."""
+        labels = self.distinct
         self._refuse_missing(labels)
         spellings: dict[str, str] = {}
-        for text in labels.texts:
-            other = spellings.setdefault(text.casefold(), text)
+        for code, text in enumerate(labels.texts):
+            other = spellings.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip(".,;"), text)
             if other != text:
                 self.refuse(
-                    labels.codes == labels.texts.index(text),
-                    f"differs from {quoted(other)} only in case. Spell them alike, or rename one.",
+                    labels.codes == code,
+                    f"is nearly {quoted(other)}, which is above it. Spell them alike, or rename one.",
                 )
+        self._warn_of_slips(labels)
         doubtful = labels.rows_with([text in _PERHAPS_MISSING for text in labels.texts])
         if doubtful.any():
             warn(f"{self.at(doubtful)} is read as a label like any other, not as a missing value.")
@@ -141,9 +167,13 @@ class Column:
         """Numbers if at least half of the filled cells look like numbers, and otherwise labels."""
         if self.is_numeric:
             return self.numbers()
-        if self.cells.dtype.name == "category":
+        if self.cells.dtype.kind == "c":
+            raise InputError(f"{self} holds complex numbers. Give their two parts a column each.")
+        if self.is_categorical:
             return self.labels()
-        found = self.distinct()
+        found = self.distinct
+        if found.are_truths:
+            return found
         numeric = found.rows_with([bool(_ANY_NUMBER.fullmatch(text)) for text in found.texts])
         filled = found.rows_with([not _MISSING.fullmatch(text) for text in found.texts])
         if 2 * numeric.sum() >= filled.sum():
@@ -154,21 +184,44 @@ class Column:
         return labels
 
     def _parse(self) -> Array:
-        found = self.distinct()
-        truths = [text.casefold() for text in found.texts]
-        if set(truths) <= {"true", "false"}:
-            return found.rows_with([truth == "true" for truth in truths]).astype(float)
+        found = self.distinct
+        if found.are_truths:
+            return found.rows_with([text.casefold() == "true" for text in found.texts]).astype(float)
         self._refuse_missing(found)
         self.refuse(
             found.rows_with([not _ANY_NUMBER.fullmatch(text) for text in found.texts]),
             "is not a number. Correct it or delete the row; if the column holds labels, "
             "put a letter in those that are numbers.",
         )
-        self.refuse(
-            found.rows_with([not _PLAIN_NUMBER.fullmatch(text) for text in found.texts]),
-            "is not written as a plain number. Write the column's numbers alike, as in -1234.5.",
-        )
+        if not all(map(_PLAIN_NUMBER.fullmatch, found.texts)):
+            # Where most cells have, say, a decimal comma, the fault is in the one that has something else.
+            signs = [re.sub(r"[-+−\d.,eE' ]", "", text) for text in found.texts]
+            usual = Counter(signs).most_common(1)[0][0]
+            odd = [sign != usual for sign in signs]
+            self.refuse(
+                found.rows_with(
+                    odd if any(odd) else [not _PLAIN_NUMBER.fullmatch(text) for text in found.texts]
+                ),
+                "cannot be read with the column's other numbers. Write each as a plain number, like -1234.5.",
+            )
         return np.array([float(text) for text in found.texts])[found.codes]
+
+    def _warn_of_slips(self, labels: Labels) -> None:
+        """A label on one row that resembles a common one is probably a mistyping of it."""
+        if len(labels.texts) > _MOST_LABELS_COMPARED:
+            return
+        counts = np.bincount(labels.codes)
+        # Digits are dropped because "site 1" and "site 2" differ on purpose.
+        stems = [re.sub(r"\d", "", text[:100]) for text in labels.texts]
+        for rare, common in product(np.flatnonzero(counts == 1), np.flatnonzero(counts > 1)):
+            slip, stem = stems[rare], stems[common]
+            is_near = stem in slip or difflib.SequenceMatcher(None, slip, stem).ratio() >= 0.75
+            if is_near and len(stem) > 2 and slip != stem:
+                warn(
+                    f"{self.at(labels.codes == rare)} occurs once and resembles "
+                    f"{quoted(labels.texts[common])}, but is read as a label of its own."
+                )
+                return
 
     def _refuse_missing(self, labels: Labels) -> None:
         # Among codes such as EU and APAC, NA is North America.

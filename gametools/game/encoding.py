@@ -1,7 +1,8 @@
 """A table's columns as a model's features and target.
 
 A column of numbers is one feature. A column of labels is one 0/1 feature per label. Standardising maps a
-feature x to (x − mean) / s, with s² the variance (divisor n) over the training rows, and s = 1 where x is constant.
+feature x to (x − mean) / s, where s² is the variance (divisor n) over the training rows, or 1 if x is
+constant there.
 """
 
 import re
@@ -14,12 +15,12 @@ import numpy as np
 from gametools.base.arrays import Array, Indices, Mask
 from gametools.base.errors import InputError, require_at_most
 from gametools.game.columns import IGNORE_IT, Column, Labels, quoted, warn
+from gametools.game.limits import MAX_NUMBERS
 
 TargetKind = Literal["number", "two-classes", "classes", "any"]
 
 MAX_LABELS = 1_000
-MAX_FEATURE_CELLS = 100_000_000
-MAX_MAGNITUDE = 1e150  # squares and their sums stay finite
+MAX_CELL_MAGNITUDE = 1e150  # squares and their sums stay finite
 
 _FEW_LABELS = 20
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -44,22 +45,24 @@ class Target:
 def encode_target(column: Column, kind: TargetKind) -> Target:
     values = column.values()
     if isinstance(values, Labels):
-        if kind == "number":
-            values = _numeric_target(column, values)
-        else:
-            return _class_target(column, values, kind)
+        if kind != "number":
+            return _class_target(column, column.labels() if values.are_truths else values, kind)
+        values = _numeric_target(column, values)
     if kind in ("two-classes", "classes"):
-        return _class_target(column, column.labels(), kind, values)
+        return _class_target(column, _as_labels(values), kind)
     _require_moderate(column, values)
     distinct, classes = np.unique(values, return_inverse=True)
     are_classes = kind == "any" and len(distinct) <= _FEW_LABELS and (distinct % 1 == 0).all()
     return Target(values, classes=classes if are_classes else None)
 
 
+def _as_labels(numbers: Array) -> Labels:
+    distinct, codes = np.unique(numbers + 0.0, return_inverse=True)
+    return Labels(tuple(str(number).removesuffix(".0") for number in distinct.tolist()), codes)
+
+
 def _numeric_target(column: Column, labels: Labels) -> Array:
-    if not any(character.isdigit() for text in labels.texts for character in text) and not _is_boolean(
-        labels
-    ):
+    if not labels.are_truths and not any(re.search(r"\d", text) for text in labels.texts):
         raise InputError(
             f"{column.at(labels.codes == 0)} is text, but this model predicts a number. "
             'Change clients.target, or set clients.model to "logistic" or "softmax".'
@@ -67,11 +70,7 @@ def _numeric_target(column: Column, labels: Labels) -> Array:
     return column.numbers()
 
 
-def _class_target(column: Column, labels: Labels, kind: TargetKind, numbers: Array | None = None) -> Target:
-    if numbers is not None and not column.is_numeric:  # "1" and "1.0" are one class
-        import pandas as pd
-
-        labels = Column(column.name, pd.Series(numbers), column.source).distinct()
+def _class_target(column: Column, labels: Labels, kind: TargetKind) -> Target:
     count, rows = len(labels.texts), len(labels.codes)
     if count == 1:
         raise InputError(f"{column} has the one class {quoted(labels.texts[0])}. Check clients.target.")
@@ -93,22 +92,18 @@ def _class_target(column: Column, labels: Labels, kind: TargetKind, numbers: Arr
 def encode_features(columns: Sequence[Column], rows: int, intercept: bool) -> tuple[Array, tuple[str, ...]]:
     """The feature matrix, with the intercept last, and the features' names."""
     _require_room(rows, len(columns) + intercept)
-    encoded = [_feature(column) for column in columns]
+    encoded = {column.name: values for column in columns if (values := _feature(column)) is not None}
     names: list[str] = []
     starts = []
-    for column, values in zip(columns, encoded, strict=True):
+    for name, values in encoded.items():
         starts.append(len(names))
-        names += (
-            [f"{column.name}={text}" for text in values.texts]
-            if isinstance(values, Labels)
-            else [column.name]
-        )
+        names += [f"{name}={text}" for text in values.texts] if isinstance(values, Labels) else [name]
     names += ["intercept"] * intercept
     if not names:
         raise InputError("The table has no feature. Add a column, or set clients.intercept = true.")
     _require_room(rows, len(names))
     features = np.zeros((rows, len(names)), order="F")
-    for start, values in zip(starts, encoded, strict=True):
+    for start, values in zip(starts, encoded.values(), strict=True):
         if isinstance(values, Labels):
             features[np.arange(rows), start + values.codes] = 1
         else:
@@ -128,12 +123,19 @@ def standardize_in_place(features: Array, training: Mask) -> None:
         feature /= 1.0 if is_constant else deviation
 
 
-def _feature(column: Column) -> Array | Labels:
+def _feature(column: Column) -> Array | Labels | None:
     values = column.values()
     if isinstance(values, Labels):
-        if _is_boolean(values):
+        if values.are_truths:
             return column.numbers()
-        _require_categories(column, values)
+        if len(values.texts) == 1:
+            warn(f"{column} is {quoted(values.texts[0])} in every row, so it is left out.")
+            return None
+        if not column.is_categorical:
+            _require_categories(column, values)
+        require_at_most(
+            len(values.texts), MAX_LABELS, f"{column}: the number of labels", f"Group them, or {IGNORE_IT}."
+        )
         return values.in_order()
     _require_moderate(column, values)
     if _numbers_the_rows(column.name, values):
@@ -141,25 +143,19 @@ def _feature(column: Column) -> Array | Labels:
     return values
 
 
-def _is_boolean(labels: Labels) -> bool:
-    return all(text.casefold() in ("true", "false") for text in labels.texts)
-
-
 def _require_categories(column: Column, labels: Labels) -> None:
     """Refuse text whose one-hot features would not mean what the column does."""
     count, rows = len(labels.texts), len(labels.codes)
     first = column.at(labels.codes == 0)
-    is_declared = column.cells.dtype.name == "category"
-    if not is_declared and all(map(_DATE_OR_TIME.match, labels.texts)):
+    if all(map(_DATE_OR_TIME.match, labels.texts)):
         raise InputError(f"{first} is a date or a time. Turn it into a number, or {IGNORE_IT}.")
-    if not is_declared and count > 2 and all(map(_QUANTITY.fullmatch, labels.texts)):
+    if count > 2 and all(map(_QUANTITY.fullmatch, labels.texts)):
         warn(f"{first} is read as a label. If the column holds quantities, remove their units.")
-    if not is_declared and (count == rows > 3 or count > max(10, rows / 2)):
+    if count == rows > 3 or count > max(10, rows / 2):
         raise InputError(
             f"{first} is one of {count:,} different texts in {rows:,} rows, so the column looks like "
             f"identifiers or notes, not categories. Write it as plain numbers, or {IGNORE_IT}."
         )
-    require_at_most(count, MAX_LABELS, f"{column}: the number of labels", f"Group them, or {IGNORE_IT}.")
 
 
 def _numbers_the_rows(name: str, values: Array) -> bool:
@@ -170,14 +166,15 @@ def _numbers_the_rows(name: str, values: Array) -> bool:
 
 def _require_moderate(column: Column, values: Array) -> None:
     column.refuse(
-        np.abs(values) > MAX_MAGNITUDE, f"is past the limit of {MAX_MAGNITUDE:g}. Rescale the column."
+        np.abs(values) > MAX_CELL_MAGNITUDE,
+        f"is past the limit of {MAX_CELL_MAGNITUDE:g}. Rescale the column.",
     )
 
 
 def _require_room(rows: int, features: int) -> None:
     require_at_most(
         rows * features,
-        MAX_FEATURE_CELLS,
+        MAX_NUMBERS,
         f"The table's size ({rows:,} rows × {features:,} features)",
         "Use fewer rows, or leave columns out with clients.ignore.",
     )

@@ -1,6 +1,6 @@
 """From one table to each client's rows."""
 
-import re
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -10,15 +10,18 @@ import numpy as np
 
 from gametools.base.arrays import Array, Indices, frozen
 from gametools.base.errors import InputError, require_at_most, suggest
-from gametools.game.columns import IGNORE_IT, Column, find_column, name_key, quoted, tidy, warn
+from gametools.game.columns import (
+    Column,
+    quoted,
+)
 from gametools.game.encoding import TargetKind, encode_features, encode_target, standardize_in_place
+from gametools.game.limits import MAX_CLIENTS
+from gametools.game.roles import assign_roles, columns_of
 from gametools.game.splits import SPLITS, SplitRequest, hold_out, rows_of_each
 from gametools.game.totals import refuse_totals
 
 if TYPE_CHECKING:
     import pandas as pd
-
-MAX_TABLE_CLIENTS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +84,8 @@ def partition(
         Columns to leave out. Every other column is a feature.
     """
     _require_settings(client_column, count, split, split_seed, skew, concentration, holdout)
-    columns = _columns(frame)
-    target_column, owner_column, feature_columns = _roles(columns, target, client_column, ignore)
+    columns = columns_of(frame)
+    target_column, owner_column, feature_columns = assign_roles(columns, target, client_column, ignore)
     refuse_totals(columns)
     encoded = encode_target(target_column, target_kind)
     # Separate streams, so that holding rows out does not change whose they are.
@@ -130,99 +133,17 @@ def _require_settings(
         )
     if client_column is not None and split != "iid":
         raise InputError("clients.client_column and clients.split both say whose rows these are. Keep one.")
-    for key, value, is_valid, wanted in (
-        (
-            "count",
-            count,
-            count is None or (isinstance(count, Integral) and count >= 2),
-            "a whole number from 2",
-        ),
-        (
-            "split_seed",
-            split_seed,
-            isinstance(split_seed, Integral) and split_seed >= 0,
-            "a whole number from 0",
-        ),
-        ("skew", skew, isinstance(skew, Real) and 0 <= skew <= 1, "a share from 0 to 1"),
-        (
-            "concentration",
-            concentration,
-            isinstance(concentration, Real) and 0 < concentration <= 1e12,
-            "above 0 and at most 1e12",
-        ),
-        ("holdout", holdout, isinstance(holdout, Real) and 0 <= holdout < 1, "a share from 0 to below 1"),
-    ):
-        if not is_valid:
-            raise InputError(f"clients.{key} must be {wanted}, not {value!r}.")
+    if count is not None:
+        _require("count", count, Integral, 2, math.inf, "a whole number from 2")
+    _require("split_seed", split_seed, Integral, 0, math.inf, "a whole number from 0")
+    _require("skew", skew, Real, 0, 1, "a share from 0 to 1")
+    _require("concentration", concentration, Real, 1e-6, 1e12, "from 1e-6 to 1e12")
+    _require("holdout", holdout, Real, 0, math.nextafter(1, 0), "a share from 0 to below 1")
 
 
-def _columns(frame: "pd.DataFrame") -> list[Column]:
-    import pandas as pd
-
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"clients.data must be a table's path or a DataFrame, not a {type(frame).__name__}.")
-    source = frame.attrs.get("source", "clients.data")
-    if frame.empty:
-        raise InputError(f"{source} has no rows of data. Give it a header and at least one row per client.")
-    columns = [
-        Column(tidy(str(name)) or f"Unnamed: {position}", cells, source)
-        for position, (name, cells) in enumerate(frame.items())
-    ]
-    positions: dict[str, int] = {}
-    for position, column in enumerate(columns, 1):
-        first = positions.setdefault(column.name, position)
-        if first != position:
-            raise InputError(
-                f"{source}: columns {first} and {position} are both named {quoted(column.name)}. Rename one."
-            )
-    return columns
-
-
-def _roles(
-    columns: list[Column], target: str | None, client_column: str | None, ignore: Sequence[str]
-) -> tuple[Column, Column | None, list[Column]]:
-    """The target, the client column and the features."""
-    names = [column.name for column in columns]
-    if target is None and "target" not in map(name_key, names):
-        raise InputError(f"Set clients.target to the column to predict. {suggest('', names)}")
-    roles: dict[int, str] = {}
-
-    def assign(key: str, name: str) -> Column:
-        position = find_column(names, str(name), key)
-        if roles.setdefault(position, key) != key:
-            raise InputError(f"{roles[position]} and {key} both name {quoted(names[position])}. Change one.")
-        return columns[position]
-
-    target_column = assign("clients.target", "target" if target is None else target)
-    owner_column = None if client_column is None else assign("clients.client_column", client_column)
-    for name in [ignore] if isinstance(ignore, str) else ignore:
-        assign("clients.ignore", name)
-    rest = [column for position, column in enumerate(columns) if position not in roles]
-    features = [column for column in rest if not _is_saved_index(column)]
-    namesakes = {name_key(target_column.name): target_column}
-    for column in features:
-        other = namesakes.setdefault(name_key(column.name), column)
-        if other is not column:
-            warn(f"{column} is named almost as {quoted(other.name)} is. If it is a copy, {IGNORE_IT}.")
-    return target_column, owner_column, features
-
-
-def _is_saved_index(column: Column) -> bool:
-    """Whether this is the nameless first column that pandas and R write. Any other needs a name."""
-    if not re.fullmatch(r"Unnamed: [\d.]+", column.name):
-        return False
-    cells = column.cells
-    if (
-        column.name.startswith("Unnamed: 0")
-        and column.is_numeric
-        and cells.is_unique
-        and (cells % 1 == 0).all()
-    ):
-        warn(f"{column.source}: the first column has no name and numbers the rows, so it is left out.")
-        return True
-    raise InputError(
-        f"{column.at(cells.notna().to_numpy())} is in a column with no name. Name it in the header, or {IGNORE_IT}."
-    )
+def _require(key: str, value: float, kind: type, low: float, high: float, wanted: str) -> None:
+    if not (isinstance(value, kind) and low <= value <= high):
+        raise InputError(f"clients.{key} must be {wanted}, not {value!r}.")
 
 
 def _named_clients(column: Column, count: int | None, fewest_rows: int) -> tuple[tuple[str, ...], Indices]:
@@ -233,9 +154,7 @@ def _named_clients(column: Column, count: int | None, fewest_rows: int) -> tuple
             f"{column} names the one client {quoted(labels.texts[0])}, and a game needs two. "
             "Check clients.client_column."
         )
-    require_at_most(
-        found, MAX_TABLE_CLIENTS, f"{column}: the number of clients", "Check clients.client_column."
-    )
+    require_at_most(found, MAX_CLIENTS, f"{column}: the number of clients", "Check clients.client_column.")
     if count not in (None, found):
         raise InputError(
             f"clients.count is {count}, but {column} names {found} clients. Remove clients.count."
@@ -249,11 +168,12 @@ def _named_clients(column: Column, count: int | None, fewest_rows: int) -> tuple
 
 def _dealt_clients(split: str, request: SplitRequest) -> tuple[tuple[str, ...], Indices]:
     count, rows = request.count, len(request.target.values)
-    require_at_most(count, MAX_TABLE_CLIENTS, "clients.count", "Use fewer clients.")
+    require_at_most(count, MAX_CLIENTS, "clients.count", "Use fewer clients.")
     need = "a row to train on and one for clients.holdout" if request.fewest_rows > 1 else "a row"
     if count * request.fewest_rows > rows:
         raise InputError(
-            f"clients.count is {count:,}, but the table has {rows:,} rows and each client needs {need}."
+            f"clients.count is {count:,}, but the table has {rows:,} rows and each client needs {need}. "
+            "Lower it."
         )
     owners = SPLITS[split](request)
     sizes = np.bincount(owners, minlength=count)

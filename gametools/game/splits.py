@@ -16,6 +16,7 @@ from gametools.game.encoding import Target
 
 _DIRICHLET_BINS = 10
 _DIRICHLET_DRAWS = 100
+_DIRICHLET_BUDGET = 10_000_000  # proportions drawn over all tries
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def _dirichlet(request: SplitRequest) -> Indices:
     members = rows_of_each(classes, classes.max() + 1)
     concentrations = np.full(request.count, request.concentration)
     owners = np.empty_like(classes)
-    for _ in range(_DIRICHLET_DRAWS):
+    for _ in range(np.clip(_DIRICHLET_BUDGET // (request.count * len(members)), 1, _DIRICHLET_DRAWS)):
         for rows in members:
             sizes = _apportion(len(rows), random.dirichlet(concentrations))
             owners[rows] = np.repeat(np.arange(request.count), sizes)
@@ -70,16 +71,15 @@ def _dirichlet(request: SplitRequest) -> Indices:
                 owners[rows] = random.permutation(owners[rows])
             return owners
     raise InputError(
-        f"Each of {_DIRICHLET_DRAWS} Dirichlet splits left a client with too few rows. "
+        "Every Dirichlet split that was tried left a client with too few rows. "
         "Raise clients.concentration or lower clients.count."
     )
 
 
 def _label_skew(request: SplitRequest) -> Indices:
     classes, random = request.classes(request.count), request.random
-    class_count = int(classes.max()) + 1
-    group_count = min(class_count, request.count)
-    groups = classes * group_count // class_count
+    groups = _class_groups(np.bincount(classes), request.count)[classes]
+    group_count = int(groups.max()) + 1
     holdings = _holdings(np.bincount(groups), request.skew)
     holders = _trade(groups, holdings, request.skew, random)
     clients = 1 + _apportion(request.count - group_count, holdings / holdings.sum())
@@ -91,6 +91,15 @@ def _label_skew(request: SplitRequest) -> Indices:
         own_first = shuffled[np.argsort(groups[shuffled] != group, kind="stable")]
         owners[own_first] = end - clients[group] + np.arange(len(rows)) % clients[group]
     return owners
+
+
+def _class_groups(sizes: Indices, count: int) -> Indices:
+    """Each class's group: runs of neighbours, of like numbers of rows where that leaves no group empty."""
+    group_count = min(len(sizes), count)
+    by_rows = (2 * np.cumsum(sizes) - sizes) * group_count // (2 * sizes.sum())
+    if len(np.unique(by_rows)) == group_count:
+        return by_rows
+    return np.arange(len(sizes)) * group_count // len(sizes)
 
 
 def _holdings(sizes: Indices, skew: float) -> Indices:
@@ -130,7 +139,7 @@ def _trade(groups: Indices, holdings: Indices, skew: float, random: np.random.Ge
 
 def _apportion(total: int, shares: Array) -> Indices:
     """Whole numbers that sum to ``total``, each within one of its share."""
-    return np.diff(np.rint(total * np.cumsum(shares)).astype(np.intp), prepend=0)
+    return np.diff(np.rint(total * np.cumsum(shares)), prepend=0).astype(np.intp)
 
 
 SPLITS: dict[str, Callable[[SplitRequest], Indices]] = {

@@ -33,7 +33,7 @@ def refuse_totals(columns: Sequence[Column]) -> None:
 
 
 def _refuse_labelled(column: Column, numeric: Sequence[Array]) -> None:
-    labels = column.distinct()
+    labels = column.distinct
     last = labels.codes == labels.codes[-1]
     is_total = len(last) > 1 and _SUMMARY.fullmatch(labels.texts[labels.codes[-1]]) and last.sum() == 1
     if is_total:

@@ -1,0 +1,75 @@
+import datetime
+import re
+import zipfile
+
+import openpyxl
+import pytest
+
+from gametools.base.errors import GametoolsWarning, InputError
+from gametools.files import table_workbook
+from gametools.files.tables import read_table
+from tests.tables.samples import ROWS, assert_clean, load, save
+
+TYPED = [[float(cell) if cell[-1].isdigit() else cell for cell in row] for row in ROWS]
+
+
+def workbook(folder, *sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(folder / "table.xlsx")
+    return folder / "table.xlsx"
+
+
+@pytest.mark.parametrize(
+    "sheets",
+    [
+        [TYPED],
+        [ROWS],
+        [[[cell.replace(".", ",") for cell in row] for row in ROWS]],
+        [[["Trial"], [], *([None, *row] for row in TYPED)]],
+        [[["About this file"], ["Made in May"]], [], TYPED],
+    ],
+    ids=["numbers", "numbers as text", "decimal commas", "offset under a title", "later sheet"],
+)
+def test_each_workbook_gives_the_clean_rows(tmp_path, sheets):
+    assert_clean(load(workbook(tmp_path, *sheets)))
+
+
+def test_a_stored_number_is_never_ambiguous(tmp_path):
+    path = workbook(tmp_path, [["site", "x", "y"], [1, 1.234, "1,5"], [2.5, 5.678, 2.5]])
+    frame = read_table(path, client_column="site")
+    assert frame.to_dict("list") == {"site": ["1", "2.5"], "x": [1.234, 5.678], "y": [1.5, 2.5]}
+
+
+def test_a_second_sheet_that_fits_is_mentioned(tmp_path):
+    with pytest.warns(GametoolsWarning, match="'Sheet' is read, and 'Sheet1' is not"):
+        assert_clean(load(workbook(tmp_path, TYPED, TYPED[:3])))
+
+
+@pytest.mark.parametrize("cell", [None, "#N/A", "=1+1", True, datetime.date(2024, 1, 2)])
+def test_a_bad_cell_is_named_by_its_row(tmp_path, cell):
+    rows = [["Trial"], [], *TYPED[:3], [*TYPED[3][:-1], cell], *TYPED[4:]]
+    with pytest.raises(InputError, match="row 6, column 'outcome'"):
+        load(workbook(tmp_path, rows))
+
+
+def test_a_wrong_recorded_size_loses_no_rows(tmp_path):
+    path = tmp_path / "resized.xlsx"
+    with zipfile.ZipFile(workbook(tmp_path, TYPED)) as old, zipfile.ZipFile(path, "w") as new:
+        assert b'ref="A1:E7"' in old.read("xl/worksheets/sheet1.xml")
+        for name in old.namelist():
+            new.writestr(name, re.sub(b'ref="A1:E7"', b'ref="A1:E5"', old.read(name)))
+    assert_clean(load(path))
+
+
+def test_a_damaged_or_oversized_workbook_is_refused(tmp_path, monkeypatch):
+    path = workbook(tmp_path, TYPED)
+    with pytest.raises(InputError, match="cannot be read as an xlsx workbook"):
+        read_table(save(tmp_path, path.read_bytes()[:2000], "cut.xlsx"))
+    monkeypatch.setattr(table_workbook, "MAX_UNPACKED_BYTES", 1000)
+    with pytest.raises(InputError, match="unpacked size"):
+        read_table(path)
