@@ -9,15 +9,7 @@ from itertools import islice
 from typing import Any
 
 from gametools.base.errors import InputError, require_at_most
-from gametools.files.table_layout import (
-    HEADER_SEARCH_ROWS,
-    Grid,
-    Row,
-    filled_rows,
-    find_header,
-    gather,
-    names_found,
-)
+from gametools.files import table_layout as layout
 from gametools.files.table_numbers import STORED_POINT
 from gametools.game.columns import quoted, warn
 
@@ -26,7 +18,7 @@ MAX_UNPACKED_BYTES = 1_000_000_000
 _SHEET_ROWS = 2**20  # the format's own limit
 
 
-def read_workbook(content: bytes, wanted: Sequence[str], source: str) -> Grid:
+def read_workbook(content: bytes, wanted: Sequence[str], source: str) -> layout.Grid:
     import openpyxl
 
     try:
@@ -38,7 +30,7 @@ def read_workbook(content: bytes, wanted: Sequence[str], source: str) -> Grid:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
             with closing(openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book:
-                return gather(_rows(_choose_sheet(book, wanted, source)), wanted, source, None)
+                return layout.gather(_rows(_choose_sheet(book, wanted, source)), wanted, source, None)
     except (InputError, Warning):
         raise
     except Exception as error:  # a damaged archive or sheet can raise nearly anything
@@ -51,11 +43,11 @@ def _choose_sheet(book: Any, wanted: Sequence[str], source: str) -> Any:
     """The first visible sheet whose header has the most wanted names."""
     ranked = []
     for sheet in book.worksheets:
-        top = list(islice(_rows(sheet), HEADER_SEARCH_ROWS))
+        top = list(islice(_rows(sheet), layout.HEADER_SEARCH_ROWS))
         if top:
-            header = top[find_header(top, wanted)][1]
+            header = top[layout.find_header(top, wanted)][1]
             ranked.append(
-                ((sheet.sheet_state == "visible", names_found(header, wanted), len(top) > 1), sheet)
+                ((sheet.sheet_state == "visible", layout.names_found(header, wanted), len(top) > 1), sheet)
             )
     if not ranked:
         return book.worksheets[0]
@@ -69,10 +61,10 @@ def _choose_sheet(book: Any, wanted: Sequence[str], source: str) -> Any:
     return chosen
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any) -> Iterator[layout.Row]:
     sheet.reset_dimensions()  # some programs record too small a size, which would cut the table short
     records = islice(sheet.iter_rows(values_only=True), _SHEET_ROWS)
-    return filled_rows([_text(value) for value in record] for record in records)
+    return layout.filled_rows([_text(value) for value in record] for record in records)
 
 
 def _text(value: object) -> str:
