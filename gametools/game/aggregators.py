@@ -1,3 +1,74 @@
-"""How the server combines messages."""
+"""How the server combines messages (..., N, d) into one update (..., d), coordinate by coordinate."""
 
-AGGREGATORS = ("mean", "median", "trimmed-mean")
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.base.errors import InputError
+from gametools.game.operators import Operator
+
+_MOST_CLIENTS_SORTED_BY_SWAPS = 10
+
+
+def mean(clients: int, trim: float) -> Operator:
+    def apply(messages: Array) -> Array:
+        return messages.sum(axis=-2) * (1 / clients)
+
+    def adjoint(messages: Array, weights: Array) -> Array:
+        return np.broadcast_to(weights[..., None, :] / clients, messages.shape)
+
+    return Operator(apply, adjoint)
+
+
+def median(clients: int, trim: float) -> Operator:
+    return _mean_of_the_middle(clients, (clients - 1) // 2)
+
+
+def trimmed_mean(clients: int, trim: float) -> Operator:
+    if trim and clients < 3:
+        raise InputError(
+            'protocol.aggregator = "trimmed-mean" would cut both of the two messages. '
+            'Add a third client, or use "mean".'
+        )
+    return _mean_of_the_middle(clients, trimmed_at_each_end(clients, trim))
+
+
+def trimmed_at_each_end(clients: int, trim: float) -> int:
+    """⌊trim · N⌋, but at least one message unless ``trim`` is 0."""
+    return min(max(math.floor(round(trim * clients, 9)), int(trim > 0)), (clients - 1) // 2)
+
+
+def _mean_of_the_middle(clients: int, cut: int) -> Operator:
+    def apply(messages: Array) -> Array:
+        kept = _in_order(messages)[cut : clients - cut]
+        return sum(kept[1:], start=kept[0]) / len(kept)
+
+    def adjoint(messages: Array, weights: Array) -> Array:
+        ordered = _in_order(messages)
+        kept = (messages >= ordered[cut][..., None, :]) & (messages <= ordered[-1 - cut][..., None, :])
+        # Messages that tie at the cut share the weight.
+        return kept * (weights / kept.sum(axis=-2))[..., None, :]
+
+    return Operator(apply, adjoint)
+
+
+def _in_order(messages: Array) -> list[Array]:
+    """Each coordinate's least value, its second least, and so on."""
+    rows = list(np.moveaxis(messages, -2, 0))
+    if len(rows) > _MOST_CLIENTS_SORTED_BY_SWAPS:
+        return list(np.moveaxis(np.sort(messages, axis=-2), -2, 0))
+    # Swapping whole rows is several times faster than sorting each short column.
+    for sweep in range(len(rows)):
+        for low in range(sweep % 2, len(rows) - 1, 2):
+            pair = rows[low], rows[low + 1]
+            rows[low], rows[low + 1] = np.minimum(*pair), np.maximum(*pair)
+    return rows
+
+
+AGGREGATORS: dict[str, Callable[[int, float], Operator]] = {
+    "mean": mean,
+    "median": median,
+    "trimmed-mean": trimmed_mean,
+}

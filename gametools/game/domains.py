@@ -27,6 +27,13 @@ class Box:
     def contains(self, theta: Array) -> bool:
         return bool(np.all((self.low <= theta) & (theta <= self.high)))
 
+    def project(self, theta: Array) -> Array:
+        return np.minimum(np.maximum(theta, self.low), self.high)
+
+    def adjoint(self, theta: Array, weights: Array) -> Array:
+        """The gradient of ``sum(weights * project(theta))``."""
+        return weights * ((self.low < theta) & (theta < self.high))
+
 
 @dataclass(frozen=True, eq=False)
 class Ball:
@@ -44,6 +51,23 @@ class Ball:
 
     def contains(self, theta: Array) -> bool:
         return bool(np.linalg.norm(theta) <= self.radius * (1 + 1e-12))
+
+    def project(self, theta: Array) -> Array:
+        return theta * self._shrinkage(theta)
+
+    def adjoint(self, theta: Array, weights: Array) -> Array:
+        """The gradient of ``sum(weights * project(theta))``."""
+        shrinkage = self._shrinkage(theta)
+        outward = np.divide(theta, _lengths(theta), out=np.zeros_like(theta), where=shrinkage < 1)
+        return shrinkage * (weights - outward * np.sum(outward * weights, axis=-1, keepdims=True))
+
+    def _shrinkage(self, theta: Array) -> Array:
+        lengths = _lengths(theta)
+        return np.divide(self.radius, lengths, out=np.ones_like(lengths), where=lengths > self.radius)
+
+
+def _lengths(theta: Array) -> Array:
+    return np.linalg.norm(theta, axis=-1, keepdims=True)
 
 
 Domain = Box | Ball

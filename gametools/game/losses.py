@@ -1,67 +1,121 @@
-"""Models that clients fit to their rows. Each is batched over the leading axes of θ, features and target."""
+"""Models that clients fit to their rows.
 
+A built-in model is linear: θ holds ``outputs`` rows of weights, and a row of data gets the scores z = θx.
+The model says what a row's loss ℓ(z, y) is, with ∂ℓ/∂z (``slope``) and ∂²ℓ/∂z² times a change of the scores
+(``bend``). Scores are (..., outputs, n) and targets (..., 1, n).
+"""
+
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.game.partition import Partition
+from gametools.game.plugins import OwnModel
 
 
 @dataclass(frozen=True)
-class Ridge:
-    """½ mean (x′θ − y)²."""
-
-    target_kind: ClassVar[str] = "number"
-    link_curvature: ClassVar[float] = 1.0
+class LinearModel(ABC):
+    outputs: int = 1
+    target_kind: ClassVar[str]
+    link_curvature: ClassVar[float]
     """A row's loss has curvature at most this times ‖x‖²."""
-    link_slope: ClassVar[float] = np.inf
+    link_slope: ClassVar[float]
     """A row's gradient has norm at most this times ‖x‖."""
 
     @classmethod
-    def for_rows(cls, rows: Partition) -> "Ridge":
+    def for_rows(cls, rows: Partition) -> Self:
         return cls()
 
     def dimension(self, features: Array) -> int:
-        return features.shape[-1]
+        return features.shape[-1] * self.outputs
+
+    @abstractmethod
+    def row_losses(self, scores: Array, target: Array) -> Array:
+        """(..., 1, n)."""
+
+    @abstractmethod
+    def slope(self, scores: Array, target: Array) -> Array: ...
+
+    @abstractmethod
+    def bend(self, scores: Array, target: Array, change: Array) -> Array: ...
 
 
-@dataclass(frozen=True)
-class Logistic:
-    """Mean cross-entropy of two classes."""
+class Ridge(LinearModel):
+    """½ (z − y)²."""
 
-    target_kind: ClassVar[str] = "two-classes"
-    link_curvature: ClassVar[float] = 0.25
-    link_slope: ClassVar[float] = 1.0
+    target_kind = "number"
+    link_curvature = 1.0
+    link_slope = np.inf
+
+    def row_losses(self, scores: Array, target: Array) -> Array:
+        return (scores - target) ** 2 / 2
+
+    def slope(self, scores: Array, target: Array) -> Array:
+        return scores - target
+
+    def bend(self, scores: Array, target: Array, change: Array) -> Array:
+        return change
+
+
+class Logistic(LinearModel):
+    """The cross-entropy of two classes, 0 and 1."""
+
+    target_kind = "two-classes"
+    link_curvature = 0.25
+    link_slope = 1.0
+
+    def row_losses(self, scores: Array, target: Array) -> Array:
+        return np.logaddexp(0, scores * (1 - 2 * target))
+
+    def slope(self, scores: Array, target: Array) -> Array:
+        return np.tanh(scores / 2) / 2 + (0.5 - target)
+
+    def bend(self, scores: Array, target: Array, change: Array) -> Array:
+        return (1 - np.tanh(scores / 2) ** 2) / 4 * change
+
+
+class Softmax(LinearModel):
+    """The cross-entropy of several classes."""
+
+    target_kind = "classes"
+    link_curvature = 0.5
+    link_slope = 2**0.5
 
     @classmethod
-    def for_rows(cls, rows: Partition) -> "Logistic":
-        return cls()
-
-    def dimension(self, features: Array) -> int:
-        return features.shape[-1]
-
-
-@dataclass(frozen=True)
-class Softmax:
-    """Mean cross-entropy of several classes."""
-
-    classes: int
-    target_kind: ClassVar[str] = "classes"
-    link_curvature: ClassVar[float] = 0.5
-    link_slope: ClassVar[float] = 2**0.5
-
-    @classmethod
-    def for_rows(cls, rows: Partition) -> "Softmax":
+    def for_rows(cls, rows: Partition) -> Self:
         return cls(len(rows.class_names or ()))
 
-    def dimension(self, features: Array) -> int:
-        return features.shape[-1] * self.classes
+    def row_losses(self, scores: Array, target: Array) -> Array:
+        shifted = scores - scores.max(axis=-2, keepdims=True)
+        chosen = np.sum(shifted * self._one_hot(target), axis=-2, keepdims=True)
+        return np.log(np.exp(shifted).sum(axis=-2, keepdims=True)) - chosen
+
+    def slope(self, scores: Array, target: Array) -> Array:
+        errors = self._probabilities(scores)
+        errors -= self._one_hot(target)
+        return errors
+
+    def bend(self, scores: Array, target: Array, change: Array) -> Array:
+        probabilities = self._probabilities(scores)
+        weighted = probabilities * change
+        return weighted - probabilities * weighted.sum(axis=-2, keepdims=True)
+
+    def _one_hot(self, target: Array) -> Array:
+        return (target == np.arange(self.outputs, dtype=float)[:, None]).astype(float)
+
+    @staticmethod
+    def _probabilities(scores: Array) -> Array:
+        odds = scores - scores.max(axis=-2, keepdims=True)
+        np.exp(odds, out=odds)
+        odds *= 1 / odds.sum(axis=-2, keepdims=True)
+        return odds
 
 
-def adapt_model(model: Any, rows: Partition) -> Any:
-    return model
+def adapt_model(model: Any, rows: Partition) -> OwnModel:
+    return OwnModel(model)
 
 
 MODELS: dict[str, Any] = {"ridge": Ridge, "logistic": Logistic, "softmax": Softmax}

@@ -1,0 +1,1 @@
+"""The simulator: expectations estimated from replicates of the training run."""

@@ -1,0 +1,54 @@
+"""Work in chunks of bounded memory, on as many threads as BLAS is allowed.
+
+Chunks do not depend on the number of threads, and their results are joined in order, so neither does any sum.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+Chunk = TypeVar("Chunk")
+Value = TypeVar("Value")
+
+
+def spans(count: int, size: int) -> Iterator[range]:
+    return (range(first, min(first + size, count)) for first in range(0, count, size))
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def allowed_threads() -> int:
+    return min((library.num_threads for library in _blas().lib_controllers), default=1)
+
+
+def map_chunks(work: Callable[[Chunk], Value], chunks: Iterable[Chunk], threaded: bool) -> Iterator[Value]:
+    """``work`` on each chunk, in order. Overflow is expected there, and shows in the results."""
+
+    def quietly(chunk: Chunk) -> Value:
+        with np.errstate(all="ignore"):
+            return work(chunk)
+
+    threads = allowed_threads() if threaded else 1
+    with _blas().limit(limits=1):
+        if threads == 1:
+            yield from map(quietly, chunks)
+            return
+        pool = ThreadPoolExecutor(threads)
+        pending: deque[Future[Value]] = deque()
+        try:
+            for chunk in chunks:
+                pending.append(pool.submit(quietly, chunk))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -1,0 +1,126 @@
+"""The random numbers of a run.
+
+Replicates come in blocks whose size depends on the game's shape alone. Each block has a generator for each
+kind of draw, so what a replicate sees does not depend on how the work is cut up or on who deviates.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from gametools.base.arrays import Array, Indices
+from gametools.game.rules import Game
+
+_NUMBERS_PER_DRAW = 8192
+_LARGEST_BLOCK = 256
+_GRADIENT_NOISE, _MINIBATCHES, _MESSAGE_NOISE = range(3)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A set of replicates. Samples of different streams are independent."""
+
+    stream: int
+    replicates: int
+    mirrored: bool = False
+    """Each second replicate negates the noise of the one before. They are then not independent."""
+    caution: float = 1.0
+    """A run counts as diverged when its loss comes within this factor of the ceiling."""
+
+
+class Draw(NamedTuple):
+    """What one gradient needs: noise (R, N, d) and each client's rows (R, N, b)."""
+
+    noise: Array | None
+    rows: Indices | None
+
+
+class RoundDraws(NamedTuple):
+    steps: tuple[Draw, ...]
+    """One for each local step."""
+    message_noise: Array | None
+    """(R, d), of root-mean-square norm 1."""
+
+
+def block_size(game: Game) -> int:
+    """A power of two, and even, so that mirrored pairs never straddle blocks."""
+    fitting = _NUMBERS_PER_DRAW // 2 // (game.clients * game.dimension)
+    return min(1 << max(fitting.bit_length() - 1, 1), _LARGEST_BLOCK)
+
+
+def is_random(game: Game) -> bool:
+    """Whether training is random even when nobody adds noise."""
+    learners = game.population.learners
+    return bool(game.population.noise_std.any()) or (learners is not None and learners.batch_size is not None)
+
+
+class Draws:
+    """The draws of some replicates of a sample, round by round."""
+
+    def __init__(self, game: Game, sample: Sample, replicates: range, message_noise: bool) -> None:
+        self._game, self._sample, self._message_noise = game, sample, message_noise
+        self.count, self.caution = len(replicates), sample.caution
+        self._block = block_size(game)
+        self._blocks = range(replicates.start // self._block, -(-replicates.stop // self._block))
+        self._skipped = replicates.start % self._block
+
+    def __iter__(self) -> Iterator[RoundDraws]:
+        game = self._game
+        steps = map(Draw, self._gradient_noise(), self._minibatches())
+        added = self._noise(_MESSAGE_NOISE, (game.dimension,), np.array(game.dimension**-0.5))
+        for _ in range(game.rounds):
+            local = tuple(next(steps) for _ in range(game.local_steps))
+            yield RoundDraws(local, next(added) if self._message_noise else None)
+
+    def _gradient_noise(self) -> Iterator[Array | None]:
+        game, deviations = self._game, self._game.population.noise_std
+        if not deviations.any():
+            return repeat(None)
+        return self._noise(_GRADIENT_NOISE, (game.clients, game.dimension), deviations[:, None, None])
+
+    def _minibatches(self) -> Iterator[Indices | None]:
+        learners = self._game.population.learners
+        if learners is None or learners.batch_size is None:
+            return repeat(None)
+        sizes = np.array([len(rows.target) for rows in learners.rows.training])[:, None, None]
+        shape = len(sizes), learners.batch_size, self._block
+        return self._stream(
+            _MINIBATCHES, shape, lambda generator, size: (generator.random(size) * sizes).astype(np.intp)
+        )
+
+    def _noise(self, kind: int, shape: tuple[int, ...], scale: Array) -> Iterator[Array]:
+        mirrored, two_point = self._sample.mirrored, self._game.simulation.noise == "two-point"
+
+        def draw(generator: np.random.Generator, size: tuple[int, ...]) -> Array:
+            fresh = (*size[:-1], size[-1] // 2) if mirrored else size
+            values = (
+                np.copysign(1, generator.random(fresh) - 0.5)
+                if two_point
+                else generator.standard_normal(fresh)
+            )
+            values *= scale
+            return np.stack([values, -values], axis=-1).reshape(size) if mirrored else values
+
+        return self._stream(kind, (*shape, self._block), draw)
+
+    def _stream(
+        self,
+        kind: int,
+        shape: tuple[int, ...],
+        draw: Callable[[np.random.Generator, tuple[int, ...]], np.ndarray],
+    ) -> Iterator[np.ndarray]:
+        """Arrays of ``shape``, with the blocks joined and the replicates' axis moved to the front."""
+        game = self._game
+        seeds = (
+            np.random.SeedSequence(game.simulation.seed, spawn_key=(self._sample.stream, kind, block))
+            for block in self._blocks
+        )
+        generators = [np.random.Generator(np.random.SFC64(seed)) for seed in seeds]
+        at_once = min(max(_NUMBERS_PER_DRAW // int(np.prod(shape)), 1), game.rounds * game.local_steps)
+        while True:
+            parts = [draw(generator, (at_once, *shape)) for generator in generators]
+            joined = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+            yield from np.moveaxis(joined[..., self._skipped : self._skipped + self.count], -1, 1)

@@ -1,0 +1,154 @@
+"""Means over a sample's replicates, computed chunk by chunk."""
+
+import operator
+from collections.abc import Callable, Iterator
+from functools import reduce
+from typing import TypeVar
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.base.progress import announce
+from gametools.engines.simulation.adjoint import Slopes, slopes_of
+from gametools.engines.simulation.chunks import map_chunks, spans
+from gametools.engines.simulation.contrast import contrast_of
+from gametools.engines.simulation.draws import Draws, Sample, block_size, is_random
+from gametools.engines.simulation.plays import Plays
+from gametools.engines.simulation.training import Training
+
+CHUNK_NUMBERS = 1 << 17
+"""What one round of a chunk touches: about a core's cache."""
+KEPT_NUMBERS = 1 << 23
+"""What a chunk may keep over all its rounds."""
+_LEAST_THREADED_NUMBERS = 1 << 15
+_LEAST_ANNOUNCED_WORK = 1e9
+_MULTIPLICATIONS_PER_TOUCH = 16
+
+Value = TypeVar("Value")
+
+
+class Sampler:
+    def __init__(self, training: Training, chunk_numbers: int = CHUNK_NUMBERS) -> None:
+        self.training, self.game = training, training.game
+        game, clients = self.game, training.clients
+        self._footprint = clients.footprint * game.local_steps
+        self._paths = max(chunk_numbers // self._footprint, 1)
+        self._block = block_size(game)
+        self.work = work_of(training)
+        """Of one replicate of one candidate."""
+
+    @property
+    def has_adjoint(self) -> bool:
+        rule_is_smooth = self.training.rule.adjoint is not None or not self.game.constants.any()
+        return rule_is_smooth and self.training.aggregator.adjoint is not None
+
+    def over_replicates(
+        self,
+        work: Callable[[Plays, Draws], Value],
+        plays: Plays,
+        sample: Sample,
+        *,
+        kept_per_round: int = 1,
+        stage: str | None = None,
+    ) -> Iterator[Value]:
+        """``work`` on each chunk of the sample. Where nothing is random, one replicate stands for all."""
+        count = self.replicates(plays, sample)
+        size = max(min(self._paths // len(plays), KEPT_NUMBERS // (kept_per_round * self.game.rounds)), 1)
+        if size > self._block:
+            size -= size % self._block
+
+        def on_span(span: range) -> Value:
+            return work(plays, Draws(self.game, sample, span, plays.noise is not None))
+
+        threaded = (
+            count > size
+            and size * len(plays) * self.training.clients.footprint >= _LEAST_THREADED_NUMBERS
+            and not self.training.has_plugins
+        )
+        announced = stage is not None and self.work * count * len(plays) >= _LEAST_ANNOUNCED_WORK
+        for done, value in enumerate(map_chunks(on_span, spans(count, size), threaded), start=1):
+            if stage is not None and announced:
+                announce(stage, min(done * size, count), count)
+            yield value
+
+    def replicates(self, plays: Plays, sample: Sample) -> int:
+        return sample.replicates if plays.noise is not None or is_random(self.game) else 1
+
+    def _groups(self, candidates: int, sample: Sample) -> Iterator[range]:
+        """As many candidates as fit beside a block of replicates, since they share its draws."""
+        game = self.game
+        replicates = min(self._block, sample.replicates) if is_random(game) or game.max_noise else 1
+        size = max(min(self._paths // replicates, KEPT_NUMBERS // (game.clients * game.rounds)), 1)
+        return spans(candidates, -(-candidates // max(-(-candidates // size), 1)) or 1)
+
+    def utilities(self, profiles: Array, sample: Sample) -> Array:
+        """From (P, N, T) to (P, N); NaN where a replicate diverged."""
+
+        def mean_utilities(plays: Plays, draws: Draws) -> Array:
+            ending = self.training.run(plays, draws)
+            utilities = self.game.rewards(ending.losses) - ending.payments
+            utilities[ending.diverged] = np.nan
+            return np.sum(utilities / self.replicates(plays, sample), axis=1)
+
+        means = np.zeros(profiles.shape[:2])
+        for group in self._groups(len(profiles), sample):
+            chosen = slice(group.start, group.stop)
+            for part in self.over_replicates(mean_utilities, Plays(profiles[chosen]), sample):
+                means[chosen] += part
+            if self.work * sample.replicates * len(profiles) >= _LEAST_ANNOUNCED_WORK:
+                announce("Simulating profiles", group.stop, len(profiles))
+        return means
+
+    def gains(self, profile: Array, client: int, scalings: Array, noise: Array, sample: Sample) -> Array:
+        """What each of K strategies (K, T) gains over the first; −∞ where a replicate diverged."""
+
+        def mean_gains(plays: Plays, draws: Draws) -> Array:
+            contrast = contrast_of(self.training, plays, draws)
+            gains = np.where(contrast.diverged, -np.inf, contrast.reward_gains - contrast.payment_changes)
+            return np.sum(gains / self.replicates(plays, sample), axis=1)
+
+        # In order of departure, so that each shares the first one's path for as long as it can.
+        departures = ((scalings != scalings[0]) | (noise != noise[0])).argmax(axis=1)
+        order = 1 + np.argsort(departures[1:], kind="stable")
+        means = np.zeros(len(scalings))
+        for group in self._groups(len(order), sample):
+            chosen = np.append(0, order[group.start : group.stop])
+            plays = Plays.of_rows(profile, client, scalings[chosen], noise[chosen])
+            for part in self.over_replicates(mean_gains, plays, sample):
+                means[chosen[1:]] += part[1:]
+        return means
+
+    def slopes(
+        self,
+        profile: Array,
+        client: int,
+        scalings: Array,
+        noise: Array,
+        sample: Sample,
+        backward: bool = True,
+    ) -> Slopes:
+        """The worth of one strategy (T,), and with ``backward`` its derivatives."""
+        plays = Plays.of_rows(profile, client, scalings[None], noise[None])
+        share = 1 / self.replicates(plays, sample)
+
+        def part(plays: Plays, draws: Draws) -> Slopes:
+            return slopes_of(self.training, plays, draws, share, backward)
+
+        parts = self.over_replicates(part, plays, sample, kept_per_round=kept_per_round(self.training))
+        with np.errstate(all="ignore"):
+            return reduce(operator.add, parts)
+
+
+def work_of(training: Training) -> float:
+    """The numbers that one replicate touches, with the multiplications of matrix products discounted."""
+    game, clients = training.game, training.clients
+    per_gradient = clients.footprint + clients.multiplications / _MULTIPLICATIONS_PER_TOUCH
+    return per_gradient * game.local_steps * game.rounds
+
+
+def kept_per_round(training: Training) -> int:
+    """The numbers that the adjoint keeps for each round of a replicate: θ and the draws."""
+    game, learners = training.game, training.game.population.learners
+    noise = game.dimension if game.population.noise_std.any() else 0
+    rows = (learners.batch_size or 0) if learners is not None else 0
+    return 2 * game.dimension + game.local_steps * game.clients * (noise + rows)

@@ -1,0 +1,182 @@
+"""The training run, for K candidates and R replicates at once.
+
+    g_i = Σ_s g_i(θ_s^i),   θ_{s+1}^i = θ_s^i − γ_t g_i(θ_s^i),   θ_0^i = θ_t        over the local steps
+    m_i = a_t^i g_i + noise,   θ_{t+1} = Π(θ_t − γ_t aggregate(m)),   p = C_t rule(m)
+
+A run has diverged when a payment or loss is not finite, or when the clients' total loss ends above
+``BLOW_UP`` · max a² times the game's own scale of loss: the total at the start, plus what one step can add.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gametools.base.arrays import Array, Mask
+from gametools.engines.simulation.clients import Clients, Curve, QuadraticClients, with_copies
+from gametools.engines.simulation.draws import Draws, RoundDraws, Sample
+from gametools.engines.simulation.learners import LinearClients, OwnModelClients
+from gametools.engines.simulation.plays import Plays
+from gametools.game.aggregators import AGGREGATORS
+from gametools.game.losses import LinearModel, Ridge
+from gametools.game.payments import PAYMENT_RULES
+from gametools.game.plugins import own_operator, plugin_name
+from gametools.game.rules import Game
+
+BLOW_UP = 1e6
+_PROBE = Sample(stream=0, replicates=2)
+
+
+class Round(NamedTuple):
+    """One round, with an entry for each candidate that has a path of its own so far."""
+
+    number: int
+    """From 0."""
+    theta: Array
+    draws: RoundDraws
+    own_gradient: Array
+    """(K, R, d): that of ``Plays.client``, before it lies."""
+    messages: Array
+    payments: Array
+    curves: list[Curve]
+    stepped: Array
+    """The next θ, before projection."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ending:
+    """How each run ended. Losses and payments are (K, R, N)."""
+
+    theta: Array
+    losses: Array
+    payments: Array
+    diverged: Mask
+
+
+class Training:
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self.clients = _clients_of(game)
+        if isinstance(game.rule, str):
+            self.rule = PAYMENT_RULES[game.rule]
+        else:
+            self.rule = own_operator(plugin_name("payment.rule", game.rule), game.rule, -1)
+        if isinstance(game.aggregator, str):
+            self.aggregator = AGGREGATORS[game.aggregator](game.clients, game.trim)
+        else:
+            name = plugin_name("protocol.aggregator", game.aggregator)
+            self.aggregator = own_operator(name, game.aggregator, -2)
+
+    @property
+    def has_plugins(self) -> bool:
+        named = isinstance(self.game.rule, str) and isinstance(self.game.aggregator, str)
+        return not named or isinstance(self.clients, OwnModelClients)
+
+    def run(self, plays: Plays, draws: Draws, watch: Callable[[Round], None] | None = None) -> Ending:
+        """Train to the end, showing each round to ``watch``."""
+        game = self.game
+        theta = self.start(draws.count)
+        payments = None
+        for number, round_draws in enumerate(draws):
+            if plays.running[number] > len(theta):
+                theta = self.clients.stack(theta, plays.running[number])
+            played = self.play(number, theta, plays, round_draws)
+            if watch is not None:
+                watch(played)
+            payments = played.payments if payments is None else padded(payments, len(theta)) + played.payments
+            theta = played.stepped if game.domain is None else game.domain.project(played.stepped)
+        assert payments is not None
+        losses = padded(self.losses(theta), len(plays))
+        payments = padded(payments, len(plays))
+        bounded = np.abs(losses).sum(axis=-1) <= self._ceilings(plays)[:, None] / draws.caution
+        return Ending(theta, losses, payments, ~(bounded & np.isfinite(losses + payments).all(axis=-1)))
+
+    def start(self, replicates: int) -> Array:
+        return self.clients.stack(np.broadcast_to(self.game.start, (1, replicates, self.game.dimension)), 1)
+
+    def losses(self, theta: Array) -> Array:
+        return self.game.population.loss_scale * self.clients.losses(theta)
+
+    def reward_weights(self, client: int) -> Array:
+        """How much each client's loss counts against this client's reward."""
+        weights = self.game.reward_weights
+        return np.eye(1, self.game.clients, client)[0] if weights is None else weights[client]
+
+    def play(self, number: int, theta: Array, plays: Plays, draws: RoundDraws) -> Round:
+        step_size, constant = self.game.step_sizes[number], self.game.constants[number]
+        messages, curves = self._local_gradients(theta, step_size, draws)
+        own_gradient = messages[:, :, plays.client].copy(order="K")
+        count, liars = len(theta), plays.liars
+        messages[:, :, liars] *= plays.scalings[:count, None, liars, number, None]
+        if plays.policy is not None:
+            fixed = plays.scalings[-1, plays.client, number]
+            chosen = plays.policy.choose(number, theta[-1], own_gradient[-1], fixed, self.game.actions)
+            messages[-1, :, plays.client] = chosen[:, None] * own_gradient[-1]
+        if plays.noise is not None and draws.message_noise is not None:
+            messages[:, :, plays.client] += plays.noise[:count, number, None, None] * draws.message_noise
+        payments = constant * self.rule(messages) if constant else np.zeros_like(messages[..., 0])
+        stepped = theta - step_size * self.aggregator(messages)
+        return Round(number, theta, draws, own_gradient, messages, payments, curves, stepped)
+
+    def _local_gradients(
+        self, theta: Array, step_size: float, draws: RoundDraws
+    ) -> tuple[Array, list[Curve]]:
+        shared = theta[:, :, None]
+        total, curve = self.clients.gradients(shared, draws.steps[0])
+        curves = [curve]
+        for draw in draws.steps[1:]:
+            gradients, curve = self.clients.gradients(shared - step_size * total, draw)
+            total += gradients
+            curves.append(curve)
+        return total, curves
+
+    @cached_property
+    def starting_losses(self) -> Array:
+        return self.losses(self.start(1))[0, 0]
+
+    @cached_property
+    def first_gradients(self) -> tuple[Array, Curve]:
+        draws = next(iter(Draws(self.game, _PROBE, range(_PROBE.replicates), message_noise=False)))
+        return self.clients.gradients(self.start(_PROBE.replicates)[:, :, None], draws.steps[0])
+
+    @cached_property
+    def stiffness(self) -> float:
+        """The curvature of the losses along their first gradients."""
+        gradients, curve = self.first_gradients
+        size = np.abs(gradients).max()
+        ratio = np.linalg.norm(curve(gradients / size)) / np.linalg.norm(gradients / size)
+        return float(ratio) if np.isfinite(ratio) else 0.0
+
+    def _ceilings(self, plays: Plays) -> Array:
+        game, gradients = self.game, self.first_gradients[0]
+        energy = np.sum(gradients**2) / _PROBE.replicates + game.dimension * np.sum(
+            game.population.noise_std**2
+        )
+        added = 0.0 if plays.noise is None else np.max(plays.noise**2, axis=1)
+        stride = game.step_sizes.max() * game.local_steps
+        scale = np.abs(self.starting_losses).sum() + stride * (energy + added)
+        return BLOW_UP * np.max(plays.scalings**2, axis=(1, 2), initial=1) * scale
+
+
+def padded(values: Array, candidates: int) -> Array:
+    """``values`` with an entry for each candidate that still shares the path of the first."""
+    if len(values) == candidates:
+        return values
+    return with_copies(values, np.empty_like(values, shape=(candidates, *values.shape[1:])))
+
+
+def _clients_of(game: Game) -> Clients:
+    population, learners = game.population, game.population.learners
+    if learners is not None:
+        if not isinstance(learners.model, LinearModel):
+            return OwnModelClients(learners, game.dimension)
+        fewer_rows_than_features = game.clients * game.dimension > sum(
+            len(rows.target) for rows in learners.rows.training
+        )
+        if learners.batch_size or not isinstance(learners.model, Ridge) or fewer_rows_than_features:
+            return LinearClients(learners, game.dimension)
+    assert population.quadratics is not None
+    assert population.scored_quadratics is not None
+    return QuadraticClients(population.quadratics, population.scored_quadratics)
