@@ -1,0 +1,117 @@
+"""The search for one client's best open-loop plan.
+
+1. Screen simple plans on a coarse sample.
+2. From the incumbent and the best plan of each kind, climb and jump in turn.
+3. Polish the best of these on a fine sample.
+4. Choose among all the finalists on seeds that none was fitted to.
+"""
+
+import dataclasses
+
+import numpy as np
+
+from gametools.base.arrays import Array, Indices
+from gametools.base.progress import announce
+from gametools.engines.simulation.draws import Sample
+from gametools.solvers.simulated.candidates import block_edges, families
+from gametools.solvers.simulated.climbing import climb
+from gametools.solvers.simulated.effort import Effort
+from gametools.solvers.simulated.jumping import MOVES_PER_BLOCK, jump
+from gametools.solvers.simulated.landscape import Landscape
+
+_MOST_JUMPS = 4
+_SHORT_STRIDES = (0.3, 0.1, 0.03)
+"""Where there is no adjoint, the gain may have steps that finite differences miss."""
+
+
+def best_plan(landscape: Landscape, effort: Effort) -> Array:
+    """The incumbent, unless a plan gains more on the search's seeds without diverging."""
+    with np.errstate(all="ignore"):
+        return _Search(landscape, _fitted_caution(landscape, effort)).run()
+
+
+def _fitted_caution(landscape: Landscape, effort: Effort) -> Effort:
+    """Plans keep well clear of diverging, unless the incumbent itself does not."""
+    if np.isfinite(landscape.slopes(landscape.incumbent, effort.coarse, backward=False).reward):
+        return effort
+    coarse, fine, final = (
+        dataclasses.replace(sample, caution=1.0) for sample in (effort.coarse, effort.fine, effort.final)
+    )
+    return dataclasses.replace(effort, coarse=coarse, fine=fine, final=final)
+
+
+def climbing_blocks(landscape: Landscape, effort: Effort) -> Indices:
+    game = landscape.game
+    if game.schedule == "constant":
+        return block_edges(game.rounds, 1)
+    blocks = game.rounds if landscape.sampler.has_adjoint else effort.candidates // 16
+    return block_edges(game.rounds, blocks)
+
+
+class _Search:
+    def __init__(self, landscape: Landscape, effort: Effort) -> None:
+        self._landscape, self._effort = landscape, effort
+        game = landscape.game
+        self._climbing_blocks = climbing_blocks(landscape, effort)
+        blocks = 1 if game.schedule == "constant" else effort.candidates // (2 * MOVES_PER_BLOCK)
+        self._jumping_blocks = block_edges(game.rounds, blocks)
+        self._stage = f"Searching for client {game.population.label(landscape.client)}"
+
+    def run(self) -> Array:
+        landscape, effort = self._landscape, self._effort
+        steps = effort.starts + 2
+        announce(self._stage, 0, steps)
+        screened = self._screen()
+        starts = [landscape.home, *screened[: effort.starts - 1]]
+        summits = []
+        for done, start in enumerate(starts, start=1):
+            announce(self._stage, done, steps)
+            summits.append(self._explore(start))
+        announce(self._stage, steps - 1, steps)
+        rivals = self._ranked([*summits, *screened[:2]], effort.fine)
+        polished = [self._climb(plan, effort.fine) for plan in rivals[: 1 + effort.starts // 4]]
+        finalists = self._ranked([*polished, *rivals[:2], *screened[:1]], effort.final, above=0.0)
+        announce(self._stage, steps, steps)
+        return finalists[0] if finalists else landscape.incumbent
+
+    def _screen(self) -> list[Array]:
+        """The best plan of each family, best first, and then the boldest that comes near it."""
+        landscape = self._landscape
+        leaders, runners_up = [], []
+        for plans in families(landscape, self._effort.candidates).values():
+            gains = landscape.gains(plans, self._effort.coarse)
+            order = np.argsort(-gains, kind="stable")[: np.count_nonzero(np.isfinite(gains))]
+            if not len(order):
+                continue
+            leaders.append((gains[order[0]], plans[order[0]]))
+            # Plans near the leader share its summit.
+            reach = np.abs(plans[order] - plans[order[0]]).max(axis=(1, 2))
+            far = order[reach > np.abs(plans[order[0]]).max()]
+            runners_up += [(gains[index], plans[index]) for index in far[:1]]
+        return [
+            plan for group in (leaders, runners_up) for _, plan in sorted(group, key=lambda pair: -pair[0])
+        ]
+
+    def _climb(self, plan: Array, sample: Sample) -> Array:
+        return climb(self._landscape, plan, self._climbing_blocks, sample, self._effort.iterations)
+
+    def _explore(self, plan: Array) -> Array:
+        landscape, coarse = self._landscape, self._effort.coarse
+        plan = self._climb(plan, coarse)
+        for _ in range(min(self._effort.starts - 1, _MOST_JUMPS)):
+            landed = jump(landscape, plan, self._jumping_blocks, coarse, stride=1.0)
+            if landed is None:
+                break
+            plan = self._climb(landed, coarse)
+        for stride in () if landscape.sampler.has_adjoint else _SHORT_STRIDES[: self._effort.starts - 1]:
+            landed = jump(landscape, plan, self._jumping_blocks, coarse, stride)
+            plan = plan if landed is None else landed
+        return plan
+
+    def _ranked(self, plans: list[Array], sample: Sample, above: float = -np.inf) -> list[Array]:
+        """The distinct plans that gain more than ``above``, best first."""
+        distinct = list({plan.tobytes(): plan for plan in plans}.values())
+        if not distinct:
+            return []
+        gains = self._landscape.gains(np.array(distinct), sample)
+        return [distinct[index] for index in np.argsort(-gains, kind="stable") if gains[index] > above]
