@@ -1,0 +1,1 @@
+"""Nash equilibria of finite games, each confirmed in exact arithmetic."""
