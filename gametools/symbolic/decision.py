@@ -5,7 +5,6 @@ the claim is false. With none, the claim is proved if the assumptions can hold a
 every term is defined.
 """
 
-import itertools
 import random
 from collections.abc import Iterator
 from contextlib import suppress
@@ -94,13 +93,15 @@ def _solve(encoding: Encoding, formula: Any) -> Any:
 
     The time that Z3 needs swings with its method and its order of variables, so they take turns.
     """
-    for attempt in itertools.count():
+    attempt = 0
+    while True:
         solver = _solver(encoding.context, attempt)
         solver.set(timeout=_FIRST_ATTEMPT_MILLISECONDS * 2 ** min(attempt // 3, 20))
         solver.add(formula, *encoding.root_definitions)
         outcome = solver.check()
         if outcome != z3.unknown:
             return solver.model() if outcome == z3.sat else None
+        attempt += 1
 
 
 def _solver(context: Any, attempt: int) -> Any:

@@ -1,0 +1,14 @@
+from .bounds import contraction_constants as contraction_constants
+from .bounds import log10_proposition8_bound as log10_proposition8_bound
+from .bounds import log10_proposition8_repaired_bound as log10_proposition8_repaired_bound
+from .bounds import log10_step_sum as log10_step_sum
+from .bounds import log10_theorem6_bound as log10_theorem6_bound
+from .bounds import log10_theorem6_constants as log10_theorem6_constants
+from .bounds import theorem6_repaired_constants as theorem6_repaired_constants
+from .bounds import theorem9_bound as theorem9_bound
+from .bounds import theorem9_repaired_bound as theorem9_repaired_bound
+from .bounds import theorem9_steps as theorem9_steps
+from .curves import x1 as x1
+from .curves import x2 as x2
+from .curves import x5 as x5
+from .setting import Setting as Setting

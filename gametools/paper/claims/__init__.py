@@ -1,0 +1,1 @@
+"""The paper's claims, by subject. Each module lists its own in ``CLAIMS``."""

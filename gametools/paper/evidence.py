@@ -1,0 +1,86 @@
+"""Pieces of evidence, and the rules that turn them into a verdict. No verdict is written by hand."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gametools.symbolic.prove import prove
+
+SEED = 0
+TRIALS = 240
+DIMENSIONS = (1, 2, 3, 5)
+_ROUNDING = 1e-9
+
+Sides = tuple[ArrayLike, ArrayLike]
+
+
+class Evidence(NamedTuple):
+    text: str
+    outcome: str
+    """Of the statement in ``text``: "proved", "refuted", "supported" or "unknown"."""
+
+
+class Finding(NamedTuple):
+    verdict: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: str
+    statement: str
+    examine: Callable[[], Finding]
+    reconstructed: bool = False
+    """The formula was unreadable in the copy at hand, and was rebuilt from the proofs."""
+    repairs: str | None = None
+
+
+def shown(text: str, claim: Any, assume: Iterable[Any] = ()) -> Evidence:
+    """Put a statement about real numbers to the prover."""
+    result = prove(str(claim), map(str, assume), timeout=20)
+    if result.verdict == "proved":
+        return Evidence(f"Proved: {text}.", "proved")
+    return Evidence(f"NOT proved: {text}. {result.report().headline}", result.verdict)
+
+
+def searched(text: str, sides: Callable[[np.random.Generator, int], Sides]) -> Evidence:
+    """Test ``left ≤ right`` on seeded random games. ``sides`` draws one of a given dimension."""
+    generator, tightest = np.random.default_rng(SEED), 0.0
+    for index in range(TRIALS):
+        left, right = np.broadcast_arrays(*sides(generator, DIMENSIONS[index % len(DIMENSIONS)]))
+        if not np.all(left <= right + _ROUNDING * (1 + np.abs(right))):
+            # A float is no exact counterexample, so this does not refute.
+            return Evidence(f"NOT supported: {text} fails in random game {index} of seed {SEED}.", "unknown")
+        tightest = max(tightest, np.max(left / np.maximum(right, 1e3 * _ROUNDING)))
+    dimensions = ", ".join(map(str, DIMENSIONS))
+    return Evidence(
+        f"Searched: {text} held in {TRIALS} random games (dimensions {dimensions}; seed {SEED}), "
+        f"using up to {tightest:.0%} of the bound.",
+        "supported",
+    )
+
+
+def _finding(verdict: str, evidence: Iterable[Evidence], notes: Iterable[str]) -> Finding:
+    return Finding(verdict, "\n".join([*(piece.text for piece in evidence), *notes]))
+
+
+def proof(*parts: Evidence, notes: Iterable[str] = ()) -> Finding:
+    """For parts that together are the claim itself, so that a counterexample to one refutes it."""
+    outcomes = {part.outcome for part in parts}
+    verdict = "proved" if outcomes == {"proved"} else "refuted" if "refuted" in outcomes else "unknown"
+    return _finding(verdict, parts, notes)
+
+
+def support(*pieces: Evidence, notes: Iterable[str] = ()) -> Finding:
+    """For steps of an argument and random searches, which never amount to a proof."""
+    stands = all(piece.outcome in ("proved", "supported") for piece in pieces)
+    return _finding("supported" if stands else "unknown", pieces, notes)
+
+
+def refutation(*pieces: Evidence, notes: Iterable[str] = ()) -> Finding:
+    """For an instance whose hypotheses and failing conclusion must all be proved."""
+    stands = all(piece.outcome == "proved" for piece in pieces)
+    return _finding("refuted" if stands else "unknown", pieces, notes)
