@@ -13,7 +13,9 @@ from gametools.game.operators import Operator
 def _above_the_others(charges: Array) -> Array:
     """A symmetric linear map, and so its own adjoint."""
     count = charges.shape[-1]
-    return (charges * count - charges.sum(axis=-1, keepdims=True)) * (1 / (count - 1))
+    excess = charges - charges.sum(axis=-1, keepdims=True) / count
+    excess *= count / (count - 1)
+    return excess
 
 
 def _centred(messages: Array) -> Array:

@@ -1,14 +1,16 @@
 """The simulator, behind the interface that it shares with the exact engine."""
 
 import math
+import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.base.errors import InputError, require_at_most
+from gametools.base.errors import GametoolsWarning, InputError, require_at_most
 from gametools.base.result import NOT_IN_JSON
+from gametools.base.text import number
 from gametools.engines.interface import Comparison, Outcome
 from gametools.engines.simulation.contrast import Scrutiny, scrutiny_of
 from gametools.engines.simulation.draws import Draws, Sample, is_random
@@ -16,7 +18,7 @@ from gametools.engines.simulation.plays import Plays
 from gametools.engines.simulation.plugin_checks import check_plugins
 from gametools.engines.simulation.sampler import CHUNK_NUMBERS, Sampler, kept_per_round
 from gametools.engines.simulation.statistics import Estimate, Tally
-from gametools.engines.simulation.training import BLOW_UP, Ending, Training
+from gametools.engines.simulation.training import BLOW_UP, Training
 from gametools.game.rules import Game
 from gametools.game.strategy import Strategy
 
@@ -27,6 +29,7 @@ MAX_PATH_NUMBERS = 200_000_000
 MEASUREMENT_STREAM = 0
 """Every reported number comes from this stream, so a search must choose on others."""
 _TRIAL_REPLICATES = 4
+_UNSTABLE_GROWTH = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,9 +57,7 @@ class Simulator:
         self._measured = Sample(MEASUREMENT_STREAM, game.simulation.replicates)
         self._require_bounded_work()
         check_plugins(self.training)
-        self._truthful_outcome_on(
-            Sample(MEASUREMENT_STREAM, min(_TRIAL_REPLICATES, self._measured.replicates))
-        )
+        self._require_stable_training()
 
     def utilities(self, profiles: Array) -> Array:
         """From profiles (P, N, T) to mean utilities (P, N); NaN where a replicate diverges."""
@@ -118,7 +119,6 @@ class Simulator:
     def _outcome_on(self, plays: Plays, sample: Sample) -> Outcome:
         count = self.sampler.replicates(plays, sample)
         totals, diverged = np.zeros((2, self.game.clients)), 0
-        ending: Ending
         with np.errstate(all="ignore"):
             for ending in self.sampler.over_replicates(self.training.run, plays, sample, stage="Training"):
                 kept = ~ending.diverged[0]
@@ -140,11 +140,23 @@ class Simulator:
             raise self._divergence()
         return outcome
 
+    def _require_stable_training(self) -> None:
+        trial = Sample(MEASUREMENT_STREAM, min(_TRIAL_REPLICATES, self._measured.replicates))
+        losses = self._truthful_outcome_on(trial).losses
+        if losses.sum() > _UNSTABLE_GROWTH * self.training.loss_unit:
+            warnings.warn(
+                "Truthful training is unstable: the clients' mean loss grows from "
+                f"{number(self.training.starting_losses.mean())} to {number(losses.mean())}. "
+                "Lower protocol.step_size.",
+                GametoolsWarning,
+                stacklevel=2,
+            )
+
     def _divergence(self) -> InputError:
         """Why truthful training failed: θ ran away, or only the payments did."""
         game = self.game
         if game.constants.any():
-            Simulator(game.with_constants(0)).outcome()
+            Simulator(game.with_constants(0)).outcome()  # raises if θ ran away
             return InputError(
                 "The payments of truthful training are not finite. Lower payment.constant"
                 + ("." if isinstance(game.rule, str) else ", or mend payment.rule where it divides by zero.")

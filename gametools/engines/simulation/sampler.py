@@ -16,11 +16,11 @@ from gametools.engines.simulation.draws import Draws, Sample, block_size, is_ran
 from gametools.engines.simulation.plays import Plays
 from gametools.engines.simulation.training import Training
 
-CHUNK_NUMBERS = 1 << 17
-"""What one round of a chunk touches: about a core's cache."""
+CHUNK_NUMBERS = 1 << 19
+"""What one round of a chunk touches: few enough to stay in cache, and enough to keep a thread busy."""
 KEPT_NUMBERS = 1 << 23
 """What a chunk may keep over all its rounds."""
-_LEAST_THREADED_NUMBERS = 1 << 15
+_LEAST_THREADED_NUMBERS = 1 << 16
 _LEAST_ANNOUNCED_WORK = 1e9
 _MULTIPLICATIONS_PER_TOUCH = 16
 
@@ -53,7 +53,10 @@ class Sampler:
     ) -> Iterator[Value]:
         """``work`` on each chunk of the sample. Where nothing is random, one replicate stands for all."""
         count = self.replicates(plays, sample)
+        per_replicate = len(plays) * self.training.clients.footprint
         size = max(min(self._paths // len(plays), KEPT_NUMBERS // (kept_per_round * self.game.rounds)), 1)
+        if count // 2 * per_replicate >= _LEAST_THREADED_NUMBERS:
+            size = min(size, -(-count // 2))
         if size > self._block:
             size -= size % self._block
 
@@ -61,9 +64,7 @@ class Sampler:
             return work(plays, Draws(self.game, sample, span, plays.noise is not None))
 
         threaded = (
-            count > size
-            and size * len(plays) * self.training.clients.footprint >= _LEAST_THREADED_NUMBERS
-            and not self.training.has_plugins
+            count > size and size * per_replicate >= _LEAST_THREADED_NUMBERS and not self.training.has_plugins
         )
         announced = stage is not None and self.work * count * len(plays) >= _LEAST_ANNOUNCED_WORK
         for done, value in enumerate(map_chunks(on_span, spans(count, size), threaded), start=1):

@@ -149,15 +149,21 @@ class Training:
         ratio = np.linalg.norm(curve(gradients / size)) / np.linalg.norm(gradients / size)
         return float(ratio) if np.isfinite(ratio) else 0.0
 
+    @cached_property
+    def loss_unit(self) -> float:
+        """The total loss at the start plus γ E‖g‖², which is about the most that stable training reaches."""
+        game = self.game
+        sampled = np.sum(self.first_gradients[0] ** 2) / _PROBE.replicates
+        energy = sampled + game.dimension * np.sum(game.population.noise_std**2)
+        return float(np.abs(self.starting_losses).sum() + self._stride * energy)
+
+    @property
+    def _stride(self) -> float:
+        return self.game.step_sizes.max() * self.game.local_steps
+
     def _ceilings(self, plays: Plays) -> Array:
-        game, gradients = self.game, self.first_gradients[0]
-        energy = np.sum(gradients**2) / _PROBE.replicates + game.dimension * np.sum(
-            game.population.noise_std**2
-        )
-        added = 0.0 if plays.noise is None else np.max(plays.noise**2, axis=1)
-        stride = game.step_sizes.max() * game.local_steps
-        scale = np.abs(self.starting_losses).sum() + stride * (energy + added)
-        return BLOW_UP * np.max(plays.scalings**2, axis=(1, 2), initial=1) * scale
+        added = 0.0 if plays.noise is None else self._stride * np.max(plays.noise**2, axis=1)
+        return BLOW_UP * np.max(plays.scalings**2, axis=(1, 2), initial=1) * (self.loss_unit + added)
 
 
 def padded(values: Array, candidates: int) -> Array:

@@ -47,7 +47,7 @@ def simulated_responses(engine: Engine, clients: Sequence[int], profile: Array |
         utility = float(outcome.utilities[client])
         responses.append(
             Response(
-                **{field.name: getattr(comparison, field.name) for field in dataclasses.fields(Comparison)},
+                **comparison.fields(),
                 client=client,
                 name=game.population.names[client],
                 truthful_utility=-math.inf if math.isnan(utility) else utility,
