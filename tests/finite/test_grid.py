@@ -53,7 +53,12 @@ def test_two_hundred_scalings(constant, scaling, cost, verdict):
     assert result.equilibria[pure_scalings(result).index((scaling, scaling))].payoffs == pytest.approx(
         [-cost] * 2
     )
-    assert f"Truthful play {verdict} an equilibrium on this grid." in result.report().notes
+    assert f"Truthful play {verdict} an equilibrium on this grid" in repr(result)
+
+
+def test_the_report_names_the_best_lie():
+    result = gt.nash(mean_game([3, 0, 0]), [1, 2, 2.7, 3])
+    assert f"client 0 gains {289 / 90:.4g} with a = 2.7." in repr(result)
 
 
 def test_three_clients_have_the_known_equilibria():

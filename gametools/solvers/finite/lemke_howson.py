@@ -2,10 +2,11 @@
 
 A path starts at the origin of both best-response polytopes, lets one action be played without being
 a best response, and pivots in each polytope in turn until that action is one or is dropped. Lengths
-vary greatly with the action, so all are tried under a cap that grows. Nashpy's routine has no cap,
+vary greatly with the action, so all are tried in turn, under varying caps. Nashpy's routine has no cap,
 and can pivot for ever once its tableau overflows.
 """
 
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,7 +17,7 @@ from gametools.solvers.finite.proposals import Guess
 
 _PERTURBATION = 1e-9
 _SMALLEST_PIVOT = 1e-11
-_FIRST_CAP, _CAP_GROWTH = 16, 16
+_LEAST_CAP = 32
 
 
 class _Polytope:
@@ -54,15 +55,15 @@ class _Polytope:
 
 
 def lemke_howson(payoffs: Array, budget: Budget) -> Iterator[tuple[Guess, Guess]]:
-    unfinished, cap = list(range(sum(payoffs.shape[1:]))), _FIRST_CAP
+    unfinished = deque(range(sum(payoffs.shape[1:])))
+    turn = 0
     while unfinished:
-        labels, unfinished = unfinished, []
-        for label in labels:
-            if guesses := _follow_path(payoffs, label, cap, budget):
-                yield guesses
-            else:
-                unfinished.append(label)
-        cap *= _CAP_GROWTH
+        label, turn = unfinished.popleft(), turn + 1
+        # The multiples run 1, 2, 1, 4, 1, 2, 1, 8, …, so short and long paths get equal shares of the work.
+        if guesses := _follow_path(payoffs, label, _LEAST_CAP * (turn & -turn), budget):
+            yield guesses
+        else:
+            unfinished.append(label)
 
 
 def _follow_path(payoffs: Array, missing: int, cap: int, budget: Budget) -> tuple[Guess, Guess] | None:

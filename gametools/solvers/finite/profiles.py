@@ -1,8 +1,7 @@
 """Mixed profiles, and the exact check that each reported equilibrium passes.
 
 A player's regret is the most that one action would earn, less what the mixture earns, against the
-others' mixtures. It is computed from the game as given,
-by the definition, whichever search found the profile.
+others' mixtures. It is computed from the game as given, whichever search found the profile.
 """
 
 import math

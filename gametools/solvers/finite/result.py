@@ -123,17 +123,24 @@ class NashResult(Result):
                 "Rounding can make or break a tie."
             )
         return [
-            *self._truthful_note(self.grid),
+            self._truthful_note(self.grid),
             origin,
             "Only constant scalings on the grid were compared; `gametools check` covers other deviations.",
         ]
 
-    def _truthful_note(self, grid: tuple[float, ...]) -> list[str]:
+    def _truthful_note(self, grid: tuple[float, ...]) -> str:
         if 1 not in grid:
-            return ["Truthful play, a = 1, is not on the grid."]
-        truthful = grid.index(1)
-        if any(all(exact[truthful] == "1" for exact in each.exact_strategies) for each in self.equilibria):
-            return ["Truthful play is an equilibrium on this grid."]
+            return "Truthful play, a = 1, is not on the grid."
+        truthful = (grid.index(1),) * len(self.players)
+        gains = [
+            (table[(*truthful[:player], action, *truthful[player + 1 :])] - table[truthful], player, action)
+            for player, table in enumerate(self.game.payoffs)
+            for action in range(len(grid))
+        ]
+        gain, player, action = max(gains)
+        if gain <= 0:
+            return "Truthful play is an equilibrium on this grid."
         return (
-            [] if self.stopped_by == "equilibria" else ["Truthful play is not an equilibrium on this grid."]
+            f"Truthful play is not an equilibrium on this grid: {self.players[player]} gains {number(gain)} "
+            f"with a = {self.actions[player][action]}."
         )

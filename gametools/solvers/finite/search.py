@@ -20,7 +20,7 @@ from gametools.solvers.finite.enumeration import extreme_equilibria
 from gametools.solvers.finite.lemke_howson import lemke_howson
 from gametools.solvers.finite.ordinal import pure_equilibria, rank_payoffs, undominated_actions
 from gametools.solvers.finite.profiles import NashEquilibrium, Profile, confirm, in_lowest_terms
-from gametools.solvers.finite.proposals import solved_proposals
+from gametools.solvers.finite.proposals import Proposer, solved_proposals
 from gametools.solvers.finite.rational import FRACTION_COST
 
 MAX_EQUILIBRIA = 10_000
@@ -28,6 +28,7 @@ MAX_PROBABILITIES = 2_000_000
 
 _ENUMERATION_WORK = 6e9
 _PROPOSERS = (("Nashpy's proposals", double_oracle, 1e9), ("Lemke–Howson paths", lemke_howson, 4e9))
+_LAST_RESORT = ("Looking for one equilibrium", lemke_howson, 16e9)
 
 Limit = Literal["work", "equilibria"]
 
@@ -50,6 +51,10 @@ class _Confirmed:
         self._payoffs = payoffs
         self._room = min(MAX_EQUILIBRIA, MAX_PROBABILITIES // sum(payoffs.shape[1:]))
         self._found: dict[tuple[tuple[tuple[int, int], ...], ...], NashEquilibrium] = {}
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._found
 
     def add(self, profile: Profile) -> bool:
         """Keep the profile if it is an equilibrium, and say whether it is."""
@@ -108,11 +113,19 @@ def _add_mixed(payoffs: Payoffs, ranks: Indices, effort: float, confirmed: _Conf
         budget = Budget("Exact enumeration", effort * _ENUMERATION_WORK)
         confirmed.add_proved(in_whole_game(extreme_equilibria(payoffs[core], ranks[core], budget), budget))
         return True
-    for stage, propose, work in _PROPOSERS:
+
+    def proposals(stage: str, propose: Proposer, work: float) -> Iterable[Profile]:
+        budget = Budget(stage, effort * work)
         with suppress(OutOfWork):
-            budget = Budget(stage, effort * work)
-            for profile in in_whole_game(solved_proposals(payoffs[core], propose, budget), budget):
-                confirmed.add(profile)
+            yield from in_whole_game(solved_proposals(payoffs[core], propose, budget), budget)
+
+    for stage in _PROPOSERS:
+        for profile in proposals(*stage):
+            confirmed.add(profile)
+    if confirmed.is_empty:
+        for profile in proposals(*_LAST_RESORT):
+            if confirmed.add(profile):
+                break
     return False
 
 
