@@ -2,10 +2,10 @@ from . import paper as paper
 from . import plots as plots
 from .base.errors import GametoolsWarning as GametoolsWarning
 from .base.errors import InputError as InputError
-from .engines.evaluation import evaluate as evaluate
 from .files.examples import examples as examples
 from .files.nfg import read_nfg as read_nfg
 from .files.nfg import write_nfg as write_nfg
+from .files.replay import evaluate as evaluate
 from .files.scenario import Clients as Clients
 from .files.scenario import load as load
 from .files.tables import read_table as read_table
@@ -15,6 +15,7 @@ from .game.settings import Deviation as Deviation
 from .game.settings import Payment as Payment
 from .game.settings import Protocol as Protocol
 from .game.settings import Simulation as Simulation
+from .game.strategy import Strategy as Strategy
 from .paper.audit import audit as audit
 from .solvers.calibrate import calibrate as calibrate
 from .solvers.check import best_response as best_response

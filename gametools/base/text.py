@@ -45,6 +45,15 @@ def number(value: float | None, digits: int = 4) -> str:
     return f"{value + 0.0:.{digits}g}"
 
 
+def interval_text(interval: tuple[float, float] | None) -> str | None:
+    return None if interval is None else f"[{number(interval[0])}, {number(interval[1])}]"
+
+
+def client_label(client: int, name: str) -> str:
+    """The client's number, with its name where it has one."""
+    return name if name == str(client) else f"{client} ({name})"
+
+
 def printable(text: str) -> str:
     """Spell out control characters, so that a name cannot drive the terminal."""
     return "".join(

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gametools.base.errors import InputError
+
 if TYPE_CHECKING:
     from gametools.game.scenario import Scenario
 
@@ -23,6 +25,7 @@ SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Change a key of the scenario. Repeatable."),
 ]
+ClientOption = Annotated[str | None, typer.Option(metavar="I", help="One client, by number or name.")]
 EngineOption = Annotated[Engine, typer.Option(help="auto takes the exact engine whenever it applies.")]
 PluginsOption = Annotated[
     bool, typer.Option("--allow-plugins", help="Run the Python files that the scenario names.")
@@ -38,3 +41,17 @@ def open_scenario(source: str, assignments: list[str] | None, allow_plugins: boo
     from gametools.files.scenario import load
 
     return load(source, overrides=parse_assignments(assignments or []), allow_plugins=allow_plugins)
+
+
+def parse_numbers(text: str, option: str) -> list[float]:
+    """Numbers or fractions, separated by commas."""
+    numbers = []
+    for word in text.strip("[] ").split(","):
+        numerator, slash, denominator = word.replace("−", "-").partition("/")
+        try:
+            numbers.append(float(numerator) / float(denominator if slash else 1))
+        except (ValueError, ZeroDivisionError):
+            raise InputError(
+                f"{option} has {word!r}, which is not a number. Write it as in 2,1,1.5."
+            ) from None
+    return numbers

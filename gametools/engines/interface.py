@@ -1,7 +1,7 @@
 """What both engines offer. A profile is everyone's scalings, (N, T); ``None`` is the truthful one."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, fields
+from typing import Any, Protocol
 
 from gametools.base.arrays import Array
 from gametools.game.rules import Game
@@ -33,6 +33,10 @@ class Comparison:
     tolerance: float
     """How far rounding may have moved the gain."""
     diverged: int = 0
+
+    def fields(self) -> dict[str, Any]:
+        """As keyword arguments for a result that extends this class."""
+        return {field.name: getattr(self, field.name) for field in fields(Comparison)}
 
 
 class Engine(Protocol):

@@ -8,6 +8,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError, require_at_most
+from gametools.base.text import client_label
 from gametools.game.client_settings import ClientSettings
 from gametools.game.limits import MAX_CLIENTS, MAX_DIMENSION, MAX_MAGNITUDE, MAX_NUMBERS
 from gametools.game.losses import MODELS, Ridge, adapt_model
@@ -59,9 +60,7 @@ class Population:
         return Quadratics.of_ridge(self.learners.rows.held_out, self.learners.l2)
 
     def label(self, client: int) -> str:
-        """The client's number, with its name where it has one."""
-        name = self.names[client]
-        return name if name == str(client) else f"{client} ({name})"
+        return client_label(client, self.names[client])
 
 
 def one_each(values: Array | float, count: int, key: str, unit: str) -> Array:

@@ -14,6 +14,7 @@ from gametools.game.actions import ActionSet
 from gametools.game.domains import Domain
 from gametools.game.population import Population
 from gametools.game.settings import Simulation
+from gametools.game.strategy import Strategy
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,6 +59,14 @@ class Game:
     def rewards(self, losses: Array) -> Array:
         """From everyone's losses (..., N) to everyone's rewards."""
         return -losses if self.reward_weights is None else -losses @ self.reward_weights.T
+
+    def allows(self, strategy: Strategy) -> bool:
+        return (
+            bool(self.actions.contains(strategy.scalings).all())
+            and max(strategy.noise or (0,)) <= self.max_noise
+            and (strategy.policy is None or self.schedule == "adaptive")
+            and (self.schedule != "constant" or strategy.kind in ("truthful", "constant"))
+        )
 
     def with_constants(self, constants: ArrayLike) -> "Game":
         return dataclasses.replace(self, constants=frozen(np.broadcast_to(constants, self.rounds)))

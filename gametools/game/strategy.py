@@ -19,35 +19,39 @@ class Policy:
 
     In round t the client plays the allowed a that maximises 2 a·pull − a²·resistance, where
 
-        pull = g′(on_model_t θ + on_gradient_t g + offset_t),   resistance = g′ weight_t g,
+        pull = g′(on_model_t θ + offset_t),   resistance = g′ weight_t g,
 
     and the strategy's fixed scaling where the resistance is not positive. A matrix may be just its diagonal.
     """
 
     on_model: Matrices
-    on_gradient: Matrices
     offset: Vectors
     weight: Matrices
 
     @cached_property
-    def arrays(self) -> tuple[Array, Array, Array, Array]:
+    def arrays(self) -> tuple[Array, Array, Array]:
         return (
             np.array(self.on_model),
-            np.array(self.on_gradient),
             np.array(self.offset),
             np.array(self.weight),
+        )
+
+    def fits(self, rounds: int, dimension: int) -> bool:
+        vectors, matrices = (rounds, dimension), (rounds, dimension, dimension)
+        return self.arrays[1].shape == vectors and all(
+            part.shape in (vectors, matrices) for part in self.arrays
         )
 
     def choose(
         self, round_index: int, theta: Array, gradient: Array, fixed: float, actions: ActionSet
     ) -> Array:
         """The scalings (...) for models and gradients (..., d). Rounds count from 0 here."""
-        on_model, on_gradient, offset, weight = (array[round_index] for array in self.arrays)
+        on_model, offset, weight = (array[round_index] for array in self.arrays)
 
         def apply(matrix: Array, vectors: Array) -> Array:
             return vectors * matrix if matrix.ndim == 1 else vectors @ matrix.T
 
-        pull = np.sum(gradient * (apply(on_model, theta) + apply(on_gradient, gradient) + offset), axis=-1)
+        pull = np.sum(gradient * (apply(on_model, theta) + offset), axis=-1)
         resistance = np.sum(gradient * apply(weight, gradient), axis=-1)
         return actions.nearest(
             np.divide(pull, resistance, out=np.full_like(pull, fixed), where=resistance > 0)

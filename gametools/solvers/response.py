@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from gametools.base.report import Report, Table
 from gametools.base.result import Result
-from gametools.base.text import number
+from gametools.base.text import client_label, interval_text, number
 from gametools.engines.interface import Comparison
 from gametools.game.strategy import Strategy
-from gametools.solvers.wording import describe_strategy
+from gametools.game.wording import describe_strategy
 
 CLOSED_SHARE = 0.01
 
@@ -32,7 +32,7 @@ class Response(Comparison, Result):
 
     @property
     def label(self) -> str:
-        return self.name if self.name == str(self.client) else f"{self.client} ({self.name})"
+        return client_label(self.client, self.name)
 
     def is_closed(self, epsilon: float) -> bool:
         """Whether the bound is within 1% of the larger of the gain and ε."""
@@ -58,10 +58,6 @@ class Findings:
     searched: str
     """The deviations that were tried, as a sentence."""
     notes: tuple[str, ...] = ()
-
-
-def interval_text(interval: tuple[float, float] | None) -> str | None:
-    return None if interval is None else f"[{number(interval[0])}, {number(interval[1])}]"
 
 
 def response_table(responses: tuple[Response, ...]) -> Table:

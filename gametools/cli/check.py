@@ -1,0 +1,32 @@
+"""``gametools check``."""
+
+from typing import Annotated
+
+import typer
+
+from gametools.cli import options
+from gametools.cli.output import finish, working
+
+
+def check(
+    scenario: options.ScenarioArgument,
+    client: options.ClientOption = None,
+    rigorous: Annotated[
+        bool, typer.Option("--rigorous", help="Repeat the proof in interval arithmetic.")
+    ] = False,
+    plot: options.PlotOption = None,
+    assignments: options.SetOption = None,
+    engine: options.EngineOption = options.Engine.auto,
+    allow_plugins: options.PluginsOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Can any client gain more than ε by scaling its updates?
+
+    Exits with 0 (certified), 1 (violated), 3 (no-violation-found) or 4 (inconclusive); 2 is bad input.
+    """
+    import gametools
+
+    with working(plot):
+        opened = options.open_scenario(scenario, assignments, allow_plugins)
+        result = gametools.check(opened, client, engine=engine.value, rigorous=rigorous)
+    finish(result, as_json, plot)

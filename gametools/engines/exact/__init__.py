@@ -1,0 +1,1 @@
+"""Expected values with no sampling, for quadratic losses under mean aggregation."""

@@ -1,0 +1,26 @@
+"""The numbers that a proof is checked in: floats, or intervals that rounding cannot fool."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.engines.exact.rounding import UNIT
+
+Conversion = Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    exactly: Conversion
+    """From floats, with no rounding."""
+    midpoint: Conversion
+    lower: Conversion
+    upper: Conversion
+    """These three give floats."""
+    unit: float
+    """The relative rounding error that the numbers do not account for themselves."""
+
+
+FLOATS = Arithmetic(np.asarray, np.asarray, np.asarray, np.asarray, UNIT)

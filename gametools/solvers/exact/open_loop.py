@@ -1,0 +1,87 @@
+"""The bracket over all T scalings: a quick pass for a batch of clients, then harder work on one at a time."""
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.engines.exact.baseline import Baseline, Play
+from gametools.engines.exact.batches import take_rows
+from gametools.game.rules import Game
+from gametools.solvers.exact.ascent import ascend, with_jitter
+from gametools.solvers.exact.bracket import Bracket, repeated
+from gametools.solvers.exact.certificate import TUNINGS, certify
+from gametools.solvers.exact.proofs import MultiplierBound, OpenLoopCertificate
+from gametools.solvers.exact.relaxation import Limits, relax, riccati_bound
+from gametools.solvers.exact.restarts import best_columns, restart, round_relaxation
+from gametools.solvers.exact.semidefinite import propose
+from gametools.solvers.exact.unbounded import runaway_rounds, stretch, utility_is_linear
+
+_SWEEPS = 40
+_FINALISTS = 3
+
+
+def settle(brackets: list[Bracket], baseline: Baseline, game: Game, starts: Array) -> None:
+    """Ascend from each start, keep what is better, and try to prove it best. Rows may share a bracket."""
+    view = baseline.view
+    play = Play(view, ascend(with_jitter(view, baseline.sizes), game.actions, starts, _SWEEPS))
+    comparisons = baseline.compare(play)
+    for row, bracket in enumerate(brackets):
+        bracket.offer_witness(play.scalings[:, row], comparisons[row])
+
+    doubts = play.doubts(baseline.sizes)
+    linear = np.array([utility_is_linear(game, bracket.client) for bracket in brackets])
+    runaway = runaway_rounds(play, game.actions, doubts, linear)
+    for row in np.flatnonzero(runaway.any(axis=0)):
+        alone = take_rows(baseline, row[None])
+        if brackets[row].sure_gain <= 10 * game.epsilon:
+            stretch(brackets[row], alone, Play(alone.view, play.scalings[:, [row]]), runaway[:, row], game)
+        brackets[row].unbounded = True
+
+    # A move too small to count was not kept, and the proof must concern the witness that was.
+    witnesses = np.column_stack([bracket.scalings for bracket in brackets])
+    if not np.array_equal(witnesses, play.scalings):
+        play = Play(view, witnesses)
+        doubts = play.doubts(baseline.sizes)
+    rows = np.arange(len(brackets))
+    for tuning in TUNINGS:
+        wanted = np.flatnonzero([brackets[row].needs_work(game.epsilon) for row in rows])
+        if not len(wanted):
+            break
+        if len(wanted) < len(rows):
+            rows, play, doubts = rows[wanted], take_rows(play, wanted), take_rows(doubts, wanted)
+        scales = np.array([max(brackets[row].gain, game.epsilon) for row in rows])
+        certificate = certify(play, game.actions, doubts, scales, tuning)
+        for row, scale, slack, is_rounding in zip(
+            rows, scales, certificate.slack, certificate.is_rounding, strict=True
+        ):
+            bracket = brackets[row]
+            bound = bracket.gain + bracket.comparison.tolerance / 2 + slack
+            bracket.offer_bound(bound, OpenLoopCertificate(bracket.scalings, tuning, scale))
+            if is_rounding and bracket.gain == 0 and game.epsilon == 0:
+                bracket.rounding_slack = slack
+
+
+def _settle_best_of(bracket: Bracket, baseline: Baseline, game: Game, candidates: Array) -> None:
+    finalists = best_columns(baseline, candidates, _FINALISTS)
+    count = finalists.shape[1]
+    settle([bracket] * count, repeated(baseline, count), game, finalists)
+
+
+def search_harder(bracket: Bracket, baseline: Baseline, game: Game) -> None:
+    _settle_best_of(bracket, baseline, game, restart(baseline, game.actions, bracket.scalings))
+
+
+def bound_by_multipliers(bracket: Bracket, baseline: Baseline, game: Game) -> None:
+    """The multiplier bound. Its relaxed strategy also gives the search its best starts."""
+    base = Play(baseline.view, baseline.view.base)
+    relaxation = relax(base, base.doubts(baseline.sizes), adaptive=False)
+    limits = Limits.of(game.actions, game.rounds)
+    coefficients = limits.coefficients(base.scalings[:, 0])
+    proposal = propose(relaxation, coefficients)
+    if proposal is None:
+        return
+    bound, values = riccati_bound(relaxation, coefficients, proposal.multipliers)
+    bracket.offer_bound(bound, MultiplierBound(limits, proposal.multipliers, adaptive=False))
+    if bracket.needs_work(game.epsilon):
+        _settle_best_of(
+            bracket, baseline, game, round_relaxation(baseline, game.actions, relaxation, proposal, values)
+        )

@@ -1,0 +1,95 @@
+"""The kinds of proof, each able to check itself again in another arithmetic."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.engines.exact.baseline import gain_parts, split_prospects
+from gametools.solvers.exact.bracket import Setting
+from gametools.solvers.exact.certificate import Tuning, certify
+from gametools.solvers.exact.relaxation import Limits, Multipliers, relax, riccati_bound
+
+
+@dataclass(frozen=True)
+class NoInfluence:
+    """The client has one action, or a gradient that is always zero."""
+
+    name: ClassVar[str] = "no influence"
+
+    def bound(self, setting: Setting) -> float:
+        view, midpoint = setting.view, setting.numbers.midpoint
+        powerless = all(np.all(part == 0) for part in (view.curvature, view.gradient, view.noise))
+        fixed = setting.actions.is_single_point and np.all(midpoint(view.base) == 1)
+        return 0.0 if powerless or fixed else math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class OpenLoopCertificate:
+    name: ClassVar[str] = "open-loop certificate"
+    witness: Array
+    tuning: Tuning
+    scale: float
+
+    def bound(self, setting: Setting) -> float:
+        play, numbers = setting.play(self.witness), setting.numbers
+        slack = certify(
+            play, setting.actions, setting.doubts(play), np.array([self.scale]), self.tuning, numbers
+        ).slack
+        if not np.isfinite(slack[0]):
+            return math.inf
+        reward, payments = gain_parts(play, *split_prospects(setting.view))
+        return float(numbers.upper(reward - payments + numbers.exactly(slack))[0])
+
+
+@dataclass(frozen=True, eq=False)
+class MultiplierBound:
+    name: ClassVar[str] = "multiplier bound"
+    limits: Limits
+    multipliers: list[Multipliers]
+    adaptive: bool
+
+    def bound(self, setting: Setting) -> float:
+        base, numbers = setting.play(), setting.numbers
+        relaxation = relax(base, setting.doubts(base), adaptive=self.adaptive, numbers=numbers)
+        coefficients = self.limits.coefficients(setting.view.base[:, 0], numbers)
+        return riccati_bound(relaxation, coefficients, self.multipliers, numbers)[0]
+
+
+@dataclass(frozen=True)
+class LossFloor:
+    """With no payments, nobody does better than to land on the best model but for the others' last noise."""
+
+    name: ClassVar[str] = "loss floor"
+    excess_loss: float
+    """What the best model gains over the mean one, for a reward that is flat in some direction."""
+
+    def bound(self, setting: Setting) -> float:
+        view, numbers, algebra = setting.view, setting.numbers, setting.view.algebra
+        if not np.all(view.constants == 0):
+            return math.inf
+        curvature, slope = -view.reward_curvature[0], view.reward_slope[0]
+        covariance = setting.play().moments.covariance[-1]
+        spread = algebra.inner(curvature, covariance)
+        unavoidable = view.rates[-1] ** 2 * view.others_noise[-1] * algebra.trace(curvature)
+        size, slope_doubt = np.zeros((2, 1))
+        if setting.sizes is not None:
+            size, slope_doubt = (
+                setting.sizes.reward_curvature[0],
+                numbers.unit * setting.sizes.reward_slope[0],
+            )
+        if algebra.is_definite(curvature - algebra.lift(1e-6 * size) * view.identity)[0]:
+            column = slope if algebra.axes == 1 else slope[..., None]
+            excess = algebra.inner(column, algebra.solve(curvature, column))
+            if numbers.unit:
+                excess = (
+                    np.sqrt(excess * (1 + 1e7 * numbers.unit)) + slope_doubt / np.sqrt(1e-6 * size)
+                ) ** 2
+        elif numbers.unit:
+            excess = np.array([self.excess_loss])
+        else:
+            return math.inf
+        rounding = numbers.unit * view.rounds * size * numbers.midpoint(algebra.trace(covariance))
+        return float(numbers.upper(excess + spread - unavoidable + rounding)[0])

@@ -1,0 +1,125 @@
+"""Further starts for the ascent, for a client whose first witness may be only a local best."""
+
+import dataclasses
+
+import numpy as np
+
+from gametools.base.arrays import Array, Mask
+from gametools.engines.exact.baseline import Baseline, Play
+from gametools.engines.exact.batches import batches, take_rows
+from gametools.engines.exact.recursions import Prospects, advantage_of
+from gametools.engines.exact.views import View
+from gametools.game.actions import ActionSet
+from gametools.solvers.exact.ascent import ascend, sweep, with_jitter
+from gametools.solvers.exact.bracket import repeated
+from gametools.solvers.exact.relaxation import Relaxation
+from gametools.solvers.exact.semidefinite import Proposal
+
+_RANDOM_STARTS = 8
+_HELD_SWEEPS, _ROUGH_SWEEPS = 3, 12
+_EXTRA_NOISE = (1.0, 1e-2, 1e-4)
+
+
+def _patterns(baseline: Baseline, actions: ActionSet, witness: Array) -> tuple[Array, Mask]:
+    """Starts (T, count), and the rounds of each that the first sweeps must leave as they are."""
+    view, rounds = baseline.view, baseline.view.rounds
+    base, times = view.base[:, 0], np.arange(rounds)
+    # Scalings near this one throw the model past the client's optimum, which reverses its gradient.
+    overshoot = 1 / (view.rates[:, 0] * baseline.sizes.curvature[0, 0] + 1e-300)
+    overshoot = np.minimum(overshoot, 1e100)
+    cuts = sorted({0, rounds // 4, rounds // 2, max(rounds - 8, 0), max(rounds - 3, 0), max(rounds - 2, 0)})
+    sizes = [2.0, 8.0] + [-2.0] * (actions.low < 0)
+    starts = [np.where(times == cut, size * overshoot, base) for cut in cuts for size in sizes]
+    if not actions.is_bounded:
+        starts += [np.where(times == cut, 1e3 * overshoot, base) for cut in cuts[:2]]
+    for end in {max(actions.low, -1.0), min(actions.high, 10.0)} - {1.0}:
+        starts += [np.where(window, end, base) for cut in cuts for window in (times >= cut, times <= cut)]
+    random = np.random.default_rng(0)
+    for _ in range(_RANDOM_STARTS):
+        picked = random.random(rounds) < min(0.5, 4 / rounds)
+        starts.append(np.where(picked, overshoot * random.lognormal(0, 1, rounds), witness))
+        if actions.low < 1:
+            starts.append(np.where(random.random(rounds) < 0.3, -witness, witness))
+    distinct = np.unique(actions.nearest(np.array(starts)), axis=0).T
+    return distinct, (distinct != base[:, None]) & (distinct != witness[:, None])
+
+
+def _through_fading_noise(baseline: Baseline, actions: ActionSet) -> Array:
+    """Noise smooths the gain, so follow its best response as the noise is turned down."""
+    view, scalings = baseline.view, baseline.view.base
+    variance = np.max(view.gradient**2)
+    for share in _EXTRA_NOISE:
+        noisier = dataclasses.replace(view, noise=view.noise + share * variance)
+        scalings = ascend(noisier, actions, scalings, _HELD_SWEEPS + 1)
+    return scalings
+
+
+def climb(baseline: Baseline, actions: ActionSet, starts: Array, held: Mask | None = None) -> Array:
+    """A rough ascent of one client from each start."""
+    reached = np.empty_like(starts)
+    view = with_jitter(baseline.view, baseline.sizes)
+    for batch in batches(starts.shape[1], baseline.of_reward.curvature.size):
+        copies, scalings = take_rows(view, np.zeros_like(batch)), starts[:, batch]
+        if held is not None:
+            scalings = ascend(copies, actions, scalings, _HELD_SWEEPS, held[:, batch])
+        reached[:, batch] = ascend(copies, actions, scalings, _ROUGH_SWEEPS)
+    return reached
+
+
+def restart(baseline: Baseline, actions: ActionSet, witness: Array) -> Array:
+    starts, held = _patterns(baseline, actions, witness)
+    smooth = _through_fading_noise(baseline, actions)
+    return climb(
+        baseline, actions, np.hstack([starts, smooth]), np.hstack([held, np.zeros(smooth.shape, bool)])
+    )
+
+
+def _with_relaxed_value(baseline: Baseline, relaxation: Relaxation, value: Array) -> Prospects:
+    """The base prospects plus a part's Π."""
+    view: View = baseline.view
+    size, unit = view.dimension, relaxation.position_unit
+    curvature = value[1:, None, :size, :size] / unit**2
+    if view.algebra.axes == 1:
+        curvature = np.diagonal(curvature, axis1=-2, axis2=-1)
+    slope = value[1:, None, :size, size] / unit if value.shape[-1] > size else 0
+    return Prospects(baseline.prospects.curvature + curvature, baseline.prospects.slope + slope)
+
+
+def relaxed_prospects(baseline: Baseline, relaxation: Relaxation, values: list[Array]) -> list[Prospects]:
+    """What the rest of the game is worth in the relaxation, for each part."""
+    return [_with_relaxed_value(baseline, relaxation, value) for value in values]
+
+
+def round_relaxation(
+    baseline: Baseline, actions: ActionSet, relaxation: Relaxation, proposal: Proposal, values: list[Array]
+) -> Array:
+    """Legal strategies near the relaxed one: its mean scalings, draws around them, and greedy play against Π."""
+    view, main, moments = baseline.view, relaxation.parts[0], proposal.occupancy[0]
+    controls = moments[:, main.states :]
+    square = np.einsum("tij,tjk,tik->t", main.gradient, moments, main.gradient) + 1e-300
+    change = np.einsum("tij,tij->t", controls, main.gradient) / square
+    spread = np.sqrt(
+        np.maximum(np.trace(controls[:, :, main.states :], axis1=1, axis2=2) / square - change**2, 0)
+    )
+    draws = np.random.default_rng(0).normal(size=(view.rounds, _RANDOM_STARTS))
+    draws[:, 0] = 0
+    starts = actions.nearest(np.nan_to_num(view.base + change[:, None] + spread[:, None] * draws, nan=1.0))
+
+    prospects = relaxed_prospects(baseline, relaxation, values)
+    jittered = with_jitter(view, baseline.sizes)
+    greedy, _ = sweep(
+        *(advantage_of(jittered, view.base, part) for part in (prospects[0], prospects[-1])), actions
+    )
+    return climb(
+        baseline, actions, np.hstack([starts, np.where(actions.contains(greedy), greedy, view.base)])
+    )
+
+
+def best_columns(baseline: Baseline, candidates: Array, count: int) -> Array:
+    """The ``count`` strategies of one client that gain most."""
+    gains = np.empty(candidates.shape[1])
+    for batch in batches(len(gains), baseline.of_reward.curvature.size):
+        copies = repeated(baseline, len(batch))
+        play = Play(copies.view, candidates[:, batch])
+        gains[batch] = copies.gains(play) - 2 * copies.tolerances(play)
+    return candidates[:, np.argsort(-np.nan_to_num(gains, nan=-np.inf))[:count]]
