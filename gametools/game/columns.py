@@ -143,12 +143,13 @@ class Column:
         labels = self.distinct
         self._refuse_missing(labels)
         spellings: dict[str, str] = {}
-        for code, text in enumerate(labels.texts):
+        for code in np.argsort(-np.bincount(labels.codes), kind="stable"):  # so that the rarer is blamed
+            text = labels.texts[code]
             other = spellings.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip(".,;"), text)
             if other != text:
                 self.refuse(
                     labels.codes == code,
-                    f"is nearly {quoted(other)}, which is above it. Spell them alike, or rename one.",
+                    f"is nearly the same as {quoted(other)} in other rows. Spell them alike, or rename one.",
                 )
         self._warn_of_slips(labels)
         doubtful = labels.rows_with([text in _PERHAPS_MISSING for text in labels.texts])
