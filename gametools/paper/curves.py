@@ -70,6 +70,6 @@ def x5_next_model(model: sympy.Expr) -> sympy.Expr:
 
 def x5_gap(model: sympy.Expr) -> sympy.Expr:
     """F − F* in X5."""
-    mean_loss = sum(X5.game.losses(instances.theta)) / len(X5.game.optima)
+    mean_loss = sympy.Add(*X5.game.losses(instances.theta)) / len(X5.game.optima)
     (best,) = sympy.solve(mean_loss.diff(instances.theta))
     return sympy.expand(mean_loss.subs(instances.theta, model) - mean_loss.subs(instances.theta, best))

@@ -53,7 +53,7 @@ class Ledger(Result):
             (
                 f"Source: {self.source}. Nothing here concerns later versions.",
                 "† A formula was unreadable in the copy at hand, and is reconstructed from the proofs.",
-                "supported is not proved: only algebraic steps were proved, or a random search found nothing.",
+                "supported means that algebraic steps were proved, or a random search found no violation.",
                 *details,
             ),
         )

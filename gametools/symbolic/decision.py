@@ -67,7 +67,7 @@ def _proved_if_defined(encoding: Encoding, known: Any, needs: list[Comparison]) 
     missing = []
     for need in needs:
         if _solve(encoding, z3.And(known, z3.Not(encoding.holds(need)))) is not None:
-            missing.append(f"{need.text[0]} {need.relation} 0")
+            missing.append(str(need))
             known = z3.And(known, encoding.holds(need))
     if not missing:
         return {"verdict": "proved"}
@@ -119,7 +119,7 @@ def _refuted(claim: Statement, point: dict[str, Any]) -> dict[str, Any]:
     left, right = (_shown(value_at(side, point, _ALGEBRAICS)) for side in (failed.left, failed.right))
     return {
         "verdict": "refuted",
-        "reason": f"{f' {failed.relation} '.join(failed.text)} reads {left} {failed.relation} {right}",
+        "reason": f"{failed} reads {left} {failed.relation} {right}",
         "counterexample": {name: _exact_text(value) for name, value in point.items()},
     }
 

@@ -26,6 +26,7 @@ from gametools.symbolic.tokens import Token, tokenize, unreadable
 MAX_CHARACTERS = 20_000
 MAX_NESTING = 40
 MAX_DEGREE = 500
+MAX_EXPONENT = 10_000
 MAX_ROOT = 100
 MAX_DIGITS = 2_000
 
@@ -49,7 +50,7 @@ def _size(term: Term) -> tuple[int, float]:
             return 1, 0.0
         case Power(base, exponent):
             degree, digits = _size(base)
-            times = min(max(abs(exponent.numerator), 1), 10**18)
+            times = max(abs(exponent.numerator), 1)
             return degree * times, digits * times
     degrees, lengths = zip(*map(_size, term.parts), strict=True)
     if term.name == "*":
@@ -171,7 +172,7 @@ class _Parser:
         else:
             return base
         require_at_most(exponent.denominator, MAX_ROOT, "The order of a root", "Write it as in x^(1/3).")
-        require_at_most(abs(exponent.numerator), 4 * MAX_DIGITS, "An exponent", "Use a smaller power.")
+        require_at_most(abs(exponent.numerator), MAX_EXPONENT, "An exponent", "Use a smaller power.")
         return Power(self.term(base), exponent, text)
 
     def exponent(self, term: Term) -> Fraction:

@@ -9,7 +9,7 @@ from gametools.base.errors import InputError, require_at_most
 from gametools.base.report import Report
 from gametools.base.result import Result
 from gametools.symbolic.parser import MAX_CHARACTERS, parse
-from gametools.symbolic.syntax import symbol_names
+from gametools.symbolic.syntax import requirements, symbol_names
 from gametools.symbolic.worker import decide_within
 
 MAX_SYMBOLS = 200
@@ -51,6 +51,8 @@ class Proof(Result):
         notes = [f"Missing assumption: {text}" for text in self.missing_assumptions]
         if self.counterexample and any("CRootOf" in value for value in self.counterexample.values()):
             notes.append("CRootOf(p, k) is the k-th real root of p, counted upwards from 0.")
+        if self.verdict == "proved" and (implied := _definedness(self.assumptions)):
+            notes.append(f"A comparison in an assumption holds only where it is defined: {implied}.")
         return Report(self._headline(), notes=(*notes, *_name_warnings(self.symbols)))
 
     def _headline(self) -> str:
@@ -62,6 +64,11 @@ class Proof(Result):
             return f"Unknown: {self.reason}."
         point = ", ".join(f"{name} = {value}" for name, value in (self.counterexample or {}).items())
         return f"Refuted at {point}: there {self.reason}." if point else f"Refuted: {self.reason}."
+
+
+def _definedness(texts: tuple[str, ...]) -> str:
+    needs = (need for text in texts for need in requirements(parse(text)) if symbol_names(need))
+    return ", ".join(dict.fromkeys(map(str, needs)))
 
 
 def _name_warnings(names: tuple[str, ...]) -> list[str]:

@@ -58,6 +58,9 @@ class Comparison:
     right: "Term"
     text: tuple[str, str] = field(compare=False)
 
+    def __str__(self) -> str:
+        return f" {self.relation} ".join(self.text)
+
 
 @dataclass(frozen=True)
 class Connective:

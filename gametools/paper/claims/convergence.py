@@ -42,7 +42,8 @@ def _x5_floor() -> list[Evidence]:
             f"{max(distortions)} <= {X5.epsilon}",
         ),
         shown(
-            f"whatever the constants A, B ≥ 0, {leading} + A/t + B/t² is below {floor} once t ≥ 100 (1 + A + B)",
+            f"whatever the constants A, B ≥ 0, {leading} + A/t + B/t² is below "
+            f"{floor} once t ≥ 100 (1 + A + B)",
             f"{leading} + A/t + B/t^2 < {floor}",
             ["A >= 0", "B >= 0", "t >= 100*(1 + A + B)"],
         ),
@@ -115,7 +116,8 @@ def _truthful_sides(generator: np.random.Generator, dimension: int) -> Sides:
 
 def _induction_step() -> Evidence:
     return shown(
-        "the induction step: with u = η + t, b ≤ K/(3u) + r/u⁴ gives (1 − 4/u) b + K/u² ≤ K/(3(u + 1)) + r/(u + 1)⁴",
+        "the induction step: with u = η + t, b ≤ K/(3u) + r/u⁴ gives (1 − 4/u) b + "
+        "K/u² ≤ K/(3(u + 1)) + r/(u + 1)⁴",
         "(1 - 4/u)*b + K/u^2 <= K/(3*(u + 1)) + r/(u + 1)^4",
         ["u >= 4", "K >= 0", "r >= 0", "b <= K/(3*u) + r/u^4"],
     )
@@ -131,7 +133,7 @@ def _theorem_9_truthful() -> Finding:
 
 def _repaired_sides(generator: np.random.Generator, dimension: int) -> Sides:
     training = _Training(generator, dimension)
-    liars = generator.random(training.setting.clients) < 0.6
+    liars = 1.0 * (generator.random(training.setting.clients) < 0.6)
     gaps, setting = training.gaps(bounds.repaired_offset(training.setting), liars)
     return gaps[1:], bounds.theorem9_repaired_bound(setting, np.arange(2, _ROUNDS + 1), first_gap=gaps[0])
 

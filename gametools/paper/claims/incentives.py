@@ -106,7 +106,8 @@ def _above_the_parabola(instance: Instance) -> list[Evidence]:
     return [
         instance.hypotheses(),
         shown(
-            f"{instance.name}'s lie in round 1 gains {instance.gain()}, above the allowed {allowed} for ε ≤ 1/10",
+            f"{instance.name}'s lie in round 1 gains {instance.gain()}, above the "
+            f"allowed {allowed} for ε ≤ 1/10",
             f"{instance.gain()} > {allowed}",
             [_SMALL_EPSILON],
         ),

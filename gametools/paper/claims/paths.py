@@ -123,7 +123,8 @@ def _contraction() -> Finding:
 CLAIMS = (
     Claim(
         "claim-18",
-        "For any scalings, E‖Δ_{t+1}‖² ≤ c_t E‖Δ_t‖² + 2γ_t²(a − a′)² E‖g_i‖²/N², with γ_t Σa_j/N as c_t's step.",
+        "For any scalings, E‖Δ_{t+1}‖² ≤ c_t E‖Δ_t‖² + 2γ_t²(a − a′)² E‖g_i‖²/N², "
+        "with γ_t Σa_j/N as c_t's step.",
         _claim_18,
     ),
     Claim(
@@ -138,7 +139,8 @@ CLAIMS = (
     Claim("claim-20", "A lie changes the reward by at most (√2 L/N) Σ γ_t √K_t x_t.", _claim_20),
     Claim(
         "claim-20-contraction",
-        "A lie changes the reward by at most Σ k_t x_t, where k_t = (γ_t L/N) Π_{l>t} √(1 − 2γ_l m + γ_l²(H² + D²/N)).",
+        "A lie changes the reward by at most Σ k_t x_t, where k_t = (γ_t L/N) "
+        "Π_{l>t} √(1 − 2γ_l m + γ_l²(H² + D²/N)).",
         _contraction,
         repairs="claim-20",
     ),

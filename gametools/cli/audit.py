@@ -1,0 +1,31 @@
+from typing import Annotated
+
+import typer
+
+from gametools.base.errors import InputError
+from gametools.cli.options import Engine, EngineOption, JsonOption, PluginsOption, SetOption, open_scenario
+from gametools.cli.output import finish, working
+
+
+def audit(
+    scenario: Annotated[
+        str | None,
+        typer.Argument(metavar="[SCENARIO]", help="A scenario file, or a name from `gametools examples`."),
+    ] = None,
+    assignments: SetOption = None,
+    engine: EngineOption = Engine.auto,
+    allow_plugins: PluginsOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the paper's claims, or hold its bounds against your scenario.
+
+    The paper is arXiv 2412.00980, first version. Exits with 0 once finished, whatever the verdicts.
+    """
+    from gametools.paper.audit import audit
+
+    if scenario is None and assignments:
+        raise InputError("--set changes a scenario, and none was given. Name one: gametools audit SCENARIO.")
+    with working():
+        opened = None if scenario is None else open_scenario(scenario, assignments, allow_plugins)
+        result = audit(opened, engine.value)
+    finish(result, as_json)

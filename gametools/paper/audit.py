@@ -1,0 +1,34 @@
+"""Audit the paper's claims, in general or in one game."""
+
+from typing import TYPE_CHECKING, overload
+
+if TYPE_CHECKING:
+    from gametools.game.scenario import Scenario
+    from gametools.paper.ledger import Ledger
+    from gametools.paper.own_game.result import ScenarioAudit
+
+
+@overload
+def audit(scenario: None = None, engine: str = "auto") -> "Ledger": ...
+@overload
+def audit(scenario: "Scenario", engine: str = "auto") -> "ScenarioAudit": ...
+def audit(scenario: "Scenario | None" = None, engine: str = "auto") -> "Ledger | ScenarioAudit":
+    """Check the claims of arXiv 2412.00980 (first version).
+
+    Parameters
+    ----------
+    scenario
+        Without one, each claim is "proved", "refuted", "supported" or "unknown". With one, the
+        paper's bounds are held against that game: "holds-here", "fails-here", "not-applicable"
+        or "unknown".
+    engine
+        "auto", "exact" or "simulation", for the scenario.
+    """
+    if scenario is None:
+        from gametools.paper.ledger import ledger
+
+        return ledger()
+    from gametools.game.scenario import require_scenario
+    from gametools.paper.own_game.result import audit_scenario
+
+    return audit_scenario(require_scenario(scenario), engine)

@@ -1,0 +1,1 @@
+"""The paper's theory held against a user's scenario."""

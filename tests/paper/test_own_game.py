@@ -1,0 +1,147 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import gametools as gt
+from gametools.paper.own_game.constants import constants_of
+
+X6 = gt.Scenario(
+    {"optima": [3, 3]},
+    {"rounds": 1, "step_size": 0.1, "domain": {"low": 0, "high": 1}},
+    {"constant": "theorem6", "epsilon": 0.1},
+)
+X5 = gt.Scenario({"optima": [1, -1]}, {"rounds": 200, "step_size": "theorem9"}, epsilon=0.5)
+
+
+def claims(scenario, changes=None):
+    return {check.id: check for check in gt.audit(scenario.replace(changes or {})).claims}
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "verdict", "unmet"),
+    [
+        ("x1", {}, "fails-here", ()),
+        ("x2", {}, "fails-here", ()),
+        ("x1", {"protocol.domain": {"low": -6, "high": 1}}, "fails-here", ()),
+        ("x1", {"deviation.scalings": "a>=1"}, "holds-here", ()),
+        # Shrinking gains here, but the paper does not allow it.
+        ("x1", {"deviation.scalings": "a>=0"}, "holds-here", ()),
+        ("x1", {"payment.epsilon": 1}, "holds-here", ()),
+        ("x1", {"payment.lipschitz": 1}, "not-applicable", ("lipschitz", "compact-domain")),
+        ("x2", {"clients.noise_std": 0.01}, "not-applicable", ("compact-domain",)),
+        ("x2", {"payment.constant": 10}, "not-applicable", ("theorem-6-constants",)),
+        ("x1", {"protocol.aggregator": "median"}, "not-applicable", ("fedsgd",)),
+        ("x1", {"payment.rule": "distance"}, "not-applicable", ("rule-1",)),
+        ("x1", {"clients.curvature": [1, 0]}, "not-applicable", ("strong-convexity",)),
+        ("x1", {"deviation.scalings": "a>=1", "protocol.domain": {"low": -6, "high": 1}}, "unknown", ()),
+    ],
+)
+def test_theorem_6(name, changes, verdict, unmet):
+    check = claims(gt.load(name), changes)["theorem-6"]
+    assert (check.verdict, check.unmet) == (verdict, unmet)
+    assert all(hypothesis in check.evidence for hypothesis in unmet)
+
+
+def test_theorem_6_shows_x1s_figures():
+    check = claims(gt.load("x1"))["theorem-6"]
+    assert (check.actual, check.bound) == pytest.approx((3 / 8, 7 * 2**0.5 * 0.01 / 4))
+
+
+def test_a_lie_that_leaves_the_lipschitz_region_is_no_failure():
+    # Client 0 wants its own loss high. Flipping sends θ from 1 to 1.5, where its gradient exceeds L = 1.
+    scenario = gt.Scenario(
+        {"optima": [0, 1], "reward_weights": [[-1, 0], [0, 1]]},
+        {"rounds": 1, "step_size": 1, "start": 1},
+        {"constant": "theorem6", "epsilon": 0.01},
+    )
+    check = claims(scenario)["theorem-6"]
+    assert check.actual > check.bound
+    assert check.verdict == "unknown"
+
+
+def test_proposition_8_fails_in_x6_and_holds_once_the_domain_has_the_optimum():
+    check = claims(X6)["proposition-8"]
+    assert check.verdict == "fails-here"
+    assert (check.actual, check.bound) == pytest.approx((183 * 2**0.5 / 200, 63 * 2**0.5 / 200), rel=1e-5)
+    assert claims(X6, {"protocol.domain.high": 3})["proposition-8"].verdict == "holds-here"
+    assert claims(X6, {"clients.noise_std": 0.01})["proposition-8"].verdict == "unknown"
+
+
+def test_one_horizon_does_not_refute_theorem_9():
+    found = claims(X5)
+    assert found["theorem-9"].actual == pytest.approx(1 / 50, rel=1e-4)
+    assert found["theorem-9"].actual > found["theorem-9"].bound
+    assert (found["theorem-9"].verdict, found["theorem-9-truthful"].verdict) == ("unknown", "holds-here")
+
+
+def test_a_bound_past_float64_is_kept_as_a_logarithm():
+    result = gt.audit(X5.replace({"protocol.rounds": 2200, "deviation.scalings": [1, 1]}))
+    check = result.to_dict()["claims"][0]
+    assert check["bound"] == "inf"
+    assert 308 < check["log10_bound"] < 340
+    assert "10^3" in repr(result)
+
+
+def test_training_alone_and_payments_match_their_closed_forms():
+    first, second = gt.audit(gt.load("x2").replace({"payment.constant": [10, 20]})).clients
+    assert (first.utility, second.utility) == pytest.approx((30551 / 32, -31081 / 32))
+    assert (first.payment, second.payment) == pytest.approx((-960, 960))
+    assert (first.utility_alone, second.utility_alone) == pytest.approx((-1 / 32, -49 / 32))
+    assert (first.better_alone, second.better_alone) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "curvature", [1, [[1, 2], [3, 1], [2, 2]], [[[2, 1], [1, 2]]] * 3, [[[2, 1], [1, 2]], 1, 3]]
+)
+@pytest.mark.parametrize("domain", [None, {"low": [-1, -2], "high": [2, 1]}, {"radius": 2}])
+def test_zeta_against_a_grid(curvature, domain):
+    optima = np.array([[1, 0.5], [-2, 1], [0.3, -1]])
+    protocol = {"rounds": 1, "step_size": 0.1, **({"domain": domain} if domain else {})}
+    game = gt.Scenario({"optima": optima, "curvature": curvature}, protocol).game
+    if domain is None:
+        points = (
+            np.array([mix for mix in itertools.product(np.linspace(0, 1, 11), repeat=3) if sum(mix) <= 1])
+            @ optima
+        )
+    else:
+        points = game.domain.project(np.array(list(itertools.product(np.linspace(-3, 3, 121), repeat=2))))
+    gradients = game.population.quadratics.gradients(points)
+    gaps = np.sum(gradients**2, axis=-1) - np.sum(gradients.mean(axis=1, keepdims=True) ** 2, axis=-1)
+    zeta, on_grid = constants_of(game, None)["zeta"], np.abs(gaps).max() ** 0.5
+    assert zeta.value >= on_grid * (1 - 1e-12)
+    assert zeta.kind == "bound" or zeta.value == pytest.approx(on_grid, rel=1e-3)
+
+
+def test_minibatch_constants_are_estimates_and_nothing_fails_on_them():
+    generator = np.random.default_rng(0)
+    features = generator.normal(size=(40, 2))
+    clients = {"model": "logistic", "data": features, "target": 1 * (features[:, 0] > 0), "count": 2}
+    scenario = gt.Scenario(
+        {**clients, "l2": 0.1, "batch_size": 4},
+        {"rounds": 2, "step_size": 0.5, "domain": {"radius": 3}},
+        {"constant": "theorem6", "epsilon": 1e-4},
+        simulation={"replicates": 32},
+    )
+    result = gt.audit(scenario)
+    kinds = {name: constant.kind for name, constant in result.constants.items()}
+    assert kinds == {
+        **dict.fromkeys(["m", "H", "L", "zeta"], "bound"),
+        "R": "exact",
+        "sigma": "estimate",
+        "rho": "estimate",
+    }
+    assert "fails-here" not in {check.verdict for check in result.claims}
+    # At θ = 0 a row's gradient is x (1/2 − y).
+    rows = scenario.game.population.learners.rows.training
+    variances = [(each.features * (0.5 - each.target[:, None])).var(axis=0).sum() / 4 for each in rows]
+    assert result.constants["sigma"].value == pytest.approx(max(variances) ** 0.5)
+
+
+def test_the_command(cli):
+    outcome = cli("audit", "x1", "--set", "payment.epsilon=0.1", "--json")
+    assert (outcome.code, outcome.json["epsilon"]) == (0, 0.1)
+    assert outcome.json["claims"][0]["verdict"] == "fails-here"
+    assert outcome.json["constants"]["L"] == {"value": 7, "kind": "exact"}
+    assert cli("audit", "--set", "epsilon=1").code == 2
+    assert cli("audit", "x1", "--set", "protocol.domain.radius=9", "--engine", "exact").code == 2
