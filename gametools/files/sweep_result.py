@@ -1,0 +1,141 @@
+"""A sweep's result: one row for each point of the grid and each client."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from gametools.base.report import Cell, Report, Table, cell_text
+from gametools.base.result import Result
+from gametools.base.text import client_label
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FAILED = "error"
+_POINTS_SHOWN = 40
+_MESSAGES_SHOWN = 5
+
+
+class Row(NamedTuple):
+    """What a check found for one client at one point. A point that failed has one row, with no client."""
+
+    client: int | None = None
+    name: str | None = None
+    verdict: str = FAILED
+    """The point's, over all clients that were checked."""
+    gain: float | None = None
+    upper_bound: float | None = None
+    gain_low: float | None = None
+    gain_high: float | None = None
+    unbounded: bool | None = None
+    client_verdict: str | None = None
+    worst_client: int | None = None
+    truthful_utility: float | None = None
+    reward_gain: float | None = None
+    payment_change: float | None = None
+    max_distortion: float | None = None
+    diverged: int | None = None
+    epsilon: float | None = None
+    tolerance: float | None = None
+    engine: str | None = None
+    clients_checked: int | None = None
+    warning: str | None = None
+    error: str | None = None
+
+
+Rows = tuple[Row, ...]
+
+
+def result_columns(keys: tuple[str, ...]) -> tuple[str, ...]:
+    """The columns after the keys. A varied ``epsilon`` is among the keys, and is not repeated."""
+    return tuple(name for name in Row._fields if name not in keys)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SweepResult(Result):
+    """The rows of a sweep, in the grid's order: the last key changes fastest, and then the client."""
+
+    keys: tuple[str, ...]
+    rows: tuple[dict[str, Cell], ...]
+    """Each has the varied keys and the fields of ``Row``."""
+    points: int
+    failed: int
+    resumed: int
+    """Points that were read from ``out`` and not computed again."""
+    out: str | None
+    other_points: int
+    """Points that ``out`` keeps from earlier grids. They are not among ``rows``."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.keys, *result_columns(self.keys))
+
+    @property
+    def worst_rows(self) -> tuple[dict[str, Cell], ...]:
+        """One row for each point: that of the client its verdict turns on."""
+        return tuple(row for row in self.rows if row["client"] == row["worst_client"])
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.failed == self.points else 0
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per point and client. A number that does not exist is NaN."""
+        import pandas as pd
+
+        floats = [name for name in result_columns(self.keys) if Row.__annotations__[name] == float | None]
+        return pd.DataFrame(list(self.rows), columns=self.columns).astype(dict.fromkeys(floats, float))
+
+    def table(self) -> Table:
+        """One row per point."""
+        columns = (*self.keys, "verdict", "worst client", "gain", "upper bound")
+        return Table(columns, tuple(self._summary(row) for row in self.worst_rows))
+
+    def report(self) -> Report:
+        table, notes = (
+            self.table(),
+            [*self._messages("error", "Failed"), *self._messages("warning", "Warning")],
+        )
+        if self.points > _POINTS_SHOWN:
+            notes.insert(0, f"The table shows the first {_POINTS_SHOWN} points.")
+        if self.out is not None:
+            notes.append(self._about_the_file())
+        verdicts = Counter(
+            "failed" if row["verdict"] == FAILED else row["verdict"] for row in self.worst_rows
+        )
+        tally = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
+        shown = Table(table.columns, table.rows[:_POINTS_SHOWN])
+        return Report(f"Swept {_points(self.points)}: {tally}.", (shown,), tuple(notes))
+
+    def _summary(self, row: dict[str, Any]) -> tuple[Cell, ...]:
+        client = None if row["client"] is None else client_label(row["client"], row["name"])
+        bound = "unbounded" if row["unbounded"] else row["upper_bound"]
+        return (*(row[key] for key in self.keys), row["verdict"], client, row["gain"], bound)
+
+    def _messages(self, column: str, word: str) -> list[str]:
+        """Each distinct message once, with the first point that gave it."""
+        rows = sorted((row for row in self.worst_rows if row[column]), key=lambda row: str(row[column]))
+        lines = []
+        for message, group in groupby(rows, key=lambda row: row[column]):
+            first, *others = group
+            place = ", ".join(f"{key} = {cell_text(first[key])}" for key in self.keys)
+            lines.append(f"{word} at {place}{f' and {len(others):,} more' if others else ''}: {message}")
+        hidden = len(lines) - _MESSAGES_SHOWN
+        return lines[:_MESSAGES_SHOWN] + [f"The {column} column has {hidden:,} other messages."] * (
+            hidden > 0
+        )
+
+    def _about_the_file(self) -> str:
+        text = f"The rows are in {self.out}."
+        if self.resumed:
+            text += f" It already had {_points(self.resumed)} of this grid."
+        if self.other_points:
+            text += f" After them it keeps {_points(self.other_points)} from outside this grid."
+        if self.failed:
+            text += " Running the sweep again retries what failed."
+        return text
+
+
+def _points(count: int) -> str:
+    return f"{count:,} point{'' if count == 1 else 's'}"

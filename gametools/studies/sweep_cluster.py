@@ -1,0 +1,51 @@
+"""Points on a Dask cluster. Dask reruns what a lost worker was doing."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from gametools.base.errors import GametoolsWarning, InputError, import_extra
+from gametools.studies.sweep_executors import Finished, Parcels, on_executor
+from gametools.studies.sweep_grid import Point
+from gametools.studies.sweep_point import Job
+
+CONNECT_SECONDS = 5
+_SHARED_FROM_BYTES = 100_000
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """A Dask client of the scheduler at ``address``."""
+    distributed = import_extra("distributed", "cluster", "--scheduler")
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)  # it logs tracebacks of faults that are reported here in a sentence
+    try:
+        try:
+            client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except Exception as error:
+            raise InputError(
+                f"Cannot reach a Dask scheduler at {address}: {error}. Start one with `dask scheduler`, and "
+                "give the address that it prints."
+            ) from error
+        with client:
+            yield client
+    finally:
+        logger.setLevel(level)
+
+
+def on_cluster(client: Any, job: Job, points: list[Point]) -> Finished:
+    def share(content: bytes) -> Any:
+        """A table is sent once. Unlike scattered data, a task's result survives the worker that holds it."""
+        if len(content) < _SHARED_FROM_BYTES:
+            return content
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return client.submit(bytes, content, pure=False)
+
+    if not client.nthreads():
+        message = "The Dask scheduler has no workers yet. The sweep waits for them."
+        warnings.warn(message, GametoolsWarning, stacklevel=2)
+    yield from on_executor(client.get_executor(pure=False), Parcels(job, points, share), points)
