@@ -1,0 +1,189 @@
+"""The interval of multiples under which every gain is at most ε.
+
+The best gain is a supremum of affine functions of the multiple, and so convex. Hence a failed probe's witness says
+on which side the interval lies, and whatever lies between two certified multiples is acceptable too.
+
+1. Find one multiple that passes, by cutting the range that is left.
+2. Approach each end from outside, at the root of the latest cut: Newton's method. Where that crawls, bisect
+   between the root and a multiple that passed.
+3. Move each end inward until a proof reaches it.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gametools.solvers.calibration.cuts import binding
+from gametools.solvers.calibration.family import geometric_mean, roundest
+from gametools.solvers.calibration.survey import PASSING, Survey
+
+LOW, HIGH = 0, 1
+CERTIFIED = ("certified",)
+FARTHEST = 1000
+"""Where no upper end shows, the largest multiple tried is this many times one that passed."""
+_WIDEST_RANGE = 1e18
+_PROOF_PRECISION = 0.004
+_PROOF_PROBES = 8
+_LEADS_TO_A_PROOF = (1.05, 1.5, 4.0, 20.0)
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: float
+    high: float
+    verdict: str
+    """What ``check`` says at both ends."""
+    recommended: float
+
+
+def find_interval(survey: Survey) -> Interval | None:
+    """``None`` if no multiple passes."""
+    endless, asked = False, False
+    for _ in range(3):  # again whenever a later witness refutes all that had passed
+        if not _find_passing(survey):
+            return None
+        if survey.family.is_exact and not asked:
+            asked, endless = True, survey.promising()[HIGH] == math.inf and survey.payments_alone_deter()
+        sides = (LOW,) if endless else (LOW, HIGH)
+        for side in sides:
+            _approach(survey, side)
+        if survey.family.is_exact and _find_certified(survey):
+            for side in sides:
+                _extend_proof(survey, side)
+        if interval := _recommend(survey, endless):
+            return interval
+    return None
+
+
+def _near(multiple: float, width: float) -> float:
+    return roundest(multiple / (1 + width), multiple * (1 + width))
+
+
+def _between(first: float, second: float) -> float:
+    return _near(geometric_mean(first, second), min(abs(math.log(first / second)) / 8, 0.2))
+
+
+def _find_passing(survey: Survey) -> bool:
+    natural = survey.family.natural
+    for attempt in range(survey.effort.probes):
+        if survey.is_empty or survey.passed():
+            break
+        low, high = survey.promising()
+        leap = 1.5 * 2.0**attempt
+        if low == 0 and (high == 0 or (high < math.inf and attempt > 2 and 0 not in survey.probes)):
+            multiple = 0.0
+        elif not 0 < high < math.inf and low > 0:
+            multiple = _near(min(low * leap, natural * _WIDEST_RANGE), 0.1)
+        elif low == 0:
+            multiple = _near(min(high / leap, natural * 4.0**attempt), 0.1)
+        else:
+            multiple = _between(min(low, natural * _WIDEST_RANGE), high)
+            if not attempt and 2 * low < natural < high / 2:
+                multiple = natural
+        if multiple in survey.probes:
+            break
+        survey.search(multiple)
+    return bool(survey.passed()) and not survey.is_empty
+
+
+def _bracket(survey: Survey, side: int, verdicts: Sequence[str]) -> tuple[float, float] | None:
+    """The outermost multiple with one of these verdicts, and the nearest beyond it that is known to lack them."""
+    passed = survey.passed(verdicts)
+    if not passed or survey.is_empty:
+        return None
+    inside, root = passed[-side], survey.promising()[side]
+    failed = survey.probes if verdicts == PASSING else survey.checks
+    if side == LOW:
+        return inside, min(max([root, *(each for each in failed if each < inside)]), inside)
+    return inside, max(min([root, *(each for each in failed if each > inside)]), inside)
+
+
+def _is_narrow(inside: float, outside: float, precision: float) -> bool:
+    return inside == outside or max(inside, outside) <= min(inside, outside) * (1 + precision)
+
+
+def _approach(survey: Survey, side: int) -> None:
+    precision, roots = survey.effort.precision, []
+    for attempt in range(survey.effort.probes):
+        bracket = _bracket(survey, side, PASSING)
+        if bracket is None or _is_narrow(*bracket, precision):
+            return
+        inside, outside = bracket
+        if outside == math.inf:
+            if attempt:
+                return
+            multiple = _near(FARTHEST * max(inside, survey.family.natural), 0.1)
+        elif outside == 0:
+            multiple = _near(inside / 8, 0.2) if side == LOW and attempt < 2 else 0.0
+        elif inside == 0:
+            multiple = _near(outside / (1 + precision) / 2**attempt, precision / 4)
+        else:
+            roots.append(math.log(outside))
+            last_chance = attempt >= survey.effort.probes - 2
+            if outside != survey.promising()[side] or _crawls(roots) or last_chance:
+                multiple, roots = _between(inside, outside), []
+            else:
+                multiple = _near(outside * (1 + 0.65 * precision) ** (1 - 2 * side), precision / 4)
+        suspect = binding(survey.cuts)[side]
+        survey.search(multiple, suspect and suspect.client)
+
+
+def _crawls(roots: list[float]) -> bool:
+    return len(roots) > 2 and abs(roots[-1] - roots[-2]) > 0.6 * abs(roots[-2] - roots[-3])
+
+
+def _find_certified(survey: Survey) -> bool:
+    """Proofs come more easily away from the ends, and with stronger payments."""
+    for lead in _LEADS_TO_A_PROOF:
+        passed = survey.passed()
+        if survey.passed(CERTIFIED) or not passed:
+            break
+        low, high = passed[0], passed[-1]
+        if low == high or (low == 0 and 0 not in survey.checks):
+            survey.check(low)
+        else:
+            low = low or min(survey.family.natural, high) / 20
+            survey.check(min(_near(low * lead, 0.01), _between(low, high)))
+    return bool(survey.passed(CERTIFIED))
+
+
+def _extend_proof(survey: Survey, side: int) -> None:
+    for _ in range(_PROOF_PROBES):
+        bracket = _bracket(survey, side, CERTIFIED)
+        if bracket is None:
+            return
+        (inside, outside), unproved = bracket, survey.passed()[-side]
+        if inside == unproved or _is_narrow(inside, outside, max(_PROOF_PRECISION, survey.effort.precision)):
+            return
+        if unproved not in survey.checks and min(bracket) <= unproved <= max(bracket):
+            survey.check(unproved)
+        elif min(bracket) == 0:
+            survey.check(_near(max(bracket) / 4, 0.2))
+        else:
+            # The proof usually fails only very near the end, so the first steps inward are short.
+            is_first = _is_narrow(outside, unproved, 0.02) and not _is_narrow(inside, outside, 0.2)
+            share = 0.05 if is_first else 0.5
+            step = share * math.log(inside / outside)
+            survey.check(_near(outside * math.exp(step), min(abs(step) / 4, 0.2)))
+
+
+def _recommend(survey: Survey, endless: bool) -> Interval | None:
+    """The first candidate at which ``check`` says what it says at the ends."""
+    verdicts = CERTIFIED if survey.passed(CERTIFIED) else PASSING
+    passed, margin = survey.passed(verdicts), survey.effort.margin
+    if not passed or survey.is_empty:
+        return None
+    endless = endless and verdicts == CERTIFIED
+    low, high = passed[0], math.inf if endless else passed[-1]
+    candidates = list(passed)
+    if 0 < low < high:
+        middle = math.inf if endless else _between(low, high)
+        cheap = [roundest(low * (1 + share), low * (1 + 1.6 * share)) for share in (margin, 4 * margin)]
+        cheap[:1] = [each for each in passed if low * (1 + margin) <= each <= low * (1 + 3 * margin)][
+            :1
+        ] or cheap[:1]
+        candidates = [*(min(each, middle) for each in cheap), *passed[1:], low]
+    for multiple in candidates:
+        if survey.check(multiple).verdict in verdicts and multiple in (kept := survey.passed(verdicts)):
+            return Interval(kept[0], math.inf if endless else kept[-1], verdicts[-1], multiple)
+    return None

@@ -1,0 +1,133 @@
+"""Deviations as linear constraints on a whole schedule, and the linear programs over them.
+
+A deviation gains r − Σ_t C_t p_t, so every schedule that works has p·C ≥ r − ε. For any weights y ≥ 0 on such rows,
+
+    ΣC_t ≥ y·(r − ε) / max_t (y·p)_t,
+
+and no schedule works if the numerator is positive and the denominator is not. The solver only proposes y: both
+conclusions are then computed from the rows, each of which was first weakened by its rounding.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.engines.exact.baseline import Baseline, Play
+from gametools.engines.exact.recursions import moments_under
+
+_ROUNDING = 1e-13
+_SLACK = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    client: int
+    scalings: Array
+    reward_gain: float
+    tolerance: float
+    payment_changes: Array
+    """In each round, per unit of C_t; rounded upward."""
+
+
+def payment_changes(play: Play) -> Array:
+    """(T, rows): what each strategy adds to each round's payment, per unit of C_t, rounded upward."""
+    view, algebra = play.view, play.view.algebra
+    shift, covariance = play.moments.mean[:-1], play.moments.covariance[:-1]
+    spread = covariance - moments_under(view, view.base).covariance[:-1]
+    own_slope = algebra.apply(view.curvature, view.gradient)
+    changes, sizes = play.own_payments(), np.abs(play.own_payments())
+    follows_a_lie = np.cumsum(play.scalings != 1, axis=0) > (play.scalings != 1)
+    for sign, square, slope in (
+        (1, view.squared_curvature, own_slope),
+        (-1, view.others_square, view.others_slope),
+    ):
+        squared = algebra.dot(shift, algebra.apply(square, shift))
+        changes += (
+            sign * follows_a_lie * (squared + 2 * algebra.dot(slope, shift) + algebra.inner(square, spread))
+        )
+        magnitude = 2 * algebra.dot(np.abs(slope), np.abs(shift)) + algebra.inner(
+            np.abs(square), np.abs(covariance)
+        )
+        sizes += follows_a_lie * (squared + magnitude)
+    return changes + _ROUNDING * view.rounds * sizes
+
+
+class Ledger:
+    """``scale`` is a typical constant; the programs work in that unit."""
+
+    def __init__(self, rounds: int, scale: float) -> None:
+        self.rounds, self.scale = rounds, scale
+        self.rows: list[Row] = []
+
+    def add(self, clients: list[int], baseline: Baseline, scalings: Array) -> list[float]:
+        """Enter each column of ``scalings`` that is a lie. Returns what each gains beyond rounding."""
+        play = Play(baseline.view, scalings)
+        comparisons, changes = baseline.compare(play), payment_changes(play)
+        for client, column, each, paid in zip(clients, scalings.T, comparisons, changes.T, strict=True):
+            if np.any(column != 1) and np.isfinite([each.reward_gain, each.tolerance, *paid]).all():
+                self.rows.append(Row(client, column.copy(), each.reward_gain, each.tolerance, paid))
+        return [each.gain - each.tolerance for each in comparisons]
+
+    def cheapest(self, epsilon: float, floor: float = 0.0) -> tuple[Array, float] | None:
+        """The least schedule that holds the rows' gains to ε, and a lower bound on the ΣC_t of all such."""
+        if not self.rows:
+            return np.full(self.rounds, floor), 0.0
+        prices, needs = self._normalised(epsilon)
+        solution = _solve(np.ones(self.rounds), -prices, -needs, (floor / self.scale, None))
+        if solution.status != 0:
+            return None
+        weights = np.maximum(-solution.ineqlin.marginals, 0)
+        dearest = np.max(weights @ prices)
+        bound = (1 - 1e-9) * float(weights @ needs / dearest) if dearest > 0 else 0.0
+        return np.maximum(solution.x * self.scale, floor), max(bound, 0.0) * self.scale
+
+    def forget_slack(self, schedule: Array, epsilon: float, keep: int) -> None:
+        """Keep the programs small: only the rows that come nearest to binding at ``schedule`` stay."""
+        if len(self.rows) > 1.5 * keep:
+            prices, needs = self._normalised(epsilon)
+            order = np.argsort(prices @ schedule / self.scale - needs, kind="stable")
+            self.rows = [self.rows[index] for index in sorted(order[:keep])]
+
+    def refutation(self, epsilon: float) -> list[tuple[Row, float]]:
+        """Deviations with weights, whose mean gain exceeds ε under every schedule; or none."""
+        free = [
+            row
+            for row in self.rows
+            if row.payment_changes.max() <= 0 and row.reward_gain - row.tolerance > epsilon
+        ]
+        if free or not self.rows:
+            return [(max(free, key=lambda row: row.reward_gain), 1.0)] if free else []
+        prices, needs = self._normalised(epsilon)
+        # The slack keeps the solver's own tolerance from spoiling the signs that are verified below.
+        limits = np.vstack([(prices + _SLACK * np.abs(prices)).T, np.ones(len(needs))])
+        limits[:-1] /= np.maximum(np.abs(limits[:-1]).max(axis=1, keepdims=True), 1e-300)
+        solution = _solve(-needs, limits, np.append(np.zeros(self.rounds), 1e3), (0, None))
+        if solution.status != 0:
+            return []
+        weights = np.maximum(solution.x, 0)
+        if np.max(weights @ prices) > 0 or weights @ needs <= 1e-9 * (weights @ np.abs(needs)):
+            return []
+        shares = weights / self._sizes(epsilon)
+        return [
+            (self.rows[index], shares[index] / shares.sum()) for index in np.argsort(-shares) if shares[index]
+        ]
+
+    def _raw(self, epsilon: float) -> tuple[Array, Array]:
+        prices = self.scale * np.array([row.payment_changes for row in self.rows])
+        return prices, np.array([row.reward_gain - row.tolerance - epsilon for row in self.rows])
+
+    def _sizes(self, epsilon: float) -> Array:
+        prices, needs = self._raw(epsilon)
+        return np.maximum(np.maximum(np.abs(prices).max(axis=1), 1e-3 * np.abs(needs)), 1e-300)
+
+    def _normalised(self, epsilon: float) -> tuple[Array, Array]:
+        (prices, needs), sizes = self._raw(epsilon), self._sizes(epsilon)
+        return prices / sizes[:, None], needs / sizes
+
+
+def _solve(costs: Array, matrix: Array, limits: Array, bounds: tuple[float, None]) -> Any:
+    from scipy.optimize import linprog
+
+    return linprog(costs, matrix, limits, bounds=bounds, options={"presolve": False})

@@ -1,0 +1,67 @@
+"""The first-order condition of zero gain, as real deviations.
+
+Moving one round's scaling from 1 to 1 + b gains 2 b·pull − b²·resistance, and the pull is affine in the constants.
+So at ε = 0 the pull must not point into the action set. A tiny b turns that into a cut that anyone can replay.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.engines.exact.baseline import Baseline, Play
+from gametools.engines.exact.batches import batches
+from gametools.engines.exact.engine import ExactEngine
+from gametools.engines.exact.recursions import advantage_of, moments_under
+from gametools.game.rules import Game
+from gametools.game.strategy import Strategy
+
+NUDGE = 1e-5
+
+
+def open_nudges(game: Game) -> list[float]:
+    """The scalings next to 1 that the game allows."""
+    return [scaling for scaling in (1 + NUDGE, 1 - NUDGE) if game.actions.contains(scaling)]
+
+
+def baselines(engine: ExactEngine) -> Iterator[Baseline]:
+    deviators = engine.deviators()
+    return (deviators.baseline(batch) for batch in batches(engine.game.clients, engine.entries_per_client))
+
+
+def _pull_parts(baseline: Baseline) -> Array:
+    """(2, T, rows): the pull of the reward, and that of the payments."""
+    view = baseline.view
+    moments = moments_under(view, view.base)
+    reward, later_payments = (
+        advantage_of(view, view.base, prospects, own_payment=False).along(moments)[0]
+        for prospects in (baseline.of_reward, baseline.of_payments)
+    )
+    return np.stack([reward, later_payments - view.constants * Play(view, view.base).gradient_square])
+
+
+def pulls(engine: ExactEngine) -> Array:
+    """(2, moves, N). A move is a round, or all rounds at once where the scaling must be constant."""
+    parts = np.concatenate([_pull_parts(baseline) for baseline in baselines(engine)], axis=2)
+    return parts.sum(axis=1, keepdims=True) if engine.game.schedule == "constant" else parts
+
+
+def nudged(game: Game, move: int, scaling: float) -> Array:
+    scalings = np.ones(game.rounds)
+    scalings[slice(None) if game.schedule == "constant" else move] = scaling
+    return scalings
+
+
+def binding_nudges(engine: ExactEngine) -> Iterator[tuple[int, Strategy]]:
+    """The clients and nudges that need the largest multiple of the payments, and that allow the smallest."""
+    game, parts = engine.game, pulls(engine)
+    for scaling in open_nudges(game):
+        reward, payments = np.sign(scaling - 1) * parts
+        with np.errstate(all="ignore"):
+            needed = np.where(reward > 0, reward / np.maximum(-payments, 0), 0)
+            strictness = np.where((reward <= 0) & (payments > 0), payments / np.abs(reward), 0)
+        for scores in np.abs(needed), strictness:
+            if scores.max() > 0:
+                ties = np.where(scores == scores.max(), np.abs(reward) + np.abs(payments), -1)
+                move, client = np.unravel_index(np.argmax(ties), ties.shape)
+                yield int(client), Strategy.of(nudged(game, int(move), scaling))

@@ -1,0 +1,107 @@
+"""What ``calibrate`` returns. Multiples are of ``shape``."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from gametools.base.report import Report
+from gametools.base.result import NOT_IN_JSON, Result, to_plain
+from gametools.game.scenario import Scenario
+from gametools.game.strategy import Strategy
+from gametools.solvers.check import CheckResult
+from gametools.solvers.verdict import EXIT_CODES
+
+
+@dataclass(frozen=True, kw_only=True)
+class Probe:
+    """One multiple that was tried, and the largest gain found there."""
+
+    multiple: float
+    verdict: str
+    client: int
+    gain: float
+    gain_interval: tuple[float, float] | None
+    upper_bound: float | None
+    """For every client, where it is proved."""
+    unbounded: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Obstacle:
+    """A deviation that gains ``reward_gain − multiple · payment_change``."""
+
+    client: int
+    name: str
+    witness: Strategy
+    reward_gain: float
+    payment_change: float
+    rules_out: tuple[float, float] | None
+    """It gains more than ε under every multiple between these."""
+    weight: float | None = None
+    """Its share in a mixture of deviations that gains more than ε under every schedule."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Theorem6:
+    """The paper's schedule for the same game, and what each truthful client pays under it."""
+
+    epsilon: float
+    lipschitz: float
+    constants: tuple[float, ...]
+    """Infinite where they are beyond float64."""
+    log10_constants: tuple[float, ...]
+    payments: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Calibration(Result):
+    """The constants to charge, the interval of multiples that work, and the deviations that bound it."""
+
+    verdict: str
+    """What ``check`` says at ``constants``, or ``impossible``."""
+    engine: str
+    engine_reason: str
+    epsilon: float
+    confidence: float | None
+    """Where the deviations' gains were sampled."""
+    per_round: bool
+    constants: tuple[float, ...] | None
+    total: float | None
+    """ΣC_t of ``constants``."""
+    lower_bound: float | None
+    """With ``per_round``: no schedule that keeps every gain within ε has a smaller ΣC_t."""
+    shape: tuple[float, ...]
+    multiple: float | None
+    """The recommended multiple. Without ``per_round``, ``constants`` are this times ``shape``."""
+    low: float | None
+    high: float | None
+    interval_proved: bool
+    """Whether both ends are certified, and so all between them. If not, no violation was found at them."""
+    binds_low: Obstacle | None
+    binds_high: Obstacle | None
+    deviations: tuple[Obstacle, ...]
+    """Those that prove ``impossible``."""
+    probes: tuple[Probe, ...]
+    names: tuple[str, ...]
+    payments: tuple[float, ...] | None
+    """What each client pays under ``constants`` when all are truthful."""
+    theorem6: Theorem6 | None
+    notes: tuple[str, ...]
+    check: CheckResult | None = field(metadata=NOT_IN_JSON, compare=False)
+    """The check at ``constants``. Its ``source`` is the calibrated scenario."""
+    source: Scenario = field(metadata=NOT_IN_JSON, compare=False)
+
+    @property
+    def scenario(self) -> dict[str, Any]:
+        return self.source.to_dict()
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES["violated" if self.verdict == "impossible" else self.verdict]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "scenario": to_plain(self.scenario)}
+
+    def report(self) -> Report:
+        from gametools.solvers.calibration.wording import report_on
+
+        return report_on(self)

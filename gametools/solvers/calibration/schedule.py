@@ -1,0 +1,178 @@
+"""A cheap schedule with one constant per round, by cutting planes on the exact engine.
+
+The linear program's own solution usually lets some new deviation gain, and jumps about from one set of cuts to the
+next. So deviations are sought part of the way from a schedule that works towards it (in-out separation). The cheapest
+schedule found lies on the edge of what works, where proofs fail; it is moved back towards a safe one until they hold.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.base.errors import InputError, require_at_most
+from gametools.base.progress import announce
+from gametools.engines.exact.baseline import Play
+from gametools.engines.exact.batches import batches, take_rows
+from gametools.engines.exact.engine import ExactEngine
+from gametools.engines.select import engine_reason
+from gametools.solvers.calibration.cuts import Cut
+from gametools.solvers.calibration.family import Family, rounded
+from gametools.solvers.calibration.ledger import Ledger, Row
+from gametools.solvers.calibration.nudges import baselines, nudged, open_nudges, pulls
+from gametools.solvers.calibration.survey import PASSING
+from gametools.solvers.check import CheckResult
+from gametools.solvers.exact.ascent import ascend, with_jitter
+from gametools.solvers.respond import respond
+
+MAX_SCHEDULED_ROUNDS = 1_000
+_ITERATIONS = 150
+_GAP = 0.02
+_SWEEPS = 8
+_MARGIN = 1.01
+_SAFE_SHARES = (0.01, 0.03, 0.1, 0.3, 0.6)
+
+
+@dataclass(frozen=True)
+class Design:
+    """A checked schedule, or else the proof that there is none."""
+
+    check: CheckResult | None
+    lower_bound: float | None
+    refutation: list[tuple[Row, float]]
+
+
+def require_schedulable(family: Family) -> None:
+    if not family.is_exact:
+        raise InputError(
+            f"--per-round needs the exact engine, but this game is simulated: {engine_reason(family.reference)}. "
+            "Give a schedule as payment.constant and drop --per-round, to calibrate its multiple."
+        )
+    mend = "Give a schedule as payment.constant and drop --per-round."
+    require_at_most(family.game.rounds, MAX_SCHEDULED_ROUNDS, "protocol.rounds, for --per-round,", mend)
+
+
+class Designer:
+    def __init__(self, family: Family, cuts: list[Cut]) -> None:
+        self.family, self.game, self.epsilon = family, family.game, family.game.epsilon
+        self.scale = float(self.game.step_sizes.mean()) / (2 * self.game.clients)
+        self.ledger = Ledger(self.game.rounds, self.scale)
+        self.witnesses = np.ones((self.game.rounds, self.game.clients))
+        self.lower_bound = 0.0
+        fixed = [(cut.client, np.array(cut.strategy.scalings)) for cut in cuts if not cut.strategy.policy]
+        self._enter(self._engine(np.full(self.game.rounds, self.scale)), fixed)
+
+    def design(self, safe: CheckResult | None) -> Design:
+        """``safe`` is the check of a schedule that is known to pass."""
+        if safe is None:
+            safe = self._find_safe()
+            if refutation := self.ledger.refutation(self.epsilon):
+                return Design(None, None, refutation)
+        if safe.verdict not in PASSING:
+            return Design(safe, self.lower_bound, [])
+        anchor = np.array(safe.constants)
+        cheap = self._descend(anchor)
+        for share in _SAFE_SHARES:
+            schedule = rounded((1 - share) * _MARGIN * cheap + share * anchor, 4)
+            if schedule.sum() >= anchor.sum():
+                break
+            checked = self._check(schedule)
+            if checked.verdict in ("certified", safe.verdict):
+                return Design(checked, self.lower_bound, [])
+            if checked.verdict == "violated":  # by a deviation that the quick search had missed
+                cheap = self._descend(anchor)
+        return Design(safe, self.lower_bound, [])
+
+    def _find_safe(self) -> CheckResult:
+        """Aim first for no gain and generous constants, and settle for less as the cuts demand."""
+        aims = [(0.0, self.scale), (0.0, self.scale / 10), (0.5, self.scale / 10), (0.9, 0.0), (1.0, 0.0)]
+        schedule = np.full(self.game.rounds, self.scale)
+        for done in range(_ITERATIONS):
+            announce("Seeking a schedule that works", done, _ITERATIONS)
+            if self._works(schedule) and (checked := self._check(schedule)).verdict != "violated":
+                return checked
+            while aims and not (solved := self.ledger.cheapest(aims[0][0] * self.epsilon, aims[0][1])):
+                del aims[0]
+            if not aims or solved is None:
+                break
+            previous, schedule = schedule, rounded(solved[0] * (_MARGIN if aims[0][0] == 0 else 1), 6)
+            if np.array_equal(previous, schedule):
+                del aims[0]
+        return self._check(schedule)
+
+    def _descend(self, safe: Array) -> Array:
+        stride = 0.5
+        for done in range(_ITERATIONS):
+            announce("Lowering the schedule", done, _ITERATIONS)
+            solved = self.ledger.cheapest(self.epsilon)
+            if solved is None:
+                break
+            optimum, self.lower_bound = solved[0], max(self.lower_bound, solved[1])
+            if safe.sum() <= (1 + _GAP) * self.lower_bound + 1e-4 * self.scale:
+                break
+            self.ledger.forget_slack(optimum, self.epsilon, keep=4 * self.game.rounds + 100)
+            trial = safe + stride * (_MARGIN**0.25 * optimum - safe)
+            if self._works(trial):
+                safe, stride = trial, min(1.5 * stride, 0.7)
+            else:
+                stride = max(stride / 1.3, 0.1)
+        return safe
+
+    def _engine(self, schedule: Array) -> ExactEngine:
+        game = self.game.with_constants(schedule)
+        return ExactEngine(
+            dataclasses.replace(game, schedule="per-round") if game.schedule == "adaptive" else game
+        )
+
+    def _check(self, schedule: Array) -> CheckResult:
+        checked = self.family.check(schedule)
+        found = [(each.client, np.array(each.witness.scalings)) for each in checked.clients]
+        self._enter(self._engine(schedule), found)
+        if checked.verdict == "violated":
+            self.witnesses = np.column_stack([scalings for _, scalings in found])
+        return checked
+
+    def _works(self, schedule: Array) -> bool:
+        """Whether a quick search finds no gain above ε. What it does find enters the ledger."""
+        engine = self._engine(schedule)
+        gains = self._enter(engine, self._tempting_nudges(engine))
+        if self.game.schedule == "constant":
+            responses = respond(engine, range(self.game.clients), prove=False).responses
+            self.witnesses = np.column_stack([each.witness.scalings for each in responses])
+        else:
+            self.witnesses = self._climbed(engine)
+        gains += self._enter(engine, list(enumerate(self.witnesses.T)))
+        return bool(np.max(gains) <= self.epsilon)
+
+    def _climbed(self, engine: ExactEngine) -> Array:
+        """Each client's ascent from its last witness, or from the truth where that is the better start."""
+        columns, done = [], 0
+        for baseline in baselines(engine):
+            view = baseline.view
+            last = self.witnesses[:, done : done + view.rows]
+            start = np.where(baseline.gains(Play(view, last)) > 0, last, 1.0)
+            columns.append(ascend(with_jitter(view, baseline.sizes), self.game.actions, start, _SWEEPS))
+            done += view.rows
+        return np.hstack(columns)
+
+    def _tempting_nudges(self, engine: ExactEngine) -> list[tuple[int, Array]]:
+        """At ε = 0: in each round, the nudge of the client that is pulled hardest."""
+        if self.epsilon > 0:
+            return []
+        pull = pulls(engine).sum(axis=0)
+        return [
+            (int(np.argmax(outward)), nudged(self.game, move, scaling))
+            for scaling in open_nudges(self.game)
+            for move, outward in enumerate((scaling - 1) * pull)
+            if outward.max() > 0
+        ]
+
+    def _enter(self, engine: ExactEngine, deviations: list[tuple[int, Array]]) -> list[float]:
+        deviators, gains = engine.deviators(), []
+        for batch in batches(len(deviations), engine.entries_per_client):
+            clients = [deviations[index][0] for index in batch]
+            distinct, rows = np.unique(clients, return_inverse=True)
+            baseline = take_rows(deviators.baseline(distinct), rows)
+            gains += self.ledger.add(clients, baseline, np.column_stack([deviations[i][1] for i in batch]))
+        return gains

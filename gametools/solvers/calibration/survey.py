@@ -1,0 +1,153 @@
+"""Everything learnt about a family so far: the multiples probed, and the cuts that their witnesses gave."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gametools.base.progress import announce
+from gametools.engines.exact.engine import ExactEngine
+from gametools.engines.interface import Engine
+from gametools.engines.select import choose_engine
+from gametools.engines.simulation.engine import Simulator
+from gametools.game.strategy import Strategy
+from gametools.solvers.calibration.cuts import Cut, contradiction
+from gametools.solvers.calibration.family import Family
+from gametools.solvers.calibration.nudges import binding_nudges
+from gametools.solvers.calibration.result import Probe
+from gametools.solvers.check import CheckResult
+from gametools.solvers.respond import respond
+from gametools.solvers.response import Response
+from gametools.solvers.verdict import judge
+
+PASSING = ("certified", "no-violation-found")
+_TIMID_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Effort:
+    """It depends on the game's size alone, never on the clock, so runs repeat."""
+
+    precision: float
+    """The relative width to which an end is narrowed."""
+    margin: float
+    """How far above the cheap end the recommendation lies."""
+    probes: int
+    """For each stage of the search."""
+
+
+_EXACT, _SIMULATED, _COSTLY = Effort(2e-4, 0.04, 40), Effort(0.01, 0.1, 12), Effort(0.15, 0.15, 6)
+_COSTLY_WORK = 1e8
+"""Numbers touched in one pass over all replicates."""
+
+
+def _effort_for(engine: Engine) -> Effort:
+    game = engine.game
+    if isinstance(engine, ExactEngine):
+        return _SIMULATED if game.schedule == "adaptive" else _EXACT
+    assert isinstance(engine, Simulator)
+    return _COSTLY if engine.sampler.work * game.simulation.replicates > _COSTLY_WORK else _SIMULATED
+
+
+class Survey:
+    def __init__(self, family: Family) -> None:
+        self.family, self.game = family, family.game
+        self.effort = _effort_for(family.reference)
+        self.probes: dict[float, Probe] = {}
+        self.checks: dict[float, CheckResult] = {}
+        self.cuts: list[Cut] = []
+        if self.game.epsilon == 0 and isinstance(family.reference, ExactEngine):
+            for client, nudge in binding_nudges(family.reference):
+                self._add(client, nudge)
+
+    @property
+    def is_empty(self) -> bool:
+        return bool(contradiction(self.cuts))
+
+    def promising(self) -> tuple[float, float]:
+        """The multiples under which no deviation found so far looks too profitable."""
+        return (
+            max((cut.harmless[0] for cut in self.cuts), default=0.0),
+            min((cut.harmless[1] for cut in self.cuts), default=math.inf),
+        )
+
+    def passed(self, verdicts: Sequence[str] = PASSING) -> list[float]:
+        """In order. A multiple is dropped again when a witness from elsewhere refutes it."""
+        return sorted(
+            multiple
+            for multiple, probe in self.probes.items()
+            if probe.verdict in verdicts
+            and all(cut.allowed[0] <= multiple <= cut.allowed[1] for cut in self.cuts)
+        )
+
+    def search(self, multiple: float, suspect: int | None = None) -> None:
+        """Probe without the costly proofs. The simulator tries one suspect first, which may spare the rest."""
+        if self.family.is_exact and self.game.schedule != "adaptive":
+            engine = self.family.engine_at(multiple)
+            self._record(multiple, respond(engine, range(self.game.clients), prove=False).responses)
+            return
+        if suspect is not None:
+            responses = respond(self.family.engine_at(multiple), [suspect]).responses
+            if judge(responses, self.game.epsilon).verdict not in PASSING:
+                self._record(multiple, responses)
+                return
+        self.check(multiple)
+
+    def check(self, multiple: float) -> CheckResult:
+        if multiple not in self.checks:
+            self.checks[multiple] = self.family.check(self.family.constants_at(multiple))
+            self._record(multiple, self.checks[multiple].clients)
+        return self.checks[multiple]
+
+    def payments_alone_deter(self) -> bool:
+        """Whether it is proved that no deviation lowers a client's payments. One that does becomes a cut."""
+        count = self.game.clients
+        game = dataclasses.replace(
+            self.family.reference.game, reward_weights=np.zeros((count, count)), epsilon=0.0
+        )
+        judgement = judge(respond(choose_engine(game, "exact"), range(count)).responses, 0.0)
+        if judgement.worst.gain > 0:
+            self._add(judgement.worst.client, judgement.worst.witness)
+        return judgement.verdict == "certified"
+
+    def _record(self, multiple: float, responses: Sequence[Response]) -> None:
+        judgement = judge(responses, self.game.epsilon)
+        best = max(responses, key=lambda response: response.gain)
+        bounds = [response.upper_bound for response in responses if response.upper_bound is not None]
+        self.probes[multiple] = Probe(
+            multiple=multiple,
+            verdict=judgement.verdict,
+            client=best.client,
+            gain=best.gain,
+            gain_interval=best.gain_interval,
+            upper_bound=max(bounds) if len(bounds) == self.game.clients else None,
+            unbounded=any(response.unbounded for response in responses),
+        )
+        announce("Trying constants", len(self.probes), len(self.probes) + 1)
+        for response in responses:
+            if response.witness.kind == "truthful":
+                continue
+            if response.gain_interval is None and multiple > 0:
+                self.cuts.append(Cut(self.game, multiple, response.client, response.witness, response))
+            elif response is best or response is judgement.worst:
+                self._add(response.client, response.witness)
+        if judgement.verdict == "violated":
+            for strategy in self._simpler_than(judgement.worst.witness):
+                self._add(judgement.worst.client, strategy)
+
+    def _simpler_than(self, witness: Strategy) -> Iterator[Strategy]:
+        """Parts of a lie that cost less than the whole, and so may need a larger constant."""
+        scalings = np.array(witness.scalings)
+        candidates = []
+        if scalings.min() < 0:
+            candidates += [np.where(scalings < 0, -1.0, 1.0), np.append(np.ones(len(scalings) - 1), -1.0)]
+        elif self.game.epsilon == 0 and not self.family.is_exact:
+            candidates.append(1 + _TIMID_SHARE * (scalings - 1))
+        for strategy in dict.fromkeys(map(Strategy.of, candidates)):
+            if self.game.allows(strategy) and strategy.kind != "truthful":
+                yield strategy
+
+    def _add(self, client: int, strategy: Strategy) -> None:
+        self.cuts.append(Cut.measure(self.family.reference, self.family.natural, client, strategy))

@@ -1,0 +1,165 @@
+"""A calibration in words."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from gametools.base.report import Cell, Report, Table
+from gametools.base.text import client_label, number
+from gametools.game.wording import describe_strategy
+from gametools.solvers.calibration.result import Calibration, Obstacle
+
+_LONGEST_SETTING = 1200
+_MOST_DEVIATIONS_LISTED = 5
+_UNDECIDED_SHARE = 0.02
+
+
+def report_on(result: Calibration) -> Report:
+    notes = [*_on_interval(result), *_on_deviations(result), *_on_schedule(result), *result.notes]
+    if result.theorem6 is not None:
+        theorem = result.theorem6
+        notes.append(
+            f"Theorem 6's schedule is for ε = {number(theorem.epsilon)} and L = {number(theorem.lipschitz)}; "
+            "it is shown for its size, and was not checked."
+        )
+    notes.append(f"Engine: {result.engine} ({result.engine_reason}).")
+    return Report(_headline(result), tuple(_tables(result)), tuple(notes))
+
+
+def _exactly(value: float) -> str:
+    return number(value, 14)
+
+
+def _is_flat(result: Calibration) -> bool:
+    return set(result.shape) == {1}
+
+
+def _unit(result: Calibration) -> str:
+    return "constant" if _is_flat(result) else "multiple of the schedule"
+
+
+def _headline(result: Calibration) -> str:
+    epsilon = f"ε = {number(result.epsilon)}"
+    if result.constants is None:
+        sure = f", at {100 * result.confidence:g}% confidence" if result.confidence else ""
+        what = "schedule" if result.per_round else _unit(result)
+        return f"impossible: under every {what}, some client gains more than {epsilon}{sure}."
+    if result.per_round:
+        charge = f"a per-round schedule with ΣC_t = {number(result.total)}"
+    else:
+        assert result.multiple is not None
+        multiple = _exactly(result.multiple)
+        charge = f"C = {multiple}" if _is_flat(result) else f"{multiple} times the scenario's schedule"
+    if result.verdict == "certified":
+        return f"certified: with {charge}, no client can gain more than {epsilon}."
+    if result.verdict == "no-violation-found":
+        return (
+            f"no-violation-found: with {charge}, no lie was found to gain more than {epsilon}, "
+            "but that is not proved."
+        )
+    return (
+        f"{result.verdict}: nothing tried kept every gain within {epsilon}, yet that is not shown to be "
+        f"impossible. The nearest was {charge}."
+    )
+
+
+def _power(log10: float) -> Cell:
+    if log10 < 300:
+        return 10.0**log10
+    return f"{10 ** (log10 % 1):.4g}e+{math.floor(log10)}"
+
+
+def _tables(result: Calibration) -> Iterator[Table]:
+    columns: dict[str, list[Cell]] = {}
+    if result.constants is not None and result.payments is not None:
+        columns["recommended"] = [result.constants[0], result.constants[-1], result.total, *result.payments]
+    if result.theorem6 is not None:
+        logs = result.theorem6.log10_constants
+        total = float(np.logaddexp.reduce(np.array(logs) * math.log(10))) / math.log(10)
+        columns["Theorem 6"] = [*map(_power, (logs[0], logs[-1], total)), *result.theorem6.payments]
+    if result.constants is not None:
+        clients = (f"truthful client {client_label(*each)} pays" for each in enumerate(result.names))
+        labels = ("first constant", "last constant", "ΣC_t", *clients)
+        yield Table(("quantity", *columns), tuple(zip(labels, *columns.values(), strict=True)))
+
+
+def _client(obstacle: Obstacle) -> str:
+    return f"client {client_label(obstacle.client, obstacle.name)}"
+
+
+def _end(result: Calibration, obstacle: Obstacle | None, end: float, side: str) -> Iterator[str]:
+    if obstacle is None or obstacle.rules_out is None:
+        return
+    limit = obstacle.rules_out[side == "Below"]
+    gap = abs(limit - end) > _UNDECIDED_SHARE * limit
+    yield (
+        f"{side} {number(limit, 5)}, {_client(obstacle)} gains more than ε by "
+        f"{describe_strategy(obstacle.witness)}."
+        + (f" Between that and {_exactly(end)}, nothing is settled." if gap else "")
+    )
+
+
+def _on_interval(result: Calibration) -> Iterator[str]:
+    low, high, unit = result.low, result.high, _unit(result)
+    if low is None or high is None:
+        if result.per_round and result.constants is not None:
+            yield f"No single {unit} was found to work."
+        elif result.check is not None:
+            yield f"There, check says: {result.check.summary}"
+        return
+    if result.interval_proved:
+        reach = "upward" if high == math.inf else f"to {_exactly(high)}"
+        yield f"Every {unit} from {_exactly(low)} {reach} is proved to work."
+    else:
+        yield f"No violation was found for a {unit} from {_exactly(low)} to {_exactly(high)}. Neither end is proved."
+    yield from _end(result, result.binds_low, low, "Below")
+    yield from _end(result, result.binds_high, high, "Above")
+    if result.binds_high is None and high < math.inf:
+        yield f"Nothing rules out more than {_exactly(high)}; that is only the largest confirmed."
+
+
+def _on_deviations(result: Calibration) -> Iterator[str]:
+    deviations, symbol = result.deviations, "C" if _is_flat(result) else "multiple"
+    if any(each.weight is not None for each in deviations) and len(deviations) > 1:
+        yield f"Whatever the schedule, a weighted mean of these {len(deviations)} deviations' gains exceeds ε:"
+    for each in deviations[:_MOST_DEVIATIONS_LISTED]:
+        who, how = "C" + _client(each)[1:], describe_strategy(each.witness)
+        if each.rules_out is None:
+            share = f" (weight {number(each.weight)})" if len(deviations) > 1 else ""
+            cost = "" if share else ", and pays no more in any round"
+            yield f"{who} changes its reward by {number(each.reward_gain)} by {how}{cost}{share}."
+            continue
+        slope, (first, last) = each.payment_change, each.rules_out
+        line = number(each.reward_gain)
+        line += f" {'−' if slope > 0 else '+'} {number(abs(slope))} × {symbol}" if slope else ""
+        where = f"above {number(first, 5)}" if first else f"below {number(last, 5)}"
+        if (first, last) == (0, math.inf):
+            where = "of any size"
+        yield f"{who} gains {line} by {how}, which rules out a {_unit(result)} {where}."
+    if len(deviations) > _MOST_DEVIATIONS_LISTED:
+        yield "The rest are under `deviations` in --json."
+    if (
+        any(min(each.witness.scalings) < 0 for each in deviations)
+        and result.source.game.rule == "squared-norm"
+    ):
+        yield "Rule (1) cannot see a flipped sign. Try --set payment.rule=distance, or 'deviation.scalings=a>=1'."
+    elif deviations and not result.per_round and result.engine == "exact" and len(result.shape) > 1:
+        yield "A schedule of another shape may work: try --per-round, or a larger epsilon."
+
+
+def _on_schedule(result: Calibration) -> Iterator[str]:
+    if result.constants is None:
+        return
+    if result.lower_bound is not None:
+        usual = "" if result.multiple is None else f"; the recommended {_unit(result)} has "
+        usual += "" if result.multiple is None else number(result.multiple * sum(result.shape))
+        yield f"No schedule that works has ΣC_t below {number(result.lower_bound)}{usual}."
+    if result.exit_code in (0, 3):
+        values = ", ".join(map(_exactly, result.constants))
+        if len(set(result.constants)) == 1:
+            yield f"To use it: --set payment.constant={_exactly(result.constants[0])}"
+        elif len(values) <= _LONGEST_SETTING:
+            yield f"To use it: --set 'payment.constant=[{values}]'"
+        else:
+            yield "To use it, copy `constants` from --json into payment.constant."

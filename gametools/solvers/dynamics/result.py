@@ -1,0 +1,89 @@
+"""What ``equilibrium`` returns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from gametools.base.report import Cell, Report, Table
+from gametools.base.result import NOT_IN_JSON, Result, to_plain
+from gametools.base.text import client_label, interval_text, number
+from gametools.game.scenario import Scenario
+from gametools.game.strategy import Vectors
+
+EXIT_CODES = {"converged": 0, "diverged": 1, "cycling": 3, "stopped": 4}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Equilibrium(Result):
+    """Where best responses led. ``scalings`` is an equilibrium only if ``status`` is ``converged``."""
+
+    status: str
+    summary: str
+    engine: str
+    engine_reason: str
+    order: str
+    damping: float
+    tolerance: float
+    """The largest regret that counts as converged, beyond rounding."""
+    iterations: int
+    period: int | None
+    """Of a cycle, in iterations."""
+    names: tuple[str, ...]
+    scalings: Vectors
+    """Client × round: the last entry of ``path``."""
+    utilities: tuple[float, ...]
+    losses: tuple[float, ...]
+    payments: tuple[float, ...]
+    global_loss: float
+    """The mean of the clients' losses."""
+    truthful_utilities: tuple[float, ...]
+    truthful_global_loss: float
+    regret: tuple[float, ...]
+    """What each client was found to gain by leaving ``scalings`` alone."""
+    regret_interval: tuple[tuple[float, float] | None, ...]
+    regret_bound: tuple[float | None, ...]
+    unbounded: tuple[bool, ...]
+    unrestricted_regret: tuple[float, ...] | None
+    """With the adaptive strategies or added noise that the scenario allows and a profile cannot hold."""
+    path: tuple[Vectors, ...]
+    """Iteration × client × round, from the start."""
+    regret_path: Vectors
+    """Iteration × client: the regret found when the client came to move on from that entry of ``path``."""
+    notes: tuple[str, ...]
+    source: Scenario = field(metadata=NOT_IN_JSON, compare=False)
+
+    @property
+    def scenario(self) -> dict[str, Any]:
+        return self.source.to_dict()
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.status]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "scenario": to_plain(self.scenario)}
+
+    def report(self) -> Report:
+        columns = {name: cells for name, cells in self._columns() if any(cell is not None for cell in cells)}
+        table = Table(tuple(columns), tuple(zip(*columns.values(), strict=True)))
+        loss = (
+            f"The global loss is {number(self.global_loss)}, against {number(self.truthful_global_loss)} "
+            "under truthful play."
+        )
+        engine = f"Engine: {self.engine} ({self.engine_reason})."
+        return Report(self.summary, (table,), (loss, *self.notes, engine))
+
+    def _columns(self) -> Iterator[tuple[str, list[Cell]]]:
+        yield "client", [client_label(*each) for each in enumerate(self.names)]
+        if all(min(row) == max(row) for row in self.scalings):
+            yield "scaling", [row[0] for row in self.scalings]
+        else:
+            yield "least scaling", [min(row) for row in self.scalings]
+            yield "largest scaling", [max(row) for row in self.scalings]
+        yield "utility", list(self.utilities)
+        yield "if all truthful", list(self.truthful_utilities)
+        yield "regret", list(self.regret)
+        yield "interval", [interval_text(interval) for interval in self.regret_interval]
+        bounds = zip(self.regret_bound, self.unbounded, strict=True)
+        yield "regret bound", ["unbounded" if endless else bound for bound, endless in bounds]
+        yield "unrestricted regret", list(self.unrestricted_regret or ())
