@@ -107,9 +107,7 @@ def _solve(encoding: Encoding, formula: Any) -> Any:
 def _solver(context: Any, attempt: int) -> Any:
     if attempt % 3 == 1:
         return z3.SolverFor("QF_NRA", context)
-    expand = z3.With(z3.Tactic("simplify", context), som=True, som_blowup=10**6)
-    search = z3.With(z3.Tactic("qfnra-nlsat", context), shuffle_vars=attempt > 0, seed=attempt)
-    return z3.Then(expand, search, ctx=context).solver()
+    return z3.With(z3.Tactic("qfnra-nlsat", context), shuffle_vars=attempt > 0, seed=attempt).solver()
 
 
 def _refuted(claim: Statement, point: dict[str, Any]) -> dict[str, Any]:

@@ -27,6 +27,7 @@ MAX_CHARACTERS = 20_000
 MAX_NESTING = 40
 MAX_DEGREE = 500
 MAX_EXPONENT = 10_000
+MAX_EXPONENT_DIGITS = 100
 MAX_ROOT = 100
 MAX_DIGITS = 2_000
 
@@ -178,8 +179,10 @@ class _Parser:
     def exponent(self, term: Term) -> Fraction:
         if syntax.symbol_names(term):
             raise self.error("an exponent must be a number. Give the whole power a name of its own.")
+        digits = _size(term)[1]
+        require_at_most(digits, MAX_EXPONENT_DIGITS, "The number of digits in an exponent", "Simplify it.")
         try:
-            return value_at(_within_limits(term), {}, RATIONALS)
+            return value_at(term, {}, RATIONALS)
         except (Undefined, Irrational):
             raise self.error("an exponent must be a rational number, such as 2, -1 or (1/3).") from None
 

@@ -138,6 +138,25 @@ def test_minibatch_constants_are_estimates_and_nothing_fails_on_them():
     assert result.constants["sigma"].value == pytest.approx(max(variances) ** 0.5)
 
 
+def test_a_model_of_unknown_curvature_gets_no_verdict():
+    class Location:
+        def dimension(self, features):
+            return 1
+
+        def loss(self, theta, features, target):
+            return np.mean((theta - target) ** 2, axis=-1) / 2
+
+        def gradient(self, theta, features, target):
+            return np.mean(theta - target, axis=-1, keepdims=True)
+
+    rows = {"data": np.arange(6.0)[:, None] % 4, "target": np.array([1.0, 5, 2, 7, 3, 4]), "count": 2}
+    result = gt.audit(gt.Scenario({"model": Location(), **rows}, {"rounds": 1, "step_size": 0.5}))
+    assert {(check.verdict, check.bound) for check in result.claims if "response" not in check.id} == {
+        ("unknown", None)
+    }
+    assert "curvature is unknown" in repr(result)
+
+
 def test_the_command(cli):
     outcome = cli("audit", "x1", "--set", "payment.epsilon=0.1", "--json")
     assert (outcome.code, outcome.json["epsilon"]) == (0, 0.1)

@@ -133,7 +133,7 @@ def _theorem_9_truthful() -> Finding:
 
 def _repaired_sides(generator: np.random.Generator, dimension: int) -> Sides:
     training = _Training(generator, dimension)
-    liars = 1.0 * (generator.random(training.setting.clients) < 0.6)
+    liars = (generator.random(training.setting.clients) < 0.6).astype(float)
     gaps, setting = training.gaps(bounds.repaired_offset(training.setting), liars)
     return gaps[1:], bounds.theorem9_repaired_bound(setting, np.arange(2, _ROUNDS + 1), first_gap=gaps[0])
 

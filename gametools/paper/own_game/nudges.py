@@ -34,7 +34,8 @@ def approximately_truthful_plays(case: Case) -> list[Played]:
     """Truthful play first, then a nudge by each of the clients that pay most."""
     truthful = case.engine.outcome()
     plays = [Played("all are truthful", truthful)]
-    for client in np.argsort(-truthful.payments, kind="stable")[:_CLIENTS_NUDGED].tolist():
+    nudged = 1 if _is_sampled(case) else _CLIENTS_NUDGED  # each nudge costs several whole runs
+    for client in np.argsort(-truthful.payments, kind="stable")[:nudged].tolist():
         if strategy := _nudge(case, client):
             description = f"client {case.game.population.label(client)} is {describe_strategy(strategy)}"
             plays.append(Played(description, case.engine.outcome(None, (client, strategy))))
@@ -62,8 +63,12 @@ def _nudge(case: Case, client: int) -> Strategy | None:
     return found
 
 
+def _is_sampled(case: Case) -> bool:
+    return case.engine.name != "exact" and is_random(case.game)
+
+
 def _sampling_note(case: Case) -> str:
-    return " It is a sample mean." if case.engine.name != "exact" and is_random(case.game) else ""
+    return " It is a sample mean." if _is_sampled(case) else ""
 
 
 def proposition8_check(case: Case, plays: list[Played]) -> Check:
