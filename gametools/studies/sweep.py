@@ -71,7 +71,7 @@ def sweep(
             executor = stack.enter_context(connected(scheduler))
         found = {} if file is None else stack.enter_context(file.opened())
         resumed = len(found)
-        finished: Any = _finished(job, [point for point in grid if point.id not in found], workers, executor)
+        finished = _finished(job, [point for point in grid if point.id not in found], workers, executor)
         announce("Checking points", resumed, len(grid))
         for point, rows in stack.enter_context(closing(finished)):
             if file is not None:
@@ -128,7 +128,7 @@ def _finished(job: Job, points: list[Point], workers: int, executor: Any) -> Fin
     if hasattr(executor, "get_executor"):
         yield from on_cluster(executor, job, points)
     elif executor is not None:
-        yield from on_executor(executor, Parcels(job, points), points)
+        yield from on_executor(executor.submit, Parcels(job, points), points)
     elif workers > 1:
         from gametools.studies.sweep_processes import on_processes
 

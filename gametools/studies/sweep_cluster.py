@@ -3,7 +3,8 @@
 import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from gametools.base.errors import GametoolsWarning, InputError, import_extra
@@ -19,10 +20,7 @@ _SHARED_FROM_BYTES = 100_000
 def connected(address: str) -> Iterator[Any]:
     """A Dask client of the scheduler at ``address``."""
     distributed = import_extra("distributed", "cluster", "--scheduler")
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)  # it logs tracebacks of faults that are reported here in a sentence
-    try:
+    with _quiet("distributed"), _quiet("distributed.client"):
         try:
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except Exception as error:
@@ -32,6 +30,16 @@ def connected(address: str) -> Iterator[Any]:
             ) from error
         with client:
             yield client
+
+
+@contextmanager
+def _quiet(name: str) -> Iterator[None]:
+    """Dask logs tracebacks of faults that the sweep reports in a sentence."""
+    logger = logging.getLogger(name)
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
     finally:
         logger.setLevel(level)
 
@@ -45,7 +53,12 @@ def on_cluster(client: Any, job: Job, points: list[Point]) -> Finished:
             warnings.filterwarnings("ignore", "Sending large graph")
             return client.submit(bytes, content, pure=False)
 
+    def cancel(futures: list[Any]) -> None:
+        if futures and client.status == "running":
+            with suppress(OSError):  # the scheduler may have gone
+                client.cancel(futures)
+
     if not client.nthreads():
         message = "The Dask scheduler has no workers yet. The sweep waits for them."
         warnings.warn(message, GametoolsWarning, stacklevel=2)
-    yield from on_executor(client.get_executor(pure=False), Parcels(job, points, share), points)
+    yield from on_executor(partial(client.submit, pure=False), Parcels(job, points, share), points, cancel)

@@ -1,20 +1,22 @@
 """Handing points to a ``concurrent.futures`` executor, and collecting them as they finish."""
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
-from itertools import islice
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 
 from gametools.base.errors import InputError
 from gametools.files.sweep_result import Rows
 from gametools.studies.sweep_grid import Point
 from gametools.studies.sweep_point import Job, check_pickled_point, failure
 
-Finished = Iterator[tuple[Point, Rows]]
+Finished = Generator[tuple[Point, Rows], None, None]
+Running = dict["Future[Rows]", Point]
+Submit = Callable[..., "Future[Rows]"]
 
 POINTS_IN_FLIGHT = 2_000
 """Enough to fill a large cluster, without holding a future for every point of a large grid."""
@@ -31,9 +33,9 @@ class Parcels:
         self._job = share(_pickled(job))
         self._values = {identity: share(_pickled(value)) for identity, value in values.items()}
 
-    def submit(self, executor: Executor, point: Point) -> "Future[Rows]":
+    def submit(self, submit: Submit, point: Point) -> "Future[Rows]":
         changes = {key: self._values[id(value)] for key, value in point.changes.items()}
-        return executor.submit(check_pickled_point, self._job, changes)
+        return submit(check_pickled_point, self._job, changes)
 
 
 def _pickled(value: Any) -> bytes:
@@ -47,41 +49,47 @@ def _pickled(value: Any) -> bytes:
 
 
 def as_finished(
-    submit: Callable[[Point], "Future[Rows]"], points: Iterable[Point], in_flight: int
+    submit: Callable[[Point], "Future[Rows]"], points: Iterable[Point], in_flight: int, running: Running
 ) -> Iterator[tuple[Point, "Future[Rows]"]]:
-    """Each point with its finished future. Closing the iterator cancels the rest."""
+    """Each point with its finished future. ``running`` holds the others, for the caller to cancel."""
     waiting = iter(points)
-    running: dict[Future[Rows], Point] = {}
     done: SimpleQueue[Future[Rows]] = SimpleQueue()
-    try:
-        while True:
-            # One at a time, so that a finished point never waits for the others to be handed out.
-            if done.empty() and len(running) < in_flight and (batch := list(islice(waiting, 1))):
-                future = submit(batch[0])
-                running[future] = batch[0]
-                future.add_done_callback(done.put)
-            elif not running:
-                return
-            else:
-                with suppress(Empty):  # some libraries leave an endless wait deaf to Ctrl-C
-                    future = done.get(timeout=0.2)
-                    yield running.pop(future), future
-    finally:
-        for future in running:
-            future.cancel()
+    while True:
+        # One at a time, so that a finished point never waits for the others to be handed out.
+        if done.empty() and len(running) < in_flight and (point := next(waiting, None)):
+            future = submit(point)
+            running[future] = point
+            future.add_done_callback(done.put)
+        elif not running:
+            return
+        else:
+            with suppress(Empty):  # some libraries leave an endless wait deaf to Ctrl-C
+                future = done.get(timeout=0.2)
+                yield running.pop(future), future
 
 
-def on_executor(executor: Executor, parcels: Parcels, points: list[Point]) -> Finished:
-    """The executor stays open. Its own faults stop the sweep, and are never held against a point."""
+def _cancel_each(futures: Iterable["Future[Rows]"]) -> None:
+    for future in futures:
+        future.cancel()
+
+
+def on_executor(
+    submit: Submit,
+    parcels: Parcels,
+    points: list[Point],
+    cancel: Callable[[list["Future[Rows]"]], None] = _cancel_each,
+) -> Finished:
+    """The executor's own faults stop the sweep, and are never held against a point."""
+    running: Running = {}
     try:
-        for point, future in as_finished(
-            lambda point: parcels.submit(executor, point), points, POINTS_IN_FLIGHT
-        ):
+        for point, future in as_finished(partial(parcels.submit, submit), points, POINTS_IN_FLIGHT, running):
             # Dask gives up on a task that has outlived several workers.
             killed = type(future.exception()).__name__ == "KilledWorker"
             yield point, WORKER_DIED if killed else future.result()
     except Exception as error:
         raise stopped(error) from error
+    finally:
+        cancel(list(running))
 
 
 def stopped(error: BaseException) -> InputError:

@@ -74,6 +74,8 @@ def _require_key(key: Any, scenario: Scenario, vary: Mapping[str, Any]) -> None:
         homes = [known for known in _KEYS if known.endswith(f".{key}")]
         mend = f"Did you mean {homes[0]!r}?" if homes else suggest(str(key), _KEYS)
         raise InputError(f"Cannot vary {brief(key)}: a scenario has no such key. {mend}")
+    if key == "clients.decimal" and "clients.data" not in vary:
+        raise InputError("Cannot vary clients.decimal: the table is already read. Vary clients.data with it.")
     if _DECIDE_WHAT_APPLIES & vary.keys():
         return
     section, _, name = key.partition(".")

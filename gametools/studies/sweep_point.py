@@ -113,9 +113,7 @@ class _Conditions:
         self._undo.enter_context(_thread_pools().limit(limits=1))
         self._undo.enter_context(warnings.catch_warnings())
         # The caller's "error" filters would fail a point here that a worker finishes.
-        warnings.filters = [  # type: ignore[misc]
-            ("default", *rest) if action == "error" else (action, *rest) for action, *rest in warnings.filters
-        ]
+        warnings.filters = [entry for entry in warnings.filters if entry[0] != "error"]
         warnings.simplefilter("always", GametoolsWarning)
         show = warnings.showwarning
 

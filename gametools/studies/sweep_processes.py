@@ -6,10 +6,10 @@ import sys
 import threading
 import time
 from collections.abc import Generator, Iterator
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor  # type: ignore[import-untyped]
 
 from gametools.files.sweep_result import Rows
 from gametools.studies.sweep_executors import WORKER_DIED, Finished, Parcels, as_finished, stopped
@@ -27,20 +27,39 @@ def on_processes(workers: int, parcels: Parcels, points: list[Point]) -> Finishe
         suspects = yield from _until_a_death(min(workers, len(waiting)), parcels, waiting)
         while suspects:
             for point in (yield from _until_a_death(1, parcels, suspects)):
+                _require_workers_start()
                 yield point, WORKER_DIED
+
+
+def _require_workers_start() -> None:
+    """Where even an idle worker dies, no point is to blame."""
+    with _pool(1) as pool:
+        with _interrupts_held_back():
+            trial = pool.submit(int)
+        if error := trial.exception():
+            raise stopped(error) from error
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[Executor]:
+    pool = ProcessPoolExecutor(workers, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
+    try:
+        yield pool
+    finally:
+        with _interrupts_held_back():
+            pool.shutdown(kill_workers=True)
 
 
 def _until_a_death(
     workers: int, parcels: Parcels, waiting: list[Point]
 ) -> Generator[tuple[Point, Rows], None, list[Point]]:
     """Work through ``waiting`` from its end, and return the points that a dead worker interrupted."""
-    pool = ProcessPoolExecutor(workers, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
     interrupted: list[Point] = []
 
     def submit(point: Point) -> "Future[Rows]":
         try:
             with _interrupts_held_back():
-                return parcels.submit(pool, point)
+                return parcels.submit(pool.submit, point)
         except BrokenExecutor as error:
             refused: Future[Rows] = Future()
             refused.set_exception(error)
@@ -50,8 +69,8 @@ def _until_a_death(
         while waiting and not interrupted:
             yield waiting.pop()
 
-    try:
-        for point, future in as_finished(submit, supply(), 2 * workers - 1):
+    with _pool(workers) as pool:
+        for point, future in as_finished(submit, supply(), 2 * workers - 1, {}):
             error = future.exception()
             if isinstance(error, BrokenExecutor):
                 interrupted.append(point)
@@ -59,9 +78,6 @@ def _until_a_death(
                 raise stopped(error) from error
             else:
                 yield point, future.result()
-    finally:
-        with _interrupts_held_back():
-            pool.shutdown(kill_workers=True)
     return interrupted
 
 

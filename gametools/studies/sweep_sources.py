@@ -11,7 +11,7 @@ from gametools.files.scenario import _PLUGIN_KEYS, _with_table
 from gametools.files.sweep_fingerprint import fingerprint
 from gametools.game.scenario import Scenario, with_changes
 
-_HINTS = ("target", "client_column", "decimal")
+_HINTS = ("target", "client_column", "decimal", "ignore")
 
 
 class Sources:
