@@ -1,10 +1,12 @@
 import itertools
+import threading
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import gametools as gt
+from gametools.engines.simulation.chunks import map_chunks
 from gametools.engines.simulation.draws import Draw, Draws, RoundDraws, Sample
 from gametools.engines.simulation.engine import Simulator
 from gametools.engines.simulation.plays import Plays
@@ -62,7 +64,7 @@ def test_a_policy_sees_the_model_and_the_clients_own_gradient():
     chosen = variant("dense", deviation__scalings=[0.5, 3])
     generator, profile = np.random.default_rng(0), chosen.game.truthful_profile()
     matrices, vectors = generator.standard_normal((4, 3, 3)), generator.uniform(0.5, 2, (3, 4, 3))
-    policy = Policy(on_model=matrices, on_gradient=vectors[0], offset=vectors[1], weight=vectors[2])
+    policy = Policy(on_model=matrices, offset=vectors[1], weight=vectors[2])
     strategy, simulator = Strategy.of(np.ones(4), policy=policy), Simulator(chosen.game)
     staying, leaving = (
         script_loop(chosen, profile, 2, own)[0] for own in (Strategy.of(np.ones(4)), strategy)
@@ -147,6 +149,20 @@ def test_threads_change_nothing():
     with threadpool_limits(2):
         threaded = Simulator(game).compare(1, strategy, profile)
     assert Simulator(game).compare(1, strategy, profile) == threaded
+
+
+@pytest.mark.parametrize("limit", [1, 2])
+def test_the_blas_limit_is_the_number_of_threads_and_is_put_back(limit):
+    meeting = threading.Barrier(limit, timeout=60)
+
+    def work(_):
+        meeting.wait()
+        return threading.get_ident()
+
+    with threadpool_limits(limit):
+        before = threadpool_info()
+        assert len(set(map_chunks(work, range(20), threaded=True))) == limit
+        assert threadpool_info() == before
 
 
 def test_another_seed_gives_other_numbers():

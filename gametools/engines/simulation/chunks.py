@@ -6,6 +6,8 @@ Chunks do not depend on the number of threads, and their results are joined in o
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -15,6 +17,8 @@ from threadpoolctl import ThreadpoolController
 Chunk = TypeVar("Chunk")
 Value = TypeVar("Value")
 
+_taken_threads: ContextVar[int | None] = ContextVar("threads_taken_from_blas", default=None)
+
 
 def spans(count: int, size: int) -> Iterator[range]:
     return (range(first, min(first + size, count)) for first in range(0, count, size))
@@ -22,11 +26,24 @@ def spans(count: int, size: int) -> Iterator[range]:
 
 @cache
 def _blas() -> Any:
+    import scipy.linalg  # noqa: F401 - SciPy brings a BLAS of its own, which is only seen once it is loaded
+
     return ThreadpoolController().select(user_api="blas")
 
 
-def allowed_threads() -> int:
-    return min((library.num_threads for library in _blas().lib_controllers), default=1)
+@contextmanager
+def threads_taken_from_blas() -> Iterator[int]:
+    """How many threads BLAS was allowed. Inside it has one, since more only slow products this small."""
+    if (threads := _taken_threads.get()) is not None:
+        yield threads
+        return
+    threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
+    token = _taken_threads.set(threads)
+    try:
+        with _blas().limit(limits=1):
+            yield threads
+    finally:
+        _taken_threads.reset(token)
 
 
 def map_chunks(work: Callable[[Chunk], Value], chunks: Iterable[Chunk], threaded: bool) -> Iterator[Value]:
@@ -36,9 +53,8 @@ def map_chunks(work: Callable[[Chunk], Value], chunks: Iterable[Chunk], threaded
         with np.errstate(all="ignore"):
             return work(chunk)
 
-    threads = allowed_threads() if threaded else 1
-    with _blas().limit(limits=1):
-        if threads == 1:
+    with threads_taken_from_blas() as threads:
+        if threads == 1 or not threaded:
             yield from map(quietly, chunks)
             return
         pool = ThreadPoolExecutor(threads)

@@ -20,6 +20,8 @@ Curve = Callable[[Array], Array]
 class Clients(Protocol):
     footprint: int
     """The numbers that one gradient of every client touches."""
+    gathered: int
+    """The numbers in a replicate's minibatches, which its candidates share."""
     multiplications: int
     """In one gradient of every client."""
 
@@ -52,7 +54,7 @@ class QuadraticClients:
     def __init__(self, training: Quadratics, scored: Quadratics) -> None:
         self._training, self._scored = training, scored
         self._at_origin = training.gradients(np.zeros(training.anchors.shape[1]))
-        self.footprint = training.anchors.size
+        self.footprint, self.gathered = training.anchors.size, 0
         self.multiplications = training.curvature.size
 
     def stack(self, theta: Array, candidates: int) -> Array:

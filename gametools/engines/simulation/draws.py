@@ -45,16 +45,25 @@ class RoundDraws(NamedTuple):
     """(R, d), of root-mean-square norm 1."""
 
 
+def batch_size(game: Game) -> int:
+    """0 where no minibatches are drawn."""
+    learners = game.population.learners
+    return (learners.batch_size or 0) if learners is not None else 0
+
+
 def block_size(game: Game) -> int:
     """A power of two, and even, so that mirrored pairs never straddle blocks."""
-    fitting = _NUMBERS_PER_DRAW // 2 // (game.clients * game.dimension)
+    fitting = _NUMBERS_PER_DRAW // 2 // (game.clients * max(game.dimension, batch_size(game)))
     return min(1 << max(fitting.bit_length() - 1, 1), _LARGEST_BLOCK)
 
 
 def is_random(game: Game) -> bool:
     """Whether training is random even when nobody adds noise."""
-    learners = game.population.learners
-    return bool(game.population.noise_std.any()) or (learners is not None and learners.batch_size is not None)
+    return bool(game.population.noise_std.any() or batch_size(game))
+
+
+def may_be_random(game: Game) -> bool:
+    return is_random(game) or game.max_noise > 0
 
 
 class Draws:

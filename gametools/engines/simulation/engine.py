@@ -13,7 +13,7 @@ from gametools.base.result import NOT_IN_JSON
 from gametools.base.text import number
 from gametools.engines.interface import Comparison, Outcome
 from gametools.engines.simulation.contrast import Scrutiny, scrutiny_of
-from gametools.engines.simulation.draws import Draws, Sample, is_random
+from gametools.engines.simulation.draws import Draws, Sample, may_be_random
 from gametools.engines.simulation.plays import Plays
 from gametools.engines.simulation.plugin_checks import check_plugins
 from gametools.engines.simulation.sampler import CHUNK_NUMBERS, Sampler, kept_per_round
@@ -23,7 +23,7 @@ from gametools.game.rules import Game
 from gametools.game.strategy import Strategy
 
 MAX_WORK = 10**13
-"""Numbers touched in one pass over all replicates: some hours."""
+"""Numbers touched by a pass over all replicates, or by a search: several hours."""
 MAX_PATH_NUMBERS = 200_000_000
 """Numbers held at once for a single replicate."""
 MEASUREMENT_STREAM = 0
@@ -171,18 +171,16 @@ class Simulator:
         )
 
     def _require_bounded_work(self) -> None:
-        game = self.game
-        held = (
-            game.rounds * kept_per_round(self.training) + game.local_steps * self.training.clients.footprint
-        )
+        game, clients = self.game, self.training.clients
+        over_rounds = game.rounds * (kept_per_round(self.training) + game.clients)
         require_at_most(
-            held,
+            over_rounds + game.local_steps * (clients.footprint + clients.gathered),
             MAX_PATH_NUMBERS,
             "The count of numbers that one simulated run holds",
             "Lower protocol.rounds, protocol.local_steps or clients.batch_size, or use a smaller model.",
         )
         require_at_most(
-            self.sampler.work * (self._measured.replicates if is_random(game) or game.max_noise else 1),
+            self.sampler.work * (self._measured.replicates if may_be_random(game) else 1),
             MAX_WORK,
             "The simulation's work (replicates × rounds × local steps × the numbers in a gradient step)",
             "Lower simulation.replicates or protocol.rounds, or set a smaller clients.batch_size.",

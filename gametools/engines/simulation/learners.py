@@ -28,6 +28,7 @@ class LearningClients(ABC):
         sizes = [len(rows.target) for rows in self._training]
         used = len(sizes) * learners.batch_size if learners.batch_size else sum(sizes)
         self.footprint = len(sizes) * dimension + 2 * used * numbers_per_row
+        self.gathered = used * len(learners.rows.feature_names) if learners.batch_size else 0
         self.multiplications = 2 * used * dimension
         if learners.batch_size:
             self._first_rows = np.cumsum([0, *sizes[:-1]])[:, None]

@@ -1,5 +1,6 @@
 """Means over a sample's replicates, computed chunk by chunk."""
 
+import math
 import operator
 from collections.abc import Callable, Iterator
 from functools import reduce
@@ -12,7 +13,7 @@ from gametools.base.progress import announce
 from gametools.engines.simulation.adjoint import Slopes, slopes_of
 from gametools.engines.simulation.chunks import map_chunks, spans
 from gametools.engines.simulation.contrast import contrast_of
-from gametools.engines.simulation.draws import Draws, Sample, block_size, is_random
+from gametools.engines.simulation.draws import Draws, Sample, batch_size, block_size, is_random, may_be_random
 from gametools.engines.simulation.plays import Plays
 from gametools.engines.simulation.training import Training
 
@@ -30,9 +31,8 @@ Value = TypeVar("Value")
 class Sampler:
     def __init__(self, training: Training, chunk_numbers: int = CHUNK_NUMBERS) -> None:
         self.training, self.game = training, training.game
-        game, clients = self.game, training.clients
-        self._footprint = clients.footprint * game.local_steps
-        self._paths = max(chunk_numbers // self._footprint, 1)
+        game = self.game
+        self._step_numbers = chunk_numbers // game.local_steps
         self._block = block_size(game)
         self.work = work_of(training)
         """Of one replicate of one candidate."""
@@ -53,10 +53,12 @@ class Sampler:
     ) -> Iterator[Value]:
         """``work`` on each chunk of the sample. Where nothing is random, one replicate stands for all."""
         count = self.replicates(plays, sample)
-        per_replicate = len(plays) * self.training.clients.footprint
-        size = max(min(self._paths // len(plays), KEPT_NUMBERS // (kept_per_round * self.game.rounds)), 1)
+        per_replicate = len(plays) * self.training.clients.footprint + self.training.clients.gathered
+        size = max(
+            min(self._step_numbers // per_replicate, KEPT_NUMBERS // (kept_per_round * self.game.rounds)), 1
+        )
         if count // 2 * per_replicate >= _LEAST_THREADED_NUMBERS:
-            size = min(size, -(-count // 2))
+            size = min(size, math.ceil(count / 2))
         if size > self._block:
             size -= size % self._block
 
@@ -78,9 +80,11 @@ class Sampler:
     def _groups(self, candidates: int, sample: Sample) -> Iterator[range]:
         """As many candidates as fit beside a block of replicates, since they share its draws."""
         game = self.game
-        replicates = min(self._block, sample.replicates) if is_random(game) or game.max_noise else 1
-        size = max(min(self._paths // replicates, KEPT_NUMBERS // (game.clients * game.rounds)), 1)
-        return spans(candidates, -(-candidates // max(-(-candidates // size), 1)) or 1)
+        replicates = min(self._block, sample.replicates) if may_be_random(game) else 1
+        fitting = self._step_numbers // (replicates * self.training.clients.footprint)
+        size = max(min(fitting, KEPT_NUMBERS // (game.clients * game.rounds)), 1)
+        groups = math.ceil(candidates / size)
+        return spans(candidates, math.ceil(candidates / groups)) if groups else iter(())
 
     def utilities(self, profiles: Array, sample: Sample) -> Array:
         """From (P, N, T) to (P, N); NaN where a replicate diverged."""
@@ -149,7 +153,6 @@ def work_of(training: Training) -> float:
 
 def kept_per_round(training: Training) -> int:
     """The numbers that the adjoint keeps for each round of a replicate: θ and the draws."""
-    game, learners = training.game, training.game.population.learners
+    game = training.game
     noise = game.dimension if game.population.noise_std.any() else 0
-    rows = (learners.batch_size or 0) if learners is not None else 0
-    return 2 * game.dimension + game.local_steps * game.clients * (noise + rows)
+    return 2 * game.dimension + game.local_steps * game.clients * (noise + batch_size(game))

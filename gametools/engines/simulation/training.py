@@ -4,7 +4,7 @@
     m_i = a_t^i g_i + noise,   θ_{t+1} = Π(θ_t − γ_t aggregate(m)),   p = C_t rule(m)
 
 A run has diverged when a payment or loss is not finite, or when the clients' total loss ends above
-``BLOW_UP`` · max a² times the game's own scale of loss: the total at the start, plus what one step can add.
+``BLOW_UP`` · max a² times the game's own unit of loss: the total at the start, plus what one step can add.
 """
 
 from collections.abc import Callable
@@ -146,7 +146,8 @@ class Training:
         """The curvature of the losses along their first gradients."""
         gradients, curve = self.first_gradients
         size = np.abs(gradients).max()
-        ratio = np.linalg.norm(curve(gradients / size)) / np.linalg.norm(gradients / size)
+        with np.errstate(all="ignore"):
+            ratio = np.linalg.norm(curve(gradients / size)) / np.linalg.norm(gradients / size)
         return float(ratio) if np.isfinite(ratio) else 0.0
 
     @cached_property

@@ -7,20 +7,20 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.base.text import number
 from gametools.engines.interface import Outcome
-from gametools.engines.simulation.draws import is_random
+from gametools.engines.simulation.draws import may_be_random
 from gametools.engines.simulation.engine import Simulator
 from gametools.game.aggregators import trimmed_at_each_end
 from gametools.game.rules import Game
+from gametools.solvers.simulated.candidates import block_edges
 from gametools.solvers.simulated.effort import Effort
 from gametools.solvers.simulated.landscape import Landscape
-from gametools.solvers.simulated.search import climbing_blocks
 
 _FEW_REPLICATES = 30
 
 
 def what_was_searched(landscape: Landscape, effort: Effort) -> str:
     game, actions = landscape.game, landscape.actions
-    blocks = len(climbing_blocks(landscape, effort)) - 1
+    blocks = len(block_edges(game.rounds, effort.blocks)) - 1
     kinds = ["constant scalings"]
     if blocks > 1:
         kinds += ["early and late windows", "single rounds"]
@@ -33,7 +33,7 @@ def what_was_searched(landscape: Landscape, effort: Effort) -> str:
         "an adjoint gradient" if landscape.sampler.has_adjoint else "finite differences and pattern search"
     )
     sampling = "nothing is random, so one run is exact"
-    if is_random(game) or game.max_noise:
+    if may_be_random(game):
         sampling = (
             f"chose on {effort.fine.replicates:,} replicates "
             f"and measured on {game.simulation.replicates:,} fresh ones"
@@ -73,7 +73,7 @@ def _on_settings(game: Game) -> Iterator[str]:
             f"The trimmed mean cuts {trimmed_at_each_end(game.clients, game.trim)} of the {game.clients} "
             "messages at each end."
         )
-    if (is_random(game) or game.max_noise) and game.simulation.replicates < _FEW_REPLICATES:
+    if may_be_random(game) and game.simulation.replicates < _FEW_REPLICATES:
         yield (
             f"Intervals from {game.simulation.replicates} replicates may cover less often than stated. "
             f"Set simulation.replicates to {_FEW_REPLICATES} or more."

@@ -5,16 +5,18 @@ Work is counted as in ``Sampler.work``; a unit takes a nanosecond or two.
 
 from dataclasses import dataclass
 
-from gametools.engines.simulation.draws import Sample, is_random
+from gametools.engines.simulation.draws import Sample, may_be_random
 from gametools.engines.simulation.engine import MEASUREMENT_STREAM
 from gametools.engines.simulation.sampler import Sampler
 
 _WORK_OF_A_FINE_PASS = 4e6
 _WORK_OF_A_STAGE = 2.5e9
 _WORK_OF_ALL_STARTS = 1e9
+_WORK_OF_DIFFERENCES = 2e7
 _OVERHEAD_OF_A_STEP = 15_000
-_PASSES_PER_GRADIENT = 3.5
+_PASSES_OF_AN_ADJOINT = 3.5
 _TYPICAL_ITERATIONS = 20
+_SCALINGS_SCREENED = 4_000_000
 _CAUTION = 100.0
 
 
@@ -32,27 +34,56 @@ class Effort:
     """For choosing among the finalists, on seeds that none of them was fitted to."""
     candidates: int
     """How many can be screened in one stage."""
+    blocks: int
+    """The most blocks of rounds that a climb moves separately."""
     starts: int
     iterations: int
+    work: float
+    """About what one client's search and measurement take."""
 
     @classmethod
     def of(cls, sampler: Sampler) -> "Effort":
         game = sampler.game
         asked = game.simulation.replicates
-        fine = _clipped(_WORK_OF_A_FINE_PASS / sampler.work, max(asked // 8, min(asked, 8)), 16 * asked)
+        blocks, passes = _blocks_and_passes(sampler)
+        affordable = min(_WORK_OF_A_FINE_PASS / sampler.work, 16 * asked) * min(
+            _PASSES_OF_AN_ADJOINT / passes, 1
+        )
+        fine = max(int(affordable), asked // 8, min(asked, 8))
         coarse = max(min(fine // 16, 256), min(fine, 8))
-        samples = (
-            Sample(MEASUREMENT_STREAM + offset, count + count % 2, mirrored=True, caution=_CAUTION)
-            for offset, count in enumerate((coarse, fine, fine), start=1)
+        coarse_pass, fine_pass, measurement = (
+            sampler.work * (count if may_be_random(game) else 1) for count in (coarse, fine, asked)
         )
-        paths = coarse if is_random(game) or game.max_noise else 1
         overhead = _OVERHEAD_OF_A_STEP * game.rounds * game.local_steps
-        gradient = _PASSES_PER_GRADIENT * (paths * sampler.work + overhead)
-        return cls(
-            coarse=next(samples),
-            fine=next(samples),
-            final=next(samples),
-            candidates=_clipped(_WORK_OF_A_STAGE / (paths * sampler.work), 100, 1500),
-            starts=_clipped(_WORK_OF_ALL_STARTS / (_TYPICAL_ITERATIONS * gradient), 2, 6),
-            iterations=_clipped(_WORK_OF_ALL_STARTS / gradient, 12, 100),
+        gradient = passes * coarse_pass + _PASSES_OF_AN_ADJOINT * overhead
+        candidates = _clipped(
+            min(_WORK_OF_A_STAGE / coarse_pass, _SCALINGS_SCREENED / game.rounds), 100, 1500
         )
+        starts = _clipped(_WORK_OF_ALL_STARTS / (_TYPICAL_ITERATIONS * gradient), 2, 6)
+        iterations = _clipped(_WORK_OF_ALL_STARTS / gradient, 12, 100)
+        climbing = iterations * (starts * gradient + passes * fine_pass)
+        return cls(
+            coarse=_search_sample(1, coarse),
+            fine=_search_sample(2, fine),
+            final=_search_sample(3, fine),
+            candidates=candidates,
+            blocks=blocks,
+            starts=starts,
+            iterations=iterations,
+            work=2 * candidates * coarse_pass + climbing + 2 * measurement,
+        )
+
+
+def _blocks_and_passes(sampler: Sampler) -> tuple[int, float]:
+    """The blocks of rounds in a climb, and how many passes over the sample one gradient in them costs."""
+    rounds = 1 if sampler.game.schedule == "constant" else sampler.game.rounds
+    if sampler.has_adjoint:
+        return rounds, _PASSES_OF_AN_ADJOINT
+    blocks = min(_clipped(_WORK_OF_DIFFERENCES / sampler.work, 10, 64), rounds)
+    # On average, a nudged plan shares half its path with the plan that it nudges.
+    return blocks, 2 + blocks * (1 if sampler.game.max_noise else 0.5)
+
+
+def _search_sample(offset: int, replicates: int) -> Sample:
+    """Mirrored noise cancels every term of the gain that is odd in it."""
+    return Sample(MEASUREMENT_STREAM + offset, replicates + replicates % 2, mirrored=True, caution=_CAUTION)

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from gametools.base.arrays import Array
+from gametools.base.errors import require_at_most
 from gametools.engines.interface import Comparison, Engine
-from gametools.engines.simulation.engine import Simulator
+from gametools.engines.simulation.engine import MAX_WORK, Simulator
 from gametools.game.strategy import Strategy
 from gametools.solvers.response import Findings, Response
 from gametools.solvers.simulated.account import notes_on, what_was_searched
@@ -36,8 +37,14 @@ def simulated_responses(engine: Engine, clients: Sequence[int], profile: Array |
     assert isinstance(engine, Simulator)
     game = engine.game
     scalings = game.truthful_profile() if profile is None else np.asarray(profile, dtype=float)
-    outcome = engine.outcome(scalings)
     effort = Effort.of(engine.sampler)
+    require_at_most(
+        len(clients) * effort.work,
+        MAX_WORK,
+        "The work of the search, in numbers touched,",
+        "Check one client with --client, or lower simulation.replicates, protocol.rounds or clients.batch_size.",
+    )
+    outcome = engine.outcome(scalings)
     responses = []
     for client in clients:
         landscape = Landscape(engine.sampler, client, scalings)
@@ -63,12 +70,12 @@ def _measured(
     engine: Simulator, landscape: Landscape, plan: Array, statements: int
 ) -> tuple[Strategy, Comparison]:
     """The plan and its worth, or the client's own row if the plan is shown to be no better."""
-    client, profile = landscape.client, landscape.profile
+    client, profile, confidence = landscape.client, landscape.profile, engine.game.simulation.confidence
     if not np.array_equal(plan, landscape.incumbent):
         witness = Strategy.of(*plan)
         comparison = engine.compare(client, witness, profile, statements=statements)
-        assert comparison.gain_interval is not None
-        if comparison.diverged or comparison.gain_interval[1] > comparison.tolerance:
+        # Judged by its own interval, so that the witness does not depend on who else is asked for.
+        if comparison.diverged or comparison.estimate.interval(confidence)[1] > comparison.tolerance:
             return witness, comparison
     own_row = Strategy.of(profile[client])
     if np.all(profile == 1):

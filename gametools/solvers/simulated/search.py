@@ -9,9 +9,11 @@
 import dataclasses
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from gametools.base.arrays import Array, Indices
+from gametools.base.arrays import Array
 from gametools.base.progress import announce
+from gametools.engines.simulation.chunks import threads_taken_from_blas
 from gametools.engines.simulation.draws import Sample
 from gametools.solvers.simulated.candidates import block_edges, families
 from gametools.solvers.simulated.climbing import climb
@@ -20,13 +22,14 @@ from gametools.solvers.simulated.jumping import MOVES_PER_BLOCK, jump
 from gametools.solvers.simulated.landscape import Landscape
 
 _MOST_JUMPS = 4
+_SMOOTHING_REACH = 2
 _SHORT_STRIDES = (0.3, 0.1, 0.03)
 """Where there is no adjoint, the gain may have steps that finite differences miss."""
 
 
 def best_plan(landscape: Landscape, effort: Effort) -> Array:
     """The incumbent, unless a plan gains more on the search's seeds without diverging."""
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), threads_taken_from_blas():
         return _Search(landscape, _fitted_caution(landscape, effort)).run()
 
 
@@ -40,19 +43,17 @@ def _fitted_caution(landscape: Landscape, effort: Effort) -> Effort:
     return dataclasses.replace(effort, coarse=coarse, fine=fine, final=final)
 
 
-def climbing_blocks(landscape: Landscape, effort: Effort) -> Indices:
-    game = landscape.game
-    if game.schedule == "constant":
-        return block_edges(game.rounds, 1)
-    blocks = game.rounds if landscape.sampler.has_adjoint else effort.candidates // 16
-    return block_edges(game.rounds, blocks)
+def _smoothed(plan: Array) -> Array:
+    """A moving average, which undoes some of what a climb has fitted to the noise of its sample."""
+    ends = np.pad(plan, ((0, 0), (_SMOOTHING_REACH,) * 2), mode="symmetric")
+    return sliding_window_view(ends, 2 * _SMOOTHING_REACH + 1, axis=1).mean(axis=-1)
 
 
 class _Search:
     def __init__(self, landscape: Landscape, effort: Effort) -> None:
         self._landscape, self._effort = landscape, effort
         game = landscape.game
-        self._climbing_blocks = climbing_blocks(landscape, effort)
+        self._climbing_blocks = block_edges(game.rounds, effort.blocks)
         blocks = 1 if game.schedule == "constant" else effort.candidates // (2 * MOVES_PER_BLOCK)
         self._jumping_blocks = block_edges(game.rounds, blocks)
         self._stage = f"Searching for client {game.population.label(landscape.client)}"
@@ -70,12 +71,14 @@ class _Search:
         announce(self._stage, steps - 1, steps)
         rivals = self._ranked([*summits, *screened[:2]], effort.fine)
         polished = [self._climb(plan, effort.fine) for plan in rivals[: 1 + effort.starts // 4]]
+        if landscape.game.schedule != "constant":
+            polished += [landscape.legal(_smoothed(plan)) for plan in polished[:1]]
         finalists = self._ranked([*polished, *rivals[:2], *screened[:1]], effort.final, above=0.0)
         announce(self._stage, steps, steps)
         return finalists[0] if finalists else landscape.incumbent
 
     def _screen(self) -> list[Array]:
-        """The best plan of each family, best first, and then the boldest that comes near it."""
+        """The best plan of each family, and after those the best that is far from it."""
         landscape = self._landscape
         leaders, runners_up = [], []
         for plans in families(landscape, self._effort.candidates).values():

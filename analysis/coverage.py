@@ -1,0 +1,78 @@
+"""How often the simulator's 95% intervals cover, and how often it wrongly says ``violated``.
+
+Each game is quadratic, so the exact engine knows the truth. Its ε is set to the best gain that the exact
+engine finds and proves, which makes every ``violated`` a false alarm on the hardest case. A run is one
+simulated ``check`` with a seed of its own. It covers when every client's interval holds the exact gain of
+that client's witness.
+
+Run ``python -m analysis.coverage [RUNS]``.
+"""
+
+import sys
+
+import gametools as gt
+
+RUNS = 1000
+LEAST_COVERED, MOST_VIOLATED = 0.93, 0.06
+
+MEAN_GAME = {"clients": {"model": "mean", "optima": [3, 0, 0], "noise_std": 1}, "payment": {"constant": 0.1}}
+TWO_RIVALS = {
+    "clients": {"optima": [1, -1], "noise_std": 1},
+    "protocol": {"rounds": 2, "step_size": 0.5},
+    "payment": {"constant": 0.01},
+}
+THREE_CLIENTS = {
+    "clients": {"optima": [2, 0, -1], "curvature": [1, 2, 3], "noise_std": [1, 0, 2]},
+    "protocol": {"rounds": 3, "step_size": 0.25, "start": 1},
+    "payment": {"constant": 0.01},
+}
+STUDIES = {
+    "Mean game, one client checked": (MEAN_GAME, 0, 256),
+    "The same with few replicates": (MEAN_GAME, 0, 32),
+    "Two clients, both at ε": (TWO_RIVALS, None, 256),
+    "Three unequal clients": (THREE_CLIENTS, None, 256),
+}
+
+
+def at_the_threshold(tables, client, replicates):
+    """The scenario whose ε is its true best gain."""
+    scenario = gt.load(tables, overrides={"deviation.scalings": "a>=1", "simulation.replicates": replicates})
+    responses = gt.check(scenario, client, engine="exact").clients
+    best = max(response.gain for response in responses)
+    if not all(response.upper_bound <= best * (1 + 1e-6) for response in responses):
+        raise RuntimeError("The exact engine did not prove its best gain, so the study has no ground truth.")
+    return scenario.replace({"epsilon": best})
+
+
+def one_run(scenario, client, seed):
+    """Whether all intervals cover, and whether the verdict is ``violated``."""
+    result = gt.check(scenario.replace({"simulation.seed": seed}), client, engine="simulation")
+
+    def covers(response):
+        truth = gt.evaluate(scenario, response.client, response.witness, engine="exact").gain
+        return response.gain_interval[0] <= truth <= response.gain_interval[1]
+
+    return all(map(covers, result.clients)), result.verdict == "violated"
+
+
+def rates(tables, client, replicates, runs):
+    scenario = at_the_threshold(tables, client, replicates)
+    covered, violated = zip(*(one_run(scenario, client, seed) for seed in range(runs)), strict=True)
+    return sum(covered) / runs, sum(violated) / runs
+
+
+def main(runs=RUNS):
+    """Print the table. The exit code is 1 if a row misses a target."""
+    print(f"| Game ({runs:,} runs each) | Replicates | All intervals cover | Called `violated` |")
+    print("|---|---|---|---|")
+    missed = False
+    for name, (tables, client, replicates) in STUDIES.items():
+        covered, violated = rates(tables, client, replicates, runs)
+        missed |= covered < LEAST_COVERED or violated > MOST_VIOLATED
+        print(f"| {name} | {replicates} | {covered:.1%} | {violated:.1%} |", flush=True)
+    print(f"| Target | | at least {LEAST_COVERED:.0%} | at most {MOST_VIOLATED:.0%} |")
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
