@@ -3,6 +3,7 @@
 Pickles would not do: they hold file names, line numbers and which objects happen to be shared.
 """
 
+import copyreg
 import dis
 import functools
 import hashlib
@@ -117,8 +118,9 @@ def _global_names(code: types.CodeType) -> Iterator[str]:
 
 def _object_parts(value: Any) -> tuple[Any, ...]:
     """Any other object by the state that pickling would save."""
+    registered = copyreg.dispatch_table.get(type(value))
     try:
-        state = value.__reduce_ex__(4)
+        state = registered(value) if registered else value.__reduce_ex__(4)
     except Exception:  # an open file or a lock has none
         return "object", type(value)
     if isinstance(state, str):

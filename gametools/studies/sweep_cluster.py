@@ -20,8 +20,9 @@ _SHARED_FROM_BYTES = 100_000
 def connected(address: str) -> Iterator[Any]:
     """A Dask client of the scheduler at ``address``."""
     distributed = import_extra("distributed", "cluster", "--scheduler")
-    with _quiet("distributed"), _quiet("distributed.client"):
+    with _quiet("distributed"), _quiet("distributed.client"), _quiet("tornado.application"):
         try:
+            _check_address(distributed, address)
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except Exception as error:
             raise InputError(
@@ -30,6 +31,16 @@ def connected(address: str) -> Iterator[Any]:
             ) from error
         with client:
             yield client
+
+
+def _check_address(distributed: Any, address: str) -> None:
+    """A client that fails on these is left half made, and then hangs at exit."""
+    _, port = distributed.comm.get_address_host_port(address)
+    if not 0 < port < 2**16:
+        raise ValueError(f"there is no port {port}")
+    encrypted = address.startswith(("tls://", "wss://"))
+    if encrypted and distributed.Security().get_connection_args("client")["ssl_context"] is None:
+        raise ValueError("Dask's configuration names no TLS certificates")
 
 
 @contextmanager

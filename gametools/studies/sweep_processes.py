@@ -8,6 +8,7 @@ import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 
 from joblib.externals.loky import ProcessPoolExecutor  # type: ignore[import-untyped]
 
@@ -42,6 +43,8 @@ def _require_workers_start() -> None:
 
 @contextmanager
 def _pool(workers: int) -> Iterator[Executor]:
+    if sys.platform != "win32":
+        resource_tracker.ensure_running()  # started later, it would lift the mask on Ctrl-C
     pool = ProcessPoolExecutor(workers, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
     try:
         yield pool

@@ -102,6 +102,15 @@ def test_a_cluster_that_loses_a_worker_and_then_its_scheduler(tmp_path):
     assert records(home / "lost.csv") == []
 
 
+@pytest.mark.parametrize(
+    "address", ["127.0.0.1", "tcp://127.0.0.1:x", "127.0.0.1:99999", "tls://127.0.0.1:1"]
+)
+def test_a_malformed_address_is_refused_before_connecting(address, monkeypatch):
+    monkeypatch.setattr(distributed, "Client", lambda *_, **__: pytest.fail("It tried to connect."))
+    with pytest.raises(gt.InputError, match="Cannot reach"):
+        gt.sweep(gt.load("game-a"), {"epsilon": [1]}, scheduler=address)
+
+
 def test_an_unreachable_scheduler_is_bad_input(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(sweep_cluster, "CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:

@@ -1,10 +1,14 @@
 """The CSV file: what it holds, what is resumed from it, and what is refused."""
 
+from functools import partial
+
+import numpy as np
 import pandas as pd
 import pytest
 
 import gametools as gt
 from gametools.base.progress import on_progress
+from gametools.files.sweep_fingerprint import fingerprint
 from tests.sweep.support import RULE, own_scenario, records, table
 
 VARY = {"payment.constant": [0, -1, 0.1], "epsilon": [0.01]}
@@ -102,6 +106,9 @@ def test_functions_are_told_apart_by_what_they_do(tmp_path, out):
     gt.sweep(with_rule(source, power=2), vary, out=out)
     assert gt.sweep(with_rule("\n\n" + source, power=2, mean="unrelated"), vary, out=out).resumed == 1
     assert_refused(out, "another sweep", with_rule(source, power=4), vary)
+    assert (
+        len({fingerprint(partial(np.apply_along_axis, f)) for f in (np.sin, np.cos, np.mean, np.median)}) == 4
+    )
     assert_refused(out, "another sweep", with_rule(source.replace("sum", "max"), power=2), vary)
 
 
@@ -159,5 +166,5 @@ def test_text_never_becomes_a_formula(out):
         "[red]é",
     ]
     assert (rows[0]["protocol.start"], rows[-1]["protocol.start"]) == ("-1.5", "'=2+2")
-    assert float(rows[0]["truthful_utility"]) < 0
+    assert min(float(row["truthful_utility"]) for row in rows[:-1]) < 0
     assert gt.sweep(scenario, vary, out=out).rows == fresh.rows

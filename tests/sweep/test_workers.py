@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import psutil
@@ -98,6 +99,22 @@ def test_a_point_that_kills_its_workers_fails_alone(tmp_path):
     )
     assert [row["verdict"] == "error" for row in result.rows] == [True, False, False]
     assert "Workers died" in result.rows[0]["error"]
+
+
+def test_ctrl_c_does_not_reach_workers_that_are_still_starting(tmp_path):
+    with started(
+        "gametools", "sweep", "game-a", "--vary", "epsilon=1,2", "--workers", 2, gate=tmp_path
+    ) as process:
+        # Two of the children track the pool's semaphores.
+        wait_until(lambda: len(psutil.Process(process.pid).children()) > 2)
+        time.sleep(0.05)
+        os.killpg(process.pid, signal.SIGINT)
+        _, errors = process.communicate(timeout=30)
+    assert (process.returncode, errors.splitlines()[-1], "Traceback" in errors) == (
+        130,
+        "Interrupted.",
+        False,
+    )
 
 
 @pytest.mark.parametrize("stop", ["kill", "interrupt"])
