@@ -13,7 +13,7 @@ from gametools.solvers.calibration.cuts import Cut, binding, contradiction
 from gametools.solvers.calibration.family import Family
 from gametools.solvers.calibration.interval import Interval, find_interval
 from gametools.solvers.calibration.ledger import Row
-from gametools.solvers.calibration.result import Calibration, Obstacle
+from gametools.solvers.calibration.result import Calibration, Obstacle, Probe
 from gametools.solvers.calibration.schedule import Designer, require_schedulable
 from gametools.solvers.calibration.survey import Survey
 from gametools.solvers.calibration.theorem6 import theorem6_for
@@ -78,13 +78,13 @@ def _impossibility(survey: Survey) -> list[Obstacle]:
 
 
 def _least_bad(survey: Survey) -> float:
-    """Of the multiples probed, that under which the deviations found gain least."""
+    """Of the multiples probed, that which came nearest to passing."""
 
-    def worst_gain(multiple: float) -> float:
-        gains = (cut.comparison.reward_gain - multiple * cut.payment_change for cut in survey.cuts)
-        return max(gains, default=0.0)
+    def badness(probe: Probe) -> tuple[bool, float]:
+        most = probe.gain if probe.gain_interval is None else probe.gain_interval[1]
+        return probe.verdict == "violated", math.inf if probe.unbounded else most
 
-    return min(survey.probes, key=worst_gain, default=survey.family.natural)
+    return min(survey.probes.values(), key=badness).multiple if survey.probes else survey.family.natural
 
 
 def _obstacle(cut: Cut, confirmation: Cut) -> Obstacle:

@@ -17,6 +17,7 @@ from gametools.game.rules import Game
 from gametools.game.strategy import Strategy
 
 _CUTS_IN_A_PROOF = 2
+_LOG_REACH = 200.0
 _OTHER_SEEDS = 0xCA11_B8A7E
 
 
@@ -61,11 +62,13 @@ class Cut:
     @cached_property
     def harmless(self) -> tuple[float, float]:
         """Inside these a check should pass it. They differ from ``allowed`` only by sampling error."""
-        if not self.is_sampled:
+        if self._estimate is None or not self.is_sampled or self.comparison.diverged:
             return self.allowed
-        reward, payment = self.comparison.reward_gain, self.comparison.payment_change
-        low, high = self._range(lambda share: reward - share * payment, -payment)
-        return max(low, self.allowed[0]), min(high, self.allowed[1])
+        top = self._estimate.interval(self.game.simulation.confidence, self.game.clients)[1]
+        payment = self.comparison.payment_change
+        low, high = self._range(lambda share: top + (1 - share) * payment, -payment)
+        # The interval's width is known only near the multiple that it was measured at.
+        return max(min(low, 2 * self.unit), self.allowed[0]), min(max(high, self.unit / 2), self.allowed[1])
 
     @property
     def _estimate(self) -> Estimate | None:
@@ -97,14 +100,14 @@ class Cut:
         if gain(0.0) > epsilon:
             low = math.inf if final_slope >= 0 else _boundary(lambda share: gain(share) <= epsilon)
             return self.unit * low, math.inf
-        if final_slope > 0:
+        if final_slope > 0 and gain(math.exp(_LOG_REACH)) > epsilon:
             return 0.0, self.unit * _boundary(lambda share: gain(share) > epsilon)
         return 0.0, math.inf
 
 
 def _boundary(is_past: Callable[[float], bool]) -> float:
     """The positive number from which ``is_past`` holds."""
-    low, high = -200.0, 200.0
+    low, high = -_LOG_REACH, _LOG_REACH
     if is_past(math.exp(low)):
         return 0.0
     for _ in range(60):

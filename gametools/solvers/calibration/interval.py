@@ -24,6 +24,7 @@ FARTHEST = 1000
 _WIDEST_RANGE = 1e18
 _PROOF_PRECISION = 0.004
 _PROOF_PROBES = 8
+_MOST_INCONCLUSIVE = 4
 _LEADS_TO_A_PROOF = (1.05, 1.5, 4.0, 20.0)
 
 
@@ -47,7 +48,7 @@ def find_interval(survey: Survey) -> Interval | None:
         sides = (LOW,) if endless else (LOW, HIGH)
         for side in sides:
             _approach(survey, side)
-        if survey.family.is_exact and _find_certified(survey):
+        if survey.family.is_exact and _find_certified(survey, endless):
             for side in sides:
                 _extend_proof(survey, side)
         if interval := _recommend(survey, endless):
@@ -66,7 +67,8 @@ def _between(first: float, second: float) -> float:
 def _find_passing(survey: Survey) -> bool:
     natural = survey.family.natural
     for attempt in range(survey.effort.probes):
-        if survey.is_empty or survey.passed():
+        doubtful = sum(probe.verdict == "inconclusive" for probe in survey.probes.values())
+        if survey.is_empty or survey.passed() or doubtful >= _MOST_INCONCLUSIVE:
             break
         low, high = survey.promising()
         leap = 1.5 * 2.0**attempt
@@ -132,18 +134,18 @@ def _crawls(roots: list[float]) -> bool:
     return len(roots) > 2 and abs(roots[-1] - roots[-2]) > 0.6 * abs(roots[-2] - roots[-3])
 
 
-def _find_certified(survey: Survey) -> bool:
+def _find_certified(survey: Survey, endless: bool) -> bool:
     """Proofs come more easily away from the ends, and with stronger payments."""
     for lead in _LEADS_TO_A_PROOF:
         passed = survey.passed()
         if survey.passed(CERTIFIED) or not passed:
             break
         low, high = passed[0], passed[-1]
-        if low == high or (low == 0 and 0 not in survey.checks):
+        if (low == high and not endless) or (low == 0 and 0 not in survey.checks):
             survey.check(low)
         else:
-            low = low or min(survey.family.natural, high) / 20
-            survey.check(min(_near(low * lead, 0.01), _between(low, high)))
+            low = low or min(survey.family.natural, high or math.inf) / 20
+            survey.check(min(_near(low * lead, 0.01), math.inf if endless else _between(low, high)))
     return bool(survey.passed(CERTIFIED))
 
 
@@ -173,7 +175,6 @@ def _recommend(survey: Survey, endless: bool) -> Interval | None:
     passed, margin = survey.passed(verdicts), survey.effort.margin
     if not passed or survey.is_empty:
         return None
-    endless = endless and verdicts == CERTIFIED
     low, high = passed[0], math.inf if endless else passed[-1]
     candidates = list(passed)
     if 0 < low < high:

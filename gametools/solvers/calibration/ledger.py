@@ -70,12 +70,17 @@ class Ledger:
                 self.rows.append(Row(client, column.copy(), each.reward_gain, each.tolerance, paid))
         return [each.gain - each.tolerance for each in comparisons]
 
-    def cheapest(self, epsilon: float, floor: float = 0.0) -> tuple[Array, float] | None:
-        """The least schedule that holds the rows' gains to ε, and a lower bound on the ΣC_t of all such."""
+    def cheapest(self, epsilon: float, floor: float = 0.0, leeway: float = 0.0) -> tuple[Array, float] | None:
+        """The least schedule that holds the rows' gains to ε, and a lower bound on the ΣC_t of all such.
+
+        Each constant is at least ``floor``, and could be off by the share ``leeway`` without breaking a row.
+        """
         if not self.rows:
             return np.full(self.rounds, floor), 0.0
         prices, needs = self._normalised(epsilon)
-        solution = _solve(np.ones(self.rounds), -prices, -needs, (floor / self.scale, None))
+        solution = _solve(
+            np.ones(self.rounds), leeway * np.abs(prices) - prices, -needs, (floor / self.scale, None)
+        )
         if solution.status != 0:
             return None
         weights = np.maximum(-solution.ineqlin.marginals, 0)
@@ -83,8 +88,9 @@ class Ledger:
         bound = (1 - 1e-9) * float(weights @ needs / dearest) if dearest > 0 else 0.0
         return np.maximum(solution.x * self.scale, floor), max(bound, 0.0) * self.scale
 
-    def forget_slack(self, schedule: Array, epsilon: float, keep: int) -> None:
+    def forget_slack(self, schedule: Array, epsilon: float) -> None:
         """Keep the programs small: only the rows that come nearest to binding at ``schedule`` stay."""
+        keep = 4 * self.rounds + 100
         if len(self.rows) > 1.5 * keep:
             prices, needs = self._normalised(epsilon)
             order = np.argsort(prices @ schedule / self.scale - needs, kind="stable")

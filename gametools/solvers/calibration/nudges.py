@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, Indices
 from gametools.engines.exact.baseline import Baseline, Play
 from gametools.engines.exact.batches import batches
 from gametools.engines.exact.engine import ExactEngine
@@ -24,9 +24,11 @@ def open_nudges(game: Game) -> list[float]:
     return [scaling for scaling in (1 + NUDGE, 1 - NUDGE) if game.actions.contains(scaling)]
 
 
-def baselines(engine: ExactEngine) -> Iterator[Baseline]:
+def baselines(engine: ExactEngine) -> Iterator[tuple[Indices, Baseline]]:
+    """Every client's baseline under truthful play, a batch at a time."""
     deviators = engine.deviators()
-    return (deviators.baseline(batch) for batch in batches(engine.game.clients, engine.entries_per_client))
+    for batch in batches(engine.game.clients, engine.entries_per_client):
+        yield batch, deviators.baseline(batch)
 
 
 def _pull_parts(baseline: Baseline) -> Array:
@@ -42,7 +44,7 @@ def _pull_parts(baseline: Baseline) -> Array:
 
 def pulls(engine: ExactEngine) -> Array:
     """(2, moves, N). A move is a round, or all rounds at once where the scaling must be constant."""
-    parts = np.concatenate([_pull_parts(baseline) for baseline in baselines(engine)], axis=2)
+    parts = np.concatenate([_pull_parts(baseline) for _, baseline in baselines(engine)], axis=2)
     return parts.sum(axis=1, keepdims=True) if engine.game.schedule == "constant" else parts
 
 

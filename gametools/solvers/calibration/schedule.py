@@ -6,6 +6,7 @@ schedule found lies on the edge of what works, where proofs fail; it is moved ba
 """
 
 import dataclasses
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +32,8 @@ _ITERATIONS = 150
 _GAP = 0.02
 _SWEEPS = 8
 _MARGIN = 1.01
+_LEEWAY = 0.003
+_RUNAWAY_SCALING = 1e3
 _SAFE_SHARES = (0.01, 0.03, 0.1, 0.3, 0.6)
 
 
@@ -86,20 +89,35 @@ class Designer:
 
     def _find_safe(self) -> CheckResult:
         """Aim first for no gain and generous constants, and settle for less as the cuts demand."""
-        aims = [(0.0, self.scale), (0.0, self.scale / 10), (0.5, self.scale / 10), (0.9, 0.0), (1.0, 0.0)]
-        schedule = np.full(self.game.rounds, self.scale)
-        for done in range(_ITERATIONS):
-            announce("Seeking a schedule that works", done, _ITERATIONS)
-            if self._works(schedule) and (checked := self._check(schedule)).verdict != "violated":
-                return checked
-            while aims and not (solved := self.ledger.cheapest(aims[0][0] * self.epsilon, aims[0][1])):
+        epsilon, scale = self.epsilon, self.scale
+        aims = [
+            (0.0, scale, _LEEWAY),
+            (0.0, scale / 10, _LEEWAY),
+            (epsilon / 2, scale / 10, _LEEWAY),
+            (0.9 * epsilon, 0.0, _LEEWAY),
+            (epsilon, 0.0, 0.0),
+        ]
+        best = trial = np.full(self.game.rounds, self.scale)
+        least, stride = math.inf, 1.0
+        for done in range(2 * _ITERATIONS):
+            announce("Seeking a schedule that works", done, 2 * _ITERATIONS)
+            gain = self._worst_gain(trial)
+            if gain <= self.epsilon:
+                checked = self._check(rounded(trial, 6))
+                if checked.verdict != "violated":
+                    return checked
+                gain = math.inf
+            if gain < least or epsilon == 0:  # at ε = 0 the cuts are few, and need no damping
+                best, least, stride = trial, gain, min(1.5 * stride, 1.0)
+            else:
+                stride = max(stride / 2, 0.05)
+            while not (solved := self.ledger.cheapest(*aims[0])) and aims[1:]:
                 del aims[0]
-            if not aims or solved is None:
+            if solved is None:
                 break
-            previous, schedule = schedule, rounded(solved[0] * (_MARGIN if aims[0][0] == 0 else 1), 6)
-            if np.array_equal(previous, schedule):
-                del aims[0]
-        return self._check(schedule)
+            self.ledger.forget_slack(solved[0], self.epsilon)
+            trial = best + stride * (solved[0] - best)
+        return self._check(rounded(best, 6))
 
     def _descend(self, safe: Array) -> Array:
         stride = 0.5
@@ -111,9 +129,9 @@ class Designer:
             optimum, self.lower_bound = solved[0], max(self.lower_bound, solved[1])
             if safe.sum() <= (1 + _GAP) * self.lower_bound + 1e-4 * self.scale:
                 break
-            self.ledger.forget_slack(optimum, self.epsilon, keep=4 * self.game.rounds + 100)
+            self.ledger.forget_slack(optimum, self.epsilon)
             trial = safe + stride * (_MARGIN**0.25 * optimum - safe)
-            if self._works(trial):
+            if self._worst_gain(trial) <= self.epsilon:
                 safe, stride = trial, min(1.5 * stride, 0.7)
             else:
                 stride = max(stride / 1.3, 0.1)
@@ -133,8 +151,8 @@ class Designer:
             self.witnesses = np.column_stack([scalings for _, scalings in found])
         return checked
 
-    def _works(self, schedule: Array) -> bool:
-        """Whether a quick search finds no gain above ε. What it does find enters the ledger."""
+    def _worst_gain(self, schedule: Array) -> float:
+        """The most that a quick search finds. Its deviations enter the ledger."""
         engine = self._engine(schedule)
         gains = self._enter(engine, self._tempting_nudges(engine))
         if self.game.schedule == "constant":
@@ -142,19 +160,31 @@ class Designer:
             self.witnesses = np.column_stack([each.witness.scalings for each in responses])
         else:
             self.witnesses = self._climbed(engine)
-        gains += self._enter(engine, list(enumerate(self.witnesses.T)))
-        return bool(np.max(gains) <= self.epsilon)
+        gains += self._enter(engine, [*enumerate(self.witnesses.T), *self._runaways(engine)])
+        return float(np.max(np.nan_to_num(gains, nan=math.inf)))
 
     def _climbed(self, engine: ExactEngine) -> Array:
         """Each client's ascent from its last witness, or from the truth where that is the better start."""
-        columns, done = [], 0
-        for baseline in baselines(engine):
-            view = baseline.view
-            last = self.witnesses[:, done : done + view.rows]
+        columns = []
+        for batch, baseline in baselines(engine):
+            view, last = baseline.view, self.witnesses[:, batch]
             start = np.where(baseline.gains(Play(view, last)) > 0, last, 1.0)
             columns.append(ascend(with_jitter(view, baseline.sizes), self.game.actions, start, _SWEEPS))
-            done += view.rows
         return np.hstack(columns)
+
+    def _runaways(self, engine: ExactEngine) -> list[tuple[int, Array]]:
+        """The ascent stops where a round's gain is convex. A large scaling there cuts such schedules off."""
+        if self.game.schedule == "constant":
+            return []
+        plays = (Play(baseline.view, self.witnesses[:, batch]) for batch, baseline in baselines(engine))
+        resistance = np.hstack([play.advantage.along(play.moments)[1] for play in plays])
+        deviations = []
+        for move in np.flatnonzero(resistance.min(axis=1) < 0):
+            client = int(np.argmin(resistance[move]))
+            scalings = self.witnesses[:, client].copy()
+            scalings[move] = min(_RUNAWAY_SCALING, self.game.actions.high)
+            deviations.append((client, scalings))
+        return deviations
 
     def _tempting_nudges(self, engine: ExactEngine) -> list[tuple[int, Array]]:
         """At ε = 0: in each round, the nudge of the client that is pulled hardest."""

@@ -24,6 +24,7 @@ from gametools.solvers.verdict import judge
 
 PASSING = ("certified", "no-violation-found")
 _TIMID_SHARE = 0.01
+_NEGLIGIBLE = 1e-15
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Effort:
     """For each stage of the search."""
 
 
-_EXACT, _SIMULATED, _COSTLY = Effort(2e-4, 0.04, 40), Effort(0.01, 0.1, 12), Effort(0.15, 0.15, 6)
+_EXACT, _SIMULATED, _COSTLY = Effort(2e-4, 0.04, 40), Effort(0.02, 0.1, 12), Effort(0.15, 0.15, 6)
 _COSTLY_WORK = 1e8
 """Numbers touched in one pass over all replicates."""
 
@@ -103,18 +104,22 @@ class Survey:
 
     def payments_alone_deter(self) -> bool:
         """Whether it is proved that no deviation lowers a client's payments. One that does becomes a cut."""
-        count = self.game.clients
-        game = dataclasses.replace(
-            self.family.reference.game, reward_weights=np.zeros((count, count)), epsilon=0.0
-        )
+        actions, count, reference = self.game.actions, self.game.clients, self.family.reference
+        if self.game.rounds == 1 and (actions.hollow or actions.low >= 1):
+            return True  # the payment changes by C (a² − 1) E‖g‖²
+        game = dataclasses.replace(reference.game, reward_weights=np.zeros((count, count)), epsilon=0.0)
         judgement = judge(respond(choose_engine(game, "exact"), range(count)).responses, 0.0)
         if judgement.worst.gain > 0:
             self._add(judgement.worst.client, judgement.worst.witness)
-        return judgement.verdict == "certified"
+        # Large multiples magnify whatever the verdict put down to rounding.
+        negligible = _NEGLIGIBLE * np.abs(reference.outcome().payments).max()
+        return judgement.verdict == "certified" and (judgement.worst.upper_bound or 0.0) <= negligible
 
     def _record(self, multiple: float, responses: Sequence[Response]) -> None:
         judgement = judge(responses, self.game.epsilon)
         best = max(responses, key=lambda response: response.gain)
+        if judgement.verdict == "inconclusive":
+            best = judgement.worst
         bounds = [response.upper_bound for response in responses if response.upper_bound is not None]
         self.probes[multiple] = Probe(
             multiple=multiple,
@@ -132,7 +137,7 @@ class Survey:
             if response.gain_interval is None and multiple > 0:
                 self.cuts.append(Cut(self.game, multiple, response.client, response.witness, response))
             elif response is best or response is judgement.worst:
-                self._add(response.client, response.witness)
+                self._add(response.client, response.witness, multiple)
         if judgement.verdict == "violated":
             for strategy in self._simpler_than(judgement.worst.witness):
                 self._add(judgement.worst.client, strategy)
@@ -149,5 +154,7 @@ class Survey:
             if self.game.allows(strategy) and strategy.kind != "truthful":
                 yield strategy
 
-    def _add(self, client: int, strategy: Strategy) -> None:
-        self.cuts.append(Cut.measure(self.family.reference, self.family.natural, client, strategy))
+    def _add(self, client: int, strategy: Strategy, multiple: float = 0.0) -> None:
+        """Without payments a deviation's price does not show, so it is then measured at the natural multiple."""
+        engine = self.family.engine_at(multiple) if multiple else self.family.reference
+        self.cuts.append(Cut.measure(engine, multiple or self.family.natural, client, strategy))

@@ -10,7 +10,7 @@ from gametools.base.text import client_label, number
 from gametools.game.wording import describe_strategy
 from gametools.solvers.calibration.result import Calibration, Obstacle
 
-_LONGEST_SETTING = 1200
+_LONGEST_SETTING = 800
 _MOST_DEVIATIONS_LISTED = 5
 _UNDECIDED_SHARE = 0.02
 
@@ -85,7 +85,7 @@ def _tables(result: Calibration) -> Iterator[Table]:
 
 
 def _client(obstacle: Obstacle) -> str:
-    return f"client {client_label(obstacle.client, obstacle.name)}"
+    return client_label(obstacle.client, obstacle.name)
 
 
 def _end(result: Calibration, obstacle: Obstacle | None, end: float, side: str) -> Iterator[str]:
@@ -94,7 +94,7 @@ def _end(result: Calibration, obstacle: Obstacle | None, end: float, side: str) 
     limit = obstacle.rules_out[side == "Below"]
     gap = abs(limit - end) > _UNDECIDED_SHARE * limit
     yield (
-        f"{side} {number(limit, 5)}, {_client(obstacle)} gains more than ε by "
+        f"{side} {number(limit, 5)}, client {_client(obstacle)} gains more than ε by "
         f"{describe_strategy(obstacle.witness)}."
         + (f" Between that and {_exactly(end)}, nothing is settled." if gap else "")
     )
@@ -111,39 +111,52 @@ def _on_interval(result: Calibration) -> Iterator[str]:
     if result.interval_proved:
         reach = "upward" if high == math.inf else f"to {_exactly(high)}"
         yield f"Every {unit} from {_exactly(low)} {reach} is proved to work."
+    elif high == math.inf:
+        yield (
+            f"No violation was found at a {unit} of {_exactly(low)}. That is not proved, but it is proved "
+            "that no larger one does worse."
+        )
     else:
-        yield f"No violation was found for a {unit} from {_exactly(low)} to {_exactly(high)}. Neither end is proved."
+        span = f"from {_exactly(low)} to {_exactly(high)}"
+        yield f"No violation was found for a {unit} {span}. Neither end is proved."
     yield from _end(result, result.binds_low, low, "Below")
     yield from _end(result, result.binds_high, high, "Above")
     if result.binds_high is None and high < math.inf:
         yield f"Nothing rules out more than {_exactly(high)}; that is only the largest confirmed."
 
 
+def _line(result: Calibration, obstacle: Obstacle, ruled_out: tuple[float, float]) -> str:
+    slope, (first, last) = obstacle.payment_change, ruled_out
+    gain = number(obstacle.reward_gain)
+    if slope:
+        gain += (
+            f" {'−' if slope > 0 else '+'} {number(abs(slope))} × {'C' if _is_flat(result) else 'multiple'}"
+        )
+    where = f" above {number(first, 5)}" if first else f" below {number(last, 5)}" if last < math.inf else ""
+    return (
+        f"Client {_client(obstacle)} gains {gain} by {describe_strategy(obstacle.witness)}, "
+        f"which rules out every {_unit(result)}{where}."
+    )
+
+
 def _on_deviations(result: Calibration) -> Iterator[str]:
-    deviations, symbol = result.deviations, "C" if _is_flat(result) else "multiple"
-    if any(each.weight is not None for each in deviations) and len(deviations) > 1:
-        yield f"Whatever the schedule, a weighted mean of these {len(deviations)} deviations' gains exceeds ε:"
+    deviations = result.deviations
+    is_mixture = result.per_round and len(deviations) > 1
+    if is_mixture:
+        yield f"Under any schedule, a weighted mean of {len(deviations)} deviations' gains exceeds ε:"
     for each in deviations[:_MOST_DEVIATIONS_LISTED]:
-        who, how = "C" + _client(each)[1:], describe_strategy(each.witness)
-        if each.rules_out is None:
-            share = f" (weight {number(each.weight)})" if len(deviations) > 1 else ""
-            cost = "" if share else ", and pays no more in any round"
-            yield f"{who} changes its reward by {number(each.reward_gain)} by {how}{cost}{share}."
-            continue
-        slope, (first, last) = each.payment_change, each.rules_out
-        line = number(each.reward_gain)
-        line += f" {'−' if slope > 0 else '+'} {number(abs(slope))} × {symbol}" if slope else ""
-        where = f"above {number(first, 5)}" if first else f"below {number(last, 5)}"
-        if (first, last) == (0, math.inf):
-            where = "of any size"
-        yield f"{who} gains {line} by {how}, which rules out a {_unit(result)} {where}."
+        who, how = _client(each), describe_strategy(each.witness)
+        if each.rules_out is not None:
+            yield _line(result, each, each.rules_out)
+        elif is_mixture:
+            yield f"Weight {number(each.weight)}: client {who} {how}."
+        else:
+            yield f"Client {who} gains {number(each.reward_gain)} by {how}, and pays no more in any round."
     if len(deviations) > _MOST_DEVIATIONS_LISTED:
         yield "The rest are under `deviations` in --json."
-    if (
-        any(min(each.witness.scalings) < 0 for each in deviations)
-        and result.source.game.rule == "squared-norm"
-    ):
-        yield "Rule (1) cannot see a flipped sign. Try --set payment.rule=distance, or 'deviation.scalings=a>=1'."
+    flips = any(min(each.witness.scalings) < 0 for each in deviations)
+    if flips and result.source.game.rule == "squared-norm":
+        yield "Rule (1) cannot see a flipped sign. Try another payment.rule, or --set 'deviation.scalings=a>=1'."
     elif deviations and not result.per_round and result.engine == "exact" and len(result.shape) > 1:
         yield "A schedule of another shape may work: try --per-round, or a larger epsilon."
 
@@ -151,7 +164,7 @@ def _on_deviations(result: Calibration) -> Iterator[str]:
 def _on_schedule(result: Calibration) -> Iterator[str]:
     if result.constants is None:
         return
-    if result.lower_bound is not None:
+    if result.lower_bound:
         usual = "" if result.multiple is None else f"; the recommended {_unit(result)} has "
         usual += "" if result.multiple is None else number(result.multiple * sum(result.shape))
         yield f"No schedule that works has ΣC_t below {number(result.lower_bound)}{usual}."
