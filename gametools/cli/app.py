@@ -75,9 +75,11 @@ def run(arguments: list[str]) -> int:
             warnings.showwarning = _show_warning
             build_app()(arguments, prog_name="gametools")
     except SystemExit as stop:
-        # Typer turns a closed pipe into exit code 1, which here means "violated".
+        # Typer turns these into exit code 1, which here means "violated".
         if isinstance(stop.__context__, BrokenPipeError):
             return BROKEN_PIPE
+        if isinstance(stop.__context__, typer.Abort):
+            return INTERNAL_ERROR
         return stop.code if isinstance(stop.code, int) else INTERNAL_ERROR
     except InputError as error:
         tell(f"error: {error}")

@@ -15,7 +15,7 @@ from gametools.game.fields import brief
 from gametools.game.scenario import Scenario, with_changes
 
 MAX_SCENARIO_BYTES = 50_000_000
-_PLUGIN_KEYS = (("clients", "model"), ("protocol", "aggregator"), ("payment", "rule"))
+PLUGIN_KEYS = (("clients", "model"), ("protocol", "aggregator"), ("payment", "rule"))
 
 
 class Clients(ClientSettings):
@@ -25,7 +25,7 @@ class Clients(ClientSettings):
     """
 
     def __init__(self, /, **keys: Any) -> None:
-        super().__init__(**_with_table(keys, Path()))
+        super().__init__(**with_table(keys, Path()))
 
 
 def load(
@@ -55,7 +55,7 @@ def load(
     else:
         raise InputError(f"A scenario is given by a path, a name or a dict, not by {brief(source)}.")
     tables = with_changes(tables, overrides or {})
-    for section, key in _PLUGIN_KEYS:
+    for section, key in PLUGIN_KEYS:
         table = tables.get(section)
         if isinstance(table, Mapping) and names_a_plugin(table.get(key)):
             tables[section] = {
@@ -63,7 +63,7 @@ def load(
                 key: load_plugin(table[key], folder, f"{section}.{key}", allow_plugins),
             }
     if isinstance(tables.get("clients"), Mapping):
-        tables["clients"] = _with_table(tables["clients"], folder)
+        tables["clients"] = with_table(tables["clients"], folder)
     return Scenario.from_dict(tables, folder=folder.absolute())
 
 
@@ -81,7 +81,7 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}. {mend}") from None
 
 
-def _with_table(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+def with_table(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """The ``[clients]`` keys, with a path in ``data`` replaced by its rows."""
     reference = keys.get("data")
     if not isinstance(reference, str | os.PathLike):
@@ -93,6 +93,8 @@ def _with_table(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     hints = {
         key: keys[key] for key in ("target", "client_column", "decimal") if isinstance(keys.get(key), str)
     }
+    if isinstance(keys.get("ignore"), list | tuple):
+        hints["ignore"] = [name for name in keys["ignore"] if isinstance(name, str)]
     try:
         frame = read_table(source, **hints)
     except InputError as error:

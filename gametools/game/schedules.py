@@ -47,7 +47,7 @@ def _log_product_of_later(factors: Array) -> Array:
         return np.append(np.cumsum(np.log(factors[:0:-1]))[::-1], 0.0)
 
 
-def _squared_contraction(curvature: Curvature, steps: Array, noise_share: float) -> Array:
+def squared_contraction(curvature: Curvature, steps: Array, noise_share: float) -> Array:
     # A sum of squares, so that rounding cannot make it negative.
     excess = curvature.smoothness**2 - curvature.convexity**2 + noise_share * curvature.noise_lipschitz**2
     return (1 - steps * curvature.convexity) ** 2 + steps**2 * excess
@@ -55,12 +55,12 @@ def _squared_contraction(curvature: Curvature, steps: Array, noise_share: float)
 
 def log_theorem6_growth(curvature: Curvature, steps: Array, clients: int) -> Array:
     """log √(2 K_t)."""
-    return (np.log(2) + _log_product_of_later(2 * _squared_contraction(curvature, steps, 1))) / 2
+    return (np.log(2) + _log_product_of_later(2 * squared_contraction(curvature, steps, 1))) / 2
 
 
 def log_contraction_growth(curvature: Curvature, steps: Array, clients: int) -> Array:
     """log P_t."""
-    return _log_product_of_later(_squared_contraction(curvature, steps, 1 / clients)) / 2
+    return _log_product_of_later(squared_contraction(curvature, steps, 1 / clients)) / 2
 
 
 STEP_SCHEDULES = {"theorem9": theorem9_steps}

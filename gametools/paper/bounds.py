@@ -79,7 +79,7 @@ def contraction_constants(setting: Setting) -> Array:
 
 
 def _contractions(setting: Setting) -> Array:
-    return np.sqrt(schedules._squared_contraction(setting.curvature, setting.steps, 1 / setting.clients))
+    return np.sqrt(schedules.squared_contraction(setting.curvature, setting.steps, 1 / setting.clients))
 
 
 def distortion_prices(setting: Setting, payment_lipschitz: float, constants: Array) -> Array:

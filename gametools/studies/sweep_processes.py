@@ -10,7 +10,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
 
-from joblib.externals.loky import ProcessPoolExecutor  # type: ignore[import-untyped]
+from joblib.externals.loky import ProcessPoolExecutor
 
 from gametools.files.sweep_result import Rows
 from gametools.studies.sweep_executors import WORKER_DIED, Finished, Parcels, as_finished, stopped

@@ -7,7 +7,7 @@ from typing import Any
 
 from gametools.base.errors import InputError
 from gametools.files.plugins import load_plugin, names_a_plugin
-from gametools.files.scenario import _PLUGIN_KEYS, _with_table
+from gametools.files.scenario import PLUGIN_KEYS, with_table
 from gametools.files.sweep_fingerprint import fingerprint
 from gametools.game.scenario import Scenario, with_changes
 
@@ -37,7 +37,7 @@ class Sources:
 
     def _table(self, clients: Mapping[str, Any]) -> tuple[Any, str]:
         name = tuple(str(clients.get(key)) for key in ("data", *_HINTS))
-        return self._once(name, lambda: _with_table(clients, self._folder)["data"])
+        return self._once(name, lambda: with_table(clients, self._folder)["data"])
 
     def _once(self, name: tuple[str, ...], read: Callable[[], Any]) -> tuple[Any, str]:
         if name not in self._found:
@@ -52,7 +52,7 @@ class Sources:
 
 
 def _plugins_in(changes: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    for section, key in _PLUGIN_KEYS:
+    for section, key in PLUGIN_KEYS:
         if names_a_plugin(value := _value_at(changes, section, key)):
             yield f"{section}.{key}", value
 

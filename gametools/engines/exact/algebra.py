@@ -48,6 +48,10 @@ class Algebra:
     def trace(self, matrices: Array) -> Array:
         return self.diagonal(matrices).sum(axis=-1)
 
+    def writable_diagonal(self, matrices: Array) -> Array:
+        """A view, through which a multiple of the identity is added in place."""
+        return matrices if self.axes == 1 else np.einsum("...ii->...i", matrices)
+
     def norm(self, matrices: Array) -> Array:
         """At least the spectral norm."""
         return np.abs(matrices).max(axis=-1) if self.axes == 1 else length(self.flat(matrices))
@@ -129,7 +133,7 @@ DENSE = Algebra(
     transpose=np.matrix_transpose,
     diagonal=lambda matrices: np.diagonal(matrices, axis1=-2, axis2=-1),
     pivots=_pivots,
-    eigenvalues=np.linalg.eigvalsh,
+    eigenvalues=lambda matrices: np.linalg.eigvalsh(matrices).astype(float, copy=False),
     outer=lambda vectors: vectors[..., :, None] * vectors[..., None, :],
     identity=np.eye,
 )

@@ -47,22 +47,54 @@ class Play:
     def gradient_square(self) -> Array:
         return self.moments.gradient_square(self.view)
 
+    @cached_property
+    def pull_and_resistance(self) -> tuple[Array, Array]:
+        return self.advantage.along(self.moments)
+
     def doubts(self, sizes: Sizes) -> Doubts:
         return doubts_about(self.view, sizes, self.scalings, self.prospects, self.moments)
 
     def own_payments(self) -> Array:
-        """What each round's lie adds to that round's payment, per unit of C_t. Exactly 0 for a flipped sign."""
-        return (self.scalings - self.view.base) * (self.scalings + self.view.base) * self.gradient_square
+        """What each round's lie adds to that round's payment, per unit of C_t: exactly 0 for a sign flip."""
+        return self._squares_change * self.gradient_square
+
+    def later_gain(self, prospects: Prospects) -> Array:
+        """What the lies gain through the model that they move, given the base strategy's prospects."""
+        algebra, shift = self.view.algebra, self._shift
+        slope = algebra.apply(prospects.curvature, 2 * self.moments.mean[1:] - shift) + 2 * prospects.slope
+        noise = (
+            self.view.rates**2 * self._squares_change * self.view.noise * algebra.trace(prospects.curvature)
+        )
+        return np.sum(
+            algebra.dot(shift, slope) + algebra.inner(prospects.curvature, self._respread) + noise, axis=0
+        )
+
+    @cached_property
+    def _squares_change(self) -> Array:
+        return (self.scalings - self.view.base) * (self.scalings + self.view.base)
+
+    @cached_property
+    def _shift(self) -> Array:
+        """What each round's lie adds to the next mean."""
+        return (self.view.rates * (self.view.base - self.scalings))[..., None] * self.moments.gradient(
+            self.view
+        )
+
+    @cached_property
+    def _respread(self) -> Array:
+        """Its symmetric part is what each round's lie adds to the next covariance, fresh noise aside."""
+        view, algebra = self.view, self.view.algebra
+        carried = algebra.product(
+            view.transition((self.scalings + view.base) / 2), self.moments.covariance[:-1]
+        )
+        carried *= algebra.lift(2 * view.rates * (view.base - self.scalings))
+        return algebra.product(carried, view.curvature)
 
 
 def gain_parts(play: Play, of_reward: Prospects, of_payments: Prospects) -> tuple[Array, Array]:
     """The reward gained and the payments added, given each part's prospects under the base strategy."""
-    view = play.view
-    reward, later_receipts = (
-        advantage_of(view, view.base, prospects, own_payment=False).gain(play.scalings, play.moments)
-        for prospects in (of_reward, of_payments)
-    )
-    return reward, np.sum(view.constants * play.own_payments(), axis=0) - later_receipts
+    own_payments = np.sum(play.view.constants * play.own_payments(), axis=0)
+    return play.later_gain(of_reward), own_payments - play.later_gain(of_payments)
 
 
 def split_prospects(view: View) -> tuple[Prospects, Prospects]:
@@ -88,13 +120,9 @@ class Baseline:
         reward, payments = self.of_reward, self.of_payments
         return Prospects(reward.curvature + payments.curvature, reward.slope + payments.slope)
 
-    @cached_property
-    def later_effects(self) -> Advantage:
-        return advantage_of(self.view, self.view.base, self.prospects, own_payment=False)
-
     def gains(self, play: Play) -> Array:
-        own_payments = np.sum(self.view.constants * play.own_payments(), axis=0)
-        return self.later_effects.gain(play.scalings, play.moments) - own_payments
+        reward, payments = gain_parts(play, self.of_reward, self.of_payments)
+        return reward - payments
 
     def tolerances(self, play: Play) -> Array:
         return gain_tolerance(

@@ -71,19 +71,23 @@ class Advantage:
 
     def along(self, moments: Moments) -> tuple[Array, Array]:
         """The pull and the resistance of each round."""
-        algebra = self.view.algebra
-        gradient, covariance = moments.gradient(self.view), moments.covariance[:-1]
-        on_pull, on_resistance = self.spread_weights
-        pull = algebra.dot(gradient, self.incentive(moments)) + algebra.inner(on_pull, covariance)
-        resistance = algebra.dot(gradient, algebra.apply(self.stiffness, gradient))
-        resistance += algebra.inner(on_resistance, covariance) + self.noise_resistance
-        return pull - self.reference * self.noise_resistance, resistance
+        pull, resistance = self._without_fresh_noise(moments)
+        return pull - self.reference * self.noise_resistance, resistance + self.noise_resistance
 
     def gain(self, scalings: Array, moments: Moments) -> Array:
         """U(scalings) − U(reference), given the moments under ``scalings``."""
-        pull, resistance = self.along(moments)
-        change = scalings - self.reference
-        return np.sum(change * (2 * pull - change * resistance), axis=0)
+        pull, resistance = self._without_fresh_noise(moments)
+        change, noise = scalings - self.reference, (scalings + self.reference) * self.noise_resistance
+        return np.sum(change * (2 * pull - change * resistance - noise), axis=0)
+
+    def _without_fresh_noise(self, moments: Moments) -> tuple[Array, Array]:
+        algebra = self.view.algebra
+        gradient, covariance = moments.gradient(self.view), moments.covariance[:-1]
+        on_pull, on_resistance = (algebra.inner(weights, covariance) for weights in self.spread_weights)
+        return (
+            algebra.dot(gradient, self.incentive(moments)) + on_pull,
+            algebra.dot(gradient, algebra.apply(self.stiffness, gradient)) + on_resistance,
+        )
 
 
 def zero_moments(view: View) -> Moments:
@@ -96,7 +100,7 @@ def moments_under(view: View, scalings: Array) -> Moments:
     moments = zero_moments(view)
     mean, covariance = moments.mean, moments.covariance
     mean[1:] = view.drift(scalings)
-    covariance[1:] = algebra.lift(view.injected_noise(scalings)) * view.identity
+    algebra.writable_diagonal(covariance)[1:] = view.injected_noise(scalings)[..., None]
     apply, product = algebra.apply, algebra.product
     for t, transition in enumerate(view.transition(scalings)):
         mean[t + 1] += apply(transition, mean[t])
@@ -110,9 +114,11 @@ def prospects_under(view: View, scalings: Array) -> Prospects:
     transitions, drift = view.transition(scalings), view.drift(scalings)
     own_slope = scalings[..., None] ** 2 * apply(view.curvature, view.gradient)
     round_slope = view.constants[..., None] * (view.others_slope - own_slope)
-    round_curvature = view.others_square - algebra.lift(scalings**2) * view.squared_curvature
-    round_curvature *= algebra.lift(view.constants)
-    curvature = np.concatenate([round_curvature[1:], view.reward_curvature])
+    curvature = np.empty_like(transitions)
+    np.multiply(algebra.lift(-(scalings[1:] ** 2)), view.squared_curvature, out=curvature[:-1])
+    curvature[:-1] += np.broadcast_to(view.others_square, curvature.shape)[1:]
+    curvature[:-1] *= algebra.lift(view.constants[1:])
+    curvature[-1] = view.reward_curvature[0]
     slope = np.concatenate([round_slope[1:], view.reward_slope])
     for t in range(view.rounds - 1, 0, -1):
         transition = transitions[t]
@@ -134,5 +140,5 @@ def advantage_of(
         charge = reference * view.constants
         feedback -= algebra.lift(charge) * view.curvature
         offset -= charge[..., None] * view.gradient
-        stiffness += algebra.lift(view.constants) * view.identity
+        algebra.writable_diagonal(stiffness)[:] += view.constants[..., None]
     return Advantage(view, reference, feedback, offset, stiffness)

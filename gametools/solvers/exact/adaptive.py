@@ -12,7 +12,7 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.base.progress import announce
 from gametools.engines.exact.baseline import Baseline, Deviators, Play
-from gametools.engines.exact.recursions import Advantage, advantage_of
+from gametools.engines.exact.recursions import Advantage
 from gametools.engines.exact.system import MeanPath
 from gametools.engines.interface import Comparison
 from gametools.game.rules import Game
@@ -20,8 +20,9 @@ from gametools.game.strategy import Policy, Strategy
 from gametools.solvers.exact import work
 from gametools.solvers.exact.bracket import Bracket
 from gametools.solvers.exact.proofs import MultiplierBound, OpenLoopCertificate
-from gametools.solvers.exact.relaxation import Limits, even_prices, relax, riccati_bound
-from gametools.solvers.exact.restarts import relaxed_prospects
+from gametools.solvers.exact.multipliers import Limits, even_prices, riccati_bound
+from gametools.solvers.exact.relaxation import relax
+from gametools.solvers.exact.restarts import relaxed_advantage
 from gametools.solvers.exact.semidefinite import propose
 
 _PRICE_SHARES = (0.0, 0.5, 0.9, 1.0)
@@ -30,7 +31,7 @@ _PRICE_SHARES = (0.0, 0.5, 0.9, 1.0)
 def _bound_adaptive(bracket: Bracket, baseline: Baseline, game: Game, *, optimise: bool) -> list[Advantage]:
     """Offer the bound, and return the relaxation's valuation where it has one."""
     base = Play(baseline.view, baseline.view.base)
-    relaxation = relax(base, base.doubts(baseline.sizes), adaptive=True)
+    relaxation = relax(base, base.doubts(baseline.sizes), "adaptive")
     limits = Limits.of(game.actions, game.rounds)
     coefficients = limits.coefficients(base.scalings[:, 0])
     # At a share of 1 the multiplier cancels the first-order cost of one's own payment.
@@ -47,10 +48,8 @@ def _bound_adaptive(bracket: Bracket, baseline: Baseline, game: Game, *, optimis
     bound, values, multipliers = min(tried, key=lambda attempt: attempt[0])
     if not np.isfinite(bound):
         return []
-    bracket.offer_bound(bound, MultiplierBound(limits, multipliers, adaptive=True))
-    return [
-        advantage_of(baseline.view, base.scalings, relaxed_prospects(baseline, relaxation, values[:1])[0])
-    ]
+    bracket.offer_bound(bound, MultiplierBound(base.scalings[:, 0], "adaptive", limits, multipliers))
+    return [relaxed_advantage(base, relaxation, values[0])]
 
 
 def _nested(array: Array) -> tuple:
@@ -89,7 +88,7 @@ def measure_policies(
     wanting = [bracket for bracket in brackets if bracket.needs_work(game.epsilon)]
     optimised = work.affordable(brackets, wanting, work.of_multipliers(game), game.epsilon)
     choosing, measuring = Simulator(_on_other_seeds(game)), Simulator(game)
-    policies = {}
+    policies: dict[int, tuple[Strategy, Comparison]] = {}
     for done, bracket in enumerate(wanting):
         announce("Bounding adaptive strategies", done, len(wanting))
         baseline = deviators.baseline([bracket.client])

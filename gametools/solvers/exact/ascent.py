@@ -27,8 +27,9 @@ from gametools.game.actions import ActionSet
 
 _DAMPING = np.array([0.0, 0.003, 0.03, 0.3, np.inf])
 _PLAIN = len(_DAMPING) - 1
-_SETTLED = 1e-9
-_JITTER = 1e-10
+_SETTLED = 1e-14
+"""What single rounds may still gain, as a share of the size of the lie."""
+_JITTER = 1e-8
 
 
 def with_jitter(view: View, sizes: Sizes) -> View:
@@ -60,7 +61,7 @@ def sweep(
     noise_resistance = for_spread.noise_resistance
     noise_pull = -reference * noise_resistance
     own_noise, curvature = view.rates**2 * view.noise, view.curvature[0]
-    variances = covariance if algebra.axes == 1 else flat_covariance[..., :: view.dimension + 1]
+    variances = algebra.writable_diagonal(covariance)
     variances[1:] = (view.rates**2 * view.others_noise)[..., None]
     steps = view.rates[..., None] * view.gradient
     for t, passive in enumerate(view.passive_transition):
@@ -110,48 +111,46 @@ def _reaction(
 
 def _anticipating(advantage: Advantage, reaction: Prospects) -> Advantage:
     extra = advantage_of(advantage.view, advantage.reference, reaction, own_payment=False)
-    return dataclasses.replace(
-        extra,
-        feedback=extra.feedback + advantage.feedback,
-        offset=extra.offset + advantage.offset,
-        stiffness=extra.stiffness + advantage.stiffness,
-    )
+    for name in "feedback", "offset", "stiffness":
+        getattr(extra, name)[:] += getattr(advantage, name)
+    return extra
+
+
+def _stopped(advantage: Advantage, pull: Array, resistance: Array, actions: ActionSet, movable: Mask) -> Mask:
+    """The columns that no single round improves, or whose gain shows itself to be unbounded."""
+    scalings = advantage.reference
+    change = np.where(movable, best_scalings(pull, resistance, scalings, actions) - scalings, 0)
+    left = np.sum(change * (2 * pull - change * resistance), axis=0)
+    stopped = ~(left > _SETTLED * np.sum((scalings - advantage.view.base) ** 2 * np.abs(resistance), axis=0))
+    if actions.is_bounded:
+        return stopped
+    return stopped | np.any(resistance < -1e-12 * np.abs(resistance).max(axis=0), axis=0)
 
 
 def ascend(view: View, actions: ActionSet, start: Array, sweeps: int, held: Mask | None = None) -> Array:
-    """Improve each column of ``start``. A column stops where its gain shows itself to be unbounded."""
+    """Improve each column of ``start``, leaving its ``held`` rounds as they are."""
     best, rows = start.copy(), np.arange(view.rows)
     scalings, moments, level = start, moments_under(view, start), np.zeros(view.rows, dtype=int)
     for _ in range(sweeps):
         advantage = advantage_of(view, scalings, prospects_under(view, scalings))
         pull, resistance = advantage.along(moments)
         movable = np.ones(scalings.shape, dtype=bool) if held is None else ~held
-        stopped = np.all((best_scalings(pull, resistance, scalings, actions) == scalings) | ~movable, axis=0)
-        if not actions.is_bounded:
-            stopped |= np.any(resistance < -1e6 * _JITTER**2 * np.abs(resistance).max(axis=0), axis=0)
+        stopped = _stopped(advantage, pull, resistance, actions, movable)
         if stopped.all():
             break
-        low, high = ((end - scalings) for end in actions.branch(scalings))
-        room = np.where(movable, low, 0), np.where(movable, high, 0)
-        reaction = _reaction(advantage, moments, pull, resistance, room, _DAMPING[level])
+        low, high = (np.where(movable, end - scalings, 0) for end in actions.branch(scalings))
+        reaction = _reaction(advantage, moments, pull, resistance, (low, high), _DAMPING[level])
         proposal, reached = sweep(_anticipating(advantage, reaction), advantage, actions, held)
         improvement = advantage.gain(proposal, reached)
-        better = (improvement > 0) & (improvement < np.inf) & ~stopped
-        for kept, old in (
-            (proposal, scalings),
-            (reached.mean, moments.mean),
-            (reached.covariance, moments.covariance),
-        ):
-            kept[:, ~better] = old[:, ~better]
-        best[:, rows] = proposal
-        size = np.sum((proposal - view.base) ** 2 * np.abs(resistance), axis=0)
-        moved = np.sum((proposal - scalings) ** 2 * np.abs(resistance), axis=0)
-        settled = np.where(
-            better, moved <= _SETTLED * size, (level == _PLAIN) | (np.abs(improvement) <= 1e-15 * size)
+        worse = ~((improvement > 0) & (improvement < np.inf)) | stopped
+        proposal[:, worse] = scalings[:, worse]
+        reached.mean[:, worse], reached.covariance[:, worse] = (
+            moments.mean[:, worse],
+            moments.covariance[:, worse],
         )
-        level = np.clip(np.where(better, level - 1, level + 2), 0, _PLAIN)
-        scalings, moments = proposal, reached
-        going = np.flatnonzero(~(settled | stopped))
+        best[:, rows] = scalings = proposal
+        going = np.flatnonzero(~stopped & ~(worse & (level == _PLAIN)))
+        moments, level = reached, np.clip(np.where(worse, level + 2, level - 1), 0, _PLAIN)
         if not len(going):
             break
         if len(going) < len(rows):

@@ -71,18 +71,21 @@ class Bracket:
     def sure_gain(self) -> float:
         return self.comparison.gain - 2 * self.comparison.tolerance
 
-    def offer_witness(self, scalings: Array, comparison: Comparison) -> bool:
+    def offer_witness(self, scalings: Array, comparison: Comparison) -> None:
         """Keep a deviation if it is better by more than rounding could explain."""
-        better = (
-            math.isfinite(comparison.gain) and comparison.gain - 2 * comparison.tolerance > self.sure_gain
-        )
-        if better:
+        if math.isfinite(comparison.gain) and comparison.gain - 2 * comparison.tolerance > self.sure_gain:
             self.scalings, self.comparison = scalings.copy(), comparison
-        return better
+
+    def offer_scalings(self, scalings: Array, baseline: Baseline) -> None:
+        self.offer_witness(scalings, baseline.compare(Play(baseline.view, scalings[:, None]))[0])
 
     def offer_bound(self, bound: float, proof: Proof) -> None:
         if bound < self.bound:
             self.bound, self.proof = max(bound, 0.0), proof
+
+    def offer_slack(self, slack: float, proof: Proof) -> None:
+        """A proof that nothing beats the present witness by more than ``slack``."""
+        self.offer_bound(self.gain + self.comparison.tolerance / 2 + slack, proof)
 
     def is_undecided(self, epsilon: float) -> bool:
         """Neither the witness nor the bound settles whether the best gain exceeds ε."""

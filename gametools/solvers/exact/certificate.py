@@ -20,6 +20,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
+from gametools.engines.exact.algebra import length
 from gametools.engines.exact.baseline import Play
 from gametools.engines.exact.rounding import Doubts
 from gametools.game.actions import ActionSet
@@ -73,7 +74,7 @@ def certify(
 ) -> Certificate:
     """``scale`` is the larger of each row's gain and ε."""
     view = play.view
-    pull, resistance = play.advantage.along(play.moments)
+    pull, resistance = play.pull_and_resistance
     pull_doubt, resistance_doubt = doubts_of_slopes(play, doubts, numbers)
     rounds = _choose_multipliers(
         play, actions, pull, pull_doubt, doubts, scale * tuning.slack_share, tuning, numbers
@@ -111,10 +112,11 @@ def doubts_of_slopes(play: Play, doubts: Doubts, numbers: Arithmetic = FLOATS) -
     if not numbers.unit:
         return doubts.incentive, doubts.stiffness
     gradient = np.sqrt(np.abs(play.gradient_square)) + doubts.gradient
-    incentive, stiffness = (
-        np.sqrt(_remainder(play, 0 * gradient)),
-        play.view.algebra.norm(play.advantage.stiffness),
-    )
+    algebra, advantage = play.view.algebra, play.advantage
+    stiffness = algebra.norm(advantage.stiffness)
+    spread = np.sqrt(np.abs(algebra.trace(play.moments.covariance[:-1])))
+    incentive = length(advantage.incentive(play.moments)) + algebra.norm(advantage.feedback) * spread
+    incentive += np.abs(play.scalings) * stiffness * np.sqrt(play.view.noise)
     return (
         gradient * doubts.incentive + incentive * doubts.gradient,
         gradient * (gradient * doubts.stiffness + 2 * stiffness * doubts.gradient),
@@ -126,7 +128,8 @@ def _remainder(play: Play, along: Array) -> Array:
     view, advantage, algebra = play.view, play.advantage, play.view.algebra
     mean = advantage.incentive(play.moments) + along[..., None] * play.moments.gradient(view)
     on_state = advantage.feedback + algebra.lift(along) * view.curvature
-    on_noise = algebra.lift(along) * view.identity - algebra.lift(play.scalings) * advantage.stiffness
+    on_noise = algebra.lift(-play.scalings) * advantage.stiffness
+    algebra.writable_diagonal(on_noise)[:] += along[..., None]
     spread = algebra.inner(algebra.product(on_state, play.moments.covariance[:-1]), on_state)
     return algebra.dot(mean, mean) + abs(spread) + view.noise * algebra.inner(on_noise, on_noise)
 
@@ -211,9 +214,10 @@ def _riccati(play: Play, rounds: _Rounds, numbers: Arithmetic) -> tuple[Array, M
     """W after round 1, and whether every later M is positive definite."""
     view, algebra = play.view, play.view.algebra
     product, transpose, lift = algebra.product, algebra.transpose, algebra.lift
-    stiffness = play.advantage.stiffness + lift(rounds.shift) * view.identity
+    stiffness, source = play.advantage.stiffness.copy(), lift(rounds.on_gradient_gap) * view.squared_curvature
+    algebra.writable_diagonal(stiffness)[:] += rounds.shift[..., None]
+    algebra.writable_diagonal(source)[:] += rounds.on_gap[..., None]
     feedback = play.advantage.feedback + lift(rounds.pressure) * view.curvature
-    source = lift(rounds.on_gradient_gap) * view.squared_curvature + lift(rounds.on_gap) * view.identity
     sizes = algebra.norm(numbers.midpoint(play.advantage.stiffness)) + np.abs(numbers.midpoint(rounds.shift))
     transitions, rates = view.transition(play.scalings), lift(view.rates)
     cost_to_go = source[0] * 0
@@ -223,5 +227,5 @@ def _riccati(play: Play, rounds: _Rounds, numbers: Arithmetic) -> tuple[Array, M
         coupling = feedback[t] - rates[t] * carried
         cost_to_go = product(transitions[t], carried) + source[t]
         cost_to_go += product(transpose(coupling), algebra.solve(stiffness[t], coupling))
-    margin = numbers.exactly(_MARGIN * sizes[1:])
-    return cost_to_go, algebra.is_definite(stiffness[1:] - lift(margin) * view.identity).all(axis=0)
+    algebra.writable_diagonal(stiffness)[:] -= numbers.exactly(_MARGIN * sizes)[..., None]
+    return cost_to_go, np.asarray(algebra.is_definite(stiffness[1:]).all(axis=0))

@@ -15,7 +15,8 @@ from gametools.engines.exact.baseline import Baseline, Play
 from gametools.engines.exact.batches import batches
 from gametools.game.rules import Game
 from gametools.solvers.exact.bracket import TIGHT_SHARE, Bracket, Setting, repeated
-from gametools.solvers.exact.relaxation import Limits, even_prices, relax, riccati_bound
+from gametools.solvers.exact.multipliers import Limits, even_prices, riccati_bound
+from gametools.solvers.exact.relaxation import relax
 from gametools.solvers.exact.unbounded import constant_gain_is_unbounded
 
 _ZOOMS, _POINTS_PER_ZOOM, _PEAKS = 7, 17, 3
@@ -50,8 +51,7 @@ def _sure_gains(baseline: Baseline, scalings: Array) -> Array:
 
 
 def _offer(bracket: Bracket, baseline: Baseline, scaling: float) -> None:
-    scalings = np.full(baseline.view.base.shape, scaling)
-    bracket.offer_witness(scalings[:, 0], baseline.compare(Play(baseline.view, scalings))[0])
+    bracket.offer_scalings(np.full(baseline.view.rounds, scaling), baseline)
 
 
 def _refine_peaks(bracket: Bracket, baseline: Baseline, game: Game, grid: Array) -> None:
@@ -99,7 +99,7 @@ def search_constants(bracket: Bracket, baseline: Baseline, game: Game) -> None:
 def _tail(baseline: Baseline, game: Game, target: float) -> float:
     """A size beyond which no scaling gains more than ``target``, or infinity."""
     base = Play(baseline.view, baseline.view.base)
-    relaxation = relax(base, base.doubts(baseline.sizes), adaptive=True)
+    relaxation = relax(base, base.doubts(baseline.sizes), "adaptive")
     for size in 2.0 ** np.arange(1, 24):
         limits = Limits(*(np.full(game.rounds, value) for value in (-size, size, True)))
         coefficients = limits.coefficients(base.scalings[:, 0])

@@ -10,8 +10,9 @@ from gametools.solvers.exact.ascent import ascend, with_jitter
 from gametools.solvers.exact.bracket import Bracket, repeated
 from gametools.solvers.exact.certificate import TUNINGS, certify
 from gametools.solvers.exact.proofs import MultiplierBound, OpenLoopCertificate
-from gametools.solvers.exact.relaxation import Limits, relax, riccati_bound
-from gametools.solvers.exact.restarts import best_columns, restart, round_relaxation
+from gametools.solvers.exact.multipliers import Limits, riccati_bound
+from gametools.solvers.exact.relaxation import Kind, relax
+from gametools.solvers.exact.restarts import best_columns, climb, near_relaxed_strategy, restart
 from gametools.solvers.exact.semidefinite import propose
 from gametools.solvers.exact.unbounded import runaway_rounds, stretch, utility_is_linear
 
@@ -54,14 +55,14 @@ def settle(brackets: list[Bracket], baseline: Baseline, game: Game, starts: Arra
             rows, scales, certificate.slack, certificate.is_rounding, strict=True
         ):
             bracket = brackets[row]
-            bound = bracket.gain + bracket.comparison.tolerance / 2 + slack
-            bracket.offer_bound(bound, OpenLoopCertificate(bracket.scalings, tuning, scale))
+            bracket.offer_slack(slack, OpenLoopCertificate(bracket.scalings, tuning, scale))
             if is_rounding and bracket.gain == 0 and game.epsilon == 0:
                 bracket.rounding_slack = slack
 
 
 def _settle_best_of(bracket: Bracket, baseline: Baseline, game: Game, candidates: Array) -> None:
     finalists = best_columns(baseline, candidates, _FINALISTS)
+    bracket.offer_scalings(finalists[:, 0], baseline)
     count = finalists.shape[1]
     settle([bracket] * count, repeated(baseline, count), game, finalists)
 
@@ -70,18 +71,19 @@ def search_harder(bracket: Bracket, baseline: Baseline, game: Game) -> None:
     _settle_best_of(bracket, baseline, game, restart(baseline, game.actions, bracket.scalings))
 
 
-def bound_by_multipliers(bracket: Bracket, baseline: Baseline, game: Game) -> None:
-    """The multiplier bound. Its relaxed strategy also gives the search its best starts."""
-    base = Play(baseline.view, baseline.view.base)
-    relaxation = relax(base, base.doubts(baseline.sizes), adaptive=False)
+def bound_by_multipliers(bracket: Bracket, baseline: Baseline, game: Game, kind: Kind) -> None:
+    """The multiplier bound around the witness. Its relaxed strategy also gives the search its best starts."""
+    play = Play(baseline.view, bracket.scalings[:, None])
+    if kind == "tethered" and not baseline.view.noise.any():
+        return
+    relaxation = relax(play, play.doubts(baseline.sizes), kind)
     limits = Limits.of(game.actions, game.rounds)
-    coefficients = limits.coefficients(base.scalings[:, 0])
+    coefficients = limits.coefficients(bracket.scalings)
     proposal = propose(relaxation, coefficients)
     if proposal is None:
         return
-    bound, values = riccati_bound(relaxation, coefficients, proposal.multipliers)
-    bracket.offer_bound(bound, MultiplierBound(limits, proposal.multipliers, adaptive=False))
+    slack, values = riccati_bound(relaxation, coefficients, proposal.multipliers)
+    bracket.offer_slack(slack, MultiplierBound(bracket.scalings, kind, limits, proposal.multipliers))
     if bracket.needs_work(game.epsilon):
-        _settle_best_of(
-            bracket, baseline, game, round_relaxation(baseline, game.actions, relaxation, proposal, values)
-        )
+        starts = near_relaxed_strategy(play, game.actions, relaxation, proposal, values)
+        _settle_best_of(bracket, baseline, game, climb(baseline, game.actions, starts))

@@ -7,10 +7,12 @@ from typing import ClassVar
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.engines.exact.baseline import gain_parts, split_prospects
+from gametools.engines.exact.baseline import Play, gain_parts, split_prospects
+from gametools.solvers.exact.arithmetic import Arithmetic
 from gametools.solvers.exact.bracket import Setting
 from gametools.solvers.exact.certificate import Tuning, certify
-from gametools.solvers.exact.relaxation import Limits, Multipliers, relax, riccati_bound
+from gametools.solvers.exact.multipliers import Limits, Multipliers, riccati_bound
+from gametools.solvers.exact.relaxation import Kind, relax
 
 
 @dataclass(frozen=True)
@@ -38,24 +40,31 @@ class OpenLoopCertificate:
         slack = certify(
             play, setting.actions, setting.doubts(play), np.array([self.scale]), self.tuning, numbers
         ).slack
-        if not np.isfinite(slack[0]):
-            return math.inf
-        reward, payments = gain_parts(play, *split_prospects(setting.view))
-        return float(numbers.upper(reward - payments + numbers.exactly(slack))[0])
+        return _gain_plus(play, slack[0], numbers)
 
 
 @dataclass(frozen=True, eq=False)
 class MultiplierBound:
     name: ClassVar[str] = "multiplier bound"
+    anchor: Array
+    kind: Kind
     limits: Limits
     multipliers: list[Multipliers]
-    adaptive: bool
 
     def bound(self, setting: Setting) -> float:
-        base, numbers = setting.play(), setting.numbers
-        relaxation = relax(base, setting.doubts(base), adaptive=self.adaptive, numbers=numbers)
-        coefficients = self.limits.coefficients(setting.view.base[:, 0], numbers)
-        return riccati_bound(relaxation, coefficients, self.multipliers, numbers)[0]
+        play, numbers = setting.play(self.anchor), setting.numbers
+        relaxation = relax(play, setting.doubts(play), self.kind, numbers)
+        coefficients = self.limits.coefficients(play.scalings[:, 0], numbers)
+        return _gain_plus(
+            play, riccati_bound(relaxation, coefficients, self.multipliers, numbers)[0], numbers
+        )
+
+
+def _gain_plus(play: Play, slack: float, numbers: Arithmetic) -> float:
+    if not math.isfinite(slack):
+        return math.inf
+    reward, payments = gain_parts(play, *split_prospects(play.view))
+    return float(numbers.upper(reward - payments + numbers.exactly(np.array([slack])))[0])
 
 
 @dataclass(frozen=True)

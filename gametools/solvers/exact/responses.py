@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -39,7 +40,12 @@ class _Step:
 
 
 _RESTARTS = _Step("Searching from more starts", search_harder, work.of_restarts)
-_MULTIPLIERS = _Step("Optimising the multiplier bound", bound_by_multipliers, work.of_multipliers)
+_MULTIPLIERS = _Step(
+    "Optimising the multiplier bound", partial(bound_by_multipliers, kind="open-loop"), work.of_multipliers
+)
+_TETHERED = _Step(
+    "Optimising the tethered bound", partial(bound_by_multipliers, kind="tethered"), work.of_multipliers
+)
 _POLYNOMIAL = _Step("Bounding the constant scalings", bound_constants, work.of_polynomial)
 
 
@@ -109,6 +115,8 @@ class _Run:
         brackets = self.first_pass(constant=False)
         self.narrow(brackets, _RESTARTS)
         if prove:
+            if self.game.population.noise_std.any():
+                self.narrow(brackets, _TETHERED)
             self.narrow(brackets, _MULTIPLIERS)
         return brackets
 
@@ -138,7 +146,7 @@ class _Run:
             witness=Strategy.of(bracket.scalings),
             upper_bound=float(max(bracket.bound, bracket.gain)) if bounded else None,
             unbounded=bracket.unbounded,
-            proof="unbounded direction" if bracket.unbounded else bracket.proof and bracket.proof.name,
+            proof="unbounded direction" if bracket.unbounded else getattr(bracket.proof, "name", None),
             approximately_truthful=bracket.comparison.max_distortion <= game.epsilon if is_best else None,
         )
 

@@ -7,8 +7,7 @@ import numpy as np
 from gametools.base.arrays import Array, Mask
 from gametools.engines.exact.baseline import Baseline, Play
 from gametools.engines.exact.batches import batches, take_rows
-from gametools.engines.exact.recursions import Prospects, advantage_of
-from gametools.engines.exact.views import View
+from gametools.engines.exact.recursions import Advantage, Prospects, advantage_of
 from gametools.game.actions import ActionSet
 from gametools.solvers.exact.ascent import ascend, sweep, with_jitter
 from gametools.solvers.exact.bracket import repeated
@@ -69,50 +68,39 @@ def climb(baseline: Baseline, actions: ActionSet, starts: Array, held: Mask | No
 def restart(baseline: Baseline, actions: ActionSet, witness: Array) -> Array:
     starts, held = _patterns(baseline, actions, witness)
     smooth = _through_fading_noise(baseline, actions)
-    return climb(
-        baseline, actions, np.hstack([starts, smooth]), np.hstack([held, np.zeros(smooth.shape, bool)])
-    )
+    climbed = climb(baseline, actions, np.hstack([starts, smooth]), np.pad(held, ((0, 0), (0, 1))))
+    # Under huge payments rounding hides a sign flip from the ascent, though not from the gain's sum.
+    return np.hstack([climbed, starts])
 
 
-def _with_relaxed_value(baseline: Baseline, relaxation: Relaxation, value: Array) -> Prospects:
-    """The base prospects plus a part's Π."""
-    view: View = baseline.view
-    size, unit = view.dimension, relaxation.position_unit
-    curvature = value[1:, None, :size, :size] / unit**2
+def relaxed_advantage(play: Play, relaxation: Relaxation, value: Array) -> Advantage:
+    """The advantage over ``play`` if the rest of the game were worth a part's Π more."""
+    view, size, unit = play.view, play.view.dimension, relaxation.position_unit
+    curvature = value[1:, None, :size, :size] / unit / unit
     if view.algebra.axes == 1:
         curvature = np.diagonal(curvature, axis1=-2, axis2=-1)
     slope = value[1:, None, :size, size] / unit if value.shape[-1] > size else 0
-    return Prospects(baseline.prospects.curvature + curvature, baseline.prospects.slope + slope)
+    slope = slope - view.algebra.apply(curvature, play.moments.mean[1:])
+    return advantage_of(
+        view, play.scalings, Prospects(play.prospects.curvature + curvature, play.prospects.slope + slope)
+    )
 
 
-def relaxed_prospects(baseline: Baseline, relaxation: Relaxation, values: list[Array]) -> list[Prospects]:
-    """What the rest of the game is worth in the relaxation, for each part."""
-    return [_with_relaxed_value(baseline, relaxation, value) for value in values]
-
-
-def round_relaxation(
-    baseline: Baseline, actions: ActionSet, relaxation: Relaxation, proposal: Proposal, values: list[Array]
+def near_relaxed_strategy(
+    play: Play, actions: ActionSet, relaxation: Relaxation, proposal: Proposal, values: list[Array]
 ) -> Array:
-    """Legal strategies near the relaxed one: its mean scalings, draws around them, and greedy play against Π."""
-    view, main, moments = baseline.view, relaxation.parts[0], proposal.occupancy[0]
+    """Legal starts: the relaxed strategy's mean scalings, draws around them, and greedy play against Π."""
+    main, moments = relaxation.parts[0], proposal.occupancy
     controls = moments[:, main.states :]
     square = np.einsum("tij,tjk,tik->t", main.gradient, moments, main.gradient) + 1e-300
     change = np.einsum("tij,tij->t", controls, main.gradient) / square
-    spread = np.sqrt(
-        np.maximum(np.trace(controls[:, :, main.states :], axis1=1, axis2=2) / square - change**2, 0)
-    )
-    draws = np.random.default_rng(0).normal(size=(view.rounds, _RANDOM_STARTS))
+    variance = np.trace(controls[:, :, main.states :], axis1=1, axis2=2) / square - change**2
+    draws = np.random.default_rng(0).normal(size=(len(change), _RANDOM_STARTS))
     draws[:, 0] = 0
-    starts = actions.nearest(np.nan_to_num(view.base + change[:, None] + spread[:, None] * draws, nan=1.0))
-
-    prospects = relaxed_prospects(baseline, relaxation, values)
-    jittered = with_jitter(view, baseline.sizes)
-    greedy, _ = sweep(
-        *(advantage_of(jittered, view.base, part) for part in (prospects[0], prospects[-1])), actions
-    )
-    return climb(
-        baseline, actions, np.hstack([starts, np.where(actions.contains(greedy), greedy, view.base)])
-    )
+    drawn = play.scalings + change[:, None] + np.sqrt(np.abs(variance))[:, None] * draws
+    for_mean, for_spread = (relaxed_advantage(play, relaxation, value) for value in (values[0], values[-1]))
+    starts = actions.nearest(np.hstack([drawn, sweep(for_mean, for_spread, actions)[0]]))
+    return np.where(np.isfinite(starts), starts, play.scalings)
 
 
 def best_columns(baseline: Baseline, candidates: Array, count: int) -> Array:

@@ -1,6 +1,6 @@
 """The best multipliers for a relaxation, from a semidefinite program.
 
-In each round and part, form + multipliers + (next Π) − Π must be negative semidefinite; minimise Σ ⟨entry, Π⟩.
+In each round and part, Π − (next Π) − form − multipliers must be positive semidefinite; minimise Σ ⟨entry, Π⟩.
 The solver only proposes: ``riccati_bound`` works the bound out again from its multipliers.
 """
 
@@ -9,7 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
-from gametools.solvers.exact.relaxation import Multipliers, Relaxation, priced
+from gametools.solvers.exact.conic import Program, basis, packed
+from gametools.solvers.exact.multipliers import Multipliers, priced, tether_slope
+from gametools.solvers.exact.relaxation import Part, Relaxation
 
 _MARGIN = 1e-6
 """Keeps the Riccati recursion's pivots away from zero, in units of each round's scale."""
@@ -18,140 +20,98 @@ _MARGIN = 1e-6
 @dataclass(frozen=True, eq=False)
 class Proposal:
     multipliers: list[Multipliers]
-    occupancy: list[Array]
-    """Per part, the second moment of (state, control) in each round under the relaxed strategy."""
+    occupancy: Array
+    """The second moment of the first part's (state, control) in each round, under the relaxed strategy."""
 
 
-def program_work(relaxation: Relaxation) -> float:
-    """Roughly proportional to the solver's time."""
-    sizes = (part.form.shape[-1] * (part.form.shape[-1] + 1) / 2 for part in relaxation.parts)
-    return len(relaxation.round_scales) * sum(size**2 * (1 + size / 100) + 150 for size in sizes)
+def _root(matrices: Array) -> Array:
+    eigenvalues, vectors = np.linalg.eigh(matrices)
+    return vectors * np.sqrt(np.maximum(eigenvalues, 0))[:, None, :]
 
 
-def _packed(matrices: Array) -> Array:
-    """Lower triangles as vectors, weighted so that inner products are kept."""
-    rows, columns = np.tril_indices(matrices.shape[-1])
-    return matrices[..., rows, columns] * np.where(rows == columns, 1, np.sqrt(2))
+class _Prices:
+    """The variables of one set of multipliers: D's coordinates, then Ω's."""
 
-
-def _basis(size: int, skew: bool = False) -> Array:
-    """An orthonormal basis of the symmetric (or skew) matrices, in the order of ``_packed``."""
-    rows, columns = np.tril_indices(size, -1 if skew else 0)
-    basis = np.zeros((len(rows), size, size))
-    weights = np.where(rows == columns, 1, np.sqrt(0.5))
-    basis[np.arange(len(rows)), columns, rows] = -weights if skew else weights
-    basis[np.arange(len(rows)), rows, columns] = weights
-    return basis
-
-
-class _Program:
-    """min cost·x such that bounds − matrix x lies in a product of semidefinite cones."""
-
-    def __init__(self) -> None:
-        self.variables = 0
-        self.cones: list[int] = []
-        self.bounds: list[Array] = []
-        self.entries: list[tuple[Indices, Indices, Array]] = []
-
-    def new_variables(self, rounds: int, each: int) -> Indices:
-        self.variables += rounds * each
-        return np.arange(self.variables - rounds * each, self.variables).reshape(rounds, each)
-
-    def require_negative(self, constant: Array) -> Indices:
-        """One inequality per round, constant + (terms added later) ⪯ 0. Returns its rows."""
-        first = sum(bound.size for bound in self.bounds)
-        self.cones += [constant.shape[-1]] * len(constant)
-        self.bounds.append(-_packed(constant))
-        return first + np.arange(self.bounds[-1].size).reshape(self.bounds[-1].shape)
-
-    def add(self, rows: Indices, variables: Indices, matrices: Array) -> None:
-        """Add Σ_k x[variables[t, k]] · matrices[t, k] to round t's inequality."""
-        at_rows, at_columns, values = np.broadcast_arrays(
-            rows[:, None, :], variables[:, :, None], _packed(matrices)
+    def __init__(self, program: Program, size: int, constrained: bool) -> None:
+        symmetric, skew = basis(size)[: None if constrained else 0], basis(size, skew=True)
+        self.definite, self.skew = (
+            np.concatenate([symmetric, 0 * skew]),
+            np.concatenate([0 * symmetric, skew]),
         )
-        present = values != 0
-        self.entries.append((at_rows[present], at_columns[present], values[present]))
+        self.variables = program.new_variables(len(self.skew))
+        if constrained:
+            rows = program.require_semidefinite(np.zeros((program.rounds, size, size)))
+            program.add(rows, self.variables, packed(self.definite))
 
-    def solve(self, cost: Array) -> tuple[Array, Array] | None:
-        import clarabel
-        from scipy import sparse
+    def forms(self, part: Part, coefficients: Array) -> Array:
+        return priced(part, coefficients, self.definite, self.skew)
 
-        bounds = np.concatenate([bound.ravel() for bound in self.bounds])
-        rows, columns, values = (np.concatenate(part) for part in zip(*self.entries, strict=True))
-        if not all(np.isfinite(numbers).all() for numbers in (bounds, values, cost)):
-            return None
-        matrix = sparse.csc_matrix((values, (rows, columns)), shape=(len(bounds), self.variables))
-        cones = [
-            clarabel.PSDTriangleConeT(size) if size > 1 else clarabel.NonnegativeConeT(1)
-            for size in self.cones
-        ]
-        settings = clarabel.DefaultSettings()
-        settings.verbose, settings.max_iter, settings.max_threads = False, 60, 1
-        settings.chordal_decomposition_enable = False
-        no_square = sparse.csc_matrix((self.variables, self.variables))
-        try:
-            solution = clarabel.DefaultSolver(no_square, cost, matrix, bounds, cones, settings).solve()
-        except BaseException as error:
-            if type(error).__name__ != "PanicException":  # how the solver reports a failed factorisation
-                raise
-            return None
-        primal, dual = np.array(solution.x), np.array(solution.z)
-        return (primal, dual) if np.isfinite(primal).all() and np.isfinite(dual).all() else None
+    def read(self, solution: Array, scales: Array, weight: Array | None) -> Multipliers:
+        coordinates = solution[self.variables] * scales[:, None]
+        definite, skew = (np.tensordot(coordinates, matrices, 1) for matrices in (self.definite, self.skew))
+        return Multipliers(_root(definite), skew / 2, weight)
+
+
+def _tie(
+    program: Program, relaxation: Relaxation, rows: list[Indices], prices: _Prices, coefficients: Array
+) -> Indices:
+    """Add a tethered part's terms, with ρβ ≥ ‖N z‖² for the coefficient ρ of b². Returns β's variables."""
+    mean, spread = relaxation.parts
+    assert spread.tether is not None
+    scales, size = relaxation.round_scales, mean.form.shape[-1]
+    constant, change = np.eye(size)[mean.states - 1], np.eye(size)[-1]
+    fixed, forms = (spread.form / scales[:, None, None])[:, None], prices.forms(spread, coefficients)
+    linear = packed(np.outer(constant, change) + np.outer(change, constant))
+    program.shift(rows[0], -tether_slope(spread, fixed) * linear)
+    program.add(rows[0], prices.variables, -tether_slope(spread, forms)[..., None] * linear)
+    weight, square = program.new_variables(1), program.new_variables(1)
+    program.add(rows[0], square, -packed(np.outer(change, change)))
+    program.add(rows[1], weight, -packed(spread.gradient.mT @ spread.gradient)[:, None])
+    root = _root(spread.tether)[:, None]
+
+    def couplings(matrices: Array) -> Array:
+        entries = 2 * matrices[..., spread.states :, : spread.states] @ root
+        return entries.reshape(*entries.shape[:2], spread.states**2)
+
+    cone = program.require_first_above_norm(np.pad(couplings(fixed)[:, 0], ((0, 0), (2, 0))))
+    program.add(cone[:, :2], np.hstack([weight, square]), np.array([[1.0, 1.0], [1.0, -1.0]]))
+    program.add(cone[:, 2:], prices.variables, couplings(forms))
+    return weight
 
 
 def propose(relaxation: Relaxation, coefficients: Array) -> Proposal | None:
     parts, scales = relaxation.parts, relaxation.round_scales
-    rounds, program = len(scales), _Program()
-    state_bases = [_basis(part.states) for part in parts]
-    values = [program.new_variables(rounds, len(basis)) for basis in state_bases]
+    program = Program(len(scales))
+    bases = [basis(part.states) for part in parts]
+    values = [program.new_variables(len(matrices)) for matrices in bases]
     sizes = {part.multipliers: part.controls for part in parts}
-    constrained = bool(coefficients.any())
-    definite = [program.new_variables(rounds, len(_basis(size)) * constrained) for size in sizes.values()]
-    skew = [program.new_variables(rounds, len(_basis(size, skew=True))) for size in sizes.values()]
+    prices = [_Prices(program, size, bool(coefficients.any())) for size in sizes.values()]
     growth = (scales[1:] / scales[:-1])[:, None, None, None]
-
-    inequalities = []
-    for part, value, basis in zip(parts, values, state_bases, strict=True):
-        is_control = np.arange(part.form.shape[-1]) >= part.states
-        rows = program.require_negative(part.form / scales[:, None, None] + np.diag(_MARGIN * is_control))
-        inequalities.append(rows)
-        program.add(rows, value, -np.pad(basis, ((0, 0), (0, part.controls), (0, part.controls))))
+    rows = []
+    for part, value, matrices in zip(parts, values, bases, strict=True):
+        margin = np.diag(_MARGIN * (np.arange(part.form.shape[-1]) >= part.states))
+        own = program.require_semidefinite(-part.form / scales[:, None, None] - margin)
+        program.add(own, value, packed(np.pad(matrices, ((0, 0), (0, part.controls), (0, part.controls)))))
         dynamics = part.dynamics[:-1, None]
-        program.add(
-            rows[:-1],
-            values[part.successor][1:],
-            growth * (dynamics.mT @ state_bases[part.successor] @ dynamics),
-        )
+        carried = dynamics.mT @ bases[part.successor] @ dynamics
+        program.add(own[:-1], values[part.successor][1:], -packed(growth * carried))
         if part.spill is not None:
-            traces = np.trace(state_bases[1], axis1=1, axis2=2)[:, None, None]
-            program.add(rows[:-1], values[1][1:], growth * traces * part.spill[:-1, None])
-        gradient, terms = part.gradient[:, None], coefficients[:, None]
-        symmetric, twisted = _basis(part.controls), _basis(part.controls, skew=True)
-        program.add(rows, skew[part.multipliers], priced(gradient, terms, 0 * twisted, twisted))
-        if constrained:
-            program.add(rows, definite[part.multipliers], priced(gradient, terms, symmetric, 0 * symmetric))
-    if constrained:
-        for variables, size in zip(definite, sizes.values(), strict=True):
-            program.add(program.require_negative(np.zeros((rounds, size, size))), variables, -_basis(size))
+            traces = np.trace(bases[1], axis1=1, axis2=2)[:, None, None]
+            program.add(own[:-1], values[1][1:], -packed(growth * traces * part.spill[:-1, None]))
+        chosen = prices[part.multipliers]
+        program.add(own, chosen.variables, -packed(chosen.forms(part, coefficients)))
+        rows.append(own)
+    weights = None if parts[-1].tether is None else _tie(program, relaxation, rows, prices[1], coefficients)
 
     cost = np.zeros(program.variables)
     for part, value in zip(parts, values, strict=True):
-        cost[value] = _packed(part.entry) * scales[:, None]
-    cost_unit = scales.max()
-    solved = program.solve(cost / cost_unit)
+        cost[value] = packed(part.entry) * (scales / scales.max())[:, None]
+    solved = program.solve(cost)
     if solved is None:
         return None
     primal, dual = solved
-    multipliers = []
-    for on_definite, on_skew, size in zip(definite, skew, sizes.values(), strict=True):
-        matrices = np.tensordot(
-            primal[on_definite] * scales[:, None], _basis(size)[: on_definite.shape[1]], 1
-        )
-        eigenvalues, vectors = np.linalg.eigh(matrices)
-        twist = np.tensordot(primal[on_skew] * scales[:, None], _basis(size, skew=True), 1) / 2
-        multipliers.append(Multipliers(vectors * np.sqrt(np.maximum(eigenvalues, 0))[:, None, :], twist))
-    occupancy = [
-        np.tensordot(dual[rows] * (cost_unit / scales[:, None]), _basis(part.form.shape[-1]), 1)
-        for part, rows in zip(parts, inequalities, strict=True)
-    ]
-    return Proposal(multipliers, occupancy)
+    weight = None if weights is None else np.maximum(primal[weights[:, 0]], 1e-12) * scales
+    occupancy = np.tensordot(
+        dual[rows[0]] * (scales.max() / scales)[:, None], basis(parts[0].form.shape[-1]), 1
+    )
+    return Proposal([each.read(primal, scales, weight) for each in prices], occupancy)

@@ -32,9 +32,9 @@ def utility_is_linear(game: Game, client: int) -> bool:
 
 def runaway_rounds(play: Play, actions: ActionSet, doubts: Doubts, linear: Mask) -> Mask:
     """The rounds (T, rows) whose scaling alone can raise the gain without limit, beyond any doubt of rounding."""
-    if actions.is_bounded:
+    pull, resistance = play.pull_and_resistance
+    if actions.is_bounded or np.all(resistance > 0):
         return np.zeros(play.scalings.shape, dtype=bool)
-    pull, resistance = play.advantage.along(play.moments)
     pull_doubt, resistance_doubt = doubts_of_slopes(play, doubts)
     free_to_follow = np.where(pull > 0, actions.high, -actions.low) == np.inf
     sloped = linear & free_to_follow & (np.abs(pull) > _SAFETY * pull_doubt)
@@ -43,7 +43,7 @@ def runaway_rounds(play: Play, actions: ActionSet, doubts: Doubts, linear: Mask)
 
 def stretch(bracket: Bracket, baseline: Baseline, play: Play, rounds: Mask, game: Game) -> None:
     """Raise one of ``rounds`` until the gain is well above ε. ``play`` is a single row."""
-    pull, resistance = (part[:, 0, None] for part in play.advantage.along(play.moments))
+    pull, resistance = (part[:, 0, None] for part in play.pull_and_resistance)
     gain = float(baseline.gains(play)[0])
     goal = max(10 * game.epsilon, 2 * abs(gain), 2 * bracket.gain) + 100 * float(baseline.tolerances(play)[0])
     changed = np.round(play.scalings + _CHANGES)
@@ -56,7 +56,7 @@ def stretch(bracket: Bracket, baseline: Baseline, play: Play, rounds: Mask, game
     round_index = np.argmax(np.where(enough[:, column], values[:, column], -np.inf))
     scalings = play.scalings.copy()
     scalings[round_index] = changed[round_index, column]
-    bracket.offer_witness(scalings[:, 0], baseline.compare(Play(baseline.view, scalings))[0])
+    bracket.offer_scalings(scalings[:, 0], baseline)
 
 
 def constant_gain_is_unbounded(play: Play, actions: ActionSet, doubts: Doubts) -> bool:

@@ -1,0 +1,135 @@
+"""The exact check of all clients beside two JAX searches, in float64 on the same cores.
+
+Both peers fold the truthful clients into sums, compile one gradient for all clients, and hand it to SciPy's
+L-BFGS-B with its default stopping rule. Their witnesses are then valued on the exact engine.
+"""
+
+import time
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy.optimize import minimize
+
+import gametools as gt
+from analysis.benchmarks.games import timed_game
+
+jax.config.update("jax_enable_x64", True)
+
+REPLICATES = 512
+
+
+def sums_for(scenario, client):
+    """With x = θ − μ_i: own curvature, and the others' summed curvature, pull and squared gradient."""
+    curvature, optima = np.array(scenario.clients.curvature), scenario.clients.optima
+    others, gaps = np.delete(curvature, client, 0), np.delete(optima, client, 0) - optima[client]
+    squares = others @ others
+    pull, slope = np.matvec(others, gaps).sum(0), np.matvec(squares, gaps).mean(0)
+    return (
+        curvature[client],
+        others.sum(0),
+        pull,
+        squares.mean(0),
+        slope,
+        scenario.game.start - optima[client],
+    )
+
+
+def sampled_cost(game, std):
+    rate, constant = game.step_sizes[0] / game.clients, game.constants[0]
+    shape = (2, game.rounds, REPLICATES, game.dimension)
+    noise = std * jax.random.normal(jax.random.key(0), shape)
+
+    def cost(scalings, sums, noise):
+        own, others, pull, square, slope, start = sums
+
+        def step(x, inputs):
+            scaling, own_noise, others_noise = inputs
+            message = scaling * (x @ own + own_noise)
+            paid = jnp.mean(jnp.sum(message**2 - x * (x @ square - 2 * slope), axis=1))
+            return x - rate * (message + x @ others - pull + np.sqrt(game.clients - 1) * others_noise), paid
+
+        x, paid = jax.lax.scan(step, jnp.tile(start, (REPLICATES, 1)), (scalings, *noise))
+        return jnp.mean(jnp.sum(x * (x @ own), axis=1)) / 2 + constant * paid.sum()
+
+    compiled = jax.jit(jax.value_and_grad(cost))
+    return lambda scalings, sums: compiled(scalings, sums, noise)
+
+
+def expected_cost(game, std):
+    rate, constant, identity = game.step_sizes[0] / game.clients, game.constants[0], np.eye(game.dimension)
+
+    def cost(scalings, sums):
+        own, others, pull, square, slope, start = sums
+        own_square = own @ own
+
+        def step(state, scaling):
+            mean, covariance = state
+            second = covariance + jnp.outer(mean, mean)
+            paid = scaling**2 * (jnp.vdot(own_square, second) + game.dimension * std**2)
+            paid += 2 * slope @ mean - jnp.vdot(square, second)
+            move = identity - rate * (others + scaling * own)
+            fresh = (rate * std) ** 2 * (scaling**2 + game.clients - 1) * identity
+            return (move @ mean + rate * pull, move @ covariance @ move + fresh), paid
+
+        (mean, covariance), paid = jax.lax.scan(step, (start, 0 * identity), scalings)
+        return (mean @ own @ mean + jnp.vdot(own, covariance)) / 2 + constant * paid.sum()
+
+    return jax.jit(jax.value_and_grad(cost))
+
+
+def search(scenario, value_and_gradient):
+    """Each client's scalings, and the seconds that finding them took."""
+    start, rounds, found = time.perf_counter(), scenario.game.rounds, []
+    for client in range(scenario.game.clients):
+        sums = jax.device_put(sums_for(scenario, client))
+
+        def objective(scalings, sums=sums):
+            value, gradient = value_and_gradient(scalings, sums)
+            return float(value), np.asarray(gradient)
+
+        found.append(
+            minimize(objective, np.ones(rounds), jac=True, method="L-BFGS-B", bounds=[(1, None)] * rounds).x
+        )
+    return found, time.perf_counter() - start
+
+
+def timed_check(scenario):
+    start = time.perf_counter()
+    result = gt.check(scenario)
+    return result, time.perf_counter() - start
+
+
+def require_agreement(scenario, result, found):
+    gains = np.array([gt.evaluate(scenario, client, scalings).gain for client, scalings in enumerate(found)])
+    ours = np.array([response.gain for response in result.clients])
+    assert np.all(gains <= ours + result.tolerance), "a peer found a better deviation"
+    assert np.all(gains >= 0.95 * ours), "a peer does not solve the same problem"
+    assert all(response.is_closed(result.epsilon) for response in result.clients), "a bracket is open"
+
+
+def rows():
+    scenario = timed_game()
+    game, std = scenario.game, float(scenario.clients.noise_std)
+    result, _ = timed_check(scenario)
+    ours = np.median([timed_check(scenario)[1] for _ in range(7)])
+    by_sampling, sampling = search(scenario, sampled_cost(game, std))
+    recursion = expected_cost(game, std)
+    by_recursion, cold = search(scenario, recursion)
+    warm = np.median([search(scenario, recursion)[1] for _ in range(3)])
+    for found in by_sampling, by_recursion:
+        require_agreement(scenario, result, found)
+
+    def ratio(seconds):
+        return f"{seconds / ours:.1f}× ({ours:.3f} s against {seconds:.2f} s)"
+
+    work = "Exact `check`, dense N = 10, d = 10, T = 200"
+    return [
+        (work, f"JAX Monte Carlo, {REPLICATES} replicates", "50× faster", ratio(sampling)),
+        ("The same", "JAX through the exact recursion, compiling", "5× faster", ratio(cold)),
+        ("The same", "the same, warm", "none", ratio(warm)),
+    ]
+
+
+if __name__ == "__main__":
+    print(*rows(), sep="\n")
