@@ -1,5 +1,7 @@
 """A sweep: the largest gain against one varied key, as a line for each setting of the others or as a map."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize, SymLogNorm
@@ -9,7 +11,7 @@ from gametools.files.sweep_result import SweepResult
 from gametools.plots.arguments import require_result
 from gametools.plots.labels import legend_above, name_ticks
 from gametools.plots.scales import count_along_x, is_wide, mark_epsilon, mark_on_edge, scale_x, scale_y
-from gametools.plots.style import BLACK, GREY, MOST_SERIES, drawing_on, look
+from gametools.plots.style import BLACK, GREY, MOST_SERIES, SHADES, THRESHOLD, drawing_on, look
 from gametools.plots.sweep_points import Layout, Point, column, lay_out, value_text
 
 _GAIN = "largest gain found"
@@ -34,9 +36,10 @@ def plot_sweep(result: SweepResult, ax: Axes | None = None, *, x: str | None = N
     require_result(result, SweepResult, "sweep")
     layout = lay_out(result, x)
     with drawing_on(ax) as ax:
-        (_draw_lines if len(layout.series) <= MOST_SERIES else _draw_map)(ax, layout)
+        as_lines = len(layout.series) <= MOST_SERIES
+        (_draw_lines if as_lines else _draw_map)(ax, layout)
         ax.set_xlabel(layout.axis_label)
-        legend_above(ax)
+        legend_above(ax, f"Lines: {layout.series_names}" if as_lines and len(layout.others) > 1 else None)
     return ax
 
 
@@ -51,10 +54,14 @@ def _draw_lines(ax: Axes, layout: Layout) -> None:
         scale_x(ax, np.array(layout.ticks, dtype=float))
     else:
         _name_columns(ax, layout)
+    ax.update_datalim([(1, 0)], updatex=False)
     places = [_places(layout, index, series) for index, series in enumerate(layout.series.values())]
+    unjoined = {} if layout.is_numeric else {"linestyle": "none"}
     for index, (values, series) in enumerate(layout.series.items()):
-        label = f"{layout.series_names} = {layout.series_label(values)}" if values else _GAIN
-        _draw_series(ax, places[index], series, look(index, label=label), joined=layout.is_numeric)
+        label = layout.series_label(values)
+        if len(values) < 2:
+            label = f"{layout.series_names} = {label}" if values else _GAIN
+        _draw_series(ax, places[index], series, look(index, label=label, **unjoined))
     along, bounds = np.concatenate(places), column(points, "bound")
     if np.isfinite(bounds).any():
         ax.plot(along, bounds, "_", color=BLACK, markersize=8, markeredgewidth=0.7, label="proved bound")
@@ -62,6 +69,13 @@ def _draw_lines(ax: Axes, layout: Layout) -> None:
     mark_on_edge(ax, along[column(points, "failed")], "failed", marker="x", color=BLACK, ms=5)
     if epsilons.size == 1:
         mark_epsilon(ax, epsilons[0])
+    elif layout.key == "epsilon" and layout.is_numeric:
+        ax.plot(epsilons, epsilons, label=r"$\varepsilon$", **THRESHOLD)
+    elif epsilons.size:
+        lines = [ax.axhline(epsilon, **THRESHOLD) for epsilon in epsilons]
+        lines[0].set_label(r"each $\varepsilon$")
+    else:
+        ax.set_yticks([])
     ax.set_ylabel(_GAIN)
 
 
@@ -83,9 +97,11 @@ def _means(places: Array, gains: Array, wanted: Array) -> Array:
     return np.array([group.mean() if group.size else np.nan for group in found])
 
 
-def _draw_series(ax: Axes, places: Array, points: list[Point], looks: dict, joined: bool) -> None:
+def _draw_series(ax: Axes, places: Array, points: list[Point], looks: dict[str, Any]) -> None:
     gains, distinct = column(points, "gain"), np.unique(places)
-    ax.plot(distinct, _means(places, gains, distinct), **looks | ({} if joined else {"linestyle": "none"}))
+    if np.isnan(gains).all():
+        return
+    ax.plot(distinct, _means(places, gains, distinct), **looks)
     if len(distinct) < len(places):
         ax.plot(places, gains, looks["marker"], color=looks["color"], markersize=2, alpha=0.5)
     ax.vlines(places, column(points, "low"), column(points, "high"), color=looks["color"], linewidth=0.7)
@@ -101,12 +117,12 @@ def _name_columns(ax: Axes, layout: Layout) -> None:
 
 
 def _draw_map(ax: Axes, layout: Layout) -> None:
-    points, series, wanted = layout.points, layout.series.values(), np.arange(len(layout.ticks))
+    points, series, wanted = layout.points, layout.series.values(), np.arange(len(layout.ticks), dtype=float)
     gains = np.array([_means(_columns(layout, row), column(row, "gain"), wanted) for row in series])
     epsilon = float(np.nanmax(column(points, "epsilon"), initial=0))
     largest = float(np.nanmax(gains, initial=0)) or 1.0
     norm = SymLogNorm(epsilon, vmin=0, vmax=largest) if is_wide(largest, epsilon) else Normalize(0, largest)
-    image = ax.imshow(gains, cmap="viridis_r", norm=norm, origin="lower", aspect="auto", interpolation="none")
+    image = ax.imshow(gains, cmap=SHADES, norm=norm, origin="lower", aspect="auto", interpolation="none")
     ax.figure.colorbar(image, ax=ax, label=_GAIN)
     columns = _columns(layout, points)
     rows = np.repeat(np.arange(len(series)), [len(row) for row in series])
@@ -117,7 +133,7 @@ def _draw_map(ax: Axes, layout: Layout) -> None:
         ("failed", "X", column(points, "failed")),
     ):
         if chosen.any():
-            edged = {"color": "white", "markeredgecolor": GREY, "markeredgewidth": size / 8}
+            edged: dict[str, Any] = {"color": "white", "markeredgecolor": GREY, "markeredgewidth": size / 8}
             larger = size * (1 if marker == "o" else 1.6)
             ax.plot(columns[chosen], rows[chosen], marker, markersize=larger, label=label, **edged)
     _name_columns(ax, layout)

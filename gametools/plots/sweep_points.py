@@ -1,12 +1,12 @@
-"""A sweep's rows as points to draw: the largest gain at each, grouped by the keys that are not on the axis."""
+"""A sweep's rows as points to draw: the largest gain at each, grouped by the keys off the axis."""
 
 import itertools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gametools.base.arrays import Array
 from gametools.base.errors import InputError, suggest
 from gametools.base.report import Cell, cell_text
 from gametools.files.sweep_result import FAILED, SweepResult
@@ -77,7 +77,7 @@ def value_text(value: Cell) -> str:
     return "default" if value is None else str(value).lower() if isinstance(value, bool) else cell_text(value)
 
 
-def column(points: list[Point], name: str) -> Array:
+def column(points: list[Point], name: str) -> NDArray[Any]:
     return np.array([getattr(point, name) for point in points])
 
 

@@ -1,0 +1,91 @@
+"""A calibration: the largest gain against the payment, or the schedule that was designed round by round."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gametools.base.arrays import Array
+from gametools.plots.arguments import require_result
+from gametools.plots.brackets import draw_brackets, heights_of
+from gametools.plots.labels import legend_above, math_number
+from gametools.plots.scales import count_along_x, drawable, mark_epsilon, scale_x, scale_y
+from gametools.plots.style import GREEN, PALE, RED, drawing_on, look
+from gametools.solvers.calibration.result import Calibration
+
+_ROOM = 1.5
+"""How far the axis runs past the multiples of interest."""
+
+
+def plot_calibration(result: Calibration, ax: Axes | None = None) -> Axes:
+    """Draw the largest gain at each multiple tried, the acceptable interval, and the deviations that end it.
+
+    A schedule from ``per_round`` is drawn against the round instead.
+
+    Parameters
+    ----------
+    result
+        From ``calibrate``.
+    ax
+        Where to draw. By default a new figure, one column wide.
+    """
+    require_result(result, Calibration, "calibrate")
+    with drawing_on(ax) as ax:
+        title = f"Verdict: {result.verdict}"
+        if result.per_round and result.constants:
+            _draw_schedule(ax, result)
+        else:
+            _draw_multiples(ax, result)
+            if result.constants and result.multiple is not None:
+                title += f" at ${math_number(result.multiple, 5)}$"
+        legend_above(ax, title)
+    return ax
+
+
+def _draw_multiples(ax: Axes, result: Calibration) -> None:
+    multiples = drawable([probe.multiple for probe in result.probes])
+    span = _span(ax, drawable([*multiples, result.low, result.high, result.multiple]))
+    obstacles = result.deviations or [each for each in (result.binds_low, result.binds_high) if each]
+    with np.errstate(over="ignore", invalid="ignore"):
+        lines = [np.zeros_like(span), *(each.reward_gain - span * each.payment_change for each in obstacles)]
+    envelope = drawable(np.max(lines, axis=0))
+
+    scale_y(ax, [*envelope, *heights_of(result.probes).flat], result.epsilon)
+    draw_brackets(ax, multiples, result.probes, result.engine)
+    if obstacles:
+        ax.plot(span, envelope, color=RED, linewidth=0.8, zorder=2, label="binding deviations")
+    mark_epsilon(ax, result.epsilon)
+    if result.low is not None and result.high is not None:
+        label = "certified interval" if result.interval_proved else "no violation found"
+        ax.axvspan(result.low, min(result.high, span[-1]), color=PALE, zorder=0, label=label)
+    if result.constants and result.multiple is not None:
+        role = "least bad" if result.low is None else "recommended"
+        ax.axvline(result.multiple, color=GREEN, linestyle=":", label=role)
+    is_constant = set(result.shape) == {1}
+    ax.set_xlim(span[0], span[-1])
+    ax.set_xlabel("payment constant $C$" if is_constant else "multiple of the scenario's schedule $C_t$")
+    ax.set_ylabel("largest gain of any client")
+
+
+def _span(ax: Axes, multiples: Array) -> Array:
+    """Scale the horizontal axis to these multiples, and return closely spaced places along it."""
+    positive = multiples[multiples > 0] if np.any(multiples > 0) else np.ones(1)
+    scale_x(ax, multiples)
+    ends = [positive.min() / _ROOM if ax.get_xscale() == "log" else 0, positive.max() * _ROOM]
+    scale = ax.xaxis.get_transform()
+    left, right = scale.transform(np.array(ends))
+    return np.asarray(scale.inverted().transform(np.linspace(left, right, 600)))
+
+
+def _draw_schedule(ax: Axes, result: Calibration) -> None:
+    schedules = {"per round": np.array(result.constants)}
+    if result.multiple is not None:
+        schedules["uniform" if set(result.shape) == {1} else "given shape"] = result.multiple * np.array(
+            result.shape
+        )
+    rounds = np.arange(1, len(result.shape) + 1)
+    for index, (name, constants) in enumerate(schedules.items()):
+        label = rf"{name}, $\Sigma_t\, C_t = {math_number(constants.sum())}$"
+        looks = look(index, markevery=-(-len(rounds) // 10), drawstyle="steps-mid")
+        ax.plot(rounds, drawable(constants), label=label, **looks)
+    ax.update_datalim([(1, 0)])
+    count_along_x(ax, "round $t$")
+    ax.set_ylabel("payment constant $C_t$")

@@ -1,0 +1,43 @@
+"""The plot that goes with a result."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from gametools.base.errors import InputError
+from gametools.base.result import Result
+from gametools.files.sweep_result import SweepResult
+from gametools.plots.calibration import plot_calibration
+from gametools.plots.check import plot_check
+from gametools.plots.equilibrium import plot_equilibrium
+from gametools.plots.sweep import plot_sweep
+from gametools.solvers.calibration.result import Calibration
+from gametools.solvers.check import CheckResult
+from gametools.solvers.dynamics.result import Equilibrium
+
+_PLOTS: dict[type, Callable[[Any, Axes | None], Axes]] = {
+    CheckResult: plot_check,
+    Calibration: plot_calibration,
+    Equilibrium: plot_equilibrium,
+    SweepResult: plot_sweep,
+}
+
+
+def plot(result: Result, ax: Axes | None = None) -> Axes:
+    """Draw the result of ``check``, ``calibrate``, ``equilibrium`` or ``sweep``.
+
+    Parameters
+    ----------
+    result
+        Its type chooses the plot.
+    ax
+        Where to draw, in your own Matplotlib style. By default a new figure, one column wide and styled for
+        print, which is ``.figure`` of the returned axes.
+    """
+    if type(result) not in _PLOTS:
+        raise InputError(
+            f"There is no plot of a {type(result).__name__}. "
+            "Pass the result of check, calibrate, equilibrium or sweep."
+        )
+    return _PLOTS[type(result)](result, ax)

@@ -1,0 +1,83 @@
+"""Text on a plot: users' words kept as words, and legends that cover no data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.transforms import ScaledTranslation
+
+from gametools.base.text import latex_text, number, printable
+
+GAIN = "gain over truthful play"
+_CHARACTERS_ALONG_AXIS = 50
+_MOST_COLUMNS = 4
+_WIDENING = 1.05  # the layout, which comes later, leaves the frame at least this much wider
+_ABOVE: dict[str, Any] = {
+    "loc": "lower left",
+    "bbox_to_anchor": (0, 1),
+    "alignment": "left",
+    "frameon": False,
+    "borderpad": 0,
+    "borderaxespad": 0,
+    "columnspacing": 1.0,
+    "handlelength": 2.0,
+    "handletextpad": 0.5,
+    "labelspacing": 0.3,
+}
+
+
+def literal(text: str, longest: int = 24) -> str:
+    """A user's text on one short line, escaped so that Matplotlib draws it as it stands."""
+    line = _spell_missing_glyphs(printable(text).replace("\n", " "))
+    if len(line) > longest:  # similar names tend to differ at an end
+        line = f"{line[: longest // 2]}…{line[1 - longest // 2 :]}"
+    return latex_text(line) if matplotlib.rcParams["text.usetex"] else line.replace("$", r"\$")
+
+
+def _spell_missing_glyphs(text: str) -> str:
+    """Spell out the characters that would be drawn as empty boxes."""
+    if text.isascii():
+        return text
+    fonts = [
+        get_font(findfont(FontProperties(family=[family]))) for family in matplotlib.rcParams["font.family"]
+    ]
+    return "".join(
+        character if any(font.get_char_index(ord(character)) for font in fonts) else ascii(character)[1:-1]
+        for character in text
+    )
+
+
+def math_number(value: float, digits: int = 3) -> str:
+    """A number, for use between dollar signs."""
+    text = f"{value:.{digits - 1}e}" if 0 < abs(value) < 1e-3 else number(value, digits)
+    mantissa, _, exponent = text.replace("∞", r"\infty").partition("e")
+    if not exponent:
+        return mantissa
+    mantissa = f"{float(mantissa):g}"
+    return ("" if mantissa == "1" else rf"{mantissa} \times ") + f"10^{{{int(exponent)}}}"
+
+
+def name_ticks(ax: Axes, names: Mapping[int, str]) -> None:
+    """Put users' text at these places on the horizontal axis, slanted where it would collide."""
+    labels = [literal(name, 20) for name in names.values()]
+    crowded = len(labels) * (max(map(len, labels)) + 2) > _CHARACTERS_ALONG_AXIS
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    ax.set_xticks(list(names), labels, **slant)
+
+
+def legend_above(ax: Axes, title: str | None = None) -> None:
+    """Put the legend over the frame, in as many columns as fit its width."""
+    handles, labels = ax.get_legend_handles_labels()
+    if not handles:
+        ax.set_title(title or "", loc="left")
+    # An axis may write its power of ten just above the frame.
+    formatter = ax.yaxis.get_major_formatter()
+    formatter.format_ticks(list(ax.get_yticks()))
+    inches = 0.18 if formatter.get_offset() else 0.06
+    lifted = ax.transAxes + ScaledTranslation(0, inches, ax.figure.dpi_scale_trans)
+    for columns in range(min(len(handles), _MOST_COLUMNS), 0, -1):
+        legend = ax.legend(handles, labels, title=title, ncols=columns, bbox_transform=lifted, **_ABOVE)
+        if legend.get_window_extent().width <= _WIDENING * ax.get_window_extent().width:
+            return

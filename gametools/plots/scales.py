@@ -1,0 +1,88 @@
+"""Axes for numbers that may be missing, infinite, or many powers of ten apart."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
+from numpy.typing import ArrayLike
+
+from gametools.base.arrays import Array
+from gametools.plots.labels import math_number
+from gametools.plots.style import THRESHOLD
+
+LARGEST_DRAWN = 1e250
+"""Nearer to the end of float64, an axis's margins overflow."""
+_LOGARITHMIC_RATIO, _WIDE_RATIO = 30, 50
+_MOST_TICKS, _MOST_DECADES = 5, 250
+
+
+def drawable(values: Any) -> Array:
+    """Floats, with NaN for whatever has no place on an axis."""
+    array = np.array(values, dtype=float)
+    return np.where(np.abs(array) <= LARGEST_DRAWN, array, np.nan)
+
+
+def is_wide(largest: float, unit: float) -> bool:
+    return 0 < unit < largest / _WIDE_RATIO
+
+
+def scale_x(ax: Axes, values: ArrayLike) -> None:
+    """Logarithmic for values that span powers of ten, with a linear stretch if zero is among them."""
+    along = drawable(values)
+    positive = along[along > 0]
+    if positive.size < 2 or np.any(along < 0) or positive.max() < _LOGARITHMIC_RATIO * positive.min():
+        return
+    if np.any(along == 0):
+        _symlog(ax.xaxis, ax.set_xscale, positive.min(), positive.max())
+    else:
+        ax.set_xscale("log")
+
+
+def scale_y(ax: Axes, values: ArrayLike, unit: float) -> None:
+    """Keep ``unit`` visible: if values dwarf it, the axis is linear up to it and logarithmic beyond.
+
+    Call it before drawing, so that the limits are found on the final scale.
+    """
+    largest = float(np.nanmax(np.abs(drawable(values)), initial=0))
+    if is_wide(largest, unit):
+        _symlog(ax.yaxis, ax.set_yscale, unit, largest)
+
+
+def _symlog(axis: Axis, set_scale: Callable[..., None], least: float, largest: float) -> None:
+    top = math.ceil(math.log10(largest))
+    bottom = max(math.floor(math.log10(least)), top - _MOST_DECADES)
+    stride = max(1, math.ceil((top - bottom) / _MOST_TICKS))
+    set_scale("symlog", linthresh=10.0**bottom, linscale=stride)
+    powers = 10.0 ** np.arange(bottom, top + 1, stride)
+    axis.set_major_locator(FixedLocator([*-powers[::-1], 0, *powers]))
+    axis.set_minor_locator(NullLocator())
+
+
+def count_along_x(ax: Axes, label: str) -> None:
+    ax.xaxis.set_major_locator(MaxNLocator(nbins="auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    ax.set_xlabel(label)
+
+
+def mark_epsilon(ax: Axes, epsilon: float) -> None:
+    ax.axhline(float(drawable(epsilon)), label=rf"$\varepsilon = {math_number(epsilon)}$", **THRESHOLD)
+    ax.autoscale_view(scalex=False)
+
+
+def mark_on_edge(ax: Axes, positions: ArrayLike, label: str, **looks: Any) -> None:
+    """Markers along the top of the frame, for points that have no height."""
+    along = np.asarray(positions, dtype=float)
+    if along.size:
+        ax.plot(
+            along,
+            np.full_like(along, 0.97),
+            transform=ax.get_xaxis_transform(),
+            linestyle="none",
+            clip_on=False,
+            label=label,
+            **looks,
+        )
+        ax.set_ymargin(0.15)
