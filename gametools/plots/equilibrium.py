@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from gametools.base.text import client_label
 from gametools.plots.arguments import require_result
 from gametools.plots.labels import legend_above, literal
-from gametools.plots.scales import count_along_x, drawable, scale_y
-from gametools.plots.style import GREY, LIGHT, MOST_SERIES, drawing_on, look
+from gametools.plots.scales import count_along_x, drawable, mark_on_edge, scale_y
+from gametools.plots.style import BLACK, GREY, LIGHT, MOST_SERIES, drawing_on, look
 from gametools.solvers.dynamics.result import Equilibrium
 
 _NAMED_IN_A_CROWD = 3
@@ -41,6 +41,8 @@ def plot_equilibrium(result: Equilibrium, ax: Axes | None = None) -> Axes:
             lines = ax.plot(scalings[:, others], ".-", color=LIGHT, linewidth=0.4, markersize=1, zorder=1)
             lines[0].set_label(f"{others.size} others")
         ax.axhline(1, color=GREY, linewidth=0.6, zorder=1.5, label="truthful")
+        endless = [len(path) - 1] if any(result.unbounded) else []
+        mark_on_edge(ax, endless, "unbounded gain", marker="^", color=BLACK, ms=5)
         count_along_x(ax, "iteration")
         ax.set_ylabel("scaling $a^i$" if np.all(path == path[..., :1]) else "scaling $a_t^i$ farthest from 1")
         legend_above(ax, f"Status: {result.status}")

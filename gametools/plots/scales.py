@@ -68,6 +68,8 @@ def count_along_x(ax: Axes, label: str) -> None:
 
 
 def mark_epsilon(ax: Axes, epsilon: float) -> None:
+    if epsilon == 0 and not ax.dataLim.intervaly.any():
+        ax.set_ylim(-1, 1)  # all is zero, and the limits would be found from rounding
     ax.axhline(float(drawable(epsilon)), label=rf"$\varepsilon = {math_number(epsilon)}$", **THRESHOLD)
     ax.autoscale_view(scalex=False)
 

@@ -67,6 +67,11 @@ def test_sampled_gains_have_intervals_and_diverged_runs_are_marked(checked):
     assert_fit_to_print(ax.figure)
 
 
+def test_an_axis_of_zeros_is_not_scaled_to_rounding():
+    ax = gt.plots.plot(gt.check(gt.load("game-a").replace({"epsilon": 0, "protocol.rounds": 4})))
+    assert ax.get_ylim() == (-1, 1)
+
+
 def test_two_hundred_clients():
     scenario = mean_game(np.linspace(-1, 2, 200))
     ax = gt.plots.plot(gt.check(scenario))
@@ -131,6 +136,12 @@ def test_diverged_dynamics():
     assert_allclose(line(ax, "client 0").get_ydata()[:4], [1, 3, 7, 11])
     assert ax.get_legend().get_title().get_text() == "Status: diverged"
     assert_fit_to_print(ax.figure)
+
+
+def test_dynamics_that_end_in_an_unbounded_gain_do_not_look_settled():
+    rivals = {"optima": [1, -1], "noise_std": 1, "reward_weights": [[1, -3], [0, 1]]}
+    ax = gt.plots.plot(gt.equilibrium(gt.Scenario(rivals, {"rounds": 2, "step_size": 0.5})))
+    assert list(line(ax, "unbounded gain").get_xdata()) == [0]
 
 
 def test_a_schedule_is_shown_by_its_boldest_scaling():

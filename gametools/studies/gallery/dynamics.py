@@ -11,18 +11,19 @@ from matplotlib.ticker import MultipleLocator
 from gametools.files.replay import evaluate
 from gametools.game.scenario import Scenario
 from gametools.plots.scales import count_along_x
-from gametools.plots.style import PAGE_WIDTH, THRESHOLD, look, new_figure
+from gametools.plots.style import GREY, PAGE_WIDTH, look, new_figure
 from gametools.solvers.equilibrium import equilibrium
 from gametools.studies.gallery.shared import legend_on_top
 
 _OPTIMA, _CONSTANTS = (2, 1, -1), (0, 0.25)
+_TOLERANCE = 1e-13  # well above rounding, so that every machine stops at the same iteration
 
 
 def compute() -> pd.DataFrame:
     clients, start, rows = {"model": "mean", "optima": _OPTIMA, "noise_std": 1}, np.ones((3, 1)), []
     for constant in _CONSTANTS:
         scenario = Scenario(clients, payment={"constant": constant}, deviation={"scalings": "a>=1"})
-        result = equilibrium(scenario, start=start)
+        result = equilibrium(scenario, start=start, tolerance=_TOLERANCE)
         for iteration, profile in enumerate(result.path):
             losses = evaluate(scenario, profile=profile).losses
             for client, optimum in enumerate(_OPTIMA):
@@ -39,9 +40,9 @@ def draw(data: pd.DataFrame) -> Figure:
             label = rf"client {client}, $\mu_{client} = {path.optimum.iloc[0]}$"
             top.plot(path.iteration, path.scaling, label=label, **look(index))
             bottom.plot(path.iteration, path.mse, **look(index))
-        top.axhline(1, label="truthful", **THRESHOLD)
+        top.axhline(1, color=GREY, linewidth=0.6, zorder=1, label="truthful")
         count_along_x(bottom, "iteration")
-    axes[0, 0].set(title="(a) no payments", ylabel="scaling $a^i$")
+    axes[0, 0].set(title="(a) no payments", ylabel="scaling $a^i$", ylim=(0.6, np.ceil(data.scaling.max())))
     axes[0, 1].set(title=f"(b) then Rule (1), $C = {data.constant.max():g}$")
     axes[0, 0].yaxis.set_major_locator(MultipleLocator(2, offset=1))
     axes[1, 0].set(ylabel=r"MSE, $\mathbb{E}[(\hat\mu - \mu_i)^2]$", ylim=(0, None))
