@@ -2,6 +2,7 @@ from . import paper as paper
 from . import plots as plots
 from .base.errors import GametoolsWarning as GametoolsWarning
 from .base.errors import InputError as InputError
+from .base.progress import on_progress as on_progress
 from .files.examples import examples as examples
 from .files.nfg import read_nfg as read_nfg
 from .files.nfg import write_nfg as write_nfg

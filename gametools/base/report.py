@@ -76,14 +76,16 @@ class Report:
     def show(self, console: "Console") -> None:
         from rich.text import Text
 
-        console.print(Text(printable(self.headline), style="bold"))
+        # Only a terminal gets line breaks, so that a sentence in a file or a pipe is one line.
+        unbroken = not console.is_terminal
+        console.print(Text(printable(self.headline), style="bold"), soft_wrap=unbroken)
         for table in self.tables:
             console.print()
             table.show(console)
         if self.notes:
             console.print()
         for note in self.notes:
-            console.print(Text(printable(note)))
+            console.print(Text(printable(note)), soft_wrap=unbroken)
 
     def to_text(self) -> str:
         from rich.console import Console

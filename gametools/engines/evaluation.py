@@ -106,7 +106,7 @@ def _numbers(values: Any, depth: int, name: str) -> Array:
 def as_profile(game: Game, scalings: ArrayLike, name: str) -> Array:
     """(N, T) scalings from one number, one per client, or one per client and round."""
     values = _numbers(scalings, 2, name)
-    table = values.reshape(values.shape + (1,) * (2 - values.ndim))
+    table = values if values.ndim == 2 else values.reshape(-1, 1)
     if (values.ndim and len(table) != game.clients) or table.shape[1] not in (1, game.rounds):
         raise InputError(
             f"{name} has shape {values.shape}. Give one scaling, one per client ({game.clients}), or one per "

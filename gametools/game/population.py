@@ -138,7 +138,7 @@ def _curvatures(given: float | Array | tuple[Array, ...], count: int, dimension:
     _require_dense_fits(count, dimension)
     matrices = np.array([entry if entry.ndim == 2 else entry * np.eye(dimension) for entry in given])
     asymmetry = np.abs(matrices - matrices.mT).max(axis=(1, 2))
-    for client in np.flatnonzero(asymmetry > 1e-12 * np.abs(matrices).max(axis=(1, 2))):
+    for client in np.flatnonzero(asymmetry > 1e-12 * np.abs(matrices).max(axis=(1, 2))).tolist():
         raise InputError(f"clients.curvature is not symmetric for client {client}. Give a symmetric matrix.")
     return (matrices + matrices.mT) / 2
 

@@ -60,7 +60,7 @@ class Quadratics:
 
     @cached_property
     def eigenvalues(self) -> Array:
-        return self.curvature if self.is_diagonal else np.linalg.eigvalsh(self.curvature)
+        return self.curvature if self.is_diagonal else np.asarray(np.linalg.eigvalsh(self.curvature), float)
 
     def dense_curvature(self) -> Array:
         if self.is_diagonal:

@@ -27,7 +27,8 @@ def describe_scalings(scalings: tuple[float, ...]) -> str:
         if value != 1:
             runs.append(f"{_scaling(value)} in {_rounds(rounds[0], rounds[-1])}")
     if len(runs) <= _MOST_RUNS_LISTED:
-        return f"scaling its update by {' and by '.join(runs)}"
+        listed = " and ".join(filter(None, [", ".join(runs[:-1]), runs[-1]]))
+        return f"scaling its update by {listed}"
     values = [value for _, value in lies]
     first, last = lies[0][0], lies[-1][0]
     count = "" if len(lies) == last - first + 1 else f"{len(lies)} of "

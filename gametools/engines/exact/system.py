@@ -61,7 +61,8 @@ class System:
     def of(cls, game: Game, convert: Convert | None = None) -> "System":
         """``convert`` turns the game's floats into another kind of number before any arithmetic."""
         trained, scored = game.population.quadratics, game.population.scored_quadratics
-        assert trained is not None and scored is not None
+        assert trained is not None
+        assert scored is not None
         diagonal = trained.is_diagonal and scored.is_diagonal
         algebra = DIAGONAL if diagonal and not 1 < game.dimension <= _LARGEST_DIAGONAL_HELD_DENSE else DENSE
         if convert is not None:

@@ -19,8 +19,8 @@ from gametools.game.rules import Game
 from gametools.game.strategy import Policy, Strategy
 from gametools.solvers.exact import work
 from gametools.solvers.exact.bracket import Bracket
-from gametools.solvers.exact.proofs import MultiplierBound, OpenLoopCertificate
 from gametools.solvers.exact.multipliers import Limits, even_prices, riccati_bound
+from gametools.solvers.exact.proofs import MultiplierBound, OpenLoopCertificate
 from gametools.solvers.exact.relaxation import relax
 from gametools.solvers.exact.restarts import relaxed_advantage
 from gametools.solvers.exact.semidefinite import propose

@@ -28,4 +28,4 @@ FLOATS = Arithmetic(np.asarray, np.asarray, np.asarray, np.asarray, UNIT)
 
 def power_of_two(size: Array | float) -> Array:
     """The nearest one, by which scaling is exact; 1 where there is none."""
-    return 2.0 ** np.round(np.log2(np.where(np.isfinite(size) & (size > 0), size, 1.0)))
+    return np.exp2(np.round(np.log2(np.where(np.isfinite(size) & (size > 0), size, 1.0))))

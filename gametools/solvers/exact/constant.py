@@ -4,6 +4,7 @@ On an interval, 2T + 1 values fix the polynomial, and its Chebyshev coefficients
 some |a| the payments outweigh anything that lying can bring, which the multiplier bound shows.
 """
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import ClassVar
@@ -150,9 +151,7 @@ def bound_constants(bracket: Bracket, baseline: Baseline, game: Game) -> None:
         if not actions.is_bounded:
             return
     ends = np.unique(actions.nearest([actions.low, -1, 1, baseline.view.base[0, 0], actions.high]))
-    pieces = [
-        (low, high) for low, high in zip(ends, ends[1:], strict=False) if actions.contains((low + high) / 2)
-    ]
+    pieces = [(low, high) for low, high in itertools.pairwise(ends) if actions.contains((low + high) / 2)]
     tried = 0
     while pieces:
         low, high = pieces.pop(0)

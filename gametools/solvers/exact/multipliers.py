@@ -97,6 +97,7 @@ def _priced_form(
 def _tie(forms: list[Array], parts: tuple[Part, ...], weight: Array) -> None:
     """Add to both forms what stands for the tethered part's missing term."""
     spread, constant = parts[1], parts[0].states - 1
+    assert spread.tether is not None
     coupling = forms[1][:, spread.states :, : spread.states]
     slope = tether_slope(spread, forms[1][:, None])[:, 0]
     forms[0][:, -1, -1] += abs(np.sum(coupling @ spread.tether * coupling, axis=(1, 2))) / weight

@@ -5,12 +5,13 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.engines.exact.baseline import Baseline, Play
 from gametools.engines.exact.batches import take_rows
+from gametools.engines.exact.rounding import Doubts
 from gametools.game.rules import Game
 from gametools.solvers.exact.ascent import ascend, with_jitter
 from gametools.solvers.exact.bracket import Bracket, repeated
 from gametools.solvers.exact.certificate import TUNINGS, certify
-from gametools.solvers.exact.proofs import MultiplierBound, OpenLoopCertificate
 from gametools.solvers.exact.multipliers import Limits, riccati_bound
+from gametools.solvers.exact.proofs import MultiplierBound, OpenLoopCertificate
 from gametools.solvers.exact.relaxation import Kind, relax
 from gametools.solvers.exact.restarts import best_columns, climb, near_relaxed_strategy, restart
 from gametools.solvers.exact.semidefinite import propose
@@ -24,37 +25,42 @@ def settle(brackets: list[Bracket], baseline: Baseline, game: Game, starts: Arra
     """Ascend from each start, keep what is better, and try to prove it best. Rows may share a bracket."""
     view = baseline.view
     play = Play(view, ascend(with_jitter(view, baseline.sizes), game.actions, starts, _SWEEPS))
-    comparisons = baseline.compare(play)
-    for row, bracket in enumerate(brackets):
-        bracket.offer_witness(play.scalings[:, row], comparisons[row])
-
-    doubts = play.doubts(baseline.sizes)
-    linear = np.array([utility_is_linear(game, bracket.client) for bracket in brackets])
-    runaway = runaway_rounds(play, game.actions, doubts, linear)
-    for row in np.flatnonzero(runaway.any(axis=0)):
-        alone = take_rows(baseline, row[None])
-        if brackets[row].sure_gain <= 10 * game.epsilon:
-            stretch(brackets[row], alone, Play(alone.view, play.scalings[:, [row]]), runaway[:, row], game)
-        brackets[row].unbounded = True
-
+    for bracket, scalings, comparison in zip(brackets, play.scalings.T, baseline.compare(play), strict=True):
+        bracket.offer_witness(scalings, comparison)
+    _mark_unbounded(brackets, baseline, game, play)
     # A move too small to count was not kept, and the proof must concern the witness that was.
     witnesses = np.column_stack([bracket.scalings for bracket in brackets])
     if not np.array_equal(witnesses, play.scalings):
         play = Play(view, witnesses)
-        doubts = play.doubts(baseline.sizes)
-    rows = np.arange(len(brackets))
+    _certify_witnesses(brackets, game, play, play.doubts(baseline.sizes))
+
+
+def _mark_unbounded(brackets: list[Bracket], baseline: Baseline, game: Game, play: Play) -> None:
+    linear = np.array([utility_is_linear(game, bracket.client) for bracket in brackets])
+    runaway = runaway_rounds(play, game.actions, baseline.sizes, linear)
+    for row in np.flatnonzero(runaway.any(axis=0)):
+        if brackets[row].sure_gain <= 10 * game.epsilon:
+            alone = take_rows(baseline, np.array([row]))
+            stretch(brackets[row], alone, Play(alone.view, play.scalings[:, [row]]), runaway[:, row], game)
+        brackets[row].unbounded = True
+
+
+def _certify_witnesses(brackets: list[Bracket], game: Game, play: Play, doubts: Doubts) -> None:
     for tuning in TUNINGS:
-        wanted = np.flatnonzero([brackets[row].needs_work(game.epsilon) for row in rows])
-        if not len(wanted):
-            break
-        if len(wanted) < len(rows):
-            rows, play, doubts = rows[wanted], take_rows(play, wanted), take_rows(doubts, wanted)
-        scales = np.array([max(brackets[row].gain, game.epsilon) for row in rows])
-        certificate = certify(play, game.actions, doubts, scales, tuning)
-        for row, scale, slack, is_rounding in zip(
-            rows, scales, certificate.slack, certificate.is_rounding, strict=True
+        rows = np.flatnonzero([bracket.needs_work(game.epsilon) for bracket in brackets])
+        if not len(rows):
+            return
+        if len(rows) < len(brackets):
+            brackets, play, doubts = (
+                [brackets[row] for row in rows],
+                take_rows(play, rows),
+                take_rows(doubts, rows),
+            )
+        scales = np.array([max(bracket.gain, game.epsilon) for bracket in brackets])
+        found = certify(play, game.actions, doubts, scales, tuning)
+        for bracket, scale, slack, is_rounding in zip(
+            brackets, scales, found.slack, found.is_rounding, strict=True
         ):
-            bracket = brackets[row]
             bracket.offer_slack(slack, OpenLoopCertificate(bracket.scalings, tuning, scale))
             if is_rounding and bracket.gain == 0 and game.epsilon == 0:
                 bracket.rounding_slack = slack

@@ -10,7 +10,7 @@ import numpy as np
 
 from gametools.base.arrays import Array, Mask
 from gametools.engines.exact.baseline import Baseline, Play
-from gametools.engines.exact.rounding import Doubts
+from gametools.engines.exact.rounding import Doubts, Sizes
 from gametools.game.actions import ActionSet
 from gametools.game.rules import Game
 from gametools.solvers.exact.bracket import Bracket
@@ -30,12 +30,12 @@ def utility_is_linear(game: Game, client: int) -> bool:
     return all(sum(weight * Fraction(entries[other]) for weight, other in terms) == 0 for entries in columns)
 
 
-def runaway_rounds(play: Play, actions: ActionSet, doubts: Doubts, linear: Mask) -> Mask:
+def runaway_rounds(play: Play, actions: ActionSet, sizes: Sizes, linear: Mask) -> Mask:
     """The rounds (T, rows) whose scaling alone can raise the gain without limit, beyond any doubt of rounding."""
     pull, resistance = play.pull_and_resistance
     if actions.is_bounded or np.all(resistance > 0):
         return np.zeros(play.scalings.shape, dtype=bool)
-    pull_doubt, resistance_doubt = doubts_of_slopes(play, doubts)
+    pull_doubt, resistance_doubt = doubts_of_slopes(play, play.doubts(sizes))
     free_to_follow = np.where(pull > 0, actions.high, -actions.low) == np.inf
     sloped = linear & free_to_follow & (np.abs(pull) > _SAFETY * pull_doubt)
     return sloped | (resistance < -_SAFETY * resistance_doubt)
