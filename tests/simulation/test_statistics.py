@@ -163,9 +163,9 @@ def test_a_deviation_that_always_overflows_gives_no_nan():
 
 def test_memory_does_not_grow_with_the_replicates():
     peaks = []
-    for replicates in 2000, 20_000:
+    for replicates in 10_000, 200_000:
         game = scenario(dense_quadratics(), simulation__replicates=replicates).game
-        simulator = Simulator(game, chunk_numbers=12_000)
+        simulator = Simulator(game)
         simulator.compare(0, Strategy.of([1, 2, 1, 2]))
         tracemalloc.start()
         simulator.compare(0, Strategy.of([1, 2, 1, 2]))

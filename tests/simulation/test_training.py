@@ -26,7 +26,7 @@ PROJECTED_UTILITIES = {1: (-1933 / 1280, 403 / 1280), 2: (-7157 / 2048, 4939 / 2
 
 
 def lies(game, seed=0):
-    """A profile in which everyone lies, and a noisy strategy for client 1 that follows it in the first round."""
+    """A profile in which everyone lies, and a noisy strategy for client 1 that leaves it in round 2."""
     generator = np.random.default_rng(seed)
     profile = generator.uniform(0.5, 2, (game.clients, game.rounds))
     scalings, noise = generator.uniform(-1, 3, game.rounds), generator.uniform(0.1, 0.5, game.rounds)

@@ -19,6 +19,7 @@ from gametools.engines.simulation.training import Training
 
 CHUNK_NUMBERS = 1 << 19
 """What one round of a chunk touches: few enough to stay in cache, and enough to keep a thread busy."""
+CHUNK_REPLICATES = 4096
 KEPT_NUMBERS = 1 << 23
 """What a chunk may keep over all its rounds."""
 _LEAST_THREADED_NUMBERS = 1 << 16
@@ -54,9 +55,8 @@ class Sampler:
         """``work`` on each chunk of the sample. Where nothing is random, one replicate stands for all."""
         count = self.replicates(plays, sample)
         per_replicate = len(plays) * self.training.clients.footprint + self.training.clients.gathered
-        size = max(
-            min(self._step_numbers // per_replicate, KEPT_NUMBERS // (kept_per_round * self.game.rounds)), 1
-        )
+        keepable = KEPT_NUMBERS // (kept_per_round * self.game.rounds)
+        size = max(min(self._step_numbers // per_replicate, keepable, CHUNK_REPLICATES), 1)
         if count // 2 * per_replicate >= _LEAST_THREADED_NUMBERS:
             size = min(size, math.ceil(count / 2))
         if size > self._block:

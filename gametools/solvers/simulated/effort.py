@@ -46,10 +46,10 @@ class Effort:
         game = sampler.game
         asked = game.simulation.replicates
         blocks, passes = _blocks_and_passes(sampler)
-        affordable = min(_WORK_OF_A_FINE_PASS / sampler.work, 16 * asked) * min(
-            _PASSES_OF_AN_ADJOINT / passes, 1
-        )
-        fine = max(int(affordable), asked // 8, min(asked, 8))
+        affordable = min(_WORK_OF_A_FINE_PASS / sampler.work, 16 * asked)
+        # The extra passes of finite differences are paid for partly in time and partly in replicates.
+        discount = min(_PASSES_OF_AN_ADJOINT / passes, 1) ** 0.5
+        fine, final = (max(int(share * affordable), asked // 8, min(asked, 8)) for share in (discount, 2))
         coarse = max(min(fine // 16, 256), min(fine, 8))
         coarse_pass, fine_pass, measurement = (
             sampler.work * (count if may_be_random(game) else 1) for count in (coarse, fine, asked)
@@ -65,7 +65,7 @@ class Effort:
         return cls(
             coarse=_search_sample(1, coarse),
             fine=_search_sample(2, fine),
-            final=_search_sample(3, fine),
+            final=_search_sample(3, final),
             candidates=candidates,
             blocks=blocks,
             starts=starts,
@@ -79,7 +79,7 @@ def _blocks_and_passes(sampler: Sampler) -> tuple[int, float]:
     rounds = 1 if sampler.game.schedule == "constant" else sampler.game.rounds
     if sampler.has_adjoint:
         return rounds, _PASSES_OF_AN_ADJOINT
-    blocks = min(_clipped(_WORK_OF_DIFFERENCES / sampler.work, 10, 64), rounds)
+    blocks = min(_clipped(_WORK_OF_DIFFERENCES / sampler.work, 10, 40), rounds)
     # On average, a nudged plan shares half its path with the plan that it nudges.
     return blocks, 2 + blocks * (1 if sampler.game.max_noise else 0.5)
 

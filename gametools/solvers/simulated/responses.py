@@ -42,7 +42,7 @@ def simulated_responses(engine: Engine, clients: Sequence[int], profile: Array |
         len(clients) * effort.work,
         MAX_WORK,
         "The work of the search, in numbers touched,",
-        "Check one client with --client, or lower simulation.replicates, protocol.rounds or clients.batch_size.",
+        "Check one client with --client, or lower simulation.replicates or protocol.rounds.",
     )
     outcome = engine.outcome(scalings)
     responses = []
