@@ -18,7 +18,7 @@ lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-figures: $(VENV)/with-data
+figures: $(VENV)/installed
 	$(BIN)/gametools figures --out figures
 
 bench: $(VENV)/with-bench

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import unicodedata
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -17,7 +18,8 @@ class GametoolsWarning(UserWarning):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, or lists them when none is near."""
     options = list(choices)
-    nearest = difflib.get_close_matches(word[:100], options, n=1)
+    spellings = word[:100], unicodedata.normalize("NFKC", word[:100]).casefold()
+    nearest = [match for each in spellings for match in difflib.get_close_matches(each, options, n=1)]
     if nearest:
         return f"Did you mean {nearest[0]!r}?"
     more = ", …" if len(options) > 20 else ""

@@ -19,7 +19,7 @@ class Outcome:
     """Replicates left out because their training diverged."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison:
     """What a client gains by leaving its row of a profile: ``reward_gain − payment_change``."""
 

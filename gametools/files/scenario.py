@@ -1,6 +1,7 @@
 """Scenario files, and the tables and plug-ins that they name."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +17,12 @@ from gametools.game.scenario import Scenario, with_changes
 
 MAX_SCENARIO_BYTES = 50_000_000
 PLUGIN_KEYS = (("clients", "model"), ("protocol", "aggregator"), ("payment", "rule"))
+_TOML_MENDS = {
+    "“”‘’": "use straight quotes in place of its curly quotes",
+    "\u00a0\u202f\u200b": "use plain spaces in place of its invisible characters",
+    "−–": "use - for its minus sign",
+    "\\": "write a Windows path with / or in 'single quotes'",
+}
 
 
 class Clients(ClientSettings):
@@ -73,12 +80,16 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
     except RecursionError:
         raise InputError(f"{path} nests its lists or tables too deeply. Flatten them.") from None
     except ValueError as error:
-        mend = "Mend that line."
-        if any(quote in text for quote in "“”‘’"):
-            mend = "The file has curly quotes; TOML needs straight ones."
-        elif "\\" in text:
-            mend = "Mend that line, and write a Windows path with / or in 'single quotes'."
-        raise InputError(f"{path} is not valid TOML: {error}. {mend}") from None
+        raise InputError(f"{path} is not valid TOML: {error}. {_mend_for(text, str(error))}") from None
+
+
+def _mend_for(text: str, complaint: str) -> str:
+    place = re.search(r"at line (\d+)", complaint)
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    for characters, mend in _TOML_MENDS.items():
+        if any(character in line for character in characters):
+            return f"The line is {brief(line)}; {mend}."
+    return f"Mend the line {brief(line)}." if line else "Mend the file."
 
 
 def with_table(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def read_witness(path: str | os.PathLike[str], client: int | None = None) -> Rep
         raise InputError(f"{path} is not valid JSON: {error}. {mend}") from None
     if isinstance(result, dict) and result.get("format", FORMAT) != FORMAT:
         raise InputError(
-            f"{path} has format {result['format']!r}, but this gametools reads format {FORMAT}. Upgrade it."
+            f"{path} has format {result['format']!r}, but this gametools reads format {FORMAT}. Correct the key, or upgrade."
         )
     try:
         return _replay(result, client)

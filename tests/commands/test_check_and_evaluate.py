@@ -169,3 +169,9 @@ def test_a_wheel_checks_a_bundled_scenario_outside_the_checkout(tmp_path):
     script = "import gametools as gt; print(gt.__file__, gt.check(gt.load('diabetes')).verdict)"
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "site", text=True)
     assert printed.split() == [str(tmp_path / "site/gametools/__init__.py"), "violated"]
+
+
+def test_results_print_as_their_report():
+    scenario = gt.load("x1")
+    for result in gt.evaluate(scenario, 0, -1), gt.best_response(scenario, 0):
+        assert repr(result).startswith("Client 0 gains 0.375 by scaling its update by -1")

@@ -82,6 +82,9 @@ def test_bad_keys(cli, assignments, fragments):
         (b"x = " + b"[" * 5000, "too deeply"),
         (b"epsilon = " + b"9" * 5000, "not valid TOML"),
         ("[clients]\nmodel = “mean”".encode(), "curly quotes"),
+        ("epsilon =\u00a00.1".encode(), "invisible"),
+        (rb'clients.data = "C:\Users\me.csv"', "Windows path"),
+        (b'clients.model = "MEAN"', "Did you mean 'mean'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
