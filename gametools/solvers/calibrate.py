@@ -21,7 +21,7 @@ from gametools.solvers.check import CheckResult
 
 
 def calibrate(scenario: Scenario, *, per_round: bool = False, engine: str = "auto") -> Calibration:
-    """Find the multiples of the scenario's schedule under which no client gains more than ε, and recommend one.
+    """Find the multiples of the scenario's schedule that keep every gain within ε, and recommend one.
 
     Parameters
     ----------
@@ -29,7 +29,7 @@ def calibrate(scenario: Scenario, *, per_round: bool = False, engine: str = "aut
         From ``load`` or ``Scenario``. A list or a named schedule in ``payment.constant`` gives the shape; a
         number, or no ``[payment]`` table, means the same constant in every round.
     per_round
-        Also choose each round's constant freely, for a small ΣC_t, and recommend that. Needs the exact engine.
+        Recommend a constant for each round instead, with a small ΣC_t. Needs the exact engine.
     engine
         ``"auto"``, ``"exact"`` or ``"simulation"``.
     """

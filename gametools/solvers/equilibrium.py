@@ -94,7 +94,7 @@ def equilibrium(
         scalings=tuple(map(floats, last)),
         truthful_utilities=floats(truthful.utilities),
         truthful_global_loss=float(truthful.losses.mean()),
-        unrestricted_regret=wider and tuple(response.gain for response in wider),
+        unrestricted_regret=None if wider is None else tuple(response.gain for response in wider),
         path=tuple(tuple(map(floats, profile)) for profile in dynamics.path),
         regret_path=(*map(floats, dynamics.regrets), regrets["regret"]),
         notes=tuple(_notes(ending, dynamics, restricted=playing is not given)),

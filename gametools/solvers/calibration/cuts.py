@@ -1,7 +1,7 @@
 """A deviation as a cut: at the multiple m it gains ``reward_gain − m · payment_change``.
 
-What it is *known* to gain is less, by rounding and by sampling error, and is concave in m. So if that exceeds ε
-at m = 0, it rules out every multiple below some point; and if it grows with m, every multiple above some point.
+What it is *known* to gain is less, by rounding and by sampling error, and is concave in m. If that exceeds ε
+at m = 0, it rules out every multiple below some point; if it grows with m, every multiple above some point.
 """
 
 import dataclasses

@@ -1,7 +1,7 @@
 """The interval of multiples under which every gain is at most ε.
 
-The best gain is a supremum of affine functions of the multiple, and so convex. Hence a failed probe's witness says
-on which side the interval lies, and whatever lies between two certified multiples is acceptable too.
+The best gain is a supremum of affine functions of the multiple, and so convex. Hence a failed probe's witness
+says on which side the interval lies, and whatever lies between two certified multiples is acceptable too.
 
 1. Find one multiple that passes, by cutting the range that is left.
 2. Approach each end from outside, at the root of the latest cut: Newton's method. Where that crawls, bisect
@@ -89,7 +89,7 @@ def _find_passing(survey: Survey) -> bool:
 
 
 def _bracket(survey: Survey, side: int, verdicts: Sequence[str]) -> tuple[float, float] | None:
-    """The outermost multiple with one of these verdicts, and the nearest beyond it that is known to lack them."""
+    """The outermost multiple with one of these verdicts, and the nearest beyond it that lacks them."""
     passed = survey.passed(verdicts)
     if not passed or survey.is_empty:
         return None
@@ -127,7 +127,7 @@ def _approach(survey: Survey, side: int) -> None:
             else:
                 multiple = _near(outside * (1 + 0.65 * precision) ** (1 - 2 * side), precision / 4)
         suspect = binding(survey.cuts)[side]
-        survey.search(multiple, suspect and suspect.client)
+        survey.search(multiple, None if suspect is None else suspect.client)
 
 
 def _crawls(roots: list[float]) -> bool:

@@ -1,11 +1,12 @@
 """Deviations as linear constraints on a whole schedule, and the linear programs over them.
 
-A deviation gains r − Σ_t C_t p_t, so every schedule that works has p·C ≥ r − ε. For any weights y ≥ 0 on such rows,
+A deviation gains r − Σ_t C_t p_t, so every schedule that works has p·C ≥ r − ε. For any weights y ≥ 0 on
+such rows,
 
     ΣC_t ≥ y·(r − ε) / max_t (y·p)_t,
 
-and no schedule works if the numerator is positive and the denominator is not. The solver only proposes y: both
-conclusions are then computed from the rows, each of which was first weakened by its rounding.
+and no schedule works if the numerator is positive and the denominator is not. The solver only proposes y:
+both conclusions are then computed from the rows, each of which was first weakened by its rounding.
 """
 
 from dataclasses import dataclass

@@ -1,7 +1,8 @@
 """The first-order condition of zero gain, as real deviations.
 
-Moving one round's scaling from 1 to 1 + b gains 2 b·pull − b²·resistance, and the pull is affine in the constants.
-So at ε = 0 the pull must not point into the action set. A tiny b turns that into a cut that anyone can replay.
+Moving one round's scaling from 1 to 1 + b gains 2 b·pull − b²·resistance, and the pull is affine in the
+constants. So at ε = 0 the pull must not point into the action set. A tiny b turns that into a cut that anyone
+can replay.
 """
 
 from collections.abc import Iterator

@@ -1,8 +1,9 @@
 """A cheap schedule with one constant per round, by cutting planes on the exact engine.
 
-The linear program's own solution usually lets some new deviation gain, and jumps about from one set of cuts to the
-next. So deviations are sought part of the way from a schedule that works towards it (in-out separation). The cheapest
-schedule found lies on the edge of what works, where proofs fail; it is moved back towards a safe one until they hold.
+The linear program's own solution usually lets some new deviation gain, and jumps about from one set of cuts
+to the next. So deviations are sought part of the way from a schedule that works towards it (in-out
+separation). The cheapest schedule found lies on the edge of what works, where proofs fail; it is moved back
+towards a safe one until they hold.
 """
 
 import dataclasses
@@ -33,7 +34,8 @@ _GAP = 0.02
 _SWEEPS = 8
 _MARGIN = 1.01
 _LEEWAY = 0.003
-_RUNAWAY_SCALING = 1e3
+_FIRST_REACH, _FULL_REACH = 4.0, 1e3
+"""The largest scalings climbed to. Wild ones give cuts too steep to be of use while far from what works."""
 _SAFE_SHARES = (0.01, 0.03, 0.1, 0.3, 0.6)
 
 
@@ -47,12 +49,10 @@ class Design:
 
 
 def require_schedulable(family: Family) -> None:
+    mend = "Give a schedule as payment.constant and drop --per-round, to calibrate its multiple."
     if not family.is_exact:
-        raise InputError(
-            f"--per-round needs the exact engine, but this game is simulated: {engine_reason(family.reference)}. "
-            "Give a schedule as payment.constant and drop --per-round, to calibrate its multiple."
-        )
-    mend = "Give a schedule as payment.constant and drop --per-round."
+        reason = engine_reason(family.reference)
+        raise InputError(f"--per-round needs the exact engine, but this game is simulated: {reason}. {mend}")
     require_at_most(family.game.rounds, MAX_SCHEDULED_ROUNDS, "protocol.rounds, for --per-round,", mend)
 
 
@@ -62,7 +62,7 @@ class Designer:
         self.scale = float(self.game.step_sizes.mean()) / (2 * self.game.clients)
         self.ledger = Ledger(self.game.rounds, self.scale)
         self.witnesses = np.ones((self.game.rounds, self.game.clients))
-        self.lower_bound = 0.0
+        self.lower_bound, self.reach = 0.0, _FIRST_REACH
         fixed = [(cut.client, np.array(cut.strategy.scalings)) for cut in cuts if not cut.strategy.policy]
         self._enter(self._engine(np.full(self.game.rounds, self.scale)), fixed)
 
@@ -74,7 +74,7 @@ class Designer:
                 return Design(None, None, refutation)
         if safe.verdict not in PASSING:
             return Design(safe, self.lower_bound, [])
-        anchor = np.array(safe.constants)
+        anchor, self.reach = np.array(safe.constants), _FULL_REACH
         cheap = self._descend(anchor)
         for share in _SAFE_SHARES:
             schedule = rounded((1 - share) * _MARGIN * cheap + share * anchor, 4)
@@ -106,7 +106,7 @@ class Designer:
                 checked = self._check(rounded(trial, 6))
                 if checked.verdict != "violated":
                     return checked
-                gain = math.inf
+                gain, least, self.reach = math.inf, math.inf, min(4 * self.reach, _FULL_REACH)
             if gain < least or epsilon == 0:  # at ε = 0 the cuts are few, and need no damping
                 best, least, stride = trial, gain, min(1.5 * stride, 1.0)
             else:
@@ -160,31 +160,17 @@ class Designer:
             self.witnesses = np.column_stack([each.witness.scalings for each in responses])
         else:
             self.witnesses = self._climbed(engine)
-        gains += self._enter(engine, [*enumerate(self.witnesses.T), *self._runaways(engine)])
+        gains += self._enter(engine, list(enumerate(self.witnesses.T)))
         return float(np.max(np.nan_to_num(gains, nan=math.inf)))
 
     def _climbed(self, engine: ExactEngine) -> Array:
         """Each client's ascent from its last witness, or from the truth where that is the better start."""
-        columns = []
+        columns, actions = [], self.game.actions.capped(self.reach)
         for batch, baseline in baselines(engine):
-            view, last = baseline.view, self.witnesses[:, batch]
+            view, last = baseline.view, actions.nearest(self.witnesses[:, batch])
             start = np.where(baseline.gains(Play(view, last)) > 0, last, 1.0)
-            columns.append(ascend(with_jitter(view, baseline.sizes), self.game.actions, start, _SWEEPS))
+            columns.append(ascend(with_jitter(view, baseline.sizes), actions, start, _SWEEPS))
         return np.hstack(columns)
-
-    def _runaways(self, engine: ExactEngine) -> list[tuple[int, Array]]:
-        """The ascent stops where a round's gain is convex. A large scaling there cuts such schedules off."""
-        if self.game.schedule == "constant":
-            return []
-        plays = (Play(baseline.view, self.witnesses[:, batch]) for batch, baseline in baselines(engine))
-        resistance = np.hstack([play.advantage.along(play.moments)[1] for play in plays])
-        deviations = []
-        for move in np.flatnonzero(resistance.min(axis=1) < 0):
-            client = int(np.argmin(resistance[move]))
-            scalings = self.witnesses[:, client].copy()
-            scalings[move] = min(_RUNAWAY_SCALING, self.game.actions.high)
-            deviations.append((client, scalings))
-        return deviations
 
     def _tempting_nudges(self, engine: ExactEngine) -> list[tuple[int, Array]]:
         """At ε = 0: in each round, the nudge of the client that is pulled hardest."""

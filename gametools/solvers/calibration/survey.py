@@ -84,7 +84,7 @@ class Survey:
         )
 
     def search(self, multiple: float, suspect: int | None = None) -> None:
-        """Probe without the costly proofs. The simulator tries one suspect first, which may spare the rest."""
+        """Probe without the costly proofs. In simulation, trying one suspect first may spare the rest."""
         if self.family.is_exact and self.game.schedule != "adaptive":
             engine = self.family.engine_at(multiple)
             self._record(multiple, respond(engine, range(self.game.clients), prove=False).responses)
@@ -155,6 +155,6 @@ class Survey:
                 yield strategy
 
     def _add(self, client: int, strategy: Strategy, multiple: float = 0.0) -> None:
-        """Without payments a deviation's price does not show, so it is then measured at the natural multiple."""
+        """At 0 a deviation's price does not show, so it is then measured at the natural multiple."""
         engine = self.family.engine_at(multiple) if multiple else self.family.reference
         self.cuts.append(Cut.measure(engine, multiple or self.family.natural, client, strategy))

@@ -14,15 +14,15 @@ from gametools.solvers.calibration.result import Theorem6
 
 
 def theorem6_for(scenario: Scenario, engine: str) -> Theorem6 | str:
-    """The schedule at ``payment.epsilon``, or else at the scenario's ε; or a sentence on why there is none."""
+    """The schedule at ``payment.epsilon``, else at the scenario's ε; or why there is none."""
     game, population = scenario.game, scenario.game.population
     epsilon = scenario.payment.epsilon or game.epsilon
     try:
         curvature = curvature_of(population)
     except InputError:
-        return "Theorem 6 has no schedule here: it needs the curvature of the losses, unknown for your own model."
+        return "Theorem 6's schedule needs the curvature of the losses, which is unknown for your own model."
     if epsilon == 0:
-        return "Theorem 6's constants are infinite at ε = 0. Set payment.epsilon to compare with them at another."
+        return "Theorem 6's constants are infinite at ε = 0. Set payment.epsilon to compare with another ε."
     lipschitz = scenario.payment.lipschitz
     if lipschitz is None:
         slopes = lipschitz_of(population, game.start, game.domain)

@@ -156,7 +156,7 @@ def _on_deviations(result: Calibration) -> Iterator[str]:
         yield "The rest are under `deviations` in --json."
     flips = any(min(each.witness.scalings) < 0 for each in deviations)
     if flips and result.source.game.rule == "squared-norm":
-        yield "Rule (1) cannot see a flipped sign. Try another payment.rule, or --set 'deviation.scalings=a>=1'."
+        yield "Rule (1) cannot see a flipped sign. Try another payment.rule, or narrow deviation.scalings."
     elif deviations and not result.per_round and result.engine == "exact" and len(result.shape) > 1:
         yield "A schedule of another shape may work: try --per-round, or a larger epsilon."
 

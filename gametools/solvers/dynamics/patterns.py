@@ -17,7 +17,7 @@ def size(profile: Array) -> float:
 
 
 def period_of(path: Sequence[Array], closeness: float) -> int | None:
-    """After how many iterations the last profile came back, to within ``closeness`` of how far it went meanwhile.
+    """How many iterations ago play was here, to within ``closeness`` of how far it has been since.
 
     A shrinking oscillation misses its start by a fixed share of its amplitude, and so is no cycle.
     """
@@ -31,7 +31,7 @@ def period_of(path: Sequence[Array], closeness: float) -> int | None:
 
 
 def keeps_growing(path: Sequence[Array], slowing: float) -> bool:
-    """Whether the largest scaling has lately risen by steps that shrank by no more than the share ``slowing``.
+    """Whether the largest scaling has lately risen, by steps that shrank by at most the share ``slowing``.
 
     Steps span two iterations, since clients who move at once can take turns to lead.
     """

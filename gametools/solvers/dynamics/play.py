@@ -30,20 +30,27 @@ class Ending:
     period: int | None = None
 
 
-_OVERFLOW = Ending("diverged", "training overflows under the scalings that the clients come to play")
+_OVERFLOW = Ending("diverged", "the next best responses make training overflow")
 
 
 def damped(row: Array, response: Array, damping: float, actions: ActionSet) -> Array:
-    """Part of the way to the response. Nothing lies between −1 and 1 on |a| ≥ 1, so a sign changes in one go."""
+    """Part of the way to the response. On |a| ≥ 1 a sign changes in one go, as nothing lies between."""
     mixed = response + damping * (row - response)
     return actions.nearest(np.where(row * response < 0, response, mixed) if actions.hollow else mixed)
+
+
+def _require_overflow(engine: Engine, error: InputError) -> None:
+    """The exact engine refuses only what overflows. The simulator's refusals are real, as of a plug-in."""
+    if engine.name != "exact":
+        raise error
 
 
 def outcome_of(engine: Engine, profile: Array) -> Outcome | None:
     """``None`` if training overflows."""
     try:
         outcome = engine.outcome(profile)
-    except InputError:
+    except InputError as error:
+        _require_overflow(engine, error)
         return None
     return None if outcome.diverged else outcome
 
@@ -54,7 +61,8 @@ def responses_to(
     """``None`` if training overflows, under the profile or under a response to it."""
     try:
         responses = respond(engine, clients, profile, prove=prove).responses
-    except InputError:
+    except InputError as error:
+        _require_overflow(engine, error)
         return None
     return None if any(each.diverged or not math.isfinite(each.gain) for each in responses) else responses
 
@@ -94,7 +102,7 @@ class Dynamics:
 
     def is_content(self, response: Response) -> bool:
         regret = response.gain if response.gain_interval is None else response.gain_interval[1]
-        return regret <= self.tolerance + response.tolerance and not response.unbounded
+        return regret <= self.tolerance and not response.unbounded
 
     def _everyone(self, profile: Array, *, prove: bool) -> Sequence[Response] | None:
         return responses_to(self.engine, range(len(profile)), profile, prove=prove)
@@ -161,17 +169,18 @@ class Dynamics:
 
     def _grows_for_ever(self) -> bool:
         """Steady growth may be a stretch on the way to an equilibrium, so it must go on far ahead too."""
-        if not keeps_growing(self.path, _STEADY_GROWTH):
+        if not keeps_growing(self.path, _STEADY_GROWTH * (1 - self.damping)):
             return False
         last, stride = self.path[-1], self.path[-1] - self.path[-3]
         actions = self.engine.game.actions
-        ahead = [np.clip(last + _LEAP * stride, *actions.branch(last))]
+        ahead = [np.clip(last + _LEAP / (1 - self.damping) * stride, *actions.branch(last))]
         while len(ahead) <= GROWTH_WINDOW:
             sweep = self._sweep(ahead[-1])
             if sweep.ending:
                 return False
             ahead.append(sweep.profile)
-        return keeps_growing(ahead, 0.01)
+        here, there = (size(path[-1]) - size(path[-3]) for path in (self.path, ahead))
+        return there >= (1 - 1e-4) * here and keeps_growing(ahead, 0.01)
 
 
 def _unbounded(responses: Sequence[Response]) -> Ending | None:

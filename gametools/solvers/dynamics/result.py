@@ -1,5 +1,6 @@
 """What ``equilibrium`` returns."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,10 @@ from gametools.game.strategy import Vectors
 EXIT_CODES = {"converged": 0, "diverged": 1, "cycling": 3, "stopped": 4}
 
 
+def _is_known(cell: Cell) -> bool:
+    return cell is not None and not (isinstance(cell, float) and math.isnan(cell))
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Equilibrium(Result):
     """Where best responses led. ``scalings`` is an equilibrium only if ``status`` is ``converged``."""
@@ -24,7 +29,7 @@ class Equilibrium(Result):
     order: str
     damping: float
     tolerance: float
-    """The largest regret that counts as converged, beyond rounding."""
+    """The largest regret that counts as converged."""
     iterations: int
     period: int | None
     """Of a cycle, in iterations."""
@@ -64,14 +69,14 @@ class Equilibrium(Result):
         return {**super().to_dict(), "scenario": to_plain(self.scenario)}
 
     def report(self) -> Report:
-        columns = {name: cells for name, cells in self._columns() if any(cell is not None for cell in cells)}
+        columns = {name: cells for name, cells in self._columns() if any(map(_is_known, cells))}
         table = Table(tuple(columns), tuple(zip(*columns.values(), strict=True)))
         loss = (
             f"The global loss is {number(self.global_loss)}, against {number(self.truthful_global_loss)} "
             "under truthful play."
         )
         engine = f"Engine: {self.engine} ({self.engine_reason})."
-        return Report(self.summary, (table,), (loss, *self.notes, engine))
+        return Report(self.summary, (table,), (*[loss] * _is_known(self.global_loss), *self.notes, engine))
 
     def _columns(self) -> Iterator[tuple[str, list[Cell]]]:
         yield "client", [client_label(*each) for each in enumerate(self.names)]
