@@ -162,9 +162,13 @@ class Dynamics:
             return Ending("cycling", f"play returns to the same scalings every {period} iterations", period)
         if self.engine.game.actions.is_bounded or self.engine.name != "exact":
             return None
-        if size(self.path[-1]) > RUNAWAY or (len(self.path) % GROWTH_WINDOW == 0 and self._grows_for_ever()):
-            reason = f"the scalings grow without slowing, and have reached {number(size(self.path[-1]))}"
-            return Ending("diverged", reason)
+        largest = size(self.path[-1])
+        if largest > RUNAWAY:
+            return Ending("diverged", f"the scalings have run away to {number(largest)}")
+        if len(self.path) % GROWTH_WINDOW == 0 and self._grows_for_ever():
+            return Ending(
+                "diverged", f"the scalings grow without slowing, and have reached {number(largest)}"
+            )
         return None
 
     def _grows_for_ever(self) -> bool:
