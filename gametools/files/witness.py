@@ -25,7 +25,7 @@ class Replay:
 
 
 def read_witness(path: str | os.PathLike[str], client: int | None = None) -> Replay:
-    """From the JSON of ``check`` (its worst client by default), ``equilibrium`` or ``evaluate``."""
+    """From the JSON of ``check`` (its worst client by default), ``calibrate``, ``equilibrium`` or ``evaluate``."""
     mend = "Save one with `gametools check SCENARIO --json > result.json`."
     try:
         result = json.loads(read_text(os.fspath(path), "the result file", MAX_RESULT_BYTES))
@@ -45,7 +45,7 @@ def read_witness(path: str | os.PathLike[str], client: int | None = None) -> Rep
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"]))
         raise InputError(f"The witness in {path} is damaged at {where}: {fault['msg']}. {mend}") from None
-    except (KeyError, TypeError, ValueError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         raise InputError(f"{path} holds no witness. {mend}") from None
 
 
@@ -55,13 +55,14 @@ def _replay(result: Any, client: int | None) -> Replay:
         if (client or 0) >= len(profile):
             raise InputError(f"The result has {len(profile)} clients, so no client {client}.")
         return Replay(client or 0, Strategy(kind="per-round", scalings=profile[client or 0]), profile)
-    if "clients" in result:
-        witnesses = {entry["client"]: entry["witness"] for entry in result["clients"]}
-        worst = result.get(
-            "worst_client", max(result["clients"], key=lambda entry: entry.get("gain", 0))["client"]
-        )
+    if "deviations" in result:
+        entries = result["deviations"] or [result[end] for end in ("binds_low", "binds_high") if result[end]]
+    elif "clients" in result:
+        entries = sorted(result["clients"], key=lambda entry: -entry.get("gain", 0))
     else:
-        witnesses, worst = {result["client"]: result.get("witness") or result["strategy"]}, result["client"]
+        entries = [result]
+    witnesses = {entry["client"]: entry.get("witness") or entry["strategy"] for entry in reversed(entries)}
+    worst = result.get("worst_client", entries[0]["client"])
     chosen = worst if client is None else client
     if chosen not in witnesses:
         raise InputError(

@@ -1,7 +1,7 @@
 """From the clients' brackets to one verdict."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gametools.solvers.response import Response
@@ -36,18 +36,24 @@ def _bound(response: Response) -> float:
 
 
 def judge(responses: Sequence[Response], epsilon: float) -> Judgement:
+    """Each client is held to its own tolerance, so that one's rounding cannot hide another's gain."""
     tolerance = max(response.tolerance for response in responses)
-    threshold, too_coarse = epsilon + tolerance, epsilon > 0 and tolerance > epsilon / 100
-    violating = [response for response in responses if least_gain(response) > threshold]
-    if violating:
-        verdict, worst = "violated", max(violating, key=lambda response: response.gain)
-    elif not too_coarse and all(_bound(response) <= threshold for response in responses):
-        verdict, worst = "certified", max(responses, key=_bound)
-    elif any(_most_gain(response) > threshold for response in responses):
-        verdict, worst = "inconclusive", max(responses, key=_most_gain)
-    else:
-        verdict, worst = (
-            "no-violation-found",
-            max(responses, key=lambda response: (response.gain, _bound(response))),
+    too_coarse = epsilon > 0 and tolerance > epsilon / 100
+
+    def above(measure: Callable[[Response], float]) -> list[Response]:
+        return [response for response in responses if measure(response) > epsilon + response.tolerance]
+
+    if violating := above(least_gain):
+        worst = max(violating, key=lambda response: response.gain)
+        return Judgement(
+            "violated",
+            worst,
+            tolerance if least_gain(worst) > epsilon + tolerance else worst.tolerance,
+            too_coarse,
         )
-    return Judgement(verdict, worst, tolerance, too_coarse)
+    if not too_coarse and not above(_bound):
+        return Judgement("certified", max(responses, key=_bound), tolerance, too_coarse)
+    if doubtful := above(_most_gain):
+        return Judgement("inconclusive", max(doubtful, key=_most_gain), tolerance, too_coarse)
+    worst = max(responses, key=lambda response: (response.gain, _bound(response)))
+    return Judgement("no-violation-found", worst, tolerance, too_coarse)

@@ -175,3 +175,8 @@ def test_results_print_as_their_report():
     scenario = gt.load("x1")
     for result in gt.evaluate(scenario, 0, -1), gt.best_response(scenario, 0):
         assert repr(result).startswith("Client 0 gains 0.375 by scaling its update by -1")
+
+
+def test_the_deviation_behind_an_impossible_calibration_replays(cli, tmp_path):
+    (tmp_path / "result.json").write_text(cli("calibrate", "x1", "--json").out)
+    assert cli("evaluate", "x1", "--witness", tmp_path / "result.json", "--json").json["gain"] == 0.375

@@ -174,3 +174,8 @@ def test_an_adaptive_client_gains_where_no_fixed_sequence_does():
     assert result.worst.gain_interval[1] > 0.0031
     replay = gt.evaluate(adaptive, 0, witness=result.worst.witness)
     assert (replay.gain, replay.allowed) == (pytest.approx(result.worst.gain), True)
+
+
+def test_an_exact_tie_between_signs_is_certified_but_huge_payments_excuse_nothing():
+    assert gt.check(mean_game([3, 0, 0], 0.2, epsilon=0)).verdict == "certified"
+    assert gt.check(gt.load("x1", overrides={"epsilon": 0, "payment.epsilon": 1e-30})).verdict == "violated"

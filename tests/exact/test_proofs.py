@@ -172,6 +172,7 @@ def response(gain, interval=None, bound=None, tolerance=0.0, diverged=0):
     [
         ([response(0, bound=0), response(1.1)], "violated"),
         ([response(2, (1.1, 3))], "violated"),
+        ([response(0, bound=0, tolerance=9), response(1.1, bound=1.1)], "violated"),
         ([response(0, bound=1), response(0.5, bound=0.5)], "certified"),
         ([response(1.001, bound=1.001, tolerance=0.005)], "certified"),
         ([response(0, bound=0, tolerance=0.02)], "no-violation-found"),

@@ -19,16 +19,16 @@ from gametools.game.rules import Game
 from gametools.game.strategy import Policy, Strategy
 from gametools.solvers.exact import work
 from gametools.solvers.exact.bracket import Bracket
-from gametools.solvers.exact.multipliers import Limits, even_prices, riccati_bound
+from gametools.solvers.exact.multipliers import Limits, best_bound, even_prices
 from gametools.solvers.exact.proofs import MultiplierBound, OpenLoopCertificate
 from gametools.solvers.exact.relaxation import relax
 from gametools.solvers.exact.restarts import relaxed_advantage
 from gametools.solvers.exact.semidefinite import propose
 
-_PRICE_SHARES = (0.0, 0.5, 0.9, 1.0)
+_PRICE_SHARES = (0.0, 0.5, 0.8, 0.95, 1.0)
 
 
-def _bound_adaptive(bracket: Bracket, baseline: Baseline, game: Game, *, optimise: bool) -> list[Advantage]:
+def bound_adaptive(bracket: Bracket, baseline: Baseline, game: Game, *, optimise: bool) -> list[Advantage]:
     """Offer the bound, and return the relaxation's valuation where it has one."""
     base = Play(baseline.view, baseline.view.base)
     relaxation = relax(base, base.doubts(baseline.sizes), "adaptive")
@@ -38,13 +38,10 @@ def _bound_adaptive(bracket: Bracket, baseline: Baseline, game: Game, *, optimis
     unit_price = np.divide(
         game.constants, coefficients[:, 1], out=np.zeros(game.rounds), where=coefficients[:, 1] > 0
     )
-    candidates = [even_prices(relaxation, share * unit_price) for share in _PRICE_SHARES]
-    proposal = propose(relaxation, coefficients) if optimise else None
-    if proposal is not None:
-        candidates.append(proposal.multipliers)
-    tried = [
-        (*riccati_bound(relaxation, coefficients, multipliers), multipliers) for multipliers in candidates
-    ]
+    lines = [[even_prices(relaxation, share * unit_price) for share in _PRICE_SHARES]]
+    if optimise and (proposal := propose(relaxation, coefficients)):
+        lines.append(proposal.candidates())
+    tried = (best_bound(relaxation, coefficients, line) for line in lines)
     bound, values, multipliers = min(tried, key=lambda attempt: attempt[0])
     if not np.isfinite(bound):
         return []
@@ -94,7 +91,7 @@ def measure_policies(
         baseline = deviators.baseline([bracket.client])
         advantages = [Play(baseline.view, bracket.scalings[:, None]).advantage]
         if work.can_relax(game):
-            advantages += _bound_adaptive(bracket, baseline, game, optimise=bracket in optimised)
+            advantages += bound_adaptive(bracket, baseline, game, optimise=bracket in optimised)
         if not game.population.noise_std.any():
             continue  # with nothing random to react to, a policy is a fixed sequence
         best, score = None, bracket.gain

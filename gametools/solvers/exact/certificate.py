@@ -29,6 +29,7 @@ from gametools.solvers.exact.one_round import best_gain_in_one_round
 
 _CUSHION = 1e-3
 """w, as a share of the round's stiffness."""
+_NEGLIGIBLE = 1e-10
 _MARGIN = 1e-11
 """By how much M must be definite, as a share of the size of its terms."""
 
@@ -51,7 +52,7 @@ class Certificate:
     slack: Array
     """Per row; infinite where the proof fails."""
     is_rounding: Mask
-    """The slack only reflects that the witness's pull is zero to within rounding."""
+    """The slack only reflects ties that rounding cannot break."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,11 +101,13 @@ def certify(
     )
     slack = np.where(definite & (opening < np.inf) & (slack < np.inf), slack, np.inf)
 
-    pull, resistance = numbers.midpoint(pull), numbers.midpoint(resistance)
-    balanced = (np.abs(pull) <= 4 * pull_doubt) & (pull_doubt <= 1e-10 * resistance)
-    costless = np.vstack([opening, numbers.upper(rounds.slack[1:])]) == 0
-    faint = slack <= 1e-16 * np.sum(np.where(balanced, resistance, 0), axis=0)
-    return Certificate(slack, np.all(balanced | costless, axis=0) & faint)
+    within_doubt = np.abs(numbers.midpoint(pull)) <= 4 * pull_doubt
+    within_doubt[1:] |= numbers.upper(rounds.slack[1:]) == 0
+    within_doubt[0] = opening <= 8 * (pull_doubt[0] + resistance_doubt[0])
+    # What is at stake in the reward sets the scale, so that huge payments cannot excuse a real gain.
+    stake = np.max(numbers.midpoint(view.rates**2 * play.gradient_square), axis=0)
+    stake *= view.algebra.norm(numbers.midpoint(view.reward_curvature[0]))
+    return Certificate(slack, within_doubt.all(axis=0) & (slack <= _NEGLIGIBLE * stake))
 
 
 def doubts_of_slopes(play: Play, doubts: Doubts, numbers: Arithmetic = FLOATS) -> tuple[Array, Array]:

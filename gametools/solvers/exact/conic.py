@@ -77,7 +77,7 @@ class Program:
         matrix = sparse.csc_matrix((-values, (rows, columns)), shape=(len(constants), self.variables))
         settings = self._clarabel.DefaultSettings()
         settings.verbose, settings.max_iter, settings.max_threads = False, 50, 1
-        settings.chordal_decomposition_enable = False
+        settings.chordal_decomposition_enable = settings.iterative_refinement_enable = False
         no_square = sparse.csc_matrix((self.variables, self.variables))
         try:
             solution = self._clarabel.DefaultSolver(

@@ -11,6 +11,7 @@ In a tethered part the form holds 2⟨u, N δ⟩, and the term left out is 2⟨u
 The first is linear in b, and the second is at most β‖H δ‖² + b²‖N z‖²/β for any β > 0.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,9 @@ class Multipliers:
     root: Array
     twist: Array
     weight: Array | None = None
+
+    def shrunk(self, share: float) -> "Multipliers":
+        return Multipliers(self.root * np.sqrt(1 - share), self.twist * (1 - share), self.weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,3 +150,17 @@ def riccati_bound(
     bound = sum(np.sum(part.entry * value[:-1]) for part, value in zip(parts, values, strict=True))
     upper = float(numbers.upper(np.array([bound]))[0])
     return (upper if np.isfinite(upper) else np.inf), values
+
+
+def best_bound(
+    relaxation: Relaxation, coefficients: Array, candidates: Iterable[list[Multipliers]]
+) -> tuple[float, list[Array], list[Multipliers]]:
+    """The least bound along a line of multipliers, with its Π. It is convex, so the first rise ends the search."""
+    best = None
+    for multipliers in candidates:
+        bound, values = riccati_bound(relaxation, coefficients, multipliers)
+        if best is not None and bound > best[0]:
+            break
+        best = bound, values, multipliers
+    assert best is not None
+    return best

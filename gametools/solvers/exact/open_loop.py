@@ -10,7 +10,7 @@ from gametools.game.rules import Game
 from gametools.solvers.exact.ascent import ascend, with_jitter
 from gametools.solvers.exact.bracket import Bracket, repeated
 from gametools.solvers.exact.certificate import TUNINGS, certify
-from gametools.solvers.exact.multipliers import Limits, riccati_bound
+from gametools.solvers.exact.multipliers import Limits, best_bound
 from gametools.solvers.exact.proofs import MultiplierBound, OpenLoopCertificate
 from gametools.solvers.exact.relaxation import Kind, relax
 from gametools.solvers.exact.restarts import best_columns, climb, near_relaxed_strategy, restart
@@ -88,8 +88,8 @@ def bound_by_multipliers(bracket: Bracket, baseline: Baseline, game: Game, kind:
     proposal = propose(relaxation, coefficients)
     if proposal is None:
         return
-    slack, values = riccati_bound(relaxation, coefficients, proposal.multipliers)
-    bracket.offer_slack(slack, MultiplierBound(bracket.scalings, kind, limits, proposal.multipliers))
+    slack, values, multipliers = best_bound(relaxation, coefficients, proposal.candidates())
+    bracket.offer_slack(slack, MultiplierBound(bracket.scalings, kind, limits, multipliers))
     if bracket.needs_work(game.epsilon):
         starts = near_relaxed_strategy(play, game.actions, relaxation, proposal, values)
         _settle_best_of(bracket, baseline, game, climb(baseline, game.actions, starts))

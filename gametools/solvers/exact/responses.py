@@ -17,7 +17,7 @@ from gametools.engines.exact.rounding import UNIT
 from gametools.game.rules import Game
 from gametools.game.strategy import Strategy
 from gametools.solvers.exact import work
-from gametools.solvers.exact.adaptive import measure_policies
+from gametools.solvers.exact.adaptive import bound_adaptive, measure_policies
 from gametools.solvers.exact.bracket import NO_CHANGE, TIGHT_SHARE, Bracket, Setting
 from gametools.solvers.exact.constant import bound_constants, search_constants
 from gametools.solvers.exact.intervals import balls, verify
@@ -35,7 +35,7 @@ _SEARCHED = {
 @dataclass(frozen=True)
 class _Step:
     stage: str
-    run: Callable[[Bracket, Baseline, Game], None]
+    run: Callable[[Bracket, Baseline, Game], object]
     work: Callable[[Game], float]
 
 
@@ -45,6 +45,9 @@ _MULTIPLIERS = _Step(
 )
 _TETHERED = _Step(
     "Optimising the tethered bound", partial(bound_by_multipliers, kind="tethered"), work.of_multipliers
+)
+_EVEN_PRICES = _Step(
+    "Bounding the rest roughly", partial(bound_adaptive, optimise=False), work.of_even_prices
 )
 _POLYNOMIAL = _Step("Bounding the constant scalings", bound_constants, work.of_polynomial)
 
@@ -118,6 +121,7 @@ class _Run:
             if self.game.population.noise_std.any():
                 self.narrow(brackets, _TETHERED)
             self.narrow(brackets, _MULTIPLIERS)
+            self.narrow([each for each in brackets if each.proof is None], _EVEN_PRICES)
         return brackets
 
     def constant(self, *, prove: bool, rigorous: bool) -> list[Bracket]:

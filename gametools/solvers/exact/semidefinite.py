@@ -15,6 +15,7 @@ from gametools.solvers.exact.relaxation import Part, Relaxation
 
 _MARGIN = 1e-6
 """Keeps the Riccati recursion's pivots away from zero, in units of each round's scale."""
+_RETREATS = (0.0, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,10 @@ class Proposal:
     multipliers: list[Multipliers]
     occupancy: Array
     """The second moment of the first part's (state, control) in each round, under the relaxed strategy."""
+
+    def candidates(self) -> list[list[Multipliers]]:
+        """The best multipliers lie on the edge of those that prove anything, so retreat from it by steps."""
+        return [[each.shrunk(share) for each in self.multipliers] for share in _RETREATS]
 
 
 def _root(matrices: Array) -> Array:

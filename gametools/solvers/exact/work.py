@@ -34,7 +34,17 @@ def can_relax(game: Game) -> bool:
 
 def of_multipliers(game: Game) -> float:
     entries = (game.dimension + 1) * (2 * game.dimension + 3)
-    return 2e-6 * game.rounds * (entries**2 * (1 + entries / 100) + 300) if can_relax(game) else math.inf
+    each_round = entries**2 * (1 + entries / 100) + 1000
+    per_entry = 8e-7 if game.population.noise_std.any() else 4e-7
+    return per_entry * game.rounds * each_round if can_relax(game) else math.inf
+
+
+def of_even_prices(game: Game) -> float:
+    return (
+        game.rounds * (5e-4 * (1 + game.dimension / 10) + 2e-7 * game.dimension**3)
+        if can_relax(game)
+        else math.inf
+    )
 
 
 def of_polynomial(game: Game) -> float:
