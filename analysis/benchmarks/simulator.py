@@ -5,10 +5,10 @@ W2  softmax on digits, N = 10, minibatches of 32, T = 100, 8 candidate profiles 
 
 Both sides return every client's mean utility under each profile. JAX is handed the simulator's own random
 numbers, drawn beforehand, so the answers must agree to rounding; the simulator draws them on the clock.
-Each peer is written twice, as the plain loop body under vmap and with the candidates folded into the matrix
-products, and the faster one counts.
+Each peer is written twice, as the plain loop body under vmap and with its batch axes rearranged for speed,
+and the faster one counts.
 
-Run ``python -m analysis.benchmarks.simulator``.
+Run ``python -m analysis.benchmarks.simulator``, with OPENBLAS_CORETYPE unset so that NumPy picks its kernels.
 """
 
 import time
@@ -16,6 +16,7 @@ import time
 import jax
 import jax.numpy as jnp
 import numpy as np
+from threadpoolctl import threadpool_info
 
 import gametools as gt
 from gametools.engines.simulation.draws import Draws, Sample
@@ -91,7 +92,7 @@ def quadratic_workload():
     def plain(profiles, noise):
         return jax.vmap(jax.vmap(one_run, (None, 1)), (0, None))(profiles, noise).mean(1)
 
-    def folded(profiles, noise):
+    def tuned(profiles, noise):
         def one_round(state, inputs):
             theta, norms = state
             gradients = (
@@ -104,7 +105,7 @@ def quadratic_workload():
         (theta, norms), _ = jax.lax.scan(one_round, (start, start), (profiles.T, noise))
         return (-losses(theta.transpose(1, 2, 0)) - constant * rule_one(norms, 0).transpose(1, 2, 0)).mean(1)
 
-    return game, profiles, [(plain, noise), (folded, np.moveaxis(noise, 1, -1))]
+    return game, profiles, [(plain, noise), (tuned, np.moveaxis(noise, 1, -1))]
 
 
 def softmax_workload():
@@ -144,14 +145,14 @@ def softmax_workload():
     def plain(profiles, batches):
         return jax.vmap(jax.vmap(one_run, (None, 1)), (0, None))(profiles, batches).mean(1)
 
-    def folded(profiles, batches):
+    def tuned(profiles, batches):
         """One replicate at a time, which keeps a round in cache."""
         each = jax.lax.map(
             lambda own: jax.vmap(one_run, (0, None))(profiles, own[:, 0]), batches.swapaxes(0, 1)[:, :, None]
         )
         return each.mean(0)
 
-    return game, candidate_profiles(game, 8), [(plain, batches), (folded, batches)]
+    return game, candidate_profiles(game, 8), [(plain, batches), (tuned, batches)]
 
 
 def race(workload):
@@ -182,6 +183,8 @@ def rows() -> list[tuple[str, str, str, str]]:
     quadratic, softmax = race(quadratic_workload), race(softmax_workload)
     # Two products per round, each of 320 rows by 650 weights.
     gflops = 2 * 2 * 320 * 650 * 100 * 8 * 32 / softmax[0] / 1e9
+    kernels = next(pool.get("architecture") for pool in threadpool_info() if pool["user_api"] == "blas")
+    throughput = f"{gflops:.0f} GFLOP/s against dgemm's {dgemm_gflops():.0f} ({kernels} kernels)"
     peer = "JAX jit + vmap + scan, warm"
     return [
         ("Simulator, W1: dense quadratics", peer, "2× faster", summary(quadratic)),
@@ -189,7 +192,7 @@ def rows() -> list[tuple[str, str, str, str]]:
             "Simulator, W2: softmax on digits",
             peer,
             "at least as fast",
-            f"{summary(softmax)}; {gflops:.0f} GFLOP/s against dgemm's {dgemm_gflops():.0f}",
+            f"{summary(softmax)}; {throughput}",
         ),
     ]
 

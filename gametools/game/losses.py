@@ -15,6 +15,8 @@ from gametools.base.arrays import Array
 from gametools.game.partition import Partition
 from gametools.game.plugins import OwnModel
 
+_SAFE_ODDS = 1e200
+
 
 @dataclass(frozen=True)
 class LinearModel(ABC):
@@ -108,9 +110,14 @@ class Softmax(LinearModel):
 
     @staticmethod
     def _probabilities(scores: Array) -> Array:
-        odds = scores - scores.max(axis=-2, keepdims=True)
-        np.exp(odds, out=odds)
-        odds *= 1 / odds.sum(axis=-2, keepdims=True)
+        with np.errstate(over="ignore"):
+            odds = np.exp(scores)
+            totals = odds.sum(axis=-2, keepdims=True)
+        # Shifting by the largest score takes two more passes, and is seldom needed.
+        if not 1 / _SAFE_ODDS < totals.min() <= totals.max() < _SAFE_ODDS:
+            odds = np.exp(scores - scores.max(axis=-2, keepdims=True))
+            totals = odds.sum(axis=-2, keepdims=True)
+        odds *= 1 / totals
         return odds
 
 

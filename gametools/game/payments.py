@@ -10,7 +10,7 @@ from gametools.base.arrays import Array
 from gametools.game.operators import Operator
 
 
-def _above_the_others(charges: Array) -> Array:
+def above_the_others(charges: Array) -> Array:
     """A symmetric linear map, and so its own adjoint."""
     count = charges.shape[-1]
     excess = charges - charges.sum(axis=-1, keepdims=True) / count
@@ -23,11 +23,11 @@ def _centred(messages: Array) -> Array:
 
 
 def squared_norm(messages: Array) -> Array:
-    return _above_the_others(np.einsum("...d,...d->...", messages, messages))
+    return above_the_others(np.einsum("...d,...d->...", messages, messages))
 
 
 def squared_norm_adjoint(messages: Array, weights: Array) -> Array:
-    return messages * (2 * _above_the_others(weights))[..., None]
+    return messages * (2 * above_the_others(weights))[..., None]
 
 
 def distance(messages: Array) -> Array:

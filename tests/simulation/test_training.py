@@ -50,14 +50,41 @@ def test_the_simulator_agrees_with_a_script_loop(name):
     assert comparison.max_distortion == pytest.approx(np.sqrt(distortions.mean(axis=0).max()), rel=1e-10)
 
 
-@pytest.mark.parametrize("name", ["dense", "softmax, FedAvg", "softmax, full", "own model"])
+@pytest.mark.parametrize("name", VARIANTS)
 def test_profiles_side_by_side_are_worth_what_each_is_alone(name):
     game = variant(name).game
     profiles = np.ones((6, game.clients, game.rounds))
-    profiles[1, 0, 3], profiles[2, 2, 1:], profiles[4, 3, 2] = 2, -1, 0.5
+    profiles[0, 1], profiles[1, 0, -1], profiles[2, 2, 1:], profiles[4, :, :2] = 1.5, 2, -1, 0.5
     simulator = Simulator(game)
     alone = [simulator.outcome(profile).utilities for profile in profiles]
     assert simulator.utilities(profiles) == pytest.approx(np.array(alone), rel=1e-11)
+
+
+@pytest.mark.parametrize("name", ["dense", "diagonal, box", "rivals", "ridge, held out", "median"])
+def test_gains_side_by_side_are_what_each_is_alone_despite_huge_early_payments(name):
+    game = variant(name, payment__constant=[1e30, 0.1, 0, 0.2]).game
+    simulator, (profile, _) = Simulator(game), lies(game)
+    rows = np.tile(profile[1], (6, 1))
+    rows[1:, 1:] = np.random.default_rng(1).uniform(-2, 3, (5, 3))
+    alone = [simulator.compare(1, Strategy.of(row), profile).gain for row in rows]
+    together = simulator.sampler.gains(profile, 1, rows, 0 * rows, Sample(0, game.simulation.replicates))
+    assert together == pytest.approx(alone, rel=1e-10)
+
+
+def test_a_profile_that_overflows_spoils_no_other():
+    simulator = Simulator(variant("dense").game)
+    profiles = np.ones((5, 4, 4))
+    profiles[0] = 1e100
+    utilities = simulator.utilities(profiles)
+    assert np.isnan(utilities[0]).all()
+    assert utilities[1:] == pytest.approx(np.tile(simulator.outcome().utilities, (4, 1)))
+
+
+@pytest.mark.parametrize("start", [-2000, 2000])
+def test_softmax_survives_scores_whose_exponentials_overflow(start):
+    chosen = variant("softmax, full", protocol__start=start)
+    expected, _ = script_loop(chosen, np.ones((4, 4)), 0, Strategy.of(np.ones(4)))
+    assert Simulator(chosen.game).outcome().utilities == pytest.approx(expected.mean(axis=0))
 
 
 def test_a_policy_sees_the_model_and_the_clients_own_gradient():

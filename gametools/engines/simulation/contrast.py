@@ -48,7 +48,10 @@ def contrast_of(
         if watch is not None:
             watch(played)
 
-    ending = training.run(plays, draws, record)
+    return contrast_from(training, plays, training.run(plays, draws, record), changes)
+
+
+def contrast_from(training: Training, plays: Plays, ending: Ending, changes: Array) -> Contrast:
     rewards = training.game.rewards(ending.losses)[:, :, plays.client]
     gains = rewards - rewards[0]
     return Contrast(gains, changes, ending.diverged | ~np.isfinite(gains - changes), ending)

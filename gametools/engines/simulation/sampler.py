@@ -12,8 +12,9 @@ from gametools.base.arrays import Array
 from gametools.base.progress import announce
 from gametools.engines.simulation.adjoint import Slopes, slopes_of
 from gametools.engines.simulation.chunks import map_chunks, spans
-from gametools.engines.simulation.contrast import contrast_of
+from gametools.engines.simulation.contrast import Contrast, contrast_of
 from gametools.engines.simulation.draws import Draws, Sample, batch_size, block_size, is_random, may_be_random
+from gametools.engines.simulation.offsets import contrast_by_offsets, suits_offsets
 from gametools.engines.simulation.plays import Plays
 from gametools.engines.simulation.training import Training
 
@@ -50,11 +51,13 @@ class Sampler:
         sample: Sample,
         *,
         kept_per_round: int = 1,
+        per_replicate: int | None = None,
         stage: str | None = None,
     ) -> Iterator[Value]:
         """``work`` on each chunk of the sample. Where nothing is random, one replicate stands for all."""
         count = self.replicates(plays, sample)
-        per_replicate = len(plays) * self.training.clients.footprint + self.training.clients.gathered
+        clients = self.training.clients
+        per_replicate = per_replicate or len(plays) * clients.footprint + clients.gathered
         keepable = KEPT_NUMBERS // (kept_per_round * self.game.rounds)
         size = max(min(self._step_numbers // per_replicate, keepable, CHUNK_REPLICATES), 1)
         if count // 2 * per_replicate >= _LEAST_THREADED_NUMBERS:
@@ -86,20 +89,35 @@ class Sampler:
         groups = math.ceil(candidates / size)
         return spans(candidates, math.ceil(candidates / groups)) if groups else iter(())
 
+    def _mean(self, values_of: Callable[[Contrast], Array], plays: Plays, sample: Sample) -> Array:
+        """The mean over the replicates of values (K, R, ...)."""
+        shortcut = suits_offsets(self.training, plays)
+        contrast = contrast_by_offsets if shortcut else contrast_of
+        numbers = 4 * self.game.dimension * (len(plays) + self.game.clients) if shortcut else None
+
+        def part(plays: Plays, draws: Draws) -> Array:
+            values = values_of(contrast(self.training, plays, draws))
+            return np.sum(values / self.replicates(plays, sample), axis=1)
+
+        return reduce(operator.add, self.over_replicates(part, plays, sample, per_replicate=numbers))
+
     def utilities(self, profiles: Array, sample: Sample) -> Array:
         """From (P, N, T) to (P, N); NaN where a replicate diverged."""
 
-        def mean_utilities(plays: Plays, draws: Draws) -> Array:
-            ending = self.training.run(plays, draws)
-            utilities = self.game.rewards(ending.losses) - ending.payments
-            utilities[ending.diverged] = np.nan
-            return np.sum(utilities / self.replicates(plays, sample), axis=1)
+        def utilities_of(contrast: Contrast) -> Array:
+            ending = contrast.ending
+            return np.where(
+                ending.diverged[..., None], np.nan, self.game.rewards(ending.losses) - ending.payments
+            )
 
         means = np.zeros(profiles.shape[:2])
         for group in self._groups(len(profiles), sample):
             chosen = slice(group.start, group.stop)
-            for part in self.over_replicates(mean_utilities, Plays(profiles[chosen]), sample):
-                means[chosen] += part
+            plays = Plays(profiles[chosen])
+            if suits_offsets(self.training, plays):
+                # Offsets are taken from the truthful path, which is known not to diverge.
+                plays = Plays(np.concatenate([self.game.truthful_profile()[None], plays.scalings]))
+            means[chosen] = self._mean(utilities_of, plays, sample)[-len(group) :]
             if self.work * sample.replicates * len(profiles) >= _LEAST_ANNOUNCED_WORK:
                 announce("Simulating profiles", group.stop, len(profiles))
         return means
@@ -107,10 +125,8 @@ class Sampler:
     def gains(self, profile: Array, client: int, scalings: Array, noise: Array, sample: Sample) -> Array:
         """What each of K strategies (K, T) gains over the first; −∞ where a replicate diverged."""
 
-        def mean_gains(plays: Plays, draws: Draws) -> Array:
-            contrast = contrast_of(self.training, plays, draws)
-            gains = np.where(contrast.diverged, -np.inf, contrast.reward_gains - contrast.payment_changes)
-            return np.sum(gains / self.replicates(plays, sample), axis=1)
+        def gains_of(contrast: Contrast) -> Array:
+            return np.where(contrast.diverged, -np.inf, contrast.reward_gains - contrast.payment_changes)
 
         # In order of departure, so that each shares the first one's path for as long as it can.
         departures = ((scalings != scalings[0]) | (noise != noise[0])).argmax(axis=1)
@@ -119,8 +135,7 @@ class Sampler:
         for group in self._groups(len(order), sample):
             chosen = np.append(0, order[group.start : group.stop])
             plays = Plays.of_rows(profile, client, scalings[chosen], noise[chosen])
-            for part in self.over_replicates(mean_gains, plays, sample):
-                means[chosen[1:]] += part[1:]
+            means[chosen[1:]] = self._mean(gains_of, plays, sample)[1:]
         return means
 
     def slopes(

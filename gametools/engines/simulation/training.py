@@ -88,6 +88,9 @@ class Training:
             payments = played.payments if payments is None else padded(payments, len(theta)) + played.payments
             theta = played.stepped if game.domain is None else game.domain.project(played.stepped)
         assert payments is not None
+        return self.ending(plays, draws, theta, payments)
+
+    def ending(self, plays: Plays, draws: Draws, theta: Array, payments: Array) -> Ending:
         losses = padded(self.losses(theta), len(plays))
         payments = padded(payments, len(plays))
         bounded = np.abs(losses).sum(axis=-1) <= self._ceilings(plays)[:, None] / draws.caution

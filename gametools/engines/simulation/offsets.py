@@ -1,0 +1,67 @@
+"""A shortcut for many candidates in a quadratic game with mean aggregation and Rule (1).
+
+Gradients g_i are formed on one path only, the first candidate's, which must not diverge. Candidate k is kept
+as its offset δ from that path, since its gradients are g_i + H_i δ, and so
+
+    δ ← δ − (γ_t/N) (Σ_i (a_i^k − a_i^0) g_i + Σ_i a_i^k H_i δ),
+    Σ_r ‖g_i + H_i δ‖² = Σ_r ‖g_i‖² + 2 Σ_r δ′H_i g_i + tr(H_i² Σ_r δδ′)      over the replicates r.
+
+Each is a matrix product, and no array holds every candidate's messages. Payments come out as means over the
+replicates, which serves a search or a payoff table but not an interval.
+"""
+
+import numpy as np
+
+from gametools.engines.simulation.clients import QuadraticClients
+from gametools.engines.simulation.contrast import Contrast, contrast_from
+from gametools.engines.simulation.draws import Draws
+from gametools.engines.simulation.plays import Plays
+from gametools.engines.simulation.training import Training
+from gametools.game.payments import above_the_others
+
+_LARGEST_DIMENSION = 32
+_FEWEST_CANDIDATES = 4
+
+
+def suits_offsets(training: Training, plays: Plays) -> bool:
+    game = training.game
+    return (
+        isinstance(training.clients, QuadraticClients)
+        and game.aggregator == "mean"
+        and game.rule in ("squared-norm", "none")
+        and game.local_steps == 1
+        and plays.noise is None
+        and plays.policy is None
+        and game.dimension <= min(_LARGEST_DIMENSION, 2 * game.clients)
+        and len(plays) >= _FEWEST_CANDIDATES
+    )
+
+
+def contrast_by_offsets(training: Training, plays: Plays, draws: Draws) -> Contrast:
+    """As ``contrast_of``, with each replicate's payments replaced by their mean."""
+    game, candidates, dimension = training.game, len(plays), training.game.dimension
+    assert game.population.quadratics is not None
+    curvature = game.population.quadratics.dense_curvature()
+    flat, squared = (matrices.reshape(game.clients, -1) for matrices in (curvature, curvature @ curvature))
+    theta, offsets = training.start(draws.count), np.zeros((candidates, dimension, draws.count))
+    charges, charge_changes = np.zeros((2, candidates, game.clients))
+    for number, round_draws in enumerate(draws):
+        scalings, rate = plays.scalings[:, :, number], game.step_sizes[number] / game.clients
+        gradients = training.clients.gradients(theta[:, :, None], round_draws.steps[0])[0][0].transpose(
+            1, 2, 0
+        )
+        rows = gradients.reshape(game.clients, -1)
+        if constant := game.constants[number]:
+            crossed = offsets.reshape(candidates, -1) @ (curvature @ gradients).reshape(game.clients, -1).T
+            spread = (offsets @ offsets.mT).reshape(candidates, -1) @ squared.T
+            charged = constant / draws.count * scalings**2 * (np.vecdot(rows, rows) + 2 * crossed + spread)
+            charges += charged
+            charge_changes += charged - charged[0]
+        offsets = (np.eye(dimension) - rate * (scalings @ flat).reshape(-1, dimension, dimension)) @ offsets
+        offsets -= (rate * (scalings - scalings[0]) @ rows).reshape(offsets.shape)
+        theta = theta - (rate * scalings[0] @ rows).reshape(dimension, -1).T
+        if game.domain is not None:
+            projected = game.domain.project(theta + offsets.mT)
+            theta, offsets = projected[:1], np.ascontiguousarray((projected - projected[0]).mT)
+    ending = training.ending(plays, draws, theta + offsets.mT, above_the_others(charges)[:, None])
+    return contrast_from(training, plays, ending, above_the_others(charge_changes)[:, plays.client, None])
