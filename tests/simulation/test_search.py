@@ -9,8 +9,10 @@ from scipy import stats
 import gametools as gt
 from analysis import coverage
 from gametools.base.progress import on_progress
+from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.simulation.engine import Simulator
 from gametools.game.strategy import Strategy
+from gametools.solvers.respond import respond as best_responses
 from gametools.solvers.simulated.responses import simulated_responses
 from tests.simulation.games import VARIANTS, dense_quadratics, random_quadratic_game, scenario, table, variant
 
@@ -36,6 +38,14 @@ def test_on_random_games_witnesses_reach_the_certified_best_and_intervals_cover(
     assert len(shares) >= 15
     assert min(shares) >= 0.95
     assert stats.binomtest(sum(covered), len(covered), 0.95, alternative="less").pvalue > 0.001
+
+
+def test_a_lie_whose_sign_must_change_in_the_right_round():
+    chosen = random_quadratic_game(738)
+    exact = ExactEngine(dataclasses.replace(chosen.game, actions=chosen.game.actions.capped(10)))
+    best = best_responses(exact, [0], prove=False).responses[0]
+    assert min(best.witness.scalings) < 0 < max(best.witness.scalings)
+    assert respond(chosen).gain >= 0.99 * best.gain
 
 
 def test_a_short_run_of_the_coverage_study_is_in_line_with_its_targets():

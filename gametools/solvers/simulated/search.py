@@ -22,6 +22,7 @@ from gametools.solvers.simulated.jumping import MOVES_PER_BLOCK, jump
 from gametools.solvers.simulated.landscape import Landscape
 
 _MOST_JUMPS = 4
+_SHIFTS = (-1, 1, -2, 2, -4, 4)
 _SMOOTHING_REACH = 2
 _SHORT_STRIDES = (0.3, 0.1, 0.03)
 """Where there is no adjoint, the gain may have steps that finite differences miss."""
@@ -69,7 +70,7 @@ class _Search:
             announce(self._stage, done, steps)
             summits.append(self._explore(start))
         announce(self._stage, steps - 1, steps)
-        rivals = self._ranked([*summits, *screened[:2]], effort.fine)
+        rivals = self._ranked([*summits, *self._slid(summits), *screened[:2]], effort.fine)
         polished = [self._climb(plan, effort.fine) for plan in rivals[: 1 + effort.starts // 4]]
         if landscape.game.schedule != "constant":
             polished += [landscape.legal(_smoothed(plan)) for plan in polished[:1]]
@@ -110,6 +111,16 @@ class _Search:
             landed = jump(landscape, plan, self._jumping_blocks, coarse, stride)
             plan = plan if landed is None else landed
         return plan
+
+    def _slid(self, summits: list[Array]) -> list[Array]:
+        """From the best summit that changes sign, the summits that do so some rounds earlier or later."""
+        changing = [plan for plan in summits if plan[0].min() < 0 < plan[0].max()]
+        rounds = np.arange(self._landscape.game.rounds)
+        return [
+            self._climb(plan[:, np.clip(rounds + shift, 0, rounds[-1])], self._effort.coarse)
+            for plan in self._ranked(changing, self._effort.coarse)[:1]
+            for shift in _SHIFTS[: self._effort.starts]
+        ]
 
     def _ranked(self, plans: list[Array], sample: Sample, above: float = -np.inf) -> list[Array]:
         """The distinct plans that gain more than ``above``, best first."""
