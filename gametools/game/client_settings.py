@@ -8,7 +8,17 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from gametools.base.arrays import Array
-from gametools.game.fields import Count, Flag, Real, Section, brief, checked, numbers, one_of
+from gametools.game.fields import (
+    Count,
+    Flag,
+    Real,
+    Section,
+    brief,
+    checked,
+    numbers,
+    one_of,
+    without_underflow,
+)
 from gametools.game.limits import MAX_BATCH_SIZE, MAX_CLIENTS, MAX_MAGNITUDE
 from gametools.game.losses import MODELS
 
@@ -43,9 +53,13 @@ def _model(value: Any) -> Any:
 
 
 def _curvature(value: Any) -> Array | tuple[Array, ...]:
+    def entry(given: Any, depth: int) -> Array:
+        array = numbers(given, depth)
+        return without_underflow(array, np.abs(array).max(keepdims=True))
+
     if isinstance(value, list | tuple) or np.ndim(value) > 0:
-        return tuple(numbers(entry, 2) for entry in value)
-    return numbers(value, 0)
+        return tuple(entry(each, 2) for each in value)
+    return entry(value, 0)
 
 
 def _data(value: Any) -> DataSource:
@@ -87,7 +101,7 @@ class ClientSettings(Section):
     model: Annotated[Any, checked(_model)] = "quadratic"
     optima: Annotated[Any, checked(lambda value: numbers(value, 2))] = None
     curvature: Annotated[Any, checked(_curvature)] = 1.0
-    noise_std: Annotated[Any, checked(lambda value: numbers(value, 1, least=0))] = 0.0
+    noise_std: Annotated[Any, checked(lambda value: without_underflow(numbers(value, 1, least=0)))] = 0.0
     reward_weights: Annotated[Any, checked(lambda value: numbers(value, 2))] = None
     data: Annotated[Any, checked(_data)] = None
     target: str | None = None

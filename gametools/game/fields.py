@@ -57,6 +57,16 @@ def numbers(value: Any, depth: int, *, least: float = -math.inf, largest: float 
     return array
 
 
+def without_underflow(array: Array, sizes: Array | None = None) -> Array:
+    """Refuse ``sizes`` (by default the entries) whose squares would vanish and pass for zero."""
+    sizes = array if sizes is None else sizes
+    if np.any((sizes > 0) & (sizes < 1 / MAX_MAGNITUDE)):
+        raise ValueError(
+            f"holds a number under {1 / MAX_MAGNITUDE:g}, which would underflow; rescale the problem"
+        )
+    return array
+
+
 def one_of(value: Any, names: Collection[str]) -> str:
     if not isinstance(value, str) or value not in names:
         raise ValueError(f"cannot be {brief(value)}. {suggest(str(value), names)}")

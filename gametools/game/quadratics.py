@@ -18,7 +18,7 @@ from gametools.base.arrays import Array
 if TYPE_CHECKING:
     from gametools.game.partition import Rows
 
-_ANCHOR_CUTOFF = 1e-6
+_WELL_CONDITIONED = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,29 +29,32 @@ class Quadratics:
     slopes: Array
     values: Array
     optima: Array
-    minima: Array
+    floors: Array
+    """Lower bounds on the losses, which rounding cannot have raised above their minima."""
+    slope_sizes: Array
+    """The size of the terms that each slope was summed from."""
 
     @classmethod
     def around(cls, optima: Array, curvature: Array) -> "Quadratics":
         zero = np.zeros(len(optima))
-        return cls(_diagonal_if_possible(curvature), optima, np.zeros_like(optima), zero, optima, zero)
+        return cls(_diagonal_if_possible(curvature), optima, np.zeros_like(optima), zero, optima, zero, zero)
 
     @classmethod
     def of_ridge(cls, clients: Sequence["Rows"], l2: float) -> "Quadratics":
         """F_i = ½ mean (x′θ − y)² + l2/2 ‖θ‖²."""
         designs = [_stacked_design(rows, l2) for rows in clients]
         features, target = (np.concatenate(part) for part in zip(*designs, strict=True))
-        anchor = np.linalg.lstsq(features, target, rcond=_ANCHOR_CUTOFF)[0]
-        optima = np.array([np.linalg.lstsq(x, y)[0] for x, y in designs])
+        anchor = np.linalg.lstsq(features, target, rcond=_WELL_CONDITIONED)[0]
+        optima, floors = map(np.array, zip(*(_least_squares(x, y) for x, y in designs), strict=True))
+        terms = [np.abs(x).T @ (np.abs(x) @ np.abs(anchor) + np.abs(y)) for x, y in designs]
         return cls(
             curvature=_diagonal_if_possible(np.array([x.T @ x for x, _ in designs])),
             anchors=np.tile(anchor, (len(designs), 1)),
             slopes=np.array([x.T @ (x @ anchor - y) for x, y in designs]),
             values=np.array([np.sum((x @ anchor - y) ** 2) / 2 for x, y in designs]),
             optima=optima,
-            minima=np.array(
-                [np.sum((x @ at - y) ** 2) / 2 for (x, y), at in zip(designs, optima, strict=True)]
-            ),
+            floors=floors,
+            slope_sizes=np.linalg.norm(terms, axis=1),
         )
 
     @property
@@ -88,6 +91,21 @@ def _stacked_design(rows: "Rows", l2: float) -> tuple[Array, Array]:
     count, dimension = rows.features.shape
     features = np.vstack([rows.features / np.sqrt(count), np.sqrt(l2) * np.eye(dimension)])
     return features, np.concatenate([rows.target / np.sqrt(count), np.zeros(dimension)])
+
+
+def _least_squares(features: Array, target: Array) -> tuple[Array, float]:
+    """A minimiser of ½ ‖Xθ − y‖², and a floor under the minimum."""
+    lengths = np.linalg.norm(features, axis=0)
+    used, optimum = lengths > 0, np.zeros(len(lengths))
+    scaled = features[:, used] / lengths[used]
+    solution, _, _, singular_values = np.linalg.lstsq(scaled, target)
+    condition = singular_values[0] / max(singular_values[-1], 1e-300) if used.any() else 1.0
+    if condition > 1 / _WELL_CONDITIONED:
+        # A direction that least squares drops as flat may still lower the loss, for a large enough lie.
+        return np.linalg.lstsq(features, target)[0], 0.0
+    optimum[used] = solution / lengths[used]
+    doubt = 1e-14 * condition * np.linalg.norm(np.abs(scaled) @ np.abs(solution) + np.abs(target))
+    return optimum, float(max(np.linalg.norm(scaled @ solution - target) - doubt, 0) ** 2 / 2)
 
 
 def _diagonal_if_possible(curvature: Array) -> Array:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from gametools.game.actions import NAMED_ACTION_SETS, ActionSet
 from gametools.game.aggregators import AGGREGATORS
-from gametools.game.fields import Count, Real, Section, brief, checked, numbers, one_of
+from gametools.game.fields import Count, Real, Section, brief, checked, numbers, one_of, without_underflow
 from gametools.game.limits import MAX_LOCAL_STEPS, MAX_MAGNITUDE, MAX_REPLICATES, MAX_ROUNDS
 from gametools.game.payments import PAYMENT_RULES
 from gametools.game.schedules import PAYMENT_SCHEDULES, STEP_SCHEDULES
@@ -25,7 +25,7 @@ def _step_size(value: Any) -> Any:
     steps = numbers(value, 1)
     if steps.min() <= 0:
         raise ValueError(f"must be positive, but holds {steps.min():g}")
-    return steps
+    return without_underflow(steps)
 
 
 def _constant(value: Any) -> Any:

@@ -26,6 +26,7 @@ from gametools.game.scenario import SECTIONS
         (["clients.optima=[1, 1e200]"], ["clients.optima", "overflow"]),
         (["clients.optima="], ["clients.optima is missing"]),
         (["clients.noise_std=[1, 2]"], ["clients.noise_std", "2 entries", "one per client (5)"]),
+        (["clients.noise_std=1e-170"], ["clients.noise_std", "underflow"]),
         (["clients.noise_std=-1"], ["clients.noise_std", "at least 0"]),
         (["clients.curvature=[1, 2]"], ["clients.curvature", "5 clients"]),
         (["clients.curvature=-1"], ["clients.curvature", "positive semidefinite"]),
@@ -176,7 +177,7 @@ def test_any_keys_give_a_scenario_or_an_input_error(name, overrides):
         assert gt.load(name, overrides=overrides).to_dict()["format"] == 1
 
 
-MAGNITUDES = st.sampled_from([0, 1e-320, 1e-160, 1e-70, 1e-9, 1, 1e9, 1e70, 1e300])
+MAGNITUDES = st.sampled_from([0, 1e-160, 1e-70, 1e-9, 1, 1e9, 1e70, 1e300])
 
 
 @settings(max_examples=200)

@@ -65,7 +65,7 @@ class PathSizes:
         self.curvature = np.abs(self.spectrum).max(axis=-1)
         distances = length(path.positions)
         reach = self.curvature * (distances[:-1, None] + length(system.trained.anchors))
-        reach += length(system.trained.slopes)
+        reach += system.trained.slope_sizes
         total = _spectrum(
             path, system.mix(path.scalings[: 1 if path.is_steady else None], system.trained.curvature)
         )
@@ -74,14 +74,14 @@ class PathSizes:
         self.position = _accumulate(np.append(0, contraction), np.append(distances[0], step))
         self.gradient = reach + self.curvature * self.position[:-1, None]
         first = system.algebra.apply(np.abs(system.trained.curvature), np.abs(system.start_offsets))
-        self.gradient[0] = length(first) + length(system.trained.slopes)
+        self.gradient[0] = length(first) + system.trained.slope_sizes
         charges = scalings**2 * self.curvature / (scalings.shape[1] - 1)
         self.others_square = sum_of_others(charges * self.curvature)
         self.others_slope = sum_of_others(charges * self.gradient)
         scored = system.algebra.norm(system.scored.curvature)
         self.scored = (
             scored,
-            scored * (self.position[-1] + length(system.scored.anchors)) + length(system.scored.slopes),
+            scored * (self.position[-1] + length(system.scored.anchors)) + system.scored.slope_sizes,
         )
 
     def of(self, view: View, clients: Indices) -> Sizes:

@@ -29,6 +29,7 @@ class Losses:
     anchors: Array
     slopes: Array
     values: Array
+    slope_sizes: Array
 
     def gradients(self, positions: Array) -> Array:
         """From (..., d) to (..., N, d)."""
@@ -74,7 +75,12 @@ class System:
             curvature = quadratics.curvature if algebra.axes == 1 else quadratics.dense_curvature()
             anchors = number(quadratics.anchors) - centre
             return Losses(
-                algebra, number(curvature), anchors, number(quadratics.slopes), number(quadratics.values)
+                algebra,
+                number(curvature),
+                anchors,
+                number(quadratics.slopes),
+                number(quadratics.values),
+                quadratics.slope_sizes,
             )
 
         return cls(

@@ -92,22 +92,30 @@ def measure_policies(
         advantages = [Play(baseline.view, bracket.scalings[:, None]).advantage]
         if work.can_relax(game):
             advantages += bound_adaptive(bracket, baseline, game, optimise=bracket in optimised)
-        if not game.population.noise_std.any():
-            continue  # with nothing random to react to, a policy is a fixed sequence
         best, score = None, bracket.gain
         for advantage in advantages:
             policy = _greedy_policy(advantage, deviators.path, bracket.scalings)
             if (
                 policy is not None
-                and (lower := _sure_gain(choosing.compare(bracket.client, policy, profile))) > score
+                and (lower := _sure_gain(_with_rounding(choosing.compare(bracket.client, policy, profile))))
+                > score
             ):
                 best, score = policy, lower
         if best is not None:
-            measured = measuring.compare(bracket.client, best, profile, statements=len(brackets))
+            measured = _with_rounding(
+                measuring.compare(bracket.client, best, profile, statements=len(brackets))
+            )
             # An exact violation is never given up for a sampled one that is in doubt.
             if not bracket.sure_gain > game.epsilon >= _sure_gain(measured):
                 policies[bracket.client] = best, measured
     return policies
+
+
+def _with_rounding(measured: Comparison) -> Comparison:
+    """The simulator's rounding belongs in its interval; as a tolerance it would loosen the proved bound too."""
+    assert measured.gain_interval is not None
+    low, high = measured.gain_interval
+    return dataclasses.replace(measured, gain_interval=(low - measured.tolerance, high + measured.tolerance))
 
 
 def _sure_gain(measured: Comparison) -> float:

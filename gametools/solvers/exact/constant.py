@@ -110,8 +110,11 @@ def _tail(baseline: Baseline, game: Game, target: float) -> float:
     return math.inf
 
 
-def _maximum(samples: Array, errors: Array) -> float:
-    """At least the greatest value of the polynomial with these values at the Chebyshev points."""
+def _maximum(samples: Array, errors: Array, misplacement: float) -> float:
+    """At least the greatest value of the polynomial with these values at the Chebyshev points.
+
+    The points may be off by ``misplacement`` of the interval; Markov's inequality bounds what that does.
+    """
     from scipy.fft import dct
 
     count = len(samples)
@@ -119,8 +122,9 @@ def _maximum(samples: Array, errors: Array) -> float:
     fine = dct(np.pad(coefficients, (0, (_OVERSAMPLING - 1) * count + 1)), type=1)
     bend = 2 * np.sum(np.arange(count) ** 2 * np.abs(coefficients))
     between = bend * (np.pi / (_OVERSAMPLING * count)) ** 2 / 8
-    bound = fine.max() + between + _LEBESGUE * errors.max() + 1e-14 * count**2 * np.abs(samples).max()
-    return float(bound) if np.isfinite(bound) else math.inf
+    doubt = 4 * _LEBESGUE * count**2 * misplacement
+    bound = fine.max() + between + _LEBESGUE * errors.max() + doubt * _LEBESGUE * np.abs(samples).max()
+    return float(bound) if np.isfinite(bound) and doubt < 0.5 else math.inf
 
 
 def _bound_piece(bracket: Bracket, baseline: Baseline, game: Game, low: float, high: float) -> float:
@@ -130,14 +134,14 @@ def _bound_piece(bracket: Bracket, baseline: Baseline, game: Game, low: float, h
     if np.any(gains - 2 * tolerances > bracket.gain):
         _refine_peaks(bracket, baseline, game, np.concatenate([[low], points[::-1], [high]]))
     # The gain vanishes at the base, so its quotient is a polynomial too, and that one's sign can be proved.
-    distance = np.abs(points - base[0])
+    distance, misplacement = np.abs(points - base[0]), 4e-16 * (abs(low) + abs(high)) / (high - low)
     if (
         np.all(base == base[0])
         and not low < base[0] < high
-        and _maximum(gains / distance, tolerances / distance) <= 0
+        and _maximum(gains / distance, tolerances / distance, misplacement) <= 0
     ):
         return 0.0
-    return _maximum(gains, tolerances)
+    return _maximum(gains, tolerances, misplacement)
 
 
 def bound_constants(bracket: Bracket, baseline: Baseline, game: Game) -> None:

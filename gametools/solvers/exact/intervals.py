@@ -18,9 +18,10 @@ from gametools.base.errors import import_extra
 from gametools.engines.exact.baseline import gain_parts, split_prospects
 from gametools.engines.exact.system import MeanPath, System
 from gametools.engines.exact.views import View
+from gametools.engines.interface import Comparison
 from gametools.game.rules import Game
 from gametools.solvers.exact.arithmetic import Arithmetic
-from gametools.solvers.exact.bracket import Bracket, Setting
+from gametools.solvers.exact.bracket import NO_CHANGE, Bracket, Setting
 
 
 def _flint() -> Any:
@@ -66,33 +67,27 @@ def _setting(game: Game, profile: Array, client: int) -> Setting:
     return Setting(View.of(path, np.array([client])), game.actions, None, numbers)
 
 
-def _enclose_gain(bracket: Bracket, setting: Setting) -> bool:
-    """Put the enclosed gain in the bracket, if it is as sharp as a float."""
+def _enclose_gain(found: Comparison, scalings: Array, setting: Setting) -> tuple[Comparison, bool]:
+    """The comparison with its gain rounded down, and whether that is as sharp as a float."""
     numbers = setting.numbers
-    reward, payments = gain_parts(setting.play(bracket.scalings), *split_prospects(setting.view))
+    reward, payments = gain_parts(setting.play(scalings), *split_prospects(setting.view))
     low, high = (float(end(reward - payments)[0]) for end in (numbers.lower, numbers.upper))
-    if not high - low <= max(1e-15 * abs(low), 1e-6 * bracket.comparison.tolerance):
-        return False
-    bracket.comparison = dataclasses.replace(
-        bracket.comparison,
-        gain=low,
-        reward_gain=float(reward[0]),
-        payment_change=float(payments[0]),
-        tolerance=0.0,
-    )
-    return True
+    parts = {"reward_gain": float(reward[0]), "payment_change": float(payments[0])}
+    enclosed = dataclasses.replace(found, gain=low, tolerance=0.0, **parts)
+    return enclosed, high - low <= max(1e-15 * abs(low), 1e-6 * found.tolerance)
 
 
 def verify(bracket: Bracket, game: Game, profile: Array) -> None:
     """Keep only what ball arithmetic confirms: the gain rounded down, and the bound rounded up."""
-    claimed, proof = bracket.bound, bracket.proof
+    found, claimed, proof = bracket.comparison, bracket.bound, bracket.proof
     bracket.bound, bracket.proof, bracket.rounding_slack = math.inf, None, 0.0
-    enclosed = False
     for bits in 192 + game.rounds * np.array([0, 2, 16]):
         with _precision(int(bits)):
             setting = _setting(game, profile, bracket.client)
-            enclosed = enclosed or _enclose_gain(bracket, setting)
+            bracket.comparison, sharp = _enclose_gain(found, bracket.scalings, setting)
             if proof is not None:
                 bracket.offer_bound(proof.bound(setting), proof)
-        if enclosed and bracket.bound <= claimed * (1 + 1e-6):
-            return
+        if sharp and bracket.bound <= claimed * (1 + 1e-6):
+            break
+    if not bracket.gain >= 0:
+        bracket.scalings, bracket.comparison = profile[bracket.client], NO_CHANGE

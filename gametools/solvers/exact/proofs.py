@@ -23,7 +23,11 @@ class NoInfluence:
 
     def bound(self, setting: Setting) -> float:
         view, midpoint = setting.view, setting.numbers.midpoint
-        powerless = all(np.all(part == 0) for part in (view.curvature, view.gradient, view.noise))
+        silent = np.all(view.gradient == 0) and np.all(view.noise == 0)
+        at_rest = np.all(view.others_noise == 0) and (
+            setting.sizes is None or not setting.sizes.gradient.any()
+        )
+        powerless = silent and (at_rest or np.all(view.curvature == 0))
         fixed = setting.actions.is_single_point and np.all(midpoint(view.base) == 1)
         return 0.0 if powerless or fixed else math.inf
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.progress import announce
+from gametools.engines.exact.algebra import length
 from gametools.engines.exact.baseline import Baseline, Deviators, Play
 from gametools.engines.exact.batches import batches, take_rows
 from gametools.engines.exact.engine import ExactEngine
@@ -80,7 +81,7 @@ class _Run:
         """The bracket before any search."""
         bracket, game = Bracket(client, self.profile[client], NO_CHANGE), self.game
         lying, unpaid = np.any(bracket.scalings != 1), not game.constants.any()
-        if lying or unpaid or game.actions.is_single_point or baseline.sizes.curvature[0, row] == 0:
+        if lying or unpaid or game.actions.is_single_point or not baseline.view.gradient[:, row].any():
             alone = take_rows(baseline, np.array([row]))
             bracket.comparison = alone.compare(Play(alone.view, alone.view.base))[0]
             for proof in NoInfluence(), LossFloor(self._excess_loss(client)):
@@ -88,21 +89,18 @@ class _Run:
         return bracket
 
     def _excess_loss(self, client: int) -> float:
-        game, path = self.game, self.deviators.path
+        game, path, sizes = self.game, self.deviators.path, self.deviators.sizes
         weights = (
             np.arange(game.clients) == client if game.reward_weights is None else game.reward_weights[client]
         )
         scored = game.population.scored_quadratics
         if scored is None or np.any(weights < 0):
             return math.inf
-        losses = scored.losses(path.positions[-1] + path.system.centre)
-        reach = np.linalg.norm(path.positions[-1] + path.system.centre - scored.anchors, axis=1)
-        rounding = UNIT * (
-            scored.values
-            + losses
-            + self.deviators.sizes.scored[1] * (reach + self.deviators.sizes.position[-1])
-        )
-        return game.population.loss_scale * float(weights @ (losses - scored.minima + rounding))
+        system, final = path.system, path.positions[-1]
+        losses = system.scored.expected(final, 0 * system.algebra.identity(game.dimension))
+        reach = length(final - system.scored.anchors) + sizes.position[-1]
+        rounding = UNIT * (scored.values + np.abs(losses) + sizes.scored[1] * reach)
+        return game.population.loss_scale * float(weights @ (losses - scored.floors + rounding))
 
     def narrow(self, brackets: list[Bracket], step: _Step) -> None:
         """Run a costly step on the brackets that need it, the widest gains first, as far as the budget goes."""
@@ -162,7 +160,8 @@ def exact_responses(
     if rigorous:
         balls()  # a missing extra should show before the work is done
     run, game = _Run(engine, clients, profile), engine.game
-    adaptive = game.schedule == "adaptive"
+    # With nothing random to react to, a policy is a fixed sequence.
+    adaptive = game.schedule == "adaptive" and bool(game.population.noise_std.any())
     if game.schedule == "constant" and game.rounds > 1:
         brackets = run.constant(prove=prove, rigorous=rigorous)
     else:
@@ -175,8 +174,9 @@ def exact_responses(
     for index, response in enumerate(responses):
         if response.client in policies:
             witness, measured = policies[response.client]
+            sampled = measured.fields() | {"tolerance": response.tolerance}
             responses[index] = dataclasses.replace(
-                response, **measured.fields(), witness=witness, approximately_truthful=None
+                response, **sampled, witness=witness, approximately_truthful=None
             )
     notes = []
     if skipped := [each for each in brackets if each.client in run.skipped and each.needs_work(game.epsilon)]:
@@ -188,4 +188,6 @@ def exact_responses(
         notes.append(
             "--rigorous bounds all per-round scalings, which can be far above the best constant's gain."
         )
+    if rigorous and game.population.learners is not None:
+        notes.append("--rigorous takes the curvatures and gradients computed from the rows as exact.")
     return Findings(tuple(responses), f"Searched {_SEARCHED[game.schedule]}.", tuple(notes))

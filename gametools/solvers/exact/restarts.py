@@ -70,7 +70,8 @@ def restart(baseline: Baseline, actions: ActionSet, witness: Array) -> Array:
     smooth = _through_fading_noise(baseline, actions)
     climbed = climb(baseline, actions, np.hstack([starts, smooth]), np.pad(held, ((0, 0), (0, 1))))
     # Under huge payments rounding hides a sign flip from the ascent, though not from the gain's sum.
-    return np.hstack([climbed, starts])
+    # And the jitter hides a real gain that needs an enormous scaling of a faint gradient.
+    return np.hstack([climbed, starts, ascend(baseline.view, actions, witness[:, None], _HELD_SWEEPS)])
 
 
 def relaxed_advantage(play: Play, relaxation: Relaxation, value: Array) -> Advantage:

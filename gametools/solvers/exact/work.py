@@ -36,7 +36,7 @@ def of_multipliers(game: Game) -> float:
     entries = (game.dimension + 1) * (2 * game.dimension + 3)
     each_round = entries**2 * (1 + entries / 100) + 1000
     per_entry = 8e-7 if game.population.noise_std.any() else 4e-7
-    return per_entry * game.rounds * each_round if can_relax(game) else math.inf
+    return per_entry * game.rounds * each_round + of_restarts(game) / 2 if can_relax(game) else math.inf
 
 
 def of_even_prices(game: Game) -> float:
