@@ -74,6 +74,8 @@ def test_tolerance_covers_the_rounding_of_a_ridge_gradient(offset):
     scenario = ridge(features, target, owners, rounds=2, step=0.3, start=[0, offset], constant=0.01)
     result = gt.evaluate(scenario, 0, [2, 3])
     assert abs(Fraction(result.gain) - gain_on_the_rows(scenario, [2, 3])) <= result.tolerance < 1e-3
+    proved = gt.best_response(scenario, 0, rigorous=True)
+    assert proved.gain <= gain_on_the_rows(scenario, proved.witness.scalings) <= proved.upper_bound
 
 
 @pytest.mark.parametrize(("epsilon", "rigorous"), [(0, True), (0.01, False)])

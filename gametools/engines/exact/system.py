@@ -13,6 +13,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.engines.exact.algebra import DENSE, DIAGONAL, Algebra
+from gametools.game.population import Learners
 from gametools.game.quadratics import Quadratics
 from gametools.game.rules import Game
 
@@ -64,29 +65,33 @@ class System:
         trained, scored = game.population.quadratics, game.population.scored_quadratics
         assert trained is not None
         assert scored is not None
-        diagonal = trained.is_diagonal and scored.is_diagonal
+        from_rows = game.population.learners if convert is not None else None
+        diagonal = trained.is_diagonal and scored.is_diagonal and from_rows is None
         algebra = DIAGONAL if diagonal and not 1 < game.dimension <= _LARGEST_DIAGONAL_HELD_DENSE else DENSE
         if convert is not None:
             algebra = algebra.for_objects()
         number = convert or np.asarray
         centre = number(np.sort(trained.anchors, axis=0)[game.clients // 2])
 
-        def losses(quadratics: Quadratics) -> Losses:
-            curvature = quadratics.curvature if algebra.axes == 1 else quadratics.dense_curvature()
-            anchors = number(quadratics.anchors) - centre
+        def losses(quadratics: Quadratics, held_out: bool) -> Losses:
+            curvature = number(quadratics.curvature if algebra.axes == 1 else quadratics.dense_curvature())
+            anchors, slopes = number(quadratics.anchors), number(quadratics.slopes)
+            if from_rows is not None:
+                curvature, slopes = _ridge_terms(from_rows, held_out, anchors[0], number)
             return Losses(
                 algebra,
-                number(curvature),
-                anchors,
-                number(quadratics.slopes),
+                curvature,
+                anchors - centre,
+                slopes,
                 number(quadratics.values),
                 quadratics.slope_sizes,
             )
 
+        training = losses(trained, held_out=False)
         return cls(
             algebra=algebra,
-            trained=losses(trained),
-            scored=losses(scored),
+            trained=training,
+            scored=training if scored is trained else losses(scored, held_out=True),
             centre=centre,
             start=number(game.start) - centre,
             start_offsets=number(game.start) - number(trained.anchors),
@@ -152,6 +157,16 @@ class MeanPath:
         slopes = self.system.algebra.apply(self.system.trained.curvature, self.gradients)
         slopes *= self.scalings[..., None] ** 2 / (self.scalings.shape[1] - 1)
         return sum_of_others(slopes)
+
+
+def _ridge_terms(learners: Learners, held_out: bool, anchor: Array, convert: Convert) -> tuple[Array, Array]:
+    """Curvatures and slopes summed again from the rows, so that their rounding is not taken as exact."""
+    curvatures, slopes, penalty = [], [], convert(learners.l2 * np.eye(len(anchor)))
+    for rows in learners.rows.held_out if held_out and learners.rows.held_out else learners.rows.training:
+        features, target = convert(rows.features), convert(rows.target)
+        curvatures.append(features.T @ features / len(target) + penalty)
+        slopes.append(curvatures[-1] @ anchor - features.T @ target / len(target))
+    return np.array(curvatures), np.array(slopes)
 
 
 def sum_of_others(terms: Array) -> Array:

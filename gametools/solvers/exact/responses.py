@@ -188,6 +188,4 @@ def exact_responses(
         notes.append(
             "--rigorous bounds all per-round scalings, which can be far above the best constant's gain."
         )
-    if rigorous and game.population.learners is not None:
-        notes.append("--rigorous takes the curvatures and gradients computed from the rows as exact.")
     return Findings(tuple(responses), f"Searched {_SEARCHED[game.schedule]}.", tuple(notes))
