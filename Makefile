@@ -21,8 +21,9 @@ lint: $(VENV)/with-test $(VENV)/with-lint
 figures: $(VENV)/installed
 	$(BIN)/gametools figures --out figures
 
+# Some machines pin OpenBLAS to an old kernel, which would slow NumPy but not JAX.
 bench: $(VENV)/with-bench
-	$(BIN)/python -m analysis.benchmarks
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m analysis.benchmarks
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -6,6 +6,7 @@ import os
 import sys
 import traceback
 import warnings
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -56,23 +57,28 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_overview)
     for name in COMMANDS:
-        try:
-            module = importlib.import_module(f"gametools.cli.{name}")
-        except ModuleNotFoundError:  # TEMPORARY until every command exists
-            continue
+        module = importlib.import_module(f"gametools.cli.{name}")
         app.command(name, context_settings=getattr(module, "CONTEXT_SETTINGS", None))(getattr(module, name))
     return app
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    tell(f"warning: {message}")
+def _warning_printer() -> Callable[..., None]:
+    """It prints each warning once, though a command may build many engines."""
+    shown: set[str] = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            tell(f"warning: {message}")
+
+    return show
 
 
 def run(arguments: list[str]) -> int:
     """Run one command line and return its exit code."""
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = _warning_printer()
             build_app()(arguments, prog_name="gametools")
     except SystemExit as stop:
         # Typer turns these into exit code 1, which here means "violated".

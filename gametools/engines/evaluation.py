@@ -1,5 +1,7 @@
 """What a given strategy is worth."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,26 +43,30 @@ class Evaluation(Comparison, Result):
 
     def report(self) -> Report:
         labels = [client_label(index, name) for index, name in enumerate(self.names)]
-        interval = f" (interval {interval_text(self.gain_interval)})" if self.gain_interval else ""
-        headline = (
-            f"Client {labels[self.client]} {'gains' if self.gain >= 0 else 'loses'} {number(abs(self.gain), 6)}"
-            f"{interval} by {describe_strategy(self.strategy)}"
-            f"{'' if self.profile is None else ', while the others keep their scalings'}."
-        )
-        if self.profile is None and self.strategy.kind == "truthful":
-            headline = "Everyone reports truthfully."
         rows = tuple(zip(labels, self.utilities, self.losses, self.payments, strict=True))
-        notes = [f"Engine: {self.engine} ({self.engine_reason})."]
-        if self.strategy.kind != "truthful":
-            split = f"Its reward changes by {number(self.reward_gain)}, its payments by {number(self.payment_change)}"
-            notes.insert(0, f"{split}, and its largest distortion is {number(self.max_distortion)}.")
-        if not self.allowed:
-            notes.append(
-                "The scenario's [deviation] table does not allow this strategy, so it is no witness."
+        table = Table(("client", "utility", "loss", "payment"), rows)
+        return Report(self._headline(labels[self.client]), (table,), tuple(self._notes()))
+
+    def _headline(self, label: str) -> str:
+        if self.profile is None and self.strategy.kind == "truthful":
+            return "Everyone reports truthfully."
+        deed = describe_strategy(self.strategy) + (", while the others keep their scalings" if self.profile else "")
+        if math.isnan(self.gain):
+            return f"Training diverges in all {self.diverged} replicates when client {label} is {deed}."
+        interval = f" (interval {interval_text(self.gain_interval)})" if self.gain_interval else ""
+        return f"Client {label} {'gains' if self.gain >= 0 else 'loses'} {number(abs(self.gain), 6)}{interval} by {deed}."
+
+    def _notes(self) -> Iterator[str]:
+        if self.strategy.kind != "truthful" and not math.isnan(self.gain):
+            yield (
+                f"Its reward changes by {number(self.reward_gain)}, its payments by {number(self.payment_change)}, "
+                f"and its largest distortion is {number(self.max_distortion)}."
             )
-        if self.diverged:
-            notes.append(f"Training diverged in {self.diverged} replicates, which these numbers leave out.")
-        return Report(headline, (Table(("client", "utility", "loss", "payment"), rows),), tuple(notes))
+            if self.diverged:
+                yield f"Training diverged in {self.diverged} replicates, which these numbers leave out."
+        if not self.allowed:
+            yield "The scenario's [deviation] table does not allow this strategy, so it is no witness."
+        yield f"Engine: {self.engine} ({self.engine_reason})."
 
 
 def evaluate_strategy(
@@ -78,10 +84,12 @@ def evaluate_strategy(
     others = None if np.all(played == 1) else played
     sampled = strategy.policy is not None or strategy.noise is not None
     chosen = choose_engine(game, "simulation" if sampled and engine == "auto" else engine)
-    comparison = chosen.compare(index, strategy, others)
+    comparison = chosen.compare(index, strategy, others).fields()
+    if comparison["diverged"] and not math.isfinite(comparison["gain"]):  # no replicate was left to measure
+        comparison |= dict.fromkeys(("gain", "reward_gain", "payment_change", "max_distortion"), math.nan)
     outcome = chosen.outcome(others, (index, strategy))
     return Evaluation(
-        **comparison.fields(),
+        **comparison,
         engine=chosen.name,
         engine_reason=engine_reason(chosen),
         client=index,

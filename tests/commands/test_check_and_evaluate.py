@@ -180,3 +180,9 @@ def test_results_print_as_their_report():
 def test_the_deviation_behind_an_impossible_calibration_replays(cli, tmp_path):
     (tmp_path / "result.json").write_text(cli("calibrate", "x1", "--json").out)
     assert cli("evaluate", "x1", "--witness", tmp_path / "result.json", "--json").json["gain"] == 0.375
+
+
+def test_a_deviation_that_always_diverges_has_no_gain(cli):
+    arguments = "evaluate", "game-a", "--engine", "simulation", "--scalings", "1e6"
+    assert cli(*arguments).out.startswith("Training diverges in all 256 replicates")
+    assert [cli(*arguments, "--json").json[key] for key in ("gain", "diverged")] == [None, 256]
