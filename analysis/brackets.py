@@ -23,9 +23,7 @@ LARGEST_SCALING = 1000
 
 def random_game(rng, scalings, long_and_noise_free):
     clients, dimension = rng.integers(3, 11), rng.integers(1, 6)
-    rounds = (
-        rng.integers(100, 201) if long_and_noise_free else int(np.exp(rng.uniform(np.log(2), np.log(201))))
-    )
+    rounds = rng.integers(100, 201) if long_and_noise_free else int(np.exp(rng.uniform(np.log(2), np.log(201))))
     rotations = np.linalg.qr(rng.normal(size=(clients, dimension, dimension))).Q
     curvature = rotations * 10 ** rng.uniform(-1, 0, (clients, 1, dimension)) @ rotations.mT
     noise_std, step = 0 if long_and_noise_free else rng.choice([0, 0.1, 0.5, 1]), rng.uniform(0.05, 0.5)
@@ -78,17 +76,13 @@ def rival_search(scenario, witness, rng):
     for spread in 10, 3, 1, 0.1:
         parents = best[rng.integers(len(best), size=48)]
         touched = rng.random(parents.shape) < rng.choice([1 / rounds, 4 / rounds, 0.5], (48, 1))
-        changed = np.where(
-            rng.random((48, 1)) < 0.4, -parents, parents + spread * rng.standard_cauchy(parents.shape)
-        )
+        changed = np.where(rng.random((48, 1)) < 0.4, -parents, parents + spread * rng.standard_cauchy(parents.shape))
         pool = actions.nearest(np.vstack([best, np.where(touched, changed, parents)]))
         best = pool[np.argsort(-np.nan_to_num(rival.forward(pool)[0], nan=-np.inf))[:8]]
     found = [best[0]]
     for start in best[0], best[-1], actions.nearest(rng.normal(1, 2, rounds)):
         bounds = np.transpose(actions.branch(start))
-        found.append(
-            minimize(rival.cost_and_gradient, start, jac=True, bounds=bounds, options={"maxfun": 25}).x
-        )
+        found.append(minimize(rival.cost_and_gradient, start, jac=True, bounds=bounds, options={"maxfun": 25}).x)
     utilities = rival.forward(np.array(found))[0]
     return gt.evaluate(scenario, 0, found[np.nanargmax(utilities)])
 
@@ -110,17 +104,13 @@ def one_game(family, seed):
 
 
 def main(games):
-    print(
-        "| Action set | Games | Unbounded | Closed | Bounds beaten | Witnesses outdone | Median s | Longest s |"
-    )
+    print("| Action set | Games | Unbounded | Closed | Bounds beaten | Witnesses outdone | Median s | Longest s |")
     print("|---|---|---|---|---|---|---|---|")
     with ProcessPoolExecutor() as pool:
         for family, (scalings, long_and_noise_free) in enumerate(FAMILIES):
             *flags, seconds = np.transpose(list(pool.map(one_game, [family] * games, range(games))))
             unbounded, closed, beaten, outdone = np.sum(flags, axis=1).astype(int)
-            name = f"`{scalings}`".replace("|", r"\|") + (
-                ", long and noise-free" if long_and_noise_free else ""
-            )
+            name = f"`{scalings}`".replace("|", r"\|") + (", long and noise-free" if long_and_noise_free else "")
             share = f"{closed / (games - unbounded):.1%}"
             cells = (
                 name,

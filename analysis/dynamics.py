@@ -4,9 +4,7 @@ import matplotlib.pyplot as plt
 
 import gametools as gt
 
-free = gt.Scenario(
-    gt.Clients(model="mean", optima=[2, 1, -1], noise_std=1), deviation=gt.Deviation(scalings="a>=1")
-)
+free = gt.Scenario(gt.Clients(model="mean", optima=[2, 1, -1], noise_std=1), deviation=gt.Deviation(scalings="a>=1"))
 before = gt.equilibrium(free)
 after = gt.equilibrium(free.replace({"payment.constant": 0.25}), start=before.scalings)
 

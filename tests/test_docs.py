@@ -38,9 +38,7 @@ def run_console(block, cli):
             Path(saved_to).write_text(outcome.out, "utf-8")
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```" in text_of(page)], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if "```" in text_of(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, cli, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "example"}

@@ -25,14 +25,7 @@ def sums_for(scenario, client):
     others, gaps = np.delete(curvature, client, 0), np.delete(optima, client, 0) - optima[client]
     squares = others @ others
     pull, slope = np.matvec(others, gaps).sum(0), np.matvec(squares, gaps).mean(0)
-    return (
-        curvature[client],
-        others.sum(0),
-        pull,
-        squares.mean(0),
-        slope,
-        scenario.game.start - optima[client],
-    )
+    return (curvature[client], others.sum(0), pull, squares.mean(0), slope, scenario.game.start - optima[client])
 
 
 def sampled_cost(game, std):
@@ -88,9 +81,7 @@ def search(scenario, value_and_gradient):
             value, gradient = value_and_gradient(scalings, sums)
             return float(value), np.asarray(gradient)
 
-        found.append(
-            minimize(objective, np.ones(rounds), jac=True, method="L-BFGS-B", bounds=[(1, None)] * rounds).x
-        )
+        found.append(minimize(objective, np.ones(rounds), jac=True, method="L-BFGS-B", bounds=[(1, None)] * rounds).x)
     return found, time.perf_counter() - start
 
 

@@ -40,9 +40,7 @@ def cost_of_check(**sizes):
 def largest_check():
     scenario = timed_game(clients=1000, rounds=1000)
     seconds = seconds_of(lambda: gt.check(scenario), 1)
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def million_rows():
@@ -55,11 +53,7 @@ def million_rows():
         return seconds_of(
             lambda: gt.check(
                 gt.load(
-                    {
-                        "clients": clients,
-                        "protocol": {"rounds": 50, "step_size": 0.1},
-                        "payment": {"constant": 0.01},
-                    }
+                    {"clients": clients, "protocol": {"rounds": 50, "step_size": 0.1}, "payment": {"constant": 0.01}}
                 )
             ),
             1,
@@ -70,9 +64,7 @@ def start_up():
     def launch(*command):
         return seconds_of(lambda: subprocess.run(command, check=True, capture_output=True), 15)
 
-    return launch(Path(sys.executable).with_name("gametools"), "--help"), launch(
-        sys.executable, "-c", "import numpy"
-    )
+    return launch(Path(sys.executable).with_name("gametools"), "--help"), launch(sys.executable, "-c", "import numpy")
 
 
 def rows():
@@ -93,18 +85,8 @@ def rows():
         ),
         ("Exact `check`, N = 100", "N = 10", "at most 12×", growth({"clients": 100}, dense)),
         ("Exact `check`, T = 2000", "T = 200", "at most 12×", growth({"rounds": 2000}, dense)),
-        (
-            "Diagonal curvature, d = 1000",
-            "d = 100",
-            "linear",
-            growth({"dimension": 1000, "diagonal": True}, diagonal),
-        ),
-        (
-            "Exact `check`, N = 1000, T = 1000, d = 10",
-            "",
-            "under 2 GB",
-            f"{peak / 1e9:.2f} GB, {seconds:.0f} s",
-        ),
+        ("Diagonal curvature, d = 1000", "d = 100", "linear", growth({"dimension": 1000, "diagonal": True}, diagonal)),
+        ("Exact `check`, N = 1000, T = 1000, d = 10", "", "under 2 GB", f"{peak / 1e9:.2f} GB, {seconds:.0f} s"),
         ("Load and check a table of 1,000,000 × 12", "", "loads", f"{million_rows():.1f} s"),
     ]
 

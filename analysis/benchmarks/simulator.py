@@ -72,19 +72,13 @@ def quadratic_workload():
     pulls = np.einsum("nij,nj->ni", curvature, optima)
 
     def losses(theta):
-        return (
-            jnp.einsum("...ni,nij,...nj->...n", *(offset := theta[..., None, :] - optima, curvature, offset))
-            / 2
-        )
+        return jnp.einsum("...ni,nij,...nj->...n", *(offset := theta[..., None, :] - optima, curvature, offset)) / 2
 
     def one_run(scalings, noise):
         def one_round(state, inputs):
             theta, paid = state
             messages = inputs[0][:, None] * (curvature @ theta - pulls + inputs[1])
-            return (
-                theta - step * messages.mean(0),
-                paid + constant * rule_one((messages**2).sum(1), 0),
-            ), None
+            return (theta - step * messages.mean(0), paid + constant * rule_one((messages**2).sum(1), 0)), None
 
         (theta, paid), _ = jax.lax.scan(one_round, (jnp.zeros(10), jnp.zeros(10)), (scalings.T, noise))
         return -losses(theta) - paid
@@ -95,9 +89,7 @@ def quadratic_workload():
     def tuned(profiles, noise):
         def one_round(state, inputs):
             theta, norms = state
-            gradients = (
-                jnp.einsum("nij,jkr->nikr", curvature, theta) + (inputs[1] - pulls[..., None])[:, :, None]
-            )
+            gradients = jnp.einsum("nij,jkr->nikr", curvature, theta) + (inputs[1] - pulls[..., None])[:, :, None]
             messages = inputs[0][:, None, :, None] * gradients
             return (theta - step * messages.mean(0), norms + (messages**2).sum(1)), None
 
@@ -109,12 +101,7 @@ def quadratic_workload():
 
 
 def softmax_workload():
-    changes = {
-        "clients.count": 10,
-        "clients.batch_size": 32,
-        "protocol.rounds": 100,
-        "simulation.replicates": 32,
-    }
+    changes = {"clients.count": 10, "clients.batch_size": 32, "protocol.rounds": 100, "simulation.replicates": 32}
     game = gt.load("digits", overrides=changes).game
     learners, step, constant = game.population.learners, game.step_sizes[0], game.constants[0]
     owned = learners.rows.training
@@ -137,9 +124,7 @@ def softmax_workload():
             charged = constant * rule_one((messages**2).sum((1, 2)), 0)
             return (theta - step * messages.mean(0), paid + charged), None
 
-        (theta, paid), _ = jax.lax.scan(
-            one_round, (jnp.zeros((10, 65)), jnp.zeros(10)), (scalings.T, batches)
-        )
+        (theta, paid), _ = jax.lax.scan(one_round, (jnp.zeros((10, 65)), jnp.zeros(10)), (scalings.T, batches))
         return -losses(theta) - paid
 
     def plain(profiles, batches):
@@ -188,12 +173,7 @@ def rows() -> list[tuple[str, str, str, str]]:
     peer = "JAX jit + vmap + scan, warm"
     return [
         ("Simulator, W1: dense quadratics", peer, "2× faster", summary(quadratic)),
-        (
-            "Simulator, W2: softmax on digits",
-            peer,
-            "at least as fast",
-            f"{summary(softmax)}; {throughput}",
-        ),
+        ("Simulator, W2: softmax on digits", peer, "at least as fast", f"{summary(softmax)}; {throughput}"),
     ]
 
 

@@ -28,15 +28,11 @@ class Table:
     title: str = ""
 
     def is_numeric(self, column: int) -> bool:
-        return any(
-            type(row[column]) is not bool and isinstance(row[column], int | float) for row in self.rows
-        )
+        return any(type(row[column]) is not bool and isinstance(row[column], int | float) for row in self.rows)
 
     def to_latex(self) -> str:
         alignment = "".join("r" if self.is_numeric(index) else "l" for index in range(len(self.columns)))
-        header, *body = (
-            " & ".join(_latex_cell(cell) for cell in row) + r" \\" for row in (self.columns, *self.rows)
-        )
+        header, *body = (" & ".join(_latex_cell(cell) for cell in row) + r" \\" for row in (self.columns, *self.rows))
         lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body]
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 

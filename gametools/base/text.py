@@ -58,8 +58,7 @@ def printable(text: str) -> str:
     """Spell out control characters, so that a name cannot drive the terminal."""
     return "".join(
         ascii(character)[1:-1]
-        if character != "\n"
-        and (unicodedata.category(character) in ("Cc", "Cs") or character in _DIRECTION_OVERRIDES)
+        if character != "\n" and (unicodedata.category(character) in ("Cc", "Cs") or character in _DIRECTION_OVERRIDES)
         else character
         for character in text
     )

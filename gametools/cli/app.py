@@ -52,9 +52,7 @@ def _overview(
 
 
 def build_app() -> typer.Typer:
-    app = typer.Typer(
-        add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
-    )
+    app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(_overview)
     for name in COMMANDS:
         module = importlib.import_module(f"gametools.cli.{name}")

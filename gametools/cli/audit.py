@@ -9,8 +9,7 @@ from gametools.cli.output import finish, working
 
 def audit(
     scenario: Annotated[
-        str | None,
-        typer.Argument(metavar="[SCENARIO]", help="A scenario file, or a name from `gametools examples`."),
+        str | None, typer.Argument(metavar="[SCENARIO]", help="A scenario file, or a name from `gametools examples`.")
     ] = None,
     assignments: SetOption = None,
     engine: EngineOption = Engine.auto,

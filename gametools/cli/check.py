@@ -11,9 +11,7 @@ from gametools.cli.output import finish, working
 def check(
     scenario: options.ScenarioArgument,
     client: options.ClientOption = None,
-    rigorous: Annotated[
-        bool, typer.Option("--rigorous", help="Repeat the proof in interval arithmetic.")
-    ] = False,
+    rigorous: Annotated[bool, typer.Option("--rigorous", help="Repeat the proof in interval arithmetic.")] = False,
     plot: options.PlotOption = None,
     assignments: options.SetOption = None,
     engine: options.EngineOption = options.Engine.auto,

@@ -10,8 +10,7 @@ def derive(
     topic: Annotated[
         str | None,
         typer.Argument(
-            metavar="[TOPIC]",
-            help="proposition-3 (the default), payment, equilibrium, budget-balance or two-rounds.",
+            metavar="[TOPIC]", help="proposition-3 (the default), payment, equilibrium, budget-balance or two-rounds."
         ),
     ] = None,
     latex: Annotated[bool, typer.Option("--latex", help="Print the steps as LaTeX.")] = False,

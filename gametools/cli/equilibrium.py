@@ -31,8 +31,7 @@ def _start(text: str) -> Any:
 def equilibrium(
     scenario: options.ScenarioArgument,
     start: Annotated[
-        str,
-        typer.Option(metavar="A0,A1,…", help="One scaling, one per client, or an earlier run's --json file."),
+        str, typer.Option(metavar="A0,A1,…", help="One scaling, one per client, or an earlier run's --json file.")
     ] = "1",
     order: Annotated[Order, typer.Option(help="Whether clients move one after another.")] = Order.in_turn,
     damping: Annotated[

@@ -10,12 +10,8 @@ from gametools.cli.output import finish
 
 
 def examples(
-    names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="The scenarios to copy.")
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Copy them here; with no NAME, all.")
-    ] = None,
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="The scenarios to copy.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Copy them here; with no NAME, all.")] = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """List the bundled scenarios, or copy some to edit."""

@@ -16,8 +16,7 @@ def nash(
         str, typer.Argument(metavar="FILE.nfg|SCENARIO", help="A Gambit file, or a scenario with --grid.")
     ],
     grid: Annotated[
-        str | None,
-        typer.Option(metavar="1,2,3|LOW:HIGH:COUNT", help="The constant scalings each client chooses from."),
+        str | None, typer.Option(metavar="1,2,3|LOW:HIGH:COUNT", help="The constant scalings each client chooses from.")
     ] = None,
     export: Annotated[
         Path | None, typer.Option(metavar="FILE.nfg", help="Write the game for Gambit, without rounding.")
@@ -34,9 +33,7 @@ def nash(
     suffix = Path(source).suffix.lower()
     is_game_file = suffix == ".nfg" or (grid is None and suffix != ".toml" and os.path.exists(source))
     if is_game_file and (grid is not None or assignments or engine != Engine.auto):
-        raise InputError(
-            "--grid, --set and --engine apply only to a scenario. Leave them out for an .nfg file."
-        )
+        raise InputError("--grid, --set and --engine apply only to a scenario. Leave them out for an .nfg file.")
     with working():
         game = source if is_game_file else open_scenario(source, assignments, allow_plugins)
         result = solve(game, grid, engine.value, effort=effort, export=export)

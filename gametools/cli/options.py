@@ -27,13 +27,9 @@ SetOption = Annotated[
 ]
 ClientOption = Annotated[str | None, typer.Option(metavar="I", help="One client, by number or name.")]
 EngineOption = Annotated[Engine, typer.Option(help="auto takes the exact engine whenever it applies.")]
-PluginsOption = Annotated[
-    bool, typer.Option("--allow-plugins", help="Run the Python files that the scenario names.")
-]
+PluginsOption = Annotated[bool, typer.Option("--allow-plugins", help="Run the Python files that the scenario names.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-PlotOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Draw the result to a .pdf, .png or .svg file.")
-]
+PlotOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the result to a .pdf, .png or .svg file.")]
 
 
 def open_scenario(source: str, assignments: list[str] | None, allow_plugins: bool) -> "Scenario":
@@ -51,7 +47,5 @@ def parse_numbers(text: str, option: str) -> list[float]:
         try:
             numbers.append(float(numerator) / float(denominator if slash else 1))
         except (ValueError, ZeroDivisionError):
-            raise InputError(
-                f"{option} has {word!r}, which is not a number. Write it as in 2,1,1.5."
-            ) from None
+            raise InputError(f"{option} has {word!r}, which is not a number. Write it as in 2,1,1.5.") from None
     return numbers

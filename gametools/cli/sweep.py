@@ -12,8 +12,7 @@ from gametools.cli.output import finish, working
 def sweep(
     scenario: options.ScenarioArgument,
     vary: Annotated[
-        list[str],
-        typer.Option(metavar="'KEY=[V1, V2]'", help="A key of the scenario and its values. Repeatable."),
+        list[str], typer.Option(metavar="'KEY=[V1, V2]'", help="A key of the scenario and its values. Repeatable.")
     ],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Write the rows here, or resume from here.")

@@ -54,7 +54,9 @@ class Evaluation(Comparison, Result):
         if math.isnan(self.gain):
             return f"Training diverges in all {self.diverged} replicates when client {label} is {deed}."
         interval = f" (interval {interval_text(self.gain_interval)})" if self.gain_interval else ""
-        return f"Client {label} {'gains' if self.gain >= 0 else 'loses'} {number(abs(self.gain), 6)}{interval} by {deed}."
+        return (
+            f"Client {label} {'gains' if self.gain >= 0 else 'loses'} {number(abs(self.gain), 6)}{interval} by {deed}."
+        )
 
     def _notes(self) -> Iterator[str]:
         if self.strategy.kind != "truthful" and not math.isnan(self.gain):
@@ -70,11 +72,7 @@ class Evaluation(Comparison, Result):
 
 
 def evaluate_strategy(
-    scenario: Scenario,
-    client: int,
-    scalings: ArrayLike | Strategy | None,
-    profile: ArrayLike | None,
-    engine: str,
+    scenario: Scenario, client: int, scalings: ArrayLike | Strategy | None, profile: ArrayLike | None, engine: str
 ) -> Evaluation:
     game = require_scenario(scenario).game
     index = game.find_client(client)

@@ -36,9 +36,7 @@ def choose_engine(source: Scenario | Game, engine: str = "auto") -> Engine:
         raise InputError(f"There is no engine {engine!r}. {suggest(str(engine), ENGINES)}")
     obstacles = obstacles_to_exact(game)
     if engine == "exact" and obstacles:
-        raise InputError(
-            f"The exact engine does not apply: {'; '.join(obstacles)}. Change that, or use --engine auto."
-        )
+        raise InputError(f"The exact engine does not apply: {'; '.join(obstacles)}. Change that, or use --engine auto.")
     if obstacles or engine == "simulation":
         from gametools.engines.simulation.engine import Simulator
 

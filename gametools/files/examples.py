@@ -64,9 +64,7 @@ def examples(*names: str, out: str | os.PathLike[str] | None = None) -> Examples
         if name not in bundled:
             raise InputError(f"There is no bundled scenario {name!r}. {suggest(name, bundled)}")
     texts = {name: bundled[name].read_text("utf-8") for name in names or bundled}
-    chosen = tuple(
-        Example(name=name, summary=text.partition("\n")[0].lstrip("# ")) for name, text in texts.items()
-    )
+    chosen = tuple(Example(name=name, summary=text.partition("\n")[0].lstrip("# ")) for name, text in texts.items())
     if not names and out is None:
         return Examples(examples=chosen)
     sources = [bundled[name] for name in texts]
@@ -75,9 +73,7 @@ def examples(*names: str, out: str | os.PathLike[str] | None = None) -> Examples
     copies = {Path(out or "") / source.name: source.read_bytes() for source in sources}
     for target, content in copies.items():
         if os.path.exists(target) and not (target.is_file() and target.read_bytes() == content):
-            raise InputError(
-                f"{target} already exists and differs. Move it, or choose another folder with --out."
-            )
+            raise InputError(f"{target} already exists and differs. Move it, or choose another folder with --out.")
     for target, content in copies.items():
         write_atomically(target, content)
     return Examples(examples=chosen, copied=tuple(map(str, copies)))

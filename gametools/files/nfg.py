@@ -20,14 +20,7 @@ import numpy as np
 
 from gametools.base.errors import GametoolsWarning, InputError, require_at_most
 from gametools.files.disk import read_text, write_atomically
-from gametools.game.finite import (
-    MAX_ACTIONS,
-    MAX_PAYOFFS,
-    MAX_PLAYERS,
-    FiniteGame,
-    parse_number,
-    require_size,
-)
+from gametools.game.finite import MAX_ACTIONS, MAX_PAYOFFS, MAX_PLAYERS, FiniteGame, parse_number, require_size
 
 MAX_FILE_BYTES = 128 * 2**20
 
@@ -65,9 +58,7 @@ def write_nfg(game: FiniteGame, path: str | Path) -> None:
         The file, which is replaced whole or left as it was.
     """
     if not isinstance(game, FiniteGame):
-        raise InputError(
-            f"write_nfg takes a FiniteGame and then a path, but got a {type(game).__name__} first."
-        )
+        raise InputError(f"write_nfg takes a FiniteGame and then a path, but got a {type(game).__name__} first.")
     _require_path(path)
     content = bytearray()
     for line in _lines(game):

@@ -22,8 +22,6 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals or not key.strip():
-            raise InputError(
-                f"Cannot read {assignment!r}. Write SECTION.KEY=VALUE, as in payment.constant=0.1."
-            )
+            raise InputError(f"Cannot read {assignment!r}. Write SECTION.KEY=VALUE, as in payment.constant=0.1.")
         changes[key.strip()] = parse_value(text) if text.strip() else None
     return changes

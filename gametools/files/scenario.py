@@ -65,10 +65,7 @@ def load(
     for section, key in PLUGIN_KEYS:
         table = tables.get(section)
         if isinstance(table, Mapping) and names_a_plugin(table.get(key)):
-            tables[section] = {
-                **table,
-                key: load_plugin(table[key], folder, f"{section}.{key}", allow_plugins),
-            }
+            tables[section] = {**table, key: load_plugin(table[key], folder, f"{section}.{key}", allow_plugins)}
     if isinstance(tables.get("clients"), Mapping):
         tables["clients"] = with_table(tables["clients"], folder)
     return Scenario.from_dict(tables, folder=folder.absolute())
@@ -101,9 +98,7 @@ def with_table(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
     reference = os.fspath(reference)
     source = reference if reference.startswith("sklearn:") else folder / reference.replace("\\", "/")
-    hints = {
-        key: keys[key] for key in ("target", "client_column", "decimal") if isinstance(keys.get(key), str)
-    }
+    hints = {key: keys[key] for key in ("target", "client_column", "decimal") if isinstance(keys.get(key), str)}
     if isinstance(keys.get("ignore"), list | tuple):
         hints["ignore"] = [name for name in keys["ignore"] if isinstance(name, str)]
     try:

@@ -78,9 +78,7 @@ class SweepFile:
         try:
             yield
         except OSError as error:
-            raise InputError(
-                f"Cannot write {self.path}: {error.strerror}. Mend that and run again."
-            ) from error
+            raise InputError(f"Cannot write {self.path}: {error.strerror}. Mend that and run again.") from error
 
     def _put_in_order(self) -> None:
         points = [point for point in {**self._grid, **self._entries} if point in self._entries]
@@ -92,9 +90,7 @@ class SweepFile:
     def _lines(self, point: str) -> bytes:
         labels, rows = self._entries[point]
         ending = point, str(SWEEP_FORMAT), self._fingerprint
-        return to_lines(
-            (*labels, *(to_cell(getattr(row, name)) for name in self._results), *ending) for row in rows
-        )
+        return to_lines((*labels, *(to_cell(getattr(row, name)) for name in self._results), *ending) for row in rows)
 
     def _adopt(self, entries: Mapping[str, _Entry]) -> None:
         wanted = set(self._grid.values())

@@ -33,9 +33,7 @@ def _digest(value: Any, parents: tuple[int, ...]) -> bytes:
     kind, *parts = _parts(value)
     digest = hashlib.sha256(f"{kind}:{len(parts)}:".encode())
     for part in parts:
-        digest.update(
-            hashlib.sha256(part).digest() if type(part) is bytes else _digest(part, (*parents, id(value)))
-        )
+        digest.update(hashlib.sha256(part).digest() if type(part) is bytes else _digest(part, (*parents, id(value))))
     return digest.digest()
 
 
@@ -94,9 +92,7 @@ def _code_parts(value: Any) -> tuple[Any, ...] | None:
     if isinstance(value, type):
         members = {name: item for name, item in vars(value).items() if not name.startswith(("__", "_abc_"))}
         return "class", value.__bases__, members, [vars(value).get(name) for name in _CLASS_MEMBERS]
-    used = {
-        name: value.__globals__[name] for name in _global_names(value.__code__) if name in value.__globals__
-    }
+    used = {name: value.__globals__[name] for name in _global_names(value.__code__) if name in value.__globals__}
     cells = [cell.cell_contents for cell in value.__closure__ or ()]
     return "function", value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
 

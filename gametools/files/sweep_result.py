@@ -93,17 +93,12 @@ class SweepResult(Result):
         return Table(columns, tuple(self._summary(row) for row in self.worst_rows))
 
     def report(self) -> Report:
-        table, notes = (
-            self.table(),
-            [*self._messages("error", "Failed"), *self._messages("warning", "Warning")],
-        )
+        table, notes = (self.table(), [*self._messages("error", "Failed"), *self._messages("warning", "Warning")])
         if self.points > _POINTS_SHOWN:
             notes.insert(0, f"The table shows the first {_POINTS_SHOWN} points.")
         if self.out is not None:
             notes.append(self._about_the_file())
-        verdicts = Counter(
-            "failed" if row["verdict"] == FAILED else row["verdict"] for row in self.worst_rows
-        )
+        verdicts = Counter("failed" if row["verdict"] == FAILED else row["verdict"] for row in self.worst_rows)
         tally = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
         shown = Table(table.columns, table.rows[:_POINTS_SHOWN])
         return Report(f"Swept {_points(self.points)}: {tally}.", (shown,), tuple(notes))
@@ -122,9 +117,7 @@ class SweepResult(Result):
             place = ", ".join(f"{key} = {cell_text(first[key])}" for key in self.keys)
             lines.append(f"{word} at {place}{f' and {len(others):,} more' if others else ''}: {message}")
         hidden = len(lines) - _MESSAGES_SHOWN
-        return lines[:_MESSAGES_SHOWN] + [f"The {column} column has {hidden:,} other messages."] * (
-            hidden > 0
-        )
+        return lines[:_MESSAGES_SHOWN] + [f"The {column} column has {hidden:,} other messages."] * (hidden > 0)
 
     def _about_the_file(self) -> str:
         text = f"The rows are in {self.out}."

@@ -19,9 +19,7 @@ def parse_vary(assignments: Iterable[str]) -> dict[str, list[Any]]:
         key, _, text = (part.strip() for part in assignment.partition("="))
         values = _values(text)
         if not key or not values:
-            raise InputError(
-                f"Cannot read --vary {brief(assignment)}. Write it as in 'payment.constant=[0, 0.1]'."
-            )
+            raise InputError(f"Cannot read --vary {brief(assignment)}. Write it as in 'payment.constant=[0, 0.1]'.")
         if key in vary:
             raise InputError(f"--vary names {key} twice. Give all its values in one list.")
         vary[key] = values

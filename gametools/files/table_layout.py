@@ -139,9 +139,7 @@ def _rectangular(rows: Iterator[Row], names: list[str], source: str, separator: 
             (comments if is_comment else footer).append(row)
             continue
         if footer:
-            raise InputError(
-                f"{_note(footer[0], source)} stands alone among the data. Complete the row or delete it."
-            )
+            raise InputError(f"{_note(footer[0], source)} stands alone among the data. Complete the row or delete it.")
         previous = number
         if len(cells) != width:
             if _extent(cells) > width or (separator and len(cells) < named):

@@ -80,9 +80,7 @@ def as_numerals(column: str) -> Numerals | None:
     if not column.encode().translate(None, b"0123456789.eE+-\n"):
         with suppress(ValueError):
             plain = np.array(column.split("\n"), dtype=float)
-            return Numerals(
-                column, {".": None, ",": _misfit(column, ",") if "." in column else None}, plain=plain
-            )
+            return Numerals(column, {".": None, ",": _misfit(column, ",") if "." in column else None}, plain=plain)
     text, is_percent = _undecorated(column)
     misfits = {mark: _misfit(text, mark) for mark in MARKS}
     if None not in misfits.values() and any(

@@ -24,9 +24,7 @@ def read_workbook(content: bytes, wanted: Sequence[str], source: str) -> layout.
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
-        require_at_most(
-            unpacked, MAX_UNPACKED_BYTES, f"The unpacked size in bytes of {source}", "Save it as CSV."
-        )
+        require_at_most(unpacked, MAX_UNPACKED_BYTES, f"The unpacked size in bytes of {source}", "Save it as CSV.")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
             with closing(openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book:
@@ -46,9 +44,7 @@ def _choose_sheet(book: Any, wanted: Sequence[str], source: str) -> Any:
         top = list(islice(_rows(sheet), layout.HEADER_SEARCH_ROWS))
         if top:
             header = top[layout.find_header(top, wanted)][1]
-            ranked.append(
-                ((sheet.sheet_state == "visible", layout.names_found(header, wanted), len(top) > 1), sheet)
-            )
+            ranked.append(((sheet.sheet_state == "visible", layout.names_found(header, wanted), len(top) > 1), sheet))
     if not ranked:
         return book.worksheets[0]
     best = max(rank for rank, _ in ranked)

@@ -110,9 +110,7 @@ def _decimal_mark(
     def cell(index: int | None) -> str:
         assert index is not None
         text = grid.columns[position].split("\n")[index].strip()
-        return (
-            f"{source}, row {grid.row_numbers[index]}, column {quoted(grid.names[position])}: {quoted(text)}"
-        )
+        return f"{source}, row {grid.row_numbers[index]}, column {quoted(grid.names[position])}: {quoted(text)}"
 
     if not column.marks:
         mark = decimal or max(MARKS, key=lambda mark: column.misfits[mark] or 0)

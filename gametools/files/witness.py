@@ -35,7 +35,8 @@ def read_witness(path: str | os.PathLike[str], client: int | None = None) -> Rep
         raise InputError(f"{path} is not valid JSON: {error}. {mend}") from None
     if isinstance(result, dict) and result.get("format", FORMAT) != FORMAT:
         raise InputError(
-            f"{path} has format {result['format']!r}, but this gametools reads format {FORMAT}. Correct the key, or upgrade."
+            f"{path} has format {result['format']!r}, but this gametools reads format {FORMAT}. "
+            "Correct the key, or upgrade gametools."
         )
     try:
         return _replay(result, client)
@@ -65,7 +66,5 @@ def _replay(result: Any, client: int | None) -> Replay:
     worst = result.get("worst_client", entries[0]["client"])
     chosen = worst if client is None else client
     if chosen not in witnesses:
-        raise InputError(
-            f"The result has no witness for client {chosen}. Check that client, or drop --client."
-        )
+        raise InputError(f"The result has no witness for client {chosen}. Check that client, or drop --client.")
     return Replay(chosen, TypeAdapter(Strategy).validate_python(witnesses[chosen]), result.get("profile"))

@@ -8,17 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from gametools.base.arrays import Array
-from gametools.game.fields import (
-    Count,
-    Flag,
-    Real,
-    Section,
-    brief,
-    checked,
-    numbers,
-    one_of,
-    without_underflow,
-)
+from gametools.game.fields import Count, Flag, Real, Section, brief, checked, numbers, one_of, without_underflow
 from gametools.game.limits import MAX_BATCH_SIZE, MAX_CLIENTS, MAX_MAGNITUDE
 from gametools.game.losses import MODELS
 
@@ -85,11 +75,7 @@ def _columns_from_arrays(keys: dict[str, Any]) -> dict[str, Any]:
                 f"{len(source.frame)} rows of clients.data."
             )
         name = f"<{key}>"
-        keys = {
-            **keys,
-            "data": DataSource(source.reference, source.frame.assign(**{name: column})),
-            key: name,
-        }
+        keys = {**keys, "data": DataSource(source.reference, source.frame.assign(**{name: column})), key: name}
     return keys
 
 

@@ -68,8 +68,7 @@ def require_distinct_names(names: Sequence[str], place: str) -> None:
     for position, name in enumerate(names, 1):
         if name and positions.setdefault(name, position) != position:
             raise InputError(
-                f"{place}: columns {positions[name]} and {position} are both named {quoted(name)}. "
-                "Rename one."
+                f"{place}: columns {positions[name]} and {position} are both named {quoted(name)}. Rename one."
             )
 
 
@@ -200,9 +199,7 @@ class Column:
             usual = Counter(signs).most_common(1)[0][0]
             odd = [sign != usual for sign in signs]
             self.refuse(
-                found.rows_with(
-                    odd if any(odd) else [not _PLAIN_NUMBER.fullmatch(text) for text in found.texts]
-                ),
+                found.rows_with(odd if any(odd) else [not _PLAIN_NUMBER.fullmatch(text) for text in found.texts]),
                 "cannot be read with the column's other numbers. Write each as a plain number, like -1234.5.",
             )
         return np.array([float(text) for text in found.texts])[found.codes]
@@ -227,9 +224,7 @@ class Column:
     def _refuse_missing(self, labels: Labels) -> None:
         # Among codes such as EU and APAC, NA is North America.
         are_codes = len(labels.texts) > 1 and all(re.fullmatch("[A-Z]{2,5}", text) for text in labels.texts)
-        missing = [
-            bool(_MISSING.fullmatch(text)) and not (are_codes and text == "NA") for text in labels.texts
-        ]
+        missing = [bool(_MISSING.fullmatch(text)) and not (are_codes and text == "NA") for text in labels.texts]
         self.refuse(labels.rows_with(missing), _NO_VALUE)
 
 

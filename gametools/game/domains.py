@@ -81,10 +81,7 @@ def build_domain(keys: Mapping[str, Array] | None, start: Array) -> Domain | Non
         domain = Ball(float(keys["radius"]))
     else:
         domain = Box(
-            *(
-                one_each(keys[end], len(start), f"protocol.domain.{end}", "coordinate")
-                for end in ("low", "high")
-            )
+            *(one_each(keys[end], len(start), f"protocol.domain.{end}", "coordinate") for end in ("low", "high"))
         )
         if np.any(domain.low > domain.high):
             raise InputError("protocol.domain has low above high. Swap them.")

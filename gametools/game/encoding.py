@@ -166,8 +166,7 @@ def _numbers_the_rows(name: str, values: Array) -> bool:
 
 def _require_moderate(column: Column, values: Array) -> None:
     column.refuse(
-        np.abs(values) > MAX_CELL_MAGNITUDE,
-        f"is past the limit of {MAX_CELL_MAGNITUDE:g}. Rescale the column.",
+        np.abs(values) > MAX_CELL_MAGNITUDE, f"is past the limit of {MAX_CELL_MAGNITUDE:g}. Rescale the column."
     )
 
 

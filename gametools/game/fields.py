@@ -61,9 +61,7 @@ def without_underflow(array: Array, sizes: Array | None = None) -> Array:
     """Refuse ``sizes`` (by default the entries) whose squares would vanish and pass for zero."""
     sizes = array if sizes is None else sizes
     if np.any((sizes > 0) & (sizes < 1 / MAX_MAGNITUDE)):
-        raise ValueError(
-            f"holds a number under {1 / MAX_MAGNITUDE:g}, which would underflow; rescale the problem"
-        )
+        raise ValueError(f"holds a number under {1 / MAX_MAGNITUDE:g}, which would underflow; rescale the problem")
     return array
 
 
@@ -137,7 +135,4 @@ class Section(BaseModel):
         return {key: describe(value) for key, value in values.items() if value is not None}
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Section) and (self.section, self.to_dict()) == (
-            other.section,
-            other.to_dict(),
-        )
+        return isinstance(other, Section) and (self.section, self.to_dict()) == (other.section, other.to_dict())

@@ -67,9 +67,7 @@ class FiniteGame:
         shape = table.shape[1:]
         if players is None:
             players = [f"player {player}" for player in range(len(shape))]
-        lists = (
-            [range(count) for count in shape] if actions is None else _sized(actions, len(shape), "actions")
-        )
+        lists = [range(count) for count in shape] if actions is None else _sized(actions, len(shape), "actions")
         action_names = tuple(
             tuple(map(_name, _sized(names, count, f"actions[{player}]")))
             for player, (names, count) in enumerate(zip(lists, shape, strict=True))

@@ -10,10 +10,7 @@ import numpy as np
 
 from gametools.base.arrays import Array, Indices, frozen
 from gametools.base.errors import InputError, require_at_most, suggest
-from gametools.game.columns import (
-    Column,
-    quoted,
-)
+from gametools.game.columns import Column, quoted
 from gametools.game.encoding import TargetKind, encode_features, encode_target, standardize_in_place
 from gametools.game.limits import MAX_CLIENTS
 from gametools.game.roles import assign_roles, columns_of
@@ -156,9 +153,7 @@ def _named_clients(column: Column, count: int | None, fewest_rows: int) -> tuple
         )
     require_at_most(found, MAX_CLIENTS, f"{column}: the number of clients", "Check clients.client_column.")
     if count not in (None, found):
-        raise InputError(
-            f"clients.count is {count}, but {column} names {found} clients. Remove clients.count."
-        )
+        raise InputError(f"clients.count is {count}, but {column} names {found} clients. Remove clients.count.")
     column.refuse(
         np.bincount(labels.codes)[labels.codes] < fewest_rows,
         "is a client with one row, so none can be held out. Add rows, or remove clients.holdout.",
@@ -172,8 +167,7 @@ def _dealt_clients(split: str, request: SplitRequest) -> tuple[tuple[str, ...], 
     need = "a row to train on and one for clients.holdout" if request.fewest_rows > 1 else "a row"
     if count * request.fewest_rows > rows:
         raise InputError(
-            f"clients.count is {count:,}, but the table has {rows:,} rows and each client needs {need}. "
-            "Lower it."
+            f"clients.count is {count:,}, but the table has {rows:,} rows and each client needs {need}. Lower it."
         )
     owners = SPLITS[split](request)
     sizes = np.bincount(owners, minlength=count)

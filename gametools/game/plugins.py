@@ -96,9 +96,7 @@ class OwnModel:
         name = f"The dimension of {self.name}"
         size = _call(name, self.model.dimension, features)
         if not isinstance(size, Integral) or size < 1:
-            raise InputError(
-                f"{name} is {brief(size)}. Let it return the length of θ, a whole number from 1."
-            )
+            raise InputError(f"{name} is {brief(size)}. Let it return the length of θ, a whole number from 1.")
         return int(size)
 
     def loss(self, theta: Array, features: Array, target: Array) -> Array:
@@ -107,9 +105,7 @@ class OwnModel:
     def gradient(self, theta: Array, features: Array, target: Array) -> Array:
         return self._evaluate("gradient", theta.shape[-1:], theta, features, target)
 
-    def _evaluate(
-        self, method: str, tail: tuple[int, ...], theta: Array, features: Array, target: Array
-    ) -> Array:
+    def _evaluate(self, method: str, tail: tuple[int, ...], theta: Array, features: Array, target: Array) -> Array:
         leading = np.broadcast_shapes(theta.shape[:-1], target.shape[:-1])
         arguments = (
             np.broadcast_to(array, leading + array.shape[-axes:])

@@ -103,9 +103,7 @@ def _learning_population(settings: ClientSettings) -> Population:
     require_at_most(count, MAX_CLIENTS, "The number of clients in clients.client_column", _SMALLER_GAME)
     for own in (*rows.training, *(rows.held_out or ())):
         if max(np.abs(own.features).max(), np.abs(own.target).max()) > MAX_MAGNITUDE**0.5:
-            raise InputError(
-                f"clients.data holds a number past ±{MAX_MAGNITUDE**0.5:.0e}. Rescale its column."
-            )
+            raise InputError(f"clients.data holds a number past ±{MAX_MAGNITUDE**0.5:.0e}. Rescale its column.")
     model = built_in.for_rows(rows) if built_in else adapt_model(settings.model, rows)
     dimension = model.dimension(rows.training[0].features)
     require_at_most(dimension, MAX_DIMENSION, "The dimension of clients.model", "Use fewer features.")

@@ -102,7 +102,7 @@ def _least_squares(features: Array, target: Array) -> tuple[Array, float]:
     condition = singular_values[0] / max(singular_values[-1], 1e-300) if used.any() else 1.0
     if condition > 1 / _WELL_CONDITIONED:
         # A direction that least squares drops as flat may still lower the loss, for a large enough lie.
-        return np.linalg.lstsq(features, target)[0], 0.0
+        return np.asarray(np.linalg.lstsq(features, target)[0], float), 0.0
     optimum[used] = solution / lengths[used]
     doubt = 1e-14 * condition * np.linalg.norm(np.abs(scaled) @ np.abs(solution) + np.abs(target))
     return optimum, float(max(np.linalg.norm(scaled @ solution - target) - doubt, 0) ** 2 / 2)

@@ -28,9 +28,7 @@ class Lipschitz:
 
     def of_rewards(self, weights: Array | None, loss_scale: float) -> float:
         """Corollary 7's L′, which holds for every client's reward."""
-        return loss_scale * float(
-            np.max(self.per_client if weights is None else np.abs(weights) @ self.per_client)
-        )
+        return loss_scale * float(np.max(self.per_client if weights is None else np.abs(weights) @ self.per_client))
 
 
 def curvature_of(population: Population) -> Curvature:
@@ -43,9 +41,7 @@ def curvature_of(population: Population) -> Curvature:
             convexity = 0.0
     else:
         learners = _built_in(learners)
-        spread = max(
-            np.linalg.norm(rows.features, 2) ** 2 / len(rows.target) for rows in learners.rows.training
-        )
+        spread = max(np.linalg.norm(rows.features, 2) ** 2 / len(rows.target) for rows in learners.rows.training)
         convexity, smoothness = learners.l2, learners.model.link_curvature * float(spread) + learners.l2
     if learners is None or learners.batch_size is None:
         return Curvature(convexity, smoothness)
@@ -85,9 +81,7 @@ def _largest_at(quadratics: Quadratics, corners: Array) -> Lipschitz:
 
 def _largest_on_box(quadratics: Quadratics, box: Box) -> Lipschitz:
     if not quadratics.is_diagonal and len(box.low) <= _MOST_COORDINATES_TO_ENUMERATE:
-        return _largest_at(
-            quadratics, np.array(list(itertools.product(*zip(box.low, box.high, strict=True))))
-        )
+        return _largest_at(quadratics, np.array(list(itertools.product(*zip(box.low, box.high, strict=True)))))
     half_width = (box.high - box.low) / 2
     curvature = np.abs(quadratics.curvature)
     swing = curvature * half_width if quadratics.is_diagonal else curvature @ half_width
@@ -103,9 +97,7 @@ def _largest_on_ball(quadratics: Quadratics, ball: Ball) -> Lipschitz:
 
 def _classifier_lipschitz(learners: Learners, start: Array, domain: Domain | None) -> Lipschitz:
     def data_slopes(clients: tuple) -> Array:
-        return learners.model.link_slope * np.array(
-            [np.linalg.norm(rows.features, axis=1).mean() for rows in clients]
-        )
+        return learners.model.link_slope * np.array([np.linalg.norm(rows.features, axis=1).mean() for rows in clients])
 
     if domain is not None:
         penalty_slope = learners.l2 * domain.reach
@@ -113,9 +105,5 @@ def _classifier_lipschitz(learners: Learners, start: Array, domain: Domain | Non
         penalty_slope = 0.0
     else:
         # At an optimum the penalty's gradient cancels the data's, which bounds l2 ‖θ‖ there.
-        penalty_slope = max(
-            learners.l2 * float(np.linalg.norm(start)), data_slopes(learners.rows.training).max()
-        )
-    return Lipschitz(
-        data_slopes(learners.rows.held_out or learners.rows.training) + penalty_slope, exact=False
-    )
+        penalty_slope = max(learners.l2 * float(np.linalg.norm(start)), data_slopes(learners.rows.training).max())
+    return Lipschitz(data_slopes(learners.rows.held_out or learners.rows.training) + penalty_slope, exact=False)

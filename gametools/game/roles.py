@@ -5,16 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gametools.base.errors import InputError, suggest
-from gametools.game.columns import (
-    IGNORE_IT,
-    Column,
-    find_column,
-    name_key,
-    quoted,
-    require_distinct_names,
-    tidy,
-    warn,
-)
+from gametools.game.columns import IGNORE_IT, Column, find_column, name_key, quoted, require_distinct_names, tidy, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,15 +61,9 @@ def _is_saved_index(column: Column) -> bool:
     if not re.fullmatch(r"Unnamed: [\d.]+", column.name):
         return False
     cells = column.cells
-    if (
-        column.name.startswith("Unnamed: 0")
-        and column.is_numeric
-        and cells.is_unique
-        and (cells % 1 == 0).all()
-    ):
+    if column.name.startswith("Unnamed: 0") and column.is_numeric and cells.is_unique and (cells % 1 == 0).all():
         warn(f"{column.source}: the first column has no name and numbers the rows, so it is left out.")
         return True
     raise InputError(
-        f"{column.at(cells.notna().to_numpy())} is in a column with no name. "
-        f"Name it in the header, or {IGNORE_IT}."
+        f"{column.at(cells.notna().to_numpy())} is in a column with no name. Name it in the header, or {IGNORE_IT}."
     )

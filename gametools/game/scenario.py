@@ -141,9 +141,7 @@ def with_changes(tables: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[
 
 def require_scenario(scenario: object) -> Scenario:
     if not isinstance(scenario, Scenario):
-        raise InputError(
-            f"Expected a Scenario, not {brief(scenario)}. Open a file with gametools.load first."
-        )
+        raise InputError(f"Expected a Scenario, not {brief(scenario)}. Open a file with gametools.load first.")
     return scenario
 
 
@@ -170,9 +168,7 @@ def _resolve(scenario: Scenario) -> tuple[Game, float | None]:
     start = one_each(protocol.start, population.dimension, "protocol.start", "coordinate")
     domain = build_domain(protocol.domain, start)
     if isinstance(protocol.step_size, str):
-        steps = STEP_SCHEDULES[protocol.step_size](
-            curvature_of(population), population.count, protocol.rounds
-        )
+        steps = STEP_SCHEDULES[protocol.step_size](curvature_of(population), population.count, protocol.rounds)
     else:
         steps = one_each(protocol.step_size, protocol.rounds, "protocol.step_size", "round")
     weights = _reward_weights(scenario.clients.reward_weights, population.count)
@@ -200,14 +196,10 @@ def _resolve(scenario: Scenario) -> tuple[Game, float | None]:
 def _protocol_of(scenario: Scenario) -> Protocol:
     if scenario.clients.model == "mean":
         if scenario.protocol is not None:
-            raise InputError(
-                'The "mean" model has one round and takes no [protocol] table. Remove the table.'
-            )
+            raise InputError('The "mean" model has one round and takes no [protocol] table. Remove the table.')
         return Protocol(rounds=1, step_size=1.0)
     if scenario.protocol is None:
-        raise InputError(
-            "The [protocol] table is missing. Add it, with protocol.rounds and protocol.step_size."
-        )
+        raise InputError("The [protocol] table is missing. Add it, with protocol.rounds and protocol.step_size.")
     return scenario.protocol
 
 
@@ -223,21 +215,14 @@ def _reward_weights(weights: Array | None, count: int) -> Array | None:
 
 
 def _constants(
-    payment: Payment,
-    population: Population,
-    weights: Array | None,
-    start: Array,
-    domain: Domain | None,
-    steps: Array,
+    payment: Payment, population: Population, weights: Array | None, start: Array, domain: Domain | None, steps: Array
 ) -> tuple[Array, float | None]:
     if payment.rule == "none":
         return np.zeros(len(steps)), None
     if not isinstance(payment.constant, str):
         return one_each(payment.constant, len(steps), "payment.constant", "round"), None
     assert payment.epsilon is not None
-    lipschitz = payment.lipschitz or lipschitz_of(population, start, domain).of_rewards(
-        weights, population.loss_scale
-    )
+    lipschitz = payment.lipschitz or lipschitz_of(population, start, domain).of_rewards(weights, population.loss_scale)
     with np.errstate(over="ignore", invalid="ignore"):
         logs = log_constants(
             payment.constant, curvature_of(population), steps, population.count, lipschitz, payment.epsilon

@@ -51,8 +51,7 @@ def _scalings(value: Any) -> str | tuple[float, float]:
         raise ValueError(f"must be [low, high] or one of {', '.join(NAMED_ACTION_SETS)}, not {brief(value)}")
     # JSON spells an infinite end as text.
     low, high = (
-        float(end if isinstance(end, float | str) and str(end) in ("inf", "-inf") else numbers(end, 0))
-        for end in ends
+        float(end if isinstance(end, float | str) and str(end) in ("inf", "-inf") else numbers(end, 0)) for end in ends
     )
     if not low <= 1 <= high:
         raise ValueError(f"must include the truthful scaling 1, but is [{low:g}, {high:g}]")
@@ -104,9 +103,7 @@ class Deviation(Section):
 
     @property
     def actions(self) -> ActionSet:
-        return (
-            NAMED_ACTION_SETS[self.scalings] if isinstance(self.scalings, str) else ActionSet(*self.scalings)
-        )
+        return NAMED_ACTION_SETS[self.scalings] if isinstance(self.scalings, str) else ActionSet(*self.scalings)
 
 
 class Simulation(Section):

@@ -84,9 +84,7 @@ def _label_skew(request: SplitRequest) -> Indices:
     holders = _trade(groups, holdings, request.skew, random)
     clients = 1 + _apportion(request.count - group_count, holdings / holdings.sum())
     owners = np.empty_like(groups)
-    for group, (rows, end) in enumerate(
-        zip(rows_of_each(holders, group_count), clients.cumsum(), strict=True)
-    ):
+    for group, (rows, end) in enumerate(zip(rows_of_each(holders, group_count), clients.cumsum(), strict=True)):
         shuffled = random.permutation(rows)
         own_first = shuffled[np.argsort(groups[shuffled] != group, kind="stable")]
         owners[own_first] = end - clients[group] + np.arange(len(rows)) % clients[group]
@@ -142,8 +140,4 @@ def _apportion(total: int, shares: Array) -> Indices:
     return np.diff(np.rint(total * np.cumsum(shares)), prepend=0).astype(np.intp)
 
 
-SPLITS: dict[str, Callable[[SplitRequest], Indices]] = {
-    "iid": _iid,
-    "label-skew": _label_skew,
-    "dirichlet": _dirichlet,
-}
+SPLITS: dict[str, Callable[[SplitRequest], Indices]] = {"iid": _iid, "label-skew": _label_skew, "dirichlet": _dirichlet}

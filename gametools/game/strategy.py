@@ -30,21 +30,13 @@ class Policy:
 
     @cached_property
     def arrays(self) -> tuple[Array, Array, Array]:
-        return (
-            np.array(self.on_model),
-            np.array(self.offset),
-            np.array(self.weight),
-        )
+        return (np.array(self.on_model), np.array(self.offset), np.array(self.weight))
 
     def fits(self, rounds: int, dimension: int) -> bool:
         vectors, matrices = (rounds, dimension), (rounds, dimension, dimension)
-        return self.arrays[1].shape == vectors and all(
-            part.shape in (vectors, matrices) for part in self.arrays
-        )
+        return self.arrays[1].shape == vectors and all(part.shape in (vectors, matrices) for part in self.arrays)
 
-    def choose(
-        self, round_index: int, theta: Array, gradient: Array, fixed: float, actions: ActionSet
-    ) -> Array:
+    def choose(self, round_index: int, theta: Array, gradient: Array, fixed: float, actions: ActionSet) -> Array:
         """The scalings (...) for models and gradients (..., d). Rounds count from 0 here."""
         on_model, offset, weight = (array[round_index] for array in self.arrays)
 
@@ -53,9 +45,7 @@ class Policy:
 
         pull = np.sum(gradient * (apply(on_model, theta) + offset), axis=-1)
         resistance = np.sum(gradient * apply(weight, gradient), axis=-1)
-        return actions.nearest(
-            np.divide(pull, resistance, out=np.full_like(pull, fixed), where=resistance > 0)
-        )
+        return actions.nearest(np.divide(pull, resistance, out=np.full_like(pull, fixed), where=resistance > 0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,9 +59,7 @@ class Strategy:
     policy: Policy | None = None
 
     @classmethod
-    def of(
-        cls, scalings: ArrayLike, noise: ArrayLike | None = None, policy: Policy | None = None
-    ) -> "Strategy":
+    def of(cls, scalings: ArrayLike, noise: ArrayLike | None = None, policy: Policy | None = None) -> "Strategy":
         """The strategy with these parts, and the kind that they imply."""
         values = floats(scalings)
         norms = floats(np.broadcast_to(noise, len(values))) if noise is not None and np.any(noise) else None

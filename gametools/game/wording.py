@@ -32,11 +32,7 @@ def describe_scalings(scalings: tuple[float, ...]) -> str:
     values = [value for _, value in lies]
     first, last = lies[0][0], lies[-1][0]
     count = "" if len(lies) == last - first + 1 else f"{len(lies)} of "
-    size = (
-        _scaling(values[0])
-        if len(set(values)) == 1
-        else f"{_scaling(min(values))} to {_scaling(max(values))}"
-    )
+    size = _scaling(values[0]) if len(set(values)) == 1 else f"{_scaling(min(values))} to {_scaling(max(values))}"
     return f"scaling its update by {size} in {count}{_rounds(first, last)}"
 
 

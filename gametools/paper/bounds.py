@@ -39,9 +39,7 @@ def log10_theorem6_constants(setting: Setting) -> Array:
 
 def log10_step_sum(setting: Setting) -> float:
     """log₁₀ of G."""
-    return _log10_total_constant(
-        dataclasses.replace(setting, lipschitz=0.5**0.5, epsilon=1 / setting.clients)
-    )
+    return _log10_total_constant(dataclasses.replace(setting, lipschitz=0.5**0.5, epsilon=1 / setting.clients))
 
 
 def log10_theorem6_bound(setting: Setting) -> float:
@@ -56,9 +54,7 @@ def payment_per_constant(epsilon: Any, gradient_norm: Any, gradient_gap: Any, va
 
 def _log10_payment_bound(setting: Setting, gradient_norm: float) -> float:
     with np.errstate(over="ignore", divide="ignore"):
-        bracket = payment_per_constant(
-            setting.epsilon, gradient_norm, setting.gradient_gap, setting.variance_gap
-        )
+        bracket = payment_per_constant(setting.epsilon, gradient_norm, setting.gradient_gap, setting.variance_gap)
         return _log10_total_constant(setting) + float(np.log10(bracket))
 
 

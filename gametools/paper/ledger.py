@@ -40,8 +40,7 @@ class Ledger(Result):
         tally = Counter(entry.verdict for entry in own)
         counts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(tally.items()))
         rows = tuple(
-            (entry.id + " †" * entry.reconstructed, entry.verdict, entry.repairs or "")
-            for entry in self.claims
+            (entry.id + " †" * entry.reconstructed, entry.verdict, entry.repairs or "") for entry in self.claims
         )
         details = [
             f"\n{entry.id}: {entry.verdict}\n{entry.statement}\n- " + entry.evidence.replace("\n", "\n- ")

@@ -26,9 +26,7 @@ def power(vectors: Array) -> Array:
 def random_quadratics(generator: np.random.Generator, clients: int, dimension: int) -> Quadratics:
     rotations = np.linalg.qr(generator.normal(size=(clients, dimension, dimension))).Q
     eigenvalues = 1 + generator.choice([0, 0.3, 3]) * generator.random((clients, 1, dimension))
-    optima = generator.normal(size=dimension) + generator.choice([0.1, 2]) * generator.normal(
-        size=(clients, dimension)
-    )
+    optima = generator.normal(size=dimension) + generator.choice([0.1, 2]) * generator.normal(size=(clients, dimension))
     return Quadratics.around(optima, (rotations * eigenvalues) @ rotations.mT)
 
 

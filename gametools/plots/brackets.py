@@ -33,7 +33,5 @@ def draw_brackets(ax: Axes, places: Array, findings: Sequence[Response | Probe],
         unproved = places[np.array([each.upper_bound is None for each in findings], dtype=bool) & ~unbounded]
         mark_on_edge(ax, unproved, "no bound proved", marker="^", color=GREY, fillstyle="none", ms=size + 1)
     mark_on_edge(ax, places[unbounded], "unbounded", marker="^", color=RED, ms=size + 1)
-    mark_on_edge(
-        ax, places[np.isnan(gains) & ~unbounded], "off the scale", marker="+", color=RED, ms=size + 1
-    )
+    mark_on_edge(ax, places[np.isnan(gains) & ~unbounded], "off the scale", marker="+", color=RED, ms=size + 1)
     ax.update_datalim([(1, 0)], updatex=False)

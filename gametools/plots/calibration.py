@@ -78,9 +78,7 @@ def _span(ax: Axes, multiples: Array) -> Array:
 def _draw_schedule(ax: Axes, result: Calibration) -> None:
     schedules = {"per round": np.array(result.constants)}
     if result.multiple is not None:
-        schedules["uniform" if set(result.shape) == {1} else "given shape"] = result.multiple * np.array(
-            result.shape
-        )
+        schedules["uniform" if set(result.shape) == {1} else "given shape"] = result.multiple * np.array(result.shape)
     rounds = np.arange(1, len(result.shape) + 1)
     for index, (name, constants) in enumerate(schedules.items()):
         label = rf"{name}, $\Sigma_t\, C_t = {math_number(constants.sum())}$"

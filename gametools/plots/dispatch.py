@@ -37,7 +37,6 @@ def plot(result: Result, ax: Axes | None = None) -> Axes:
     """
     if type(result) not in _PLOTS:
         raise InputError(
-            f"There is no plot of a {type(result).__name__}. "
-            "Pass the result of check, calibrate, equilibrium or sweep."
+            f"There is no plot of a {type(result).__name__}. Pass the result of check, calibrate, equilibrium or sweep."
         )
     return _PLOTS[type(result)](result, ax)

@@ -40,9 +40,7 @@ def _spell_missing_glyphs(text: str) -> str:
     """Spell out the characters that would be drawn as empty boxes."""
     if text.isascii():
         return text
-    fonts = [
-        get_font(findfont(FontProperties(family=[family]))) for family in matplotlib.rcParams["font.family"]
-    ]
+    fonts = [get_font(findfont(FontProperties(family=[family]))) for family in matplotlib.rcParams["font.family"]]
     return "".join(
         character if any(font.get_char_index(ord(character)) for font in fonts) else ascii(character)[1:-1]
         for character in text

@@ -12,11 +12,7 @@ from gametools.files.disk import write_atomically
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_UNDATED_METADATA: dict[str, dict[str, None]] = {
-    "pdf": {"CreationDate": None},
-    "png": {},
-    "svg": {"Date": None},
-}
+_UNDATED_METADATA: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "png": {}, "svg": {"Date": None}}
 
 
 def require_writable(path: Path) -> None:

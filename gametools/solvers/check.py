@@ -18,16 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FRAME_COLUMNS = (
-    *(
-        "client",
-        "name",
-        "truthful_utility",
-        "gain",
-        "upper_bound",
-        "unbounded",
-        "reward_gain",
-        "payment_change",
-    ),
+    *("client", "name", "truthful_utility", "gain", "upper_bound", "unbounded", "reward_gain", "payment_change"),
     *("max_distortion", "approximately_truthful", "proof", "diverged"),
 )
 
@@ -102,9 +93,7 @@ def check(
     chosen = choose_engine(scenario, engine)
     game = scenario.game
     if rigorous and chosen.name != "exact":
-        raise InputError(
-            f"--rigorous needs the exact engine, but this game is simulated: {engine_reason(chosen)}."
-        )
+        raise InputError(f"--rigorous needs the exact engine, but this game is simulated: {engine_reason(chosen)}.")
     clients = range(game.clients) if client is None else [game.find_client(client)]
     findings = respond(chosen, clients, rigorous=rigorous)
     judgement = judge(findings.responses, game.epsilon)
@@ -126,8 +115,6 @@ def check(
     )
 
 
-def best_response(
-    scenario: Scenario, client: int | str, *, engine: str = "auto", rigorous: bool = False
-) -> Response:
+def best_response(scenario: Scenario, client: int | str, *, engine: str = "auto", rigorous: bool = False) -> Response:
     """One client's best deviation while the others are truthful, with its gain and any proved bound."""
     return check(scenario, client, engine=engine, rigorous=rigorous).clients[0]

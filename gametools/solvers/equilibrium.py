@@ -69,9 +69,7 @@ def equilibrium(
         raise InputError(f"damping is {damping:g}, so nobody would move. Give a share below 1, such as 0.5.")
     limit, first = _iteration_limit(max_iterations, playing), _legal_start(playing.game, start)
     truthful = playing.outcome()
-    threshold = (
-        _default_tolerance(playing, truthful) if tolerance is None else _non_negative(tolerance, "tolerance")
-    )
+    threshold = _default_tolerance(playing, truthful) if tolerance is None else _non_negative(tolerance, "tolerance")
     dynamics = Dynamics(playing, order == "simultaneous", float(damping), threshold, [first])
     with np.errstate(all="ignore"):
         ending = dynamics.run(limit)
@@ -139,9 +137,7 @@ def _legal_start(game: Game, start: ArrayLike) -> Array:
                 f"Use {game.schedule} scalings with {game.actions}."
             )
     if np.abs(profile).max() > RUNAWAY:
-        raise InputError(
-            f"start holds a scaling past ±{RUNAWAY:g}, where rounding hides regrets. Start lower."
-        )
+        raise InputError(f"start holds a scaling past ±{RUNAWAY:g}, where rounding hides regrets. Start lower.")
     return profile
 
 

@@ -17,9 +17,7 @@ def _gain(response: Response, game: Game) -> str:
     interval = response.gain_interval
     if interval is None or interval[0] == interval[1]:
         return number(response.gain)
-    return (
-        f"{number(response.gain)} ({100 * game.simulation.confidence:g}% interval {interval_text(interval)})"
-    )
+    return f"{number(response.gain)} ({100 * game.simulation.confidence:g}% interval {interval_text(interval)})"
 
 
 def headline(judgement: Judgement, game: Game, *, alone: bool) -> str:
@@ -38,9 +36,7 @@ def headline(judgement: Judgement, game: Game, *, alone: bool) -> str:
     if judgement.verdict == "inconclusive":
         return f"inconclusive: client {worst.label} {deed}, which may or may not be more than {epsilon}."
     best = f"client {worst.label} {deed}" if worst.gain > 0 else "none was found to gain at all"
-    return (
-        f"no-violation-found: no lie was found to gain more than {epsilon} ({best}), but that is not proved."
-    )
+    return f"no-violation-found: no lie was found to gain more than {epsilon} ({best}), but that is not proved."
 
 
 def _named(responses: list[Response]) -> str:
@@ -68,9 +64,7 @@ def _on_payments(scenario: Scenario) -> Iterator[str]:
     elif scenario.lipschitz is not None:
         origin = "as given"
         if scenario.payment.lipschitz is None:
-            origin = (
-                "on the hull of the start and the optima" if scenario.game.domain is None else "on the domain"
-            )
+            origin = "on the hull of the start and the optima" if scenario.game.domain is None else "on the domain"
         yield (
             f"The {scenario.payment.constant} schedule uses L = {number(scenario.lipschitz)} ({origin}) and "
             f"ε = {number(scenario.payment.epsilon)}; its constants run from {number(constants[0])} to "

@@ -9,12 +9,7 @@ from gametools.solvers.response import Findings
 
 
 def respond(
-    engine: Engine,
-    clients: Sequence[int],
-    profile: Array | None = None,
-    *,
-    prove: bool = True,
-    rigorous: bool = False,
+    engine: Engine, clients: Sequence[int], profile: Array | None = None, *, prove: bool = True, rigorous: bool = False
 ) -> Findings:
     """Each client's best deviation from ``profile``, while the others keep their rows of it.
 

@@ -46,10 +46,7 @@ def judge(responses: Sequence[Response], epsilon: float) -> Judgement:
     if violating := above(least_gain):
         worst = max(violating, key=lambda response: response.gain)
         return Judgement(
-            "violated",
-            worst,
-            tolerance if least_gain(worst) > epsilon + tolerance else worst.tolerance,
-            too_coarse,
+            "violated", worst, tolerance if least_gain(worst) > epsilon + tolerance else worst.tolerance, too_coarse
         )
     if not too_coarse and not above(_bound):
         return Judgement("certified", max(responses, key=_bound), tolerance, too_coarse)

@@ -114,9 +114,7 @@ def _job(scenario: Scenario, vary: Mapping[str, Any], client: Any, engine: str) 
 def _file(out: Any, job: Job, keys: tuple[str, ...], grid: list[Point]) -> SweepFile:
     if not isinstance(out, str | os.PathLike) or "\0" in str(out):
         raise InputError(f"out must be the path of a CSV file, not {brief(out)}.")
-    digest = fingerprint(
-        [job.tables, None if job.client is None else str(job.client), job.engine, sorted(keys)]
-    )
+    digest = fingerprint([job.tables, None if job.client is None else str(job.client), job.engine, sorted(keys)])
     return SweepFile(Path(out), keys, f"s{digest}", {point.id: point.labels for point in grid})
 
 

@@ -74,10 +74,7 @@ def _cancel_each(futures: Iterable["Future[Rows]"]) -> None:
 
 
 def on_executor(
-    submit: Submit,
-    parcels: Parcels,
-    points: list[Point],
-    cancel: Callable[[list["Future[Rows]"]], None] = _cancel_each,
+    submit: Submit, parcels: Parcels, points: list[Point], cancel: Callable[[list["Future[Rows]"]], None] = _cancel_each
 ) -> Finished:
     """The executor's own faults stop the sweep, and are never held against a point."""
     running: Running = {}

@@ -81,9 +81,7 @@ def _require_key(key: Any, scenario: Scenario, vary: Mapping[str, Any]) -> None:
     section, _, name = key.partition(".")
     unused = section == "clients" and name not in scenario.clients.applicable_keys()
     if unused or (section == "protocol" and scenario.protocol is None):
-        raise InputError(
-            f"Cannot vary {key}: it does not apply to this scenario's clients. Vary another key."
-        )
+        raise InputError(f"Cannot vary {key}: it does not apply to this scenario's clients. Vary another key.")
 
 
 def _listed(key: str, values: Any) -> list[Any]:

@@ -39,9 +39,7 @@ def failure(message: str) -> Rows:
 def check_point(job: Job, changes: Mapping[str, Any]) -> Rows:
     with _conditions.held() as warned, on_progress(None):
         try:
-            result = check(
-                Scenario.from_dict(with_changes(job.tables, changes)), job.client, engine=job.engine
-            )
+            result = check(Scenario.from_dict(with_changes(job.tables, changes)), job.client, engine=job.engine)
         except InputError as error:
             return failure(str(error))
         except (Exception, SystemExit) as error:

@@ -17,15 +17,7 @@ from z3.z3num import Numeral
 from gametools.symbolic.encoding import Encoding
 from gametools.symbolic.parser import parse
 from gametools.symbolic.substitution import RATIONALS, Arithmetic, Irrational, holds_at, value_at
-from gametools.symbolic.syntax import (
-    Comparison,
-    Connective,
-    Statement,
-    negation,
-    requirements,
-    symbol_names,
-    walk,
-)
+from gametools.symbolic.syntax import Comparison, Connective, Statement, negation, requirements, symbol_names, walk
 
 _SIMPLE_VALUES = tuple(map(Fraction, ("0", "1", "-1", "2", "-2", "1/2", "-1/2", "3", "1/10", "10")))
 _NODES_SPENT_ON_SIMPLE_POINTS = 5_000
@@ -53,10 +45,7 @@ def decide(claim_text: str, assumption_texts: list[str]) -> dict[str, Any]:
             for name, variable in encoding.variables.items()
         }
         if not holds_at(refutation, found, _ALGEBRAICS):
-            return {
-                "verdict": "unknown",
-                "reason": "the solver's counterexample failed when substituted back",
-            }
+            return {"verdict": "unknown", "reason": "the solver's counterexample failed when substituted back"}
         return _refuted(claim, found)
     if _solve(encoding, encoding.holds(assumptions)) is None:
         return {"verdict": "contradictory"}

@@ -11,16 +11,7 @@ from typing import Any, NamedTuple
 
 import z3
 
-from gametools.symbolic.syntax import (
-    RELATIONS,
-    Comparison,
-    Number,
-    Power,
-    Statement,
-    Symbol,
-    Term,
-    requirements,
-)
+from gametools.symbolic.syntax import RELATIONS, Comparison, Number, Power, Statement, Symbol, Term, requirements
 
 
 class _Ratio(NamedTuple):

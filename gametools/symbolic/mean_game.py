@@ -120,9 +120,7 @@ def equilibrium() -> list[Step]:
         ),
         *conditions,
         step("In terms of theta_bar, the mean of the server's estimate, it plays", scaling, "scaling"),
-        step(
-            "theta_bar is the average of the a_j mu_j, a linear equation whose root is", estimate, "theta_bar"
-        ),
+        step("theta_bar is the average of the a_j mu_j, a linear equation whose root is", estimate, "theta_bar"),
         step("Client i's cost there", played, "cost"),
         step("Its cost when all are truthful", truthful, "truthful_cost"),
         step(
@@ -148,10 +146,7 @@ def _cost_when_all_play(scaling: Expression, mean_estimate: Expression) -> Expre
         _others_power: powers - power,
     }
     cost = bias_and_variance(_mse().subs(others)) + sympy.factor(_payment().subs(others))
-    totals = {
-        squares: N if scaling == 1 else _total(scaling**2),
-        powers: _total(power.subs(c, scaling)),
-    }
+    totals = {squares: N if scaling == 1 else _total(scaling**2), powers: _total(power.subs(c, scaling))}
     return cost.subs(c, scaling).xreplace(totals)
 
 

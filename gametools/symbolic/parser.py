@@ -10,17 +10,7 @@ from fractions import Fraction
 from gametools.base.errors import InputError, require_at_most, suggest
 from gametools.symbolic import syntax
 from gametools.symbolic.substitution import RATIONALS, Irrational, Undefined, value_at
-from gametools.symbolic.syntax import (
-    Comparison,
-    Connective,
-    Node,
-    Number,
-    Operation,
-    Power,
-    Statement,
-    Symbol,
-    Term,
-)
+from gametools.symbolic.syntax import Comparison, Connective, Node, Number, Operation, Power, Statement, Symbol, Term
 from gametools.symbolic.tokens import Token, tokenize, unreadable
 
 MAX_CHARACTERS = 20_000

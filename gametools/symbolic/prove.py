@@ -129,7 +129,5 @@ def _texts(claim: str, assume: str | Iterable[str] | None) -> list[str]:
     texts = [claim, *assume]
     for text in texts:
         if not isinstance(text, str):
-            raise InputError(
-                f'A claim or assumption must be text, as in "x >= 0", not {type(text).__name__}.'
-            )
+            raise InputError(f'A claim or assumption must be text, as in "x >= 0", not {type(text).__name__}.')
     return [text.strip() for text in texts]

@@ -57,9 +57,7 @@ class ScalarGame:
             powers.append([expectation(g**2, noises) for g in drawn])
             sent = [a**2 * power for a, power in zip(played, powers[-1], strict=True)]
             payments.append([rule_one(constant, own, sum(sent) - own, clients) for own in sent])
-            models.append(
-                models[-1] - size * sum(a * g for a, g in zip(played, drawn, strict=True)) / clients
-            )
+            models.append(models[-1] - size * sum(a * g for a, g in zip(played, drawn, strict=True)) / clients)
         losses = [expectation(loss, noises) for loss in self.losses(models[-1])]
         return Play(models, list(zip(*powers, strict=True)), list(zip(*payments, strict=True)), losses)
 
@@ -87,18 +85,11 @@ def two_rounds() -> list[Step]:
     a_1, a_2, first, second, epsilon = sympy.symbols("a_1 a_2 C_1 C_2 epsilon")
     mu_0, mu_1, size = sympy.symbols("mu_0 mu_1 gamma")
     game = ScalarGame(
-        optima=(mu_0, mu_1),
-        curvatures=(1, 1),
-        start=0,
-        steps=(size, size),
-        constants=(first, second),
-        noise=sigma,
+        optima=(mu_0, mu_1), curvatures=(1, 1), start=0, steps=(size, size), constants=(first, second), noise=sigma
     )
     lie, truth = game.play([a_1, a_2]), game.play()
     reward = bias_and_variance(truth.losses[0] - lie.losses[0])
-    changes = [
-        bias_and_variance(paid - fair) for paid, fair in zip(lie.payments[0], truth.payments[0], strict=True)
-    ]
+    changes = [bias_and_variance(paid - fair) for paid, fair in zip(lie.payments[0], truth.payments[0], strict=True)]
     gain = reward - changes[0] - changes[1]
 
     instance = {mu_0: -1, mu_1: 7, size: sympy.S.Half, sigma: 0}

@@ -59,9 +59,7 @@ def proved_positive(expression: Expression, assumptions: Iterable[str]) -> Expre
     return sympy.Gt(expression, 0, evaluate=False)
 
 
-def minimise(
-    cost: Expression, choice: Expression, assumptions: Iterable[str]
-) -> tuple[Expression, list[Step]]:
+def minimise(cost: Expression, choice: Expression, assumptions: Iterable[str]) -> tuple[Expression, list[Step]]:
     """The global minimiser of a quadratic, with its first- and second-order conditions."""
     slope, bend = (sympy.factor(cost.diff(choice, order)) for order in (1, 2))
     return root_of(slope, choice), [

@@ -68,7 +68,5 @@ def _token_at(text: str, start: int) -> Token:
 
 def _continues_name(character: str) -> bool:
     return (
-        character.isalpha()
-        or character in "_0123456789₀₁₂₃₄₅₆₇₈₉'′"
-        or unicodedata.category(character) in ("Mn", "Mc")
+        character.isalpha() or character in "_0123456789₀₁₂₃₄₅₆₇₈₉'′" or unicodedata.category(character) in ("Mn", "Mc")
     )

@@ -29,9 +29,9 @@ def test_the_json_has_the_promised_keys_and_matches_the_attributes(cli):
     assert document == result.to_dict()
     assert {"format", "verdict", "engine", "epsilon", "tolerance", "scenario", "clients"} <= set(document)
     assert all(hasattr(result, key) for key in document)
-    promised = "client truthful_utility witness gain gain_interval upper_bound unbounded reward_gain payment_change max_distortion"
+    promised = "client truthful_utility witness gain gain_interval upper_bound unbounded reward_gain payment_change"
     first = document["clients"][0]
-    assert set(promised.split()) <= set(first)
+    assert {*promised.split(), "max_distortion"} <= set(first)
     assert first["gain"] == first["reward_gain"] - first["payment_change"]
     assert (first["gain_interval"], len(first["witness"]["scalings"])) == (None, 50)
 
@@ -59,9 +59,7 @@ def test_a_saved_witness_replays(cli, tmp_path, schedule, encoding):
     path.write_text(checked.out, encoding)
     gains = [each["gain"] for each in checked.json["clients"]]
     assert cli("evaluate", "game-a", "--witness", path, *keys).json["gain"] == pytest.approx(max(gains))
-    assert cli("evaluate", "game-a", "--witness", path, "--client", 3, *keys).json["gain"] == pytest.approx(
-        gains[3]
-    )
+    assert cli("evaluate", "game-a", "--witness", path, "--client", 3, *keys).json["gain"] == pytest.approx(gains[3])
 
 
 @pytest.mark.parametrize(
@@ -112,9 +110,7 @@ def test_examples_never_overwrites_an_edited_copy(cli, tmp_path):
     assert (tmp_path / "x1.toml").read_text() == "mine"
 
 
-@pytest.mark.parametrize(
-    ("fault", "code"), [(KeyboardInterrupt, 130), (ZeroDivisionError, 70), (EOFError, 70)]
-)
+@pytest.mark.parametrize(("fault", "code"), [(KeyboardInterrupt, 130), (ZeroDivisionError, 70), (EOFError, 70)])
 def test_an_interrupt_or_a_bug_never_reads_as_a_verdict(cli, monkeypatch, fault, code):
     def fail(*_, **__):
         raise fault
@@ -146,9 +142,7 @@ def test_long_runs_announce_their_progress():
 
 def test_help_imports_nothing_heavy():
     script = "import sys; from gametools.cli.app import run; run(['--help']); print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    ).stdout.split()
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "check" in loaded
     assert not {"numpy", "pydantic", "rich", "sympy", "matplotlib"} & set(loaded)
 

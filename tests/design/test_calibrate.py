@@ -28,12 +28,7 @@ def assert_impossible(result):
 
 @pytest.mark.parametrize(
     ("name", "epsilon", "least"),
-    [
-        ("game-a", 0.01, 0.00661),
-        ("game-b", 0.01, 0.00766),
-        ("game-a", 0, 0.0094532),
-        ("game-b", 0, 0.0093894),
-    ],
+    [("game-a", 0.01, 0.00661), ("game-b", 0.01, 0.00766), ("game-a", 0, 0.0094532), ("game-b", 0, 0.0093894)],
 )
 def test_least_constants_of_the_reference_games(name, epsilon, least):
     result = gt.calibrate(gt.load(name).replace({"epsilon": epsilon}))
@@ -71,12 +66,7 @@ def test_zero_gain_needs_only_the_first_order_condition():
 
 def test_an_interval_can_be_a_single_point():
     result = gt.calibrate(mean_game([1, -1], scalings="any", epsilon=0))
-    assert (result.verdict, result.low, result.high, result.constants) == (
-        "certified",
-        1 / 8,
-        1 / 8,
-        (1 / 8,),
-    )
+    assert (result.verdict, result.low, result.high, result.constants) == ("certified", 1 / 8, 1 / 8, (1 / 8,))
 
 
 @pytest.mark.parametrize("scenario", [mean_game([3, 0, 0], epsilon=4), mean_game([3, 0, 0], scalings=[1, 1])])
@@ -104,9 +94,7 @@ def test_a_free_sign_flip_is_impossible_to_deter(engine):
 @pytest.mark.parametrize("epsilon", [0, 0.05])
 @pytest.mark.parametrize("scalings", ["a>=1", "|a|>=1", "a>=0", "any", [0.5, 2], [1, 3], [0, 1]])
 def test_every_answer_is_borne_out(scalings, epsilon, schedule):
-    result = gt.calibrate(
-        short_game(epsilon=epsilon, deviation__scalings=scalings, deviation__schedule=schedule)
-    )
+    result = gt.calibrate(short_game(epsilon=epsilon, deviation__scalings=scalings, deviation__schedule=schedule))
     if result.verdict == "impossible":
         assert_impossible(result)
         return
@@ -130,8 +118,7 @@ def test_adaptive_clients_are_judged_as_check_judges_them():
 
 
 @pytest.mark.parametrize(
-    ("constant", "shape"),
-    [(7, [1] * 4), ([0] * 4, [1] * 4), ([8, 4, 2, 1], [8, 4, 2, 1]), ("theorem6", None)],
+    ("constant", "shape"), [(7, [1] * 4), ([0] * 4, [1] * 4), ([8, 4, 2, 1], [8, 4, 2, 1]), ("theorem6", None)]
 )
 def test_the_shape_is_the_given_schedule(constant, shape):
     scenario = short_game(payment__constant=constant, payment__epsilon=0.1)

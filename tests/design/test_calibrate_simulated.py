@@ -14,11 +14,7 @@ from tests.design.games import charged, mean_game, mean_game_gain
 def test_a_simulated_interval_agrees_with_the_formula_and_claims_no_proof():
     result = gt.calibrate(mean_game([3, 0, 0]), engine="simulation")
     assert (result.verdict, result.exit_code, result.interval_proved) == ("no-violation-found", 3, False)
-    assert (
-        mean_game_gain([3, 0, 0], 1, result.low, 1)
-        <= 0.01
-        < mean_game_gain([3, 0, 0], 1, 0.8 * result.low, 1)
-    )
+    assert mean_game_gain([3, 0, 0], 1, result.low, 1) <= 0.01 < mean_game_gain([3, 0, 0], 1, 0.8 * result.low, 1)
     assert result.high < math.inf
     assert len(result.probes) <= 8
     for multiple in result.low, result.multiple, result.high:
@@ -46,19 +42,14 @@ def test_impossible_in_simulation_states_its_confidence():
     assert (result.verdict, result.confidence) == ("impossible", 0.95)
     for constant in np.logspace(-3, 2, 11):
         exactly = charged(result.source, constant)
-        assert (
-            max(gt.evaluate(exactly, each.client, witness=each.witness).gain for each in result.deviations)
-            > 0.01
-        )
+        assert max(gt.evaluate(exactly, each.client, witness=each.witness).gain for each in result.deviations) > 0.01
 
 
 def test_sampled_cuts_seldom_rule_out_a_constant_that_works():
     scenario, lie = mean_game([3, 0, 0], constant=0.1), gt.Strategy.of([1.5])
     truth = Cut.measure(choose_engine(scenario), 0.1, 0, lie).allowed[0]
     roots = [
-        Cut.measure(
-            choose_engine(scenario.replace({"simulation.seed": seed}), "simulation"), 0.1, 0, lie
-        ).allowed[0]
+        Cut.measure(choose_engine(scenario.replace({"simulation.seed": seed}), "simulation"), 0.1, 0, lie).allowed[0]
         for seed in range(100)
     ]
     assert sum(root > truth for root in roots) <= 5
@@ -85,9 +76,7 @@ def test_a_users_own_model_has_no_theorem_6():
 
     rows = pd.DataFrame({"x": [1, 2, 3, 4], "y": [3.0, 3.5, 0.0, -0.5], "site": list("aabb")})
     clients = gt.Clients(model=Location(), data=rows, target="y", client_column="site")
-    result = gt.calibrate(
-        gt.Scenario(clients, {"rounds": 1, "step_size": 0.5}, deviation={"scalings": "a>=1"})
-    )
+    result = gt.calibrate(gt.Scenario(clients, {"rounds": 1, "step_size": 0.5}, deviation={"scalings": "a>=1"}))
     assert (result.verdict, result.theorem6) == ("no-violation-found", None)
     assert "your own model" in result.notes[-1]
 

@@ -61,8 +61,7 @@ def test_a_mixture_of_deviations_defeats_every_schedule(scenario):
     def mean_gain(constants):
         game = charged(scenario, constants)
         return sum(
-            each.weight * gt.evaluate(game, each.client, witness=each.witness).gain
-            for each in result.deviations
+            each.weight * gt.evaluate(game, each.client, witness=each.witness).gain for each in result.deviations
         )
 
     # The mean gain is affine in the constants, so these cover all schedules.
@@ -73,9 +72,7 @@ def test_a_mixture_of_deviations_defeats_every_schedule(scenario):
 
 @pytest.mark.parametrize("schedule", ["constant", "adaptive"])
 def test_other_kinds_of_deviation(schedule):
-    result = gt.calibrate(
-        short_game(epsilon=0.2, protocol__rounds=2, deviation__schedule=schedule), per_round=True
-    )
+    result = gt.calibrate(short_game(epsilon=0.2, protocol__rounds=2, deviation__schedule=schedule), per_round=True)
     assert gt.check(charged(result.source, result.constants)).verdict == result.verdict == "certified"
     assert result.lower_bound <= result.total <= 2 * result.multiple
 

@@ -91,9 +91,7 @@ def utilities_of(scenario, client, candidates, number=float):
         update = identity - step / count * identity[:, :-1] @ move
         fresh = (step / count) ** 2 * variance[:, None, None] * (identity[:, :-1] @ identity[:-1])
         moment = update @ moment @ update.transpose(0, 2, 1) + fresh
-    loss = sum(
-        w * shift.T @ gradient for w, shift, gradient in zip(weights[client], shifts, gradients, strict=True)
-    )
+    loss = sum(w * shift.T @ gradient for w, shift, gradient in zip(weights[client], shifts, gradients, strict=True))
     return utility - np.sum(loss * moment, axis=(1, 2)) / 2
 
 

@@ -24,9 +24,7 @@ def test_mean_game(scenario, cost, scaling, gain):
     assert found == pytest.approx((cost, scaling, gain, gain), abs=1e-10)
 
 
-@pytest.mark.parametrize(
-    ("factor", "verdict"), [(1 - 1e-5, "violated"), (1, "certified"), (1 + 1e-9, "certified")]
-)
+@pytest.mark.parametrize(("factor", "verdict"), [(1 - 1e-5, "violated"), (1, "certified"), (1 + 1e-9, "certified")])
 def test_truth_is_best_from_the_threshold_on(factor, verdict):
     assert gt.check(mean_game([3, 0, 0], 17 / 90 * factor, "a>=1", epsilon=0), 0).verdict == verdict
 
@@ -49,8 +47,7 @@ def test_reference_games_are_certified_with_no_gain_at_all(name, rigorous):
 
 
 @pytest.mark.parametrize(
-    ("constant", "gain"),
-    [(0.001, 0.897), (0.005, 0.0553), (0.01, 0.000937), (0.1, 0.00807), (1, 0.0795), (100, 7.94)],
+    ("constant", "gain"), [(0.001, 0.897), (0.005, 0.0553), (0.01, 0.000937), (0.1, 0.00807), (1, 0.0795), (100, 7.94)]
 )
 def test_more_payment_can_hurt(constant, gain):
     result = gt.check(gt.load("game-a", overrides={"clients.noise_std": 0.05, "payment.constant": constant}))
@@ -63,9 +60,7 @@ def test_theorem_6_fails_on_its_own_constants(epsilon):
     flip = gt.check(first)
     assert flip.verdict == gt.check(second).verdict == "violated"
     assert (flip.worst.witness.scalings, flip.worst.gain) == ((-1,), pytest.approx(3 / 8, abs=1e-12))
-    assert gt.evaluate(second, 0, [2, 1]).gain == pytest.approx(
-        51 / 128 + (8 * 2**0.5 - 6) / epsilon, rel=1e-12
-    )
+    assert gt.evaluate(second, 0, [2, 1]).gain == pytest.approx(51 / 128 + (8 * 2**0.5 - 6) / epsilon, rel=1e-12)
 
 
 RIVALS = [[1, -2], [0, 1]]
@@ -121,9 +116,7 @@ def test_constants_can_be_certified_where_sequences_are_not():
 @pytest.mark.parametrize("seed", range(24))
 def test_units_and_numbering_change_no_verdict(seed):
     rng = np.random.default_rng(seed)
-    scenario = random_game(
-        rng, rounds=6, scalings=["a>=1", "|a|>=1"][seed % 2], epsilon=[0.1, 0.01, 0][seed % 3]
-    )
+    scenario = random_game(rng, rounds=6, scalings=["a>=1", "|a|>=1"][seed % 2], epsilon=[0.1, 0.01, 0][seed % 3])
     clients, verdict = scenario.clients, gt.check(scenario).verdict
     for factor in 1e9, 1e-9:
         by_weight = {
@@ -136,22 +129,17 @@ def test_units_and_numbering_change_no_verdict(seed):
             "protocol.start": scenario.game.start,
         }
         for changes in by_weight, {key: value * factor**0.5 for key, value in lengths.items()}:
-            assert (
-                gt.check(scenario.replace(changes | {"epsilon": scenario.epsilon * factor})).verdict
-                == verdict
-            )
+            assert gt.check(scenario.replace(changes | {"epsilon": scenario.epsilon * factor})).verdict == verdict
     order = rng.permutation(scenario.game.clients)
     renumbered = {
-        f"clients.{key}": np.array(getattr(clients, key))[order]
-        for key in ("optima", "curvature", "noise_std")
+        f"clients.{key}": np.array(getattr(clients, key))[order] for key in ("optima", "curvature", "noise_std")
     }
     renumbered["clients.reward_weights"] = clients.reward_weights[np.ix_(order, order)]
     assert gt.check(scenario.replace(renumbered)).verdict == verdict
 
 
 @pytest.mark.parametrize(
-    ("name", "constant", "bound"),
-    [("game-a", 0.001, 0.9048), ("game-a", 0.01, 0.021), ("game-b", 0.01, 0.025)],
+    ("name", "constant", "bound"), [("game-a", 0.001, 0.9048), ("game-a", 0.01, 0.021), ("game-b", 0.01, 0.025)]
 )
 def test_the_adaptive_bound_has_its_reference_value(name, constant, bound):
     scenario = gt.load(name, overrides={"payment.constant": constant, "deviation.schedule": "adaptive"})
@@ -161,9 +149,7 @@ def test_the_adaptive_bound_has_its_reference_value(name, constant, bound):
 
 
 def test_an_adaptive_client_gains_where_no_fixed_sequence_does():
-    fixed = gt.load(
-        "game-a", overrides={"payment.constant": 0.01, "epsilon": 0.001, "simulation.replicates": 4096}
-    )
+    fixed = gt.load("game-a", overrides={"payment.constant": 0.01, "epsilon": 0.001, "simulation.replicates": 4096})
     adaptive = fixed.replace({"deviation.schedule": "adaptive"})
     result = gt.check(adaptive, 0)
     assert (gt.check(fixed, 0).verdict, result.verdict, result.worst.witness.kind) == (

@@ -30,9 +30,7 @@ def gain_on_the_rows(scenario, scalings):
 
     def utility(played):
         theta, paid = exact(game.start), 0
-        for step, constant, scaling in zip(
-            *map(exact, (game.step_sizes, game.constants, played)), strict=True
-        ):
+        for step, constant, scaling in zip(*map(exact, (game.step_sizes, game.constants, played)), strict=True):
             own, other = (x.T @ (x @ theta - y) / len(y) for x, y in rows)
             paid, theta = (
                 paid + constant * (scaling**2 * own @ own - other @ other),
@@ -56,13 +54,7 @@ def test_a_direction_that_least_squares_would_drop_still_counts(size):
 def test_a_timestamp_as_a_feature_is_not_certified():
     seconds = np.array([0, 50, 100, 20, 60, 90.0])
     scenario = ridge(1.7e9 + seconds[:, None], seconds / 10, [0, 0, 0, 1, 1, 1], rounds=5, step=3e-19)
-    lie = [
-        1.258925411794748e34,
-        1.3068049314336168,
-        1.3068049314336168,
-        1.3075983956687074,
-        -100694934225466.05,
-    ]
+    lie = [1.258925411794748e34, 1.3068049314336168, 1.3068049314336168, 1.3075983956687074, -100694934225466.05]
     assert gain_on_the_rows(scenario, lie) > 8
     assert gt.check(scenario).verdict != "certified"
 
@@ -80,9 +72,7 @@ def test_tolerance_covers_the_rounding_of_a_ridge_gradient(offset):
 
 @pytest.mark.parametrize(("epsilon", "rigorous"), [(0, True), (0.01, False)])
 def test_the_simulators_rounding_loosens_no_adaptive_verdict(epsilon, rigorous):
-    scenario = quadratic(
-        [1, -1], rounds=2, noise_std=0.5, constant=[1e13, 0], schedule="adaptive", epsilon=epsilon
-    )
+    scenario = quadratic([1, -1], rounds=2, noise_std=0.5, constant=[1e13, 0], schedule="adaptive", epsilon=epsilon)
     assert exact_gain(scenario, 0, [1, 2]) > 0.19
     assert gt.check(scenario, rigorous=rigorous).verdict == "violated"
 
@@ -94,9 +84,7 @@ def test_one_clients_huge_reward_hides_no_other_gain():
 
 @pytest.mark.parametrize("offset", [0, 1e4, 1e9])
 def test_the_loss_floor_holds_far_from_the_origin(offset):
-    scenario = quadratic(
-        [[offset + 1, 0], [offset - 0.3, 0]], curvature=[[1, 0], [1, 0]], start=[offset, 0], step=0.3
-    )
+    scenario = quadratic([[offset + 1, 0], [offset - 0.3, 0]], curvature=[[1, 0], [1, 0]], start=[offset, 0], step=0.3)
     for response in gt.check(scenario).clients:
         assert exact_gain(scenario, response.client, response.witness.scalings) <= response.upper_bound
 
@@ -115,7 +103,5 @@ def test_without_noise_an_adaptive_client_is_an_open_loop_one():
 
 
 def test_a_model_that_starts_at_everyones_optimum_never_moves():
-    scenario = quadratic(
-        [2, 2], start=2, rounds=3, curvature=[0.1, 2], constant=[0, 1, 1e9], scalings="any", epsilon=0
-    )
+    scenario = quadratic([2, 2], start=2, rounds=3, curvature=[0.1, 2], constant=[0, 1, 1e9], scalings="any", epsilon=0)
     assert gt.check(scenario).verdict == gt.check(scenario, rigorous=True).verdict == "certified"

@@ -61,9 +61,7 @@ def test_every_proof_holds_around_a_strategy_that_is_not_best(scalings):
     finite = np.zeros(4)
     for seed in range(20):
         rng = np.random.default_rng(seed)
-        scenario = random_game(
-            rng, rounds=3, scalings=scalings, noise_std=0.7, constant=10 ** rng.uniform(-1.5, 0)
-        )
+        scenario = random_game(rng, rounds=3, scalings=scalings, noise_std=0.7, constant=10 ** rng.uniform(-1.5, 0))
         anchor = scenario.game.actions.nearest(rng.normal(1, 1.5, 3))
         bounds = [multiplier_bound(scenario, anchor, kind) for kind in ("adaptive", "open-loop", "tethered")]
         bounds.append(certificate_bound(scenario, anchor))
@@ -81,11 +79,7 @@ def test_minus_one_is_an_upper_end():
 
 def test_minus_one_is_an_upper_end_in_later_rounds_too():
     scenario = quadratic([1, 9], rounds=2, step=[1e-6, 1], noise_std=1, constant=[1, 1e-3], scalings="|a|>=1")
-    assert (
-        certificate_bound(scenario, [1, -1])
-        >= exact_gain(scenario, 0, [1, -3.5])
-        > exact_gain(scenario, 0, [1, -1])
-    )
+    assert certificate_bound(scenario, [1, -1]) >= exact_gain(scenario, 0, [1, -3.5]) > exact_gain(scenario, 0, [1, -1])
 
 
 @pytest.mark.parametrize("rounds", [1, 2])
@@ -122,8 +116,7 @@ def test_the_tether_closes_a_bracket_that_a_free_spread_leaves_open():
     scenario = quadratic([1, 0, -1], noise_std=1, rounds=40, step=0.3, constant=0.002)
     best = gt.best_response(scenario, 0)
     tethered, free = (
-        multiplier_bound(scenario, np.array(best.witness.scalings), kind)
-        for kind in ("tethered", "open-loop")
+        multiplier_bound(scenario, np.array(best.witness.scalings), kind) for kind in ("tethered", "open-loop")
     )
     assert best.gain <= tethered < 1.0001 * best.gain < 1.01 * best.gain < free
 
@@ -162,9 +155,7 @@ def response(gain, interval=None, bound=None, tolerance=0.0, diverged=0):
         diverged=diverged,
     )
     witness = gt.Strategy.of([2])
-    return Response(
-        **comparison.fields(), client=0, name="0", truthful_utility=0, witness=witness, upper_bound=bound
-    )
+    return Response(**comparison.fields(), client=0, name="0", truthful_utility=0, witness=witness, upper_bound=bound)
 
 
 @pytest.mark.parametrize(

@@ -18,13 +18,7 @@ EXACT = {"rel": 1e-10, "abs": 1e-12}
         (quadratic([1, -1], rounds=2, noise_std=1), [-37 / 64] * 2, [2, 1], 3 / 32),
         (
             quadratic(
-                [2, 0, -1],
-                curvature=[1, 2, 3],
-                noise_std=[1, 0, 2],
-                start=1,
-                step=0.25,
-                rounds=3,
-                constant=0.01,
+                [2, 0, -1], curvature=[1, 2, 3], noise_std=[1, 0, 2], start=1, step=0.25, rounds=3, constant=0.01
             ),
             [-50387 / 28800, 827 / 2400, -1991 / 900],
             [2, 1, 1.5],
@@ -101,9 +95,7 @@ def test_diagonal_curvature_agrees_with_the_same_game_rotated():
     rotation = np.linalg.qr(rng.normal(size=(12, 12))).Q
     shared = {"rounds": 8, "step": 0.2, "constant": 0.02, "noise_std": 0.3}
     diagonal = gt.check(quadratic(optima, curvature=diagonals, **shared))
-    dense = gt.check(
-        quadratic(optima @ rotation.T, curvature=rotation * diagonals[:, None] @ rotation.T, **shared)
-    )
+    dense = gt.check(quadratic(optima @ rotation.T, curvature=rotation * diagonals[:, None] @ rotation.T, **shared))
     for left, right in zip(diagonal.clients, dense.clients, strict=True):
         assert left.gain > 0
         assert (left.gain, left.upper_bound) == pytest.approx((right.gain, right.upper_bound), rel=1e-6)

@@ -26,9 +26,7 @@ def test_each_figure_is_committed_shown_and_drawn_from_its_csv_alone(name):
 
 
 def test_another_process_with_other_settings_writes_the_same_bytes(tmp_path):
-    (tmp_path / "matplotlibrc").write_text(
-        "backend: TkAgg\ntext.usetex: True\nfont.size: 30\npdf.fonttype: 3\n"
-    )
+    (tmp_path / "matplotlibrc").write_text("backend: TkAgg\ntext.usetex: True\nfont.size: 30\npdf.fonttype: 3\n")
     (tmp_path / "x1").write_text("a file that has a bundled scenario's name")
     screenless = {key: value for key, value in os.environ.items() if "DISPLAY" not in key}
     command = [sys.executable, "-m", "gametools", "figures", "counterexamples", "--json"]

@@ -153,12 +153,7 @@ def test_a_schedule_is_shown_by_its_boldest_scaling():
 
 def test_plots_change_no_global_state_and_use_the_axes_given(checked, tmp_path):
     scenario = checked.source
-    results = (
-        checked,
-        gt.calibrate(scenario),
-        gt.equilibrium(scenario),
-        gt.sweep(scenario, {"epsilon": [1, 2]}),
-    )
+    results = (checked, gt.calibrate(scenario), gt.equilibrium(scenario), gt.sweep(scenario, {"epsilon": [1, 2]}))
     with matplotlib.rc_context({"font.size": 17, "pdf.fonttype": 3}):
         before = dict.copy(matplotlib.rcParams), plt.get_fignums()
         for result in results:
@@ -194,11 +189,7 @@ def test_numbers_in_mathematics(value, text):
 
 @pytest.mark.parametrize(
     ("command", "file", "start", "code"),
-    [
-        ("check", "a.pdf", b"%PDF", 1),
-        ("calibrate", "new/b.PNG", b"\x89PNG", 0),
-        ("equilibrium", "c.svg", b"<?xml", 0),
-    ],
+    [("check", "a.pdf", b"%PDF", 1), ("calibrate", "new/b.PNG", b"\x89PNG", 0), ("equilibrium", "c.svg", b"<?xml", 0)],
 )
 def test_the_plot_option_writes_the_same_file_each_time(cli, tmp_path, command, file, start, code):
     contents = set()

@@ -65,12 +65,7 @@ def test_many_lines_become_a_map():
         {"epsilon": [0, 1, 10]},
         {"payment.constant": [0.1]},
         {"payment.constant": [None, 0.1], "clients.optima": [[3, 0, 0], [1, -1]]},
-        {
-            "payment.constant": [0, 1],
-            "epsilon": [0, 1],
-            "clients.noise_std": [0, 1],
-            "payment.rule": ["none", "x"],
-        },
+        {"payment.constant": [0, 1], "epsilon": [0, 1], "clients.noise_std": [0, 1], "payment.rule": ["none", "x"]},
     ],
 )
 def test_odd_grids_are_fit_to_print(grid):

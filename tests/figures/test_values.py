@@ -77,9 +77,7 @@ def test_real_data_is_current(monkeypatch):
 
 
 def test_dynamics_reach_the_known_equilibria(data_of):
-    free, charged = (
-        run[run.iteration == run.iteration.max()] for _, run in data_of("dynamics").groupby("constant")
-    )
+    free, charged = (run[run.iteration == run.iteration.max()] for _, run in data_of("dynamics").groupby("constant"))
     assert_allclose(free.scaling, [14 / 3, 1, 20 / 3], rtol=1e-6)
     assert_allclose(free.mse, np.array([218, 203, 335]) / 27, rtol=1e-6)
     assert_allclose(charged.scaling, 1)

@@ -52,9 +52,7 @@ def test_degenerate_games_match_brute_force():
 def test_coordination_has_an_equilibrium_for_every_subset():
     result = solve([np.eye(7), np.eye(7)])
     subsets = [subset for subset in itertools.product([0, 1], repeat=7) if any(subset)]
-    assert found(result) == as_set(
-        [[Fraction(used, sum(subset)) for used in subset]] * 2 for subset in subsets
-    )
+    assert found(result) == as_set([[Fraction(used, sum(subset)) for used in subset]] * 2 for subset in subsets)
 
 
 def test_payoffs_that_floats_cannot_tell_apart():
@@ -103,17 +101,14 @@ def test_other_numbers_of_players_get_all_pure_equilibria(players):
             profile
             for profile in np.ndindex(shape)
             if all(
-                payoffs[player][(*profile[:player], action, *profile[player + 1 :])]
-                <= payoffs[player][profile]
+                payoffs[player][(*profile[:player], action, *profile[player + 1 :])] <= payoffs[player][profile]
                 for player in range(players)
                 for action in range(shape[player])
             )
         ]
         result = solve(payoffs)
         assert (result.scope, result.complete) == ("pure", True)
-        assert [
-            tuple(shares.index(1) for shares in each.strategies) for each in result.equilibria
-        ] == expected
+        assert [tuple(shares.index(1) for shares in each.strategies) for each in result.equilibria] == expected
 
 
 @pytest.mark.parametrize("propose", [double_oracle, lemke_howson])
@@ -122,9 +117,7 @@ def test_confirmed_proposals_are_extreme_equilibria(propose):
     for seed in range(16):
         random = np.random.default_rng(seed)
         game = gt.FiniteGame(random.integers(0, 3 if seed % 2 else 1000, (2, 5, 6)) * 1e-12)
-        checked = [
-            confirm(game.payoffs, each) for each in solved_proposals(game.payoffs, propose, Budget("", 1e9))
-        ]
+        checked = [confirm(game.payoffs, each) for each in solved_proposals(game.payoffs, propose, Budget("", 1e9))]
         proposed = as_set({equilibrium.exact_strategies for equilibrium in checked if equilibrium})
         assert proposed
         assert proposed <= found(gt.nash(game))

@@ -43,16 +43,12 @@ def test_the_table_is_the_mean_games_closed_form():
         assert table[(slice(None), *profile)] == pytest.approx(-cost, rel=1e-12, abs=1e-12)
 
 
-@pytest.mark.parametrize(
-    ("constant", "scaling", "cost", "verdict"), [(0, 2, 3, "is not"), (1 / 8, 1, 1.5, "is")]
-)
+@pytest.mark.parametrize(("constant", "scaling", "cost", "verdict"), [(0, 2, 3, "is not"), (1 / 8, 1, 1.5, "is")])
 def test_two_hundred_scalings(constant, scaling, cost, verdict):
     result = gt.nash(mean_game([1, -1], constant), "1:2.99:200")
     assert result.complete
     assert (scaling, scaling) in pure_scalings(result)
-    assert result.equilibria[pure_scalings(result).index((scaling, scaling))].payoffs == pytest.approx(
-        [-cost] * 2
-    )
+    assert result.equilibria[pure_scalings(result).index((scaling, scaling))].payoffs == pytest.approx([-cost] * 2)
     assert f"Truthful play {verdict} an equilibrium on this grid" in repr(result)
 
 
@@ -111,12 +107,7 @@ def test_the_command_reads_a_file(cli, tmp_path):
     outcome = cli("nash", tmp_path / "pennies.nfg", "--json")
     assert (outcome.code, outcome.json["scope"], outcome.json["complete"]) == (0, "extreme", True)
     assert outcome.json["equilibria"] == [
-        {
-            "strategies": [[0.4, 0.6]] * 2,
-            "exact_strategies": [["2/5", "3/5"]] * 2,
-            "payoffs": [0.2, -0.2],
-            "regret": 0,
-        }
+        {"strategies": [[0.4, 0.6]] * 2, "exact_strategies": [["2/5", "3/5"]] * 2, "payoffs": [0.2, -0.2], "regret": 0}
     ]
     text = cli("nash", tmp_path / "pennies.nfg").out
     assert text.startswith("The game has exactly 1 extreme equilibrium.")
@@ -125,9 +116,7 @@ def test_the_command_reads_a_file(cli, tmp_path):
 
 def test_the_command_exports_the_table_that_it_solved(cli, tmp_path):
     path = tmp_path / "a.nfg"
-    built = cli(
-        "nash", "game-a", "--grid", "1,2,3", "--set", "payment.constant=0.001", "--export", path, "--json"
-    )
+    built = cli("nash", "game-a", "--grid", "1,2,3", "--set", "payment.constant=0.001", "--export", path, "--json")
     assert cli("nash", path, "--json").json["equilibria"] == built.json["equilibria"] != []
     scenario = gt.load("game-a", overrides={"payment.constant": 0.001})
     assert gt.read_nfg(path) == gt.nash(scenario, [1, 2, 3]).game

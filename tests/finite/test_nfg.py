@@ -98,9 +98,7 @@ def test_any_file_gives_a_result_or_an_input_error(tmp_path_factory, content):
     assert outcome
 
 
-NAMES = st.text(
-    st.sampled_from('\\"{}, a\n') | st.characters(codec="utf-8", exclude_characters="\0\r"), max_size=6
-)
+NAMES = st.text(st.sampled_from('\\"{}, a\n') | st.characters(codec="utf-8", exclude_characters="\0\r"), max_size=6)
 PAYOFFS = st.floats(allow_nan=False, allow_infinity=False) | st.fractions(-(10**30), 10**30)
 
 

@@ -36,14 +36,10 @@ def test_the_bounds_match_their_formulas_in_arbitrary_precision():
     for function, value in expected.items():
         assert function(setting) == pytest.approx(float(mpmath.log10(value)), abs=1e-8)
     assert paper.theorem9_steps(setting)[0] == pytest.approx(size)
-    assert paper.theorem9_bound(setting) == pytest.approx(
-        32 * (0.09 + 0.49 + 1.5 * 1.21) / (3 * (offset + 3000))
-    )
+    assert paper.theorem9_bound(setting) == pytest.approx(32 * (0.09 + 0.49 + 1.5 * 1.21) / (3 * (offset + 3000)))
     raised = 4 * 2 * (4 + 4 * 1.5) / (0.5 * 4) - 1
     assert paper.theorem9_repaired_bound(setting, 7, first_gap=2) == pytest.approx(
-        0.09
-        + 32 * (4 * 0.09 + 0.49 + 1.5 * 1.21) / (3 * (raised + 7))
-        + 2 * ((raised + 1) / (raised + 7)) ** 4
+        0.09 + 32 * (4 * 0.09 + 0.49 + 1.5 * 1.21) / (3 * (raised + 7)) + 2 * ((raised + 1) / (raised + 7)) ** 4
     )
 
 
@@ -66,14 +62,7 @@ def test_x5_keeps_its_floor_between_the_claim_and_the_repair():
 
 @pytest.mark.parametrize(
     "change",
-    [
-        {"epsilon": 0},
-        {"rounds": 10**9},
-        {"rounds": 2.5},
-        {"convexity": 2},
-        {"noise": -1},
-        {"step_size": [1, 2]},
-    ],
+    [{"epsilon": 0}, {"rounds": 10**9}, {"rounds": 2.5}, {"convexity": 2}, {"noise": -1}, {"step_size": [1, 2]}],
 )
 def test_a_bad_setting_is_refused(change):
     with pytest.raises(gt.InputError, match=next(iter(change))):

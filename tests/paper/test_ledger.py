@@ -57,16 +57,12 @@ def test_the_counterexamples_figures(entries, name, figures):
 
 @pytest.mark.parametrize("part", basics.PROPOSITION_3)
 def test_a_wrong_coefficient_turns_a_proof(monkeypatch, part):
-    monkeypatch.setitem(
-        basics.PROPOSITION_3, part, basics.PROPOSITION_3[part].replace("sigma", "1.001*sigma")
-    )
+    monkeypatch.setitem(basics.PROPOSITION_3, part, basics.PROPOSITION_3[part].replace("sigma", "1.001*sigma"))
     assert verdict_of("proposition-3") == "refuted"
 
 
 def test_a_wrong_rule_turns_budget_balance(monkeypatch):
-    monkeypatch.setattr(
-        mean_game, "rule_one", lambda constant, own, others, count: constant * (own - others / count)
-    )
+    monkeypatch.setattr(mean_game, "rule_one", lambda constant, own, others, count: constant * (own - others / count))
     assert verdict_of("budget-balance") == "refuted"
 
 
@@ -91,26 +87,10 @@ def test_a_spoilt_instance_refutes_nothing(monkeypatch, module, name, claim, cha
     ("claim", "function", "spoilt"),
     [
         ("claim-20-contraction", "contraction_constants", lambda true: lambda setting: true(setting) / 2),
-        (
-            "theorem-6-repaired",
-            "distortion_prices",
-            lambda true: lambda setting, _, each: true(setting, 0, each),
-        ),
-        (
-            "proposition-8-repaired",
-            "log10_proposition8_repaired_bound",
-            lambda _: bounds.log10_proposition8_bound,
-        ),
-        (
-            "theorem-9-repaired",
-            "theorem9_repaired_bound",
-            lambda true: lambda *given, **keys: true(*given, **keys) / 2,
-        ),
-        (
-            "theorem-9-truthful",
-            "theorem9_bound",
-            lambda true: lambda *given, **keys: true(*given, **keys) / 4,
-        ),
+        ("theorem-6-repaired", "distortion_prices", lambda true: lambda setting, _, each: true(setting, 0, each)),
+        ("proposition-8-repaired", "log10_proposition8_repaired_bound", lambda _: bounds.log10_proposition8_bound),
+        ("theorem-9-repaired", "theorem9_repaired_bound", lambda true: lambda *given, **keys: true(*given, **keys) / 2),
+        ("theorem-9-truthful", "theorem9_bound", lambda true: lambda *given, **keys: true(*given, **keys) / 4),
     ],
 )
 def test_the_search_finds_a_spoilt_bound(monkeypatch, claim, function, spoilt):

@@ -91,19 +91,14 @@ def test_training_alone_and_payments_match_their_closed_forms():
     assert (first.better_alone, second.better_alone) == (False, True)
 
 
-@pytest.mark.parametrize(
-    "curvature", [1, [[1, 2], [3, 1], [2, 2]], [[[2, 1], [1, 2]]] * 3, [[[2, 1], [1, 2]], 1, 3]]
-)
+@pytest.mark.parametrize("curvature", [1, [[1, 2], [3, 1], [2, 2]], [[[2, 1], [1, 2]]] * 3, [[[2, 1], [1, 2]], 1, 3]])
 @pytest.mark.parametrize("domain", [None, {"low": [-1, -2], "high": [2, 1]}, {"radius": 2}])
 def test_zeta_against_a_grid(curvature, domain):
     optima = np.array([[1, 0.5], [-2, 1], [0.3, -1]])
     protocol = {"rounds": 1, "step_size": 0.1, **({"domain": domain} if domain else {})}
     game = gt.Scenario({"optima": optima, "curvature": curvature}, protocol).game
     if domain is None:
-        points = (
-            np.array([mix for mix in itertools.product(np.linspace(0, 1, 11), repeat=3) if sum(mix) <= 1])
-            @ optima
-        )
+        points = np.array([mix for mix in itertools.product(np.linspace(0, 1, 11), repeat=3) if sum(mix) <= 1]) @ optima
     else:
         points = game.domain.project(np.array(list(itertools.product(np.linspace(-3, 3, 121), repeat=2))))
     gradients = game.population.quadratics.gradients(points)

@@ -30,10 +30,7 @@ from gametools.game.scenario import SECTIONS
         (["clients.noise_std=-1"], ["clients.noise_std", "at least 0"]),
         (["clients.curvature=[1, 2]"], ["clients.curvature", "5 clients"]),
         (["clients.curvature=-1"], ["clients.curvature", "positive semidefinite"]),
-        (
-            ["clients.optima=[[0, 0], [1, 1]]", "clients.curvature=[1, [[1, 2], [2, 1]]]"],
-            ["semidefinite for client 1"],
-        ),
+        (["clients.optima=[[0, 0], [1, 1]]", "clients.curvature=[1, [[1, 2], [2, 1]]]"], ["semidefinite for client 1"]),
         (["clients.optima=[[0, 0], [1, 1]]", "clients.curvature=[1, [[2, 1], [0, 2]]]"], ["not symmetric"]),
         (["clients.reward_weights=[[1]]"], ["clients.reward_weights", "5 clients"]),
         (["clients.l2=1"], ["clients.l2", "does not apply"]),
@@ -54,10 +51,7 @@ from gametools.game.scenario import SECTIONS
         (["payment.constant=1e308"], ["payment.constant", "float64"]),
         (["payment.constant=-1"], ["payment.constant", "at least 0"]),
         (["payment.constant=theorem6"], ["payment.epsilon is missing"]),
-        (
-            ["payment.constant=theorem6", "payment.epsilon=0.1", "protocol.rounds=4000"],
-            ["payment.constant", "float64"],
-        ),
+        (["payment.constant=theorem6", "payment.epsilon=0.1", "protocol.rounds=4000"], ["payment.constant", "float64"]),
         (["payment.rule=mine.py:rule"], ["payment.rule", "--allow-plugins"]),
         (["deviation.scalings=[2, 3]"], ["deviation.scalings", "truthful scaling 1"]),
         (["deviation.scalings=a>1"], ["deviation.scalings", "a>=1"]),
@@ -139,38 +133,19 @@ KEYS = [
     *SECTIONS,
     *(f"{name}.{key}" for name, kind in SECTIONS.items() for key in kind.model_fields),
 ]
-WORDS = [
-    "mean",
-    "ridge",
-    "softmax",
-    "theorem6",
-    "theorem9",
-    "contraction",
-    "none",
-    "any",
-    "constant",
-    "inf",
-    "\0",
-    "",
-]
-LEAVES = (
-    st.booleans() | st.integers(-2, 6) | st.floats() | st.just(10**400) | st.sampled_from(WORDS) | st.dates()
-)
+WORDS = ["mean", "ridge", "softmax", "theorem6", "theorem9", "contraction", "none", "any", "constant", "inf", "\0", ""]
+LEAVES = st.booleans() | st.integers(-2, 6) | st.floats() | st.just(10**400) | st.sampled_from(WORDS) | st.dates()
 VALUES = st.recursive(
     LEAVES,
     lambda inner: (
-        st.lists(inner, max_size=3)
-        | st.dictionaries(st.sampled_from(["low", "high", "radius", "self"]), inner)
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["low", "high", "radius", "self"]), inner)
     ),
     max_leaves=6,
 )
 
 
 @settings(max_examples=600)
-@given(
-    st.sampled_from(["x2", "proposition-3", "diabetes"]),
-    st.dictionaries(st.sampled_from(KEYS), VALUES, max_size=2),
-)
+@given(st.sampled_from(["x2", "proposition-3", "diabetes"]), st.dictionaries(st.sampled_from(KEYS), VALUES, max_size=2))
 def test_any_keys_give_a_scenario_or_an_input_error(name, overrides):
     with contextlib.suppress(gt.InputError), warnings.catch_warnings():
         warnings.simplefilter("ignore", gt.GametoolsWarning)
@@ -198,11 +173,7 @@ def test_extreme_numbers_give_finite_results_or_an_input_error(sizes, scalings, 
         result = gt.check(gt.Scenario(clients, protocol, {"constant": constant}, deviation)).to_dict()
         numbers = [
             result["tolerance"],
-            *(
-                each[key]
-                for each in result["clients"]
-                for key in ("gain", "truthful_utility", "max_distortion")
-            ),
+            *(each[key] for each in result["clients"] for key in ("gain", "truthful_utility", "max_distortion")),
         ]
         assert all(isinstance(number, float) for number in numbers)
 

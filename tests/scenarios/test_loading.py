@@ -24,9 +24,7 @@ def test_files_saved_on_windows_load(tmp_path, encoding):
 
 def test_a_table_is_found_beside_its_scenario(tmp_path):
     gt.examples("diabetes", out=tmp_path / "data")
-    text = (
-        (tmp_path / "data/diabetes.toml").read_text("utf-8").replace('"diabetes.csv"', r"'data\diabetes.csv'")
-    )
+    text = (tmp_path / "data/diabetes.toml").read_text("utf-8").replace('"diabetes.csv"', r"'data\diabetes.csv'")
     (tmp_path / "study.toml").write_text(text, "utf-8")
     assert gt.load(tmp_path / "study.toml").game.population.names[0] == "under 35"
 
@@ -49,9 +47,7 @@ def test_a_frame_a_path_and_arrays_give_the_same_clients():
         key: frame[name] for key, name in names.items()
     }
     losses = [
-        gt.evaluate(
-            gt.Scenario(gt.Clients(model="ridge", **keys), gt.Protocol(rounds=5, step_size=0.1))
-        ).losses
+        gt.evaluate(gt.Scenario(gt.Clients(model="ridge", **keys), gt.Protocol(rounds=5, step_size=0.1))).losses
         for keys in ({"data": path, **names}, {"data": frame, **names}, arrays)
     ]
     assert losses[1:] == [pytest.approx(losses[0], rel=1e-12)] * 2
@@ -100,8 +96,7 @@ def test_the_lipschitz_constant_is_computed_and_shown(name, first):
 @pytest.mark.parametrize("domain", [{"low": -4, "high": [3, 4, 5, 4, 3]}, {"radius": 7}])
 def test_the_lipschitz_constant_covers_the_domain(domain):
     scenario = gt.load(
-        "game-b",
-        overrides={"payment.constant": "contraction", "payment.epsilon": 1, "protocol.domain": domain},
+        "game-b", overrides={"payment.constant": "contraction", "payment.epsilon": 1, "protocol.domain": domain}
     )
     points = np.random.default_rng(0).normal(size=(5000, 5))
     points = (
@@ -111,9 +106,7 @@ def test_the_lipschitz_constant_covers_the_domain(domain):
     )
     gradients = np.matvec(np.array(scenario.clients.curvature), points[:, None] - scenario.clients.optima)
     largest = np.linalg.norm(gradients, axis=-1).max()
-    assert (
-        largest * (1 - 1e-12) <= scenario.lipschitz <= largest * (1.15 if "radius" in domain else 1 + 1e-12)
-    )
+    assert largest * (1 - 1e-12) <= scenario.lipschitz <= largest * (1.15 if "radius" in domain else 1 + 1e-12)
 
 
 @pytest.mark.parametrize("example", gt.examples().examples, ids=lambda example: example.name)
@@ -121,7 +114,4 @@ def test_every_bundled_scenario_says_what_it_shows_and_can_be_copied(example, tm
     gt.examples(example.name, out=tmp_path)
     copy = tmp_path / f"{example.name}.toml"
     assert copy.read_text("utf-8").startswith(f"# {example.summary}")
-    assert (
-        gt.load(copy).to_dict()["clients"]["model"]
-        == tomllib.loads(copy.read_text("utf-8"))["clients"]["model"]
-    )
+    assert gt.load(copy).to_dict()["clients"]["model"] == tomllib.loads(copy.read_text("utf-8"))["clients"]["model"]

@@ -59,15 +59,9 @@ _VARIANTS = {
         {"optima": [[2, 1], [0, -1], [1, 3]], "curvature": [[1, 2], [2, 1], [1, 1]], "noise_std": 1},
         {"protocol__domain": {"low": -0.1, "high": 0.6}, "simulation__noise": "gaussian"},
     ),
-    "ball, distance": (
-        dense_quadratics(1),
-        {"protocol__domain": {"radius": 0.3}, "payment__rule": "distance"},
-    ),
+    "ball, distance": (dense_quadratics(1), {"protocol__domain": {"radius": 0.3}, "payment__rule": "distance"}),
     "median": (dense_quadratics(2, clients=5), {"protocol__aggregator": "median"}),
-    "even median, FedAvg": (
-        dense_quadratics(3),
-        {"protocol__aggregator": "median", "protocol__local_steps": 3},
-    ),
+    "even median, FedAvg": (dense_quadratics(3), {"protocol__aggregator": "median", "protocol__local_steps": 3}),
     "trimmed, many": (
         dense_quadratics(4, clients=12),
         {"protocol__aggregator": "trimmed-mean", "protocol__trim": 0.25},

@@ -21,16 +21,11 @@ def _loss_and_gradient(scenario, client, theta, chosen=None, scored=False):
     elif settings.model == "softmax":
         scores = x @ theta.reshape(-1, x.shape[1]).T
         labels = np.eye(scores.shape[1])[y.astype(int)]
-        losses, errors = (
-            -np.sum(log_softmax(scores, axis=1) * labels, axis=1),
-            softmax(scores, axis=1) - labels,
-        )
+        losses, errors = (-np.sum(log_softmax(scores, axis=1) * labels, axis=1), softmax(scores, axis=1) - labels)
     else:
         chance = expit(x @ theta)
         losses, errors = -np.log(np.where(y, chance, 1 - chance)), chance - y
-    return losses.mean() + settings.l2 / 2 * theta @ theta, (errors.T @ x).ravel() / len(
-        y
-    ) + settings.l2 * theta
+    return losses.mean() + settings.l2 / 2 * theta @ theta, (errors.T @ x).ravel() / len(y) + settings.l2 * theta
 
 
 def _aggregate(game, messages):
@@ -68,9 +63,7 @@ def _one_run(scenario, profile, deviator, strategy, draws, replicate):
             messages[deviator] += strategy.noise[number] * drawn.message_noise[replicate]
         distortions.append(np.sum((messages[deviator] - gradients[deviator]) ** 2))
         charges = np.sum((messages - (game.rule == "distance") * messages.mean(axis=0)) ** 2, axis=1)
-        paid += [
-            game.constants[number] * (own - np.delete(charges, at).mean()) for at, own in enumerate(charges)
-        ]
+        paid += [game.constants[number] * (own - np.delete(charges, at).mean()) for at, own in enumerate(charges)]
         theta = _project(scenario, theta - step * _aggregate(game, messages))
     losses = np.array([_loss_and_gradient(scenario, at, theta, scored=True)[0] for at in range(game.clients)])
     weights = np.eye(game.clients) if game.reward_weights is None else game.reward_weights

@@ -46,9 +46,7 @@ BAD_MODELS = {
     "dimension.*whole number": model_with(dimension=lambda self, features: 2.5),
     "dimension.*raised IndexError": model_with(dimension=lambda self, features: features.shape[5]),
     "loss.*returned shape": model_with(loss=lambda self, *inputs: OwnLogistic().loss(*inputs).mean()),
-    "gradient.*finite differences": model_with(
-        gradient=lambda self, *inputs: 1.01 * OwnLogistic().gradient(*inputs)
-    ),
+    "gradient.*finite differences": model_with(gradient=lambda self, *inputs: 1.01 * OwnLogistic().gradient(*inputs)),
     "raised ValueError": model_with(loss=lambda self, theta, features, target: features @ theta),
 }
 
@@ -86,9 +84,7 @@ def test_a_loss_with_kinks_passes_its_check():
         signs = np.sign(np.einsum("...np,...p->...n", features, theta) - target)
         return np.mean(signs[..., None] * features, axis=-2)
 
-    simulator = Simulator(
-        scenario({**table("logistic"), "model": model_with(loss=loss, gradient=gradient)}).game
-    )
+    simulator = Simulator(scenario({**table("logistic"), "model": model_with(loss=loss, gradient=gradient)}).game)
     assert simulator.outcome().losses.sum() < simulator.training.starting_losses.sum()
 
 

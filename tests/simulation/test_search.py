@@ -76,11 +76,7 @@ def test_a_gain_of_exactly_epsilon_is_no_violation():
 def test_where_nothing_pays_the_witness_is_the_truth(chosen):
     result = gt.check(chosen, 0, engine="simulation")
     assert result.verdict == "no-violation-found"
-    assert (result.worst.witness.kind, result.worst.gain, result.worst.gain_interval) == (
-        "truthful",
-        0,
-        (0, 0),
-    )
+    assert (result.worst.witness.kind, result.worst.gain, result.worst.gain_interval) == ("truthful", 0, (0, 0))
 
 
 def test_added_noise_is_found_where_no_scaling_pays():
@@ -113,12 +109,7 @@ def test_witnesses_are_legal_and_replay(name, schedule):
 def test_asking_for_more_clients_only_widens_the_intervals():
     simulator = Simulator(variant("dense", simulation__replicates=32, payment__constant=0.001).game)
     alone, together = (simulated_responses(simulator, clients).responses[0] for clients in ([2], [2, 0, 1]))
-    assert (
-        together.gain_interval[0]
-        < alone.gain_interval[0]
-        < alone.gain_interval[1]
-        < together.gain_interval[1]
-    )
+    assert together.gain_interval[0] < alone.gain_interval[0] < alone.gain_interval[1] < together.gain_interval[1]
     assert dataclasses.replace(together, gain_interval=alone.gain_interval) == alone
 
 
@@ -166,9 +157,7 @@ def test_a_profile_that_diverges_gives_no_nan_and_no_claim():
     ],
 )
 def test_notes_say_what_a_reader_might_miss(changes, note):
-    assert note in " ".join(
-        simulated_responses(Simulator(scenario(table("logistic"), **changes).game), []).notes
-    )
+    assert note in " ".join(simulated_responses(Simulator(scenario(table("logistic"), **changes).game), []).notes)
 
 
 def test_digits_deters_every_constant_scaling():

@@ -57,9 +57,7 @@ def test_intervals_cover_a_known_gain_as_often_as_stated():
     covered = 0
     for seed in range(300):
         game = scenario(
-            {"model": "mean", "optima": [3, 0, 0], "noise_std": 1},
-            payment__constant=0.1,
-            simulation__seed=seed,
+            {"model": "mean", "optima": [3, 0, 0], "noise_std": 1}, payment__constant=0.1, simulation__seed=seed
         ).game
         low, high = Simulator(game).compare(0, Strategy.of([27 / 19])).gain_interval
         covered += low <= 64 / 171 <= high
@@ -90,15 +88,10 @@ def test_the_tolerance_covers_rounding(shift, constant):
     generator = np.random.default_rng(0)
     for _ in range(10):
         *optima, start = shift + generator.standard_normal(4)
-        constants, scalings = (
-            np.full(12, constant),
-            1 + 10.0 ** generator.integers(-14, 1) * generator.random(12),
-        )
+        constants, scalings = (np.full(12, constant), 1 + 10.0 ** generator.integers(-14, 1) * generator.random(12))
         changes = {"protocol__rounds": 12, "protocol__start": start, "payment__constant": constant}
         comparison = Simulator(scenario({"optima": optima}, **changes).game).compare(0, Strategy.of(scalings))
-        lying, truthful = (
-            exact_utility(optima, start, 0.2, constants, row) for row in (scalings, np.ones(12))
-        )
+        lying, truthful = (exact_utility(optima, start, 0.2, constants, row) for row in (scalings, np.ones(12)))
         assert abs(comparison.gain - (lying - truthful)) <= comparison.tolerance
         assert comparison.tolerance < 1e-10 * (1 + 10 * constant) * (1 + shift)
 

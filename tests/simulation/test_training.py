@@ -43,9 +43,7 @@ def test_the_simulator_agrees_with_a_script_loop(name):
     leaving, distortions = script_loop(chosen, profile, 1, strategy)
     comparison = simulator.compare(1, strategy, profile)
     assert simulator.outcome(profile).utilities == pytest.approx(staying.mean(axis=0), rel=1e-10)
-    assert simulator.outcome(profile, (1, strategy)).utilities == pytest.approx(
-        leaving.mean(axis=0), rel=1e-10
-    )
+    assert simulator.outcome(profile, (1, strategy)).utilities == pytest.approx(leaving.mean(axis=0), rel=1e-10)
     assert comparison.gain == pytest.approx(np.mean(leaving - staying, axis=0)[1], rel=1e-9)
     assert comparison.max_distortion == pytest.approx(np.sqrt(distortions.mean(axis=0).max()), rel=1e-10)
 
@@ -93,9 +91,7 @@ def test_a_policy_sees_the_model_and_the_clients_own_gradient():
     matrices, vectors = generator.standard_normal((4, 3, 3)), generator.uniform(0.5, 2, (3, 4, 3))
     policy = Policy(on_model=matrices, offset=vectors[1], weight=vectors[2])
     strategy, simulator = Strategy.of(np.ones(4), policy=policy), Simulator(chosen.game)
-    staying, leaving = (
-        script_loop(chosen, profile, 2, own)[0] for own in (Strategy.of(np.ones(4)), strategy)
-    )
+    staying, leaving = (script_loop(chosen, profile, 2, own)[0] for own in (Strategy.of(np.ones(4)), strategy))
     assert simulator.compare(2, strategy).gain == pytest.approx(np.mean(leaving - staying, axis=0)[2])
     assert simulator.outcome(None, (2, strategy)).utilities == pytest.approx(leaving.mean(axis=0))
     assert not np.allclose(staying, leaving)
@@ -143,9 +139,7 @@ def test_noise_has_the_stated_size(kind):
     rounds = list(Draws(game, Sample(0, 5000), range(5000), message_noise=True))
     noise = np.array([drawn.steps[0].noise for drawn in rounds]) / np.array([[0.5], [2]])
     added = np.array([drawn.message_noise for drawn in rounds])
-    together = np.concatenate(
-        [np.moveaxis(part, 1, -1).reshape(-1, 5000) for part in (noise, added * 3**0.5)]
-    )
+    together = np.concatenate([np.moveaxis(part, 1, -1).reshape(-1, 5000) for part in (noise, added * 3**0.5)])
     assert np.abs(together @ together.T / 5000 - np.eye(len(together))).max() < 0.08
     assert np.all(np.abs(noise) == 1) == (kind == "two-point")
 
@@ -193,15 +187,12 @@ def test_the_blas_limit_is_the_number_of_threads_and_is_put_back(limit):
 
 
 def test_another_seed_gives_other_numbers():
-    utilities = [
-        Simulator(variant("dense", simulation__seed=seed).game).outcome().utilities for seed in (0, 1)
-    ]
+    utilities = [Simulator(variant("dense", simulation__seed=seed).game).outcome().utilities for seed in (0, 1)]
     assert np.all(utilities[0] != utilities[1])
 
 
 @pytest.mark.parametrize(
-    ("clients", "trim", "cut"),
-    [(3, 0.1, 1), (5, 0.1, 1), (5, 0, 0), (100, 0.29, 29), (4, 0.49, 1), (25, 0.1, 2)],
+    ("clients", "trim", "cut"), [(3, 0.1, 1), (5, 0.1, 1), (5, 0, 0), (100, 0.29, 29), (4, 0.49, 1), (25, 0.1, 2)]
 )
 def test_the_trimmed_mean_cuts_at_least_one_message(clients, trim, cut):
     assert trimmed_at_each_end(clients, trim) == cut

@@ -45,14 +45,11 @@ def cluster(folder):
         scheduler = dask("scheduler", "--port", 0, "--scheduler-file", contact)
         address = json.loads(wait_until(lambda: contact.exists() and contact.read_text()))["address"]
         workers = [
-            dask("worker", address, "--nthreads", 1, "--no-nanny", "--local-directory", folder)
-            for _ in range(2)
+            dask("worker", address, "--nthreads", 1, "--no-nanny", "--local-directory", folder) for _ in range(2)
         ]
         with distributed.Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
-        sockets = [
-            s for member in (scheduler, *workers) for s in psutil.Process(member.pid).net_connections()
-        ]
+        sockets = [s for member in (scheduler, *workers) for s in psutil.Process(member.pid).net_connections()]
         assert {s.laddr.ip for s in sockets} == {"127.0.0.1"}
         yield address, scheduler, [worker.pid for worker in workers]
 
@@ -83,16 +80,8 @@ def test_a_cluster_that_loses_a_worker_and_then_its_scheduler(tmp_path):
         for note in gate.glob("*.pid"):
             note.unlink()
         (gate / "hold").touch()
-        command = (
-            "sweep",
-            write_scenario(home, GATED_RULE),
-            "--vary",
-            f"protocol.start=[{HELD}]",
-            "--allow-plugins",
-        )
-        with started(
-            "gametools", *command, "--out", home / "lost.csv", "--scheduler", address, gate=gate
-        ) as lost:
+        command = ("sweep", write_scenario(home, GATED_RULE), "--vary", f"protocol.start=[{HELD}]", "--allow-plugins")
+        with started("gametools", *command, "--out", home / "lost.csv", "--scheduler", address, gate=gate) as lost:
             held_process(gate)
             scheduler.kill()
             _, errors = lost.communicate(timeout=60)
@@ -102,9 +91,7 @@ def test_a_cluster_that_loses_a_worker_and_then_its_scheduler(tmp_path):
     assert records(home / "lost.csv") == []
 
 
-@pytest.mark.parametrize(
-    "address", ["127.0.0.1", "tcp://127.0.0.1:x", "127.0.0.1:99999", "tls://127.0.0.1:1"]
-)
+@pytest.mark.parametrize("address", ["127.0.0.1", "tcp://127.0.0.1:x", "127.0.0.1:99999", "tls://127.0.0.1:1"])
 def test_a_malformed_address_is_refused_before_connecting(address, monkeypatch):
     monkeypatch.setattr(distributed, "Client", lambda *_, **__: pytest.fail("It tried to connect."))
     with pytest.raises(gt.InputError, match="Cannot reach"):
@@ -116,9 +103,7 @@ def test_an_unreachable_scheduler_is_bad_input(cli, tmp_path, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # ours, and not listening
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        outcome = cli(
-            "sweep", "game-a", "--vary", "epsilon=1", "--out", tmp_path / "a.csv", "--scheduler", address
-        )
+        outcome = cli("sweep", "game-a", "--vary", "epsilon=1", "--out", tmp_path / "a.csv", "--scheduler", address)
     assert outcome.code == 2
     assert f"Cannot reach a Dask scheduler at {address}" in outcome.err
     assert not list(tmp_path.iterdir())

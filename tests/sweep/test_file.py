@@ -44,9 +44,7 @@ def test_a_file_cut_anywhere_resumes_to_the_same_bytes(scenario, out):
     fresh = gt.sweep(scenario, VARY, out=out)
     whole = out.read_bytes()
     ends = [place + 1 for place, byte in enumerate(whole) if byte == ord("\n")]
-    for cut in sorted(
-        {0, *(end + shift for end in ends for shift in (-1, 0, 1, 40)), *(e - 2 for e in ends[1:])}
-    ):
+    for cut in sorted({0, *(end + shift for end in ends for shift in (-1, 0, 1, 40)), *(e - 2 for e in ends[1:])}):
         out.write_bytes(whole[:cut])
         result = gt.sweep(scenario, VARY, out=out)
         assert out.read_bytes() == whole
@@ -106,9 +104,7 @@ def test_functions_are_told_apart_by_what_they_do(tmp_path, out):
     gt.sweep(with_rule(source, power=2), vary, out=out)
     assert gt.sweep(with_rule("\n\n" + source, power=2, mean="unrelated"), vary, out=out).resumed == 1
     assert_refused(out, "another sweep", with_rule(source, power=4), vary)
-    assert (
-        len({fingerprint(partial(np.apply_along_axis, f)) for f in (np.sin, np.cos, np.mean, np.median)}) == 4
-    )
+    assert len({fingerprint(partial(np.apply_along_axis, f)) for f in (np.sin, np.cos, np.mean, np.median)}) == 4
     assert_refused(out, "another sweep", with_rule(source.replace("sum", "max"), power=2), vary)
 
 
@@ -155,16 +151,7 @@ def test_text_never_becomes_a_formula(out):
     vary = {"protocol.start": [-1.5, "=2+2"]}
     fresh = gt.sweep(scenario, vary, out=out)
     rows = records(out)
-    assert [row["name"] for row in rows[:-1]] == [
-        "'=1+1",
-        "'+x",
-        "'-x",
-        "'@x",
-        "''x",
-        "-3",
-        'a,"b"',
-        "[red]é",
-    ]
+    assert [row["name"] for row in rows[:-1]] == ["'=1+1", "'+x", "'-x", "'@x", "''x", "-3", 'a,"b"', "[red]é"]
     assert (rows[0]["protocol.start"], rows[-1]["protocol.start"]) == ("-1.5", "'=2+2")
     assert min(float(row["truthful_utility"]) for row in rows[:-1]) < 0
     assert gt.sweep(scenario, vary, out=out).rows == fresh.rows

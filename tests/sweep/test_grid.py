@@ -47,19 +47,12 @@ def test_varied_tables_and_plugins_are_read_beside_the_scenario(tmp_path):
     scenario = own_scenario(tmp_path)
     (tmp_path / "other.csv").write_text(table(("a", "b", "c"), shift=3))
     (tmp_path / "other.py").write_text(RULE.replace("**2", "**4"))
-    vary = {
-        "clients.data": ["other.csv", "missing.csv"],
-        "payment": [{"rule": "other.py:rule", "constant": 1}],
-    }
+    vary = {"clients.data": ["other.csv", "missing.csv"], "payment": [{"rule": "other.py:rule", "constant": 1}]}
     with pytest.raises(gt.InputError, match="allow-plugins"):
         gt.sweep(scenario, vary)
     *rows, missing = gt.sweep(scenario, vary, allow_plugins=True).rows
-    changed = gt.load(
-        scenario, overrides={key: values[0] for key, values in vary.items()}, allow_plugins=True
-    )
-    assert [(row["name"], row["gain"]) for row in rows] == [
-        (c.name, c.gain) for c in gt.check(changed).clients
-    ]
+    changed = gt.load(scenario, overrides={key: values[0] for key, values in vary.items()}, allow_plugins=True)
+    assert [(row["name"], row["gain"]) for row in rows] == [(c.name, c.gain) for c in gt.check(changed).clients]
     assert "missing.csv" in missing["error"]
 
 

@@ -28,10 +28,7 @@ from tests.sweep.support import (
 
 def test_threads_and_processes_write_the_same_bytes(tmp_path):
     scenario = own_scenario(tmp_path).replace({"clients.batch_size": 2})
-    vary = {
-        "protocol.aggregator": ["mean", "none", lambda messages: messages.max(-2)],
-        "simulation.seed": [0, 1],
-    }
+    vary = {"protocol.aggregator": ["mean", "none", lambda messages: messages.max(-2)], "simulation.seed": [0, 1]}
     serial = gt.sweep(scenario, vary, out=tmp_path / "serial.csv")
     assert serial.failed == 2
     assert gt.sweep(scenario, vary, out=tmp_path / "processes.csv", workers=2).rows == serial.rows
@@ -67,9 +64,7 @@ def test_a_script_needs_no_guard_and_prints_stay_off_standard_output(tmp_path):
     )
     write_scenario(tmp_path)
     runs = [
-        subprocess.run(
-            [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=90
-        )
+        subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=90)
         for _ in range(2)
     ]
     assert [run.stdout for run in runs] == ["0 0\n", "0 1\n"]
@@ -94,27 +89,19 @@ def test_a_broken_executor_is_not_held_against_a_point(tmp_path):
 
 
 def test_a_point_that_kills_its_workers_fails_alone(tmp_path):
-    result = gt.sweep(
-        own_scenario(tmp_path), {"payment.rule": [lambda _: os._exit(1), "distance"]}, workers=2
-    )
+    result = gt.sweep(own_scenario(tmp_path), {"payment.rule": [lambda _: os._exit(1), "distance"]}, workers=2)
     assert [row["verdict"] == "error" for row in result.rows] == [True, False, False]
     assert "Workers died" in result.rows[0]["error"]
 
 
 def test_ctrl_c_does_not_reach_workers_that_are_still_starting(tmp_path):
-    with started(
-        "gametools", "sweep", "game-a", "--vary", "epsilon=1,2", "--workers", 2, gate=tmp_path
-    ) as process:
+    with started("gametools", "sweep", "game-a", "--vary", "epsilon=1,2", "--workers", 2, gate=tmp_path) as process:
         # Two of the children track the pool's semaphores.
         wait_until(lambda: len(psutil.Process(process.pid).children()) > 2)
         time.sleep(0.05)
         os.killpg(process.pid, signal.SIGINT)
         _, errors = process.communicate(timeout=30)
-    assert (process.returncode, errors.splitlines()[-1], "Traceback" in errors) == (
-        130,
-        "Interrupted.",
-        False,
-    )
+    assert (process.returncode, errors.splitlines()[-1], "Traceback" in errors) == (130, "Interrupted.", False)
 
 
 @pytest.mark.parametrize("stop", ["kill", "interrupt"])

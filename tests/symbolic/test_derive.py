@@ -28,14 +28,7 @@ def random_point(seed):
     generator = np.random.default_rng(seed)
     means = generator.normal(scale=2, size=2 + seed)
     sigma, constant, c = generator.uniform([0.3, 0, 1], [2, 0.1, 3])
-    return means, {
-        "N": len(means),
-        "mu_i": means[0],
-        "mu_bar": means.mean(),
-        "sigma": sigma,
-        "C": constant,
-        "c": c,
-    }
+    return means, {"N": len(means), "mu_i": means[0], "mu_bar": means.mean(), "sigma": sigma, "C": constant, "c": c}
 
 
 def gain(scenario, scaling, client=0, profile=None):
@@ -52,10 +45,7 @@ def assert_best(scenario, scaling, client=0, profile=None):
 @seeds
 def test_proposition_3_agrees_with_the_engine(seed):
     means, point = random_point(seed)
-    scenario, derived = (
-        mean_game(means, point["sigma"], 0),
-        functools.partial(value, "proposition-3", **point),
-    )
+    scenario, derived = (mean_game(means, point["sigma"], 0), functools.partial(value, "proposition-3", **point))
     assert float(derived("mse")) == pytest.approx(gt.evaluate(scenario, 0, point["c"]).losses[0])
     assert float(derived("truthful_mse")) == pytest.approx(gt.evaluate(scenario).losses[0])
     assert float(derived("gain")) == pytest.approx(gain(scenario, derived("optimal_scaling")))
@@ -66,10 +56,7 @@ def test_proposition_3_agrees_with_the_engine(seed):
 @seeds
 def test_the_best_response_under_rule_1_agrees_with_the_engine(seed):
     means, point = random_point(seed)
-    scenario, derived = (
-        mean_game(means, point["sigma"], point["C"]),
-        functools.partial(value, "payment", **point),
-    )
+    scenario, derived = (mean_game(means, point["sigma"], point["C"]), functools.partial(value, "payment", **point))
     assert_best(scenario, derived("best_response"))
     assert float(derived("gain")) == pytest.approx(gain(scenario, derived("best_response")))
     assert float(derived("sign_flip_gain")) == pytest.approx(gain(scenario, -1))
@@ -85,9 +72,7 @@ def test_known_values():
     assert str(value("payment", "best_response", **point)) == "27/19"
     epsilon = sympy.Symbol("epsilon")
     assert (
-        derive("two-rounds")
-        .expressions["x2_gain"]
-        .equals(sympy.Rational(51, 128) + (8 * sympy.sqrt(2) - 6) / epsilon)
+        derive("two-rounds").expressions["x2_gain"].equals(sympy.Rational(51, 128) + (8 * sympy.sqrt(2) - 6) / epsilon)
     )
 
 
@@ -98,9 +83,7 @@ def test_the_equilibrium_agrees_with_the_engine(seed):
     point["theta_bar"] = value("equilibrium", "theta_bar", means=means, **point)
 
     def per_client(name):
-        return np.array(
-            [value("equilibrium", name, means=means, **{**point, "mu_i": mean}) for mean in means], float
-        )
+        return np.array([value("equilibrium", name, means=means, **{**point, "mu_i": mean}) for mean in means], float)
 
     scalings = per_client("scaling")
     for client, scaling in enumerate(scalings):
@@ -127,17 +110,13 @@ def test_two_rounds_agree_with_the_engine(seed):
     names = ["mu_0", "mu_1", "gamma", "sigma", "C_1", "C_2", "a_1", "a_2"]
     drawn = np.random.default_rng(seed).uniform([-3, -3, 0.1, 0, 0, 0, -2, -2], [3, 3, 1, 2, 1, 1, 3, 3])
     scenario = gt.Scenario(
-        {"optima": drawn[:2], "noise_std": drawn[3]},
-        {"rounds": 2, "step_size": drawn[2]},
-        {"constant": drawn[4:6]},
+        {"optima": drawn[:2], "noise_std": drawn[3]}, {"rounds": 2, "step_size": drawn[2]}, {"constant": drawn[4:6]}
     )
     measured = gt.evaluate(scenario, 0, drawn[6:])
     derived = functools.partial(value, "two-rounds", **dict(zip(names, drawn, strict=True)))
     assert float(derived("gain")) == pytest.approx(measured.gain)
     assert float(derived("reward_gain")) == pytest.approx(measured.reward_gain)
-    assert float(derived("payment_change_1") + derived("payment_change_2")) == pytest.approx(
-        measured.payment_change
-    )
+    assert float(derived("payment_change_1") + derived("payment_change_2")) == pytest.approx(measured.payment_change)
 
 
 @pytest.mark.parametrize("topic", TOPICS)

@@ -25,9 +25,7 @@ def save(folder, content, name="table.csv"):
 
 
 def load(path, **options):
-    return partition(
-        read_table(path, **NAMES), **NAMES, target_kind="number", count=None, standardize=False, **options
-    )
+    return partition(read_table(path, **NAMES), **NAMES, target_kind="number", count=None, standardize=False, **options)
 
 
 def assert_clean(rows):

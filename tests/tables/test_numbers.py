@@ -31,9 +31,7 @@ def test_spellings(tmp_path, cells, values):
     assert column(tmp_path, cells) == values
 
 
-@pytest.mark.parametrize(
-    "cells", [["$1", "€2"], ["5%", "5"], ["1 2", "3"], ["1.2.3", "4"], ["1-2", "3"], ["$", "1"]]
-)
+@pytest.mark.parametrize("cells", [["$1", "€2"], ["5%", "5"], ["1 2", "3"], ["1.2.3", "4"], ["1-2", "3"], ["$", "1"]])
 def test_what_is_not_a_number_stays_text(tmp_path, cells):
     assert column(tmp_path, cells) == cells
 

@@ -23,9 +23,7 @@ def identities(clients):
 
 
 def class_counts(rows):
-    return np.array(
-        [np.bincount(own.target.astype(int), minlength=len(rows.class_names)) for own in rows.training]
-    )
+    return np.array([np.bincount(own.target.astype(int), minlength=len(rows.class_names)) for own in rows.training])
 
 
 @pytest.mark.parametrize("name", SPLITS)

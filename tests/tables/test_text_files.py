@@ -69,9 +69,7 @@ def test_what_is_left_out_is_announced(tmp_path, content, word):
         assert_clean(load(save(tmp_path, content)))
 
 
-@pytest.mark.parametrize(
-    "cell", ["", "NA", "n/a", "nan", "inf", "1e999", "#DIV/0!", "-", "about 2", "2_0", "5%"]
-)
+@pytest.mark.parametrize("cell", ["", "NA", "n/a", "nan", "inf", "1e999", "#DIV/0!", "-", "about 2", "2_0", "5%"])
 @pytest.mark.parametrize("separator", [",", ";"])
 def test_a_bad_number_is_named_by_the_files_own_row(tmp_path, cell, separator):
     table = CLEAN if separator == "," else SEMICOLONS.replace(".", ",")

@@ -62,12 +62,8 @@ class Play:
         """What the lies gain through the model that they move, given the base strategy's prospects."""
         algebra, shift = self.view.algebra, self._shift
         slope = algebra.apply(prospects.curvature, 2 * self.moments.mean[1:] - shift) + 2 * prospects.slope
-        noise = (
-            self.view.rates**2 * self._squares_change * self.view.noise * algebra.trace(prospects.curvature)
-        )
-        return np.sum(
-            algebra.dot(shift, slope) + algebra.inner(prospects.curvature, self._respread) + noise, axis=0
-        )
+        noise = self.view.rates**2 * self._squares_change * self.view.noise * algebra.trace(prospects.curvature)
+        return np.sum(algebra.dot(shift, slope) + algebra.inner(prospects.curvature, self._respread) + noise, axis=0)
 
     @cached_property
     def _squares_change(self) -> Array:
@@ -76,17 +72,13 @@ class Play:
     @cached_property
     def _shift(self) -> Array:
         """What each round's lie adds to the next mean."""
-        return (self.view.rates * (self.view.base - self.scalings))[..., None] * self.moments.gradient(
-            self.view
-        )
+        return (self.view.rates * (self.view.base - self.scalings))[..., None] * self.moments.gradient(self.view)
 
     @cached_property
     def _respread(self) -> Array:
         """Its symmetric part is what each round's lie adds to the next covariance, fresh noise aside."""
         view, algebra = self.view, self.view.algebra
-        carried = algebra.product(
-            view.transition((self.scalings + view.base) / 2), self.moments.covariance[:-1]
-        )
+        carried = algebra.product(view.transition((self.scalings + view.base) / 2), self.moments.covariance[:-1])
         carried *= algebra.lift(2 * view.rates * (view.base - self.scalings))
         return algebra.product(carried, view.curvature)
 
@@ -99,9 +91,7 @@ def gain_parts(play: Play, of_reward: Prospects, of_payments: Prospects) -> tupl
 
 def split_prospects(view: View) -> tuple[Prospects, Prospects]:
     """Of the reward and of the payments, apart, so that neither drowns the other."""
-    return prospects_under(view.without_payments(), view.base), prospects_under(
-        view.without_reward(), view.base
-    )
+    return prospects_under(view.without_payments(), view.base), prospects_under(view.without_reward(), view.base)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,16 +115,12 @@ class Baseline:
         return reward - payments
 
     def tolerances(self, play: Play) -> Array:
-        return gain_tolerance(
-            self.view, self.sizes, play.scalings, play.moments, self.prospects, play.prospects
-        )
+        return gain_tolerance(self.view, self.sizes, play.scalings, play.moments, self.prospects, play.prospects)
 
     def compare(self, play: Play) -> list[Comparison]:
         reward, payments = gain_parts(play, self.of_reward, self.of_payments)
         distortion = np.max(np.abs(play.scalings - 1) * np.sqrt(np.maximum(play.gradient_square, 0)), axis=0)
-        columns = (
-            part.tolist() for part in (reward + 0.0, payments + 0.0, distortion, self.tolerances(play))
-        )
+        columns = (part.tolist() for part in (reward + 0.0, payments + 0.0, distortion, self.tolerances(play)))
         return [
             Comparison(
                 gain=reward_gain - payment_change,

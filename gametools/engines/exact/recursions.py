@@ -127,9 +127,7 @@ def prospects_under(view: View, scalings: Array) -> Prospects:
     return Prospects(curvature, slope)
 
 
-def advantage_of(
-    view: View, reference: Array, prospects: Prospects, *, own_payment: bool = True
-) -> Advantage:
+def advantage_of(view: View, reference: Array, prospects: Prospects, *, own_payment: bool = True) -> Advantage:
     """Without ``own_payment``, only what a lie changes in later rounds is counted."""
     algebra = view.algebra
     later = algebra.lift(-view.rates) * prospects.curvature

@@ -37,9 +37,7 @@ class Sizes:
         return np.abs(1 - view.rates[..., None] * (own + self.others_spectrum)).max(axis=-1)
 
     def transition(self, view: View, scalings: Array) -> Array:
-        return 1 + view.rates * (
-            np.abs(self.others_spectrum).max(axis=-1) + np.abs(scalings) * self.curvature
-        )
+        return 1 + view.rates * (np.abs(self.others_spectrum).max(axis=-1) + np.abs(scalings) * self.curvature)
 
 
 def _spectrum(path: MeanPath, matrices: Array) -> Array:
@@ -66,9 +64,7 @@ class PathSizes:
         distances = length(path.positions)
         reach = self.curvature * (distances[:-1, None] + length(system.trained.anchors))
         reach += system.trained.slope_sizes
-        total = _spectrum(
-            path, system.mix(path.scalings[: 1 if path.is_steady else None], system.trained.curvature)
-        )
+        total = _spectrum(path, system.mix(path.scalings[: 1 if path.is_steady else None], system.trained.curvature))
         contraction = np.abs(1 - system.rates[:, None] * total).max(axis=-1)
         step = distances[1:] + system.rates * np.sum(scalings * reach, axis=1)
         self.position = _accumulate(np.append(0, contraction), np.append(distances[0], step))
@@ -79,10 +75,7 @@ class PathSizes:
         self.others_square = sum_of_others(charges * self.curvature)
         self.others_slope = sum_of_others(charges * self.gradient)
         scored = system.algebra.norm(system.scored.curvature)
-        self.scored = (
-            scored,
-            scored * (self.position[-1] + length(system.scored.anchors)) + system.scored.slope_sizes,
-        )
+        self.scored = (scored, scored * (self.position[-1] + length(system.scored.anchors)) + system.scored.slope_sizes)
 
     def of(self, view: View, clients: Indices) -> Sizes:
         system = self.path.system
@@ -103,9 +96,7 @@ class PathSizes:
         )
 
 
-def _fresh_prospect_terms(
-    view: View, sizes: Sizes, scalings: Array, prospects: Prospects
-) -> tuple[Array, Array]:
+def _fresh_prospect_terms(view: View, sizes: Sizes, scalings: Array, prospects: Prospects) -> tuple[Array, Array]:
     """The size of the terms added up to make each round's P and p."""
     transition, curvature = sizes.transition(view, scalings), view.algebra.norm(prospects.curvature)
     drift = view.rates * np.abs(scalings - view.base) * sizes.gradient
@@ -154,16 +145,11 @@ def gain_tolerance(
 ) -> Array:
     """Zero for the base strategy, whatever the size of the utilities."""
     algebra = view.algebra
-    change, squares_change = (
-        np.abs(scalings - view.base),
-        np.abs((scalings - view.base) * (scalings + view.base)),
-    )
+    change, squares_change = (np.abs(scalings - view.base), np.abs((scalings - view.base) * (scalings + view.base)))
     transition, distance = sizes.transition(view, scalings), length(moments.mean[:-1])
     spread = algebra.trace(moments.covariance)
     gradient, gradient_size = length(moments.gradient(view)), sizes.gradient + sizes.curvature * distance
-    own_payment = (
-        view.constants * squares_change * (moments.gradient_square(view) + 2 * gradient * gradient_size)
-    )
+    own_payment = view.constants * squares_change * (moments.gradient_square(view) + 2 * gradient * gradient_size)
 
     # Errors in P and p count in proportion to how far the lie has moved the moments.
     moved = transition * distance + view.rates * change * length(view.gradient)

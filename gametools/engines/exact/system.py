@@ -79,12 +79,7 @@ class System:
             if from_rows is not None:
                 curvature, slopes = _ridge_terms(from_rows, held_out, anchors[0], number)
             return Losses(
-                algebra,
-                curvature,
-                anchors - centre,
-                slopes,
-                number(quadratics.values),
-                quadratics.slope_sizes,
+                algebra, curvature, anchors - centre, slopes, number(quadratics.values), quadratics.slope_sizes
             )
 
         training = losses(trained, held_out=False)
@@ -113,9 +108,7 @@ class System:
     def step_mean(self, round_index: int, positions: Array, scalings: Array) -> tuple[Array, Array]:
         """Everyone's mean gradient (..., N, d) in this round, and the next mean position."""
         gradients = self.trained.gradients(positions)
-        return gradients, positions - self.rates[round_index] * (scalings[..., None, :] @ gradients)[
-            ..., 0, :
-        ]
+        return gradients, positions - self.rates[round_index] * (scalings[..., None, :] @ gradients)[..., 0, :]
 
     def mix(self, weights: Array, matrices: Array) -> Array:
         """Σ_j weights[..., j] · matrices[j]."""
@@ -142,9 +135,7 @@ class MeanPath:
         positions[0] = system.start
         for t, played in enumerate(scalings):
             gradients[t], positions[t + 1] = system.step_mean(t, positions[t], played)
-        gradients[0] = (
-            system.algebra.apply(system.trained.curvature, system.start_offsets) + system.trained.slopes
-        )
+        gradients[0] = system.algebra.apply(system.trained.curvature, system.start_offsets) + system.trained.slopes
         return cls(system, scalings, positions, gradients, bool(np.all(profile == profile[:, :1])))
 
     @cached_property

@@ -101,9 +101,7 @@ class View:
         return dataclasses.replace(self, constants=self.constants * 0)
 
     def without_reward(self) -> "View":
-        return dataclasses.replace(
-            self, reward_curvature=self.reward_curvature * 0, reward_slope=self.reward_slope * 0
-        )
+        return dataclasses.replace(self, reward_curvature=self.reward_curvature * 0, reward_slope=self.reward_slope * 0)
 
 
 def _mix_others(system: System, weights: Array, matrices: Array, clients: Indices) -> Array:

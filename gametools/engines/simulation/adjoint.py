@@ -30,9 +30,7 @@ class Slopes:
     in_noise: Array
 
     def __add__(self, other: "Slopes") -> "Slopes":
-        return Slopes(
-            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return Slopes(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
 def slopes_of(training: Training, plays: Plays, draws: Draws, share: float, backward: bool) -> Slopes:
@@ -62,9 +60,7 @@ def slopes_of(training: Training, plays: Plays, draws: Draws, share: float, back
     return Slopes(share * reward, share * payments, share * energies, share * in_scalings, share * in_noise)
 
 
-def _back_through(
-    training: Training, plays: Plays, played: Round, pull: Array, unit: Array
-) -> tuple[Array, Array]:
+def _back_through(training: Training, plays: Plays, played: Round, pull: Array, unit: Array) -> tuple[Array, Array]:
     """∂U/∂θ_t and ∂U/∂m_i, from ∂U/∂θ_{t+1}."""
     game = training.game
     step_size, constant = game.step_sizes[played.number], game.constants[played.number]

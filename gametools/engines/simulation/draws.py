@@ -105,21 +105,14 @@ class Draws:
 
         def draw(generator: np.random.Generator, size: tuple[int, ...]) -> Array:
             fresh = (*size[:-1], size[-1] // 2) if mirrored else size
-            values = (
-                np.copysign(1, generator.random(fresh) - 0.5)
-                if two_point
-                else generator.standard_normal(fresh)
-            )
+            values = np.copysign(1, generator.random(fresh) - 0.5) if two_point else generator.standard_normal(fresh)
             values *= scale
             return np.stack([values, -values], axis=-1).reshape(size) if mirrored else values
 
         return self._stream(kind, (*shape, self._block), draw)
 
     def _stream(
-        self,
-        kind: int,
-        shape: tuple[int, ...],
-        draw: Callable[[np.random.Generator, tuple[int, ...]], np.ndarray],
+        self, kind: int, shape: tuple[int, ...], draw: Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
     ) -> Iterator[np.ndarray]:
         """Arrays of ``shape``, with the blocks joined and the replicates' axis moved to the front."""
         game = self._game

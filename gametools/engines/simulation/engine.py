@@ -122,9 +122,7 @@ class Simulator:
         with np.errstate(all="ignore"):
             for ending in self.sampler.over_replicates(self.training.run, plays, sample, stage="Training"):
                 kept = ~ending.diverged[0]
-                totals += [
-                    np.sum(values[0, kept] / count, axis=0) for values in (ending.losses, ending.payments)
-                ]
+                totals += [np.sum(values[0, kept] / count, axis=0) for values in (ending.losses, ending.payments)]
                 diverged += int(ending.diverged.sum())
             losses, payments = totals / ((count - diverged) / count)
             utilities = self.game.rewards(losses) - payments

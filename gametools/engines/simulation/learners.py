@@ -81,11 +81,7 @@ class LearningClients(ABC):
         size = max(_NUMBERS_PER_PIECE // (theta.shape[0] * theta.shape[1] * self._numbers_per_row), 1)
         pieces = (slice(first, first + size) for first in range(0, count, size))
         return [
-            (
-                len(rows.target[piece]) / count,
-                rows.features[None, None, piece],
-                rows.target[None, None, piece],
-            )
+            (len(rows.target[piece]) / count, rows.features[None, None, piece], rows.target[None, None, piece])
             for piece in pieces
         ]
 

@@ -47,9 +47,7 @@ def contrast_by_offsets(training: Training, plays: Plays, draws: Draws) -> Contr
     charges, charge_changes = np.zeros((2, candidates, game.clients))
     for number, round_draws in enumerate(draws):
         scalings, rate = plays.scalings[:, :, number], game.step_sizes[number] / game.clients
-        gradients = training.clients.gradients(theta[:, :, None], round_draws.steps[0])[0][0].transpose(
-            1, 2, 0
-        )
+        gradients = training.clients.gradients(theta[:, :, None], round_draws.steps[0])[0][0].transpose(1, 2, 0)
         rows = gradients.reshape(game.clients, -1)
         if constant := game.constants[number]:
             crossed = offsets.reshape(candidates, -1) @ (curvature @ gradients).reshape(game.clients, -1).T

@@ -68,9 +68,7 @@ class Sampler:
         def on_span(span: range) -> Value:
             return work(plays, Draws(self.game, sample, span, plays.noise is not None))
 
-        threaded = (
-            count > size and size * per_replicate >= _LEAST_THREADED_NUMBERS and not self.training.has_plugins
-        )
+        threaded = count > size and size * per_replicate >= _LEAST_THREADED_NUMBERS and not self.training.has_plugins
         announced = stage is not None and self.work * count * len(plays) >= _LEAST_ANNOUNCED_WORK
         for done, value in enumerate(map_chunks(on_span, spans(count, size), threaded), start=1):
             if stage is not None and announced:
@@ -106,9 +104,7 @@ class Sampler:
 
         def utilities_of(contrast: Contrast) -> Array:
             ending = contrast.ending
-            return np.where(
-                ending.diverged[..., None], np.nan, self.game.rewards(ending.losses) - ending.payments
-            )
+            return np.where(ending.diverged[..., None], np.nan, self.game.rewards(ending.losses) - ending.payments)
 
         means = np.zeros(profiles.shape[:2])
         for group in self._groups(len(profiles), sample):
@@ -139,13 +135,7 @@ class Sampler:
         return means
 
     def slopes(
-        self,
-        profile: Array,
-        client: int,
-        scalings: Array,
-        noise: Array,
-        sample: Sample,
-        backward: bool = True,
+        self, profile: Array, client: int, scalings: Array, noise: Array, sample: Sample, backward: bool = True
     ) -> Slopes:
         """The worth of one strategy (T,), and with ``backward`` its derivatives."""
         plays = Plays.of_rows(profile, client, scalings[None], noise[None])

@@ -40,9 +40,7 @@ class Estimate:
             return -math.inf, math.inf
         radius = -float(stdtrit(self.replicates - 1, (1 - confidence) / (2 * statements)))
         tail = self.skewness * (2 * radius**2 + 1) / (6 * math.sqrt(self.replicates))
-        return gain - (radius - min(tail, 0)) * self.gain_error, gain + (
-            radius + max(tail, 0)
-        ) * self.gain_error
+        return gain - (radius - min(tail, 0)) * self.gain_error, gain + (radius + max(tail, 0)) * self.gain_error
 
     def band(self, multiple: float, confidence: float, statements: int = 1) -> tuple[float, float]:
         """For ``reward_gain − multiple · payment_change``, at all multiples at once: Hotelling's ellipse."""
@@ -56,8 +54,7 @@ class Estimate:
             return -math.inf, math.inf
         payment_error = multiple * self.payment_error
         error = math.hypot(
-            self.reward_error - self.correlation * payment_error,
-            math.sqrt(1 - self.correlation**2) * payment_error,
+            self.reward_error - self.correlation * payment_error, math.sqrt(1 - self.correlation**2) * payment_error
         )
         quantile = float(fdtri(2, count - 2, 1 - (1 - confidence) / statements))
         radius = math.sqrt(2 * (count - 1) / (count - 2) * quantile) * error

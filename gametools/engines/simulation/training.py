@@ -123,9 +123,7 @@ class Training:
         stepped = theta - step_size * self.aggregator(messages)
         return Round(number, theta, draws, own_gradient, messages, payments, curves, stepped)
 
-    def _local_gradients(
-        self, theta: Array, step_size: float, draws: RoundDraws
-    ) -> tuple[Array, list[Curve]]:
+    def _local_gradients(self, theta: Array, step_size: float, draws: RoundDraws) -> tuple[Array, list[Curve]]:
         shared = theta[:, :, None]
         total, curve = self.clients.gradients(shared, draws.steps[0])
         curves = [curve]

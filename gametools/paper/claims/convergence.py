@@ -42,8 +42,7 @@ def _x5_floor() -> list[Evidence]:
             f"{max(distortions)} <= {X5.epsilon}",
         ),
         shown(
-            f"whatever the constants A, B ≥ 0, {leading} + A/t + B/t² is below "
-            f"{floor} once t ≥ 100 (1 + A + B)",
+            f"whatever the constants A, B ≥ 0, {leading} + A/t + B/t² is below {floor} once t ≥ 100 (1 + A + B)",
             f"{leading} + A/t + B/t^2 < {floor}",
             ["A >= 0", "B >= 0", "t >= 100*(1 + A + B)"],
         ),
@@ -116,8 +115,7 @@ def _truthful_sides(generator: np.random.Generator, dimension: int) -> Sides:
 
 def _induction_step() -> Evidence:
     return shown(
-        "the induction step: with u = η + t, b ≤ K/(3u) + r/u⁴ gives (1 − 4/u) b + "
-        "K/u² ≤ K/(3(u + 1)) + r/(u + 1)⁴",
+        "the induction step: with u = η + t, b ≤ K/(3u) + r/u⁴ gives (1 − 4/u) b + K/u² ≤ K/(3(u + 1)) + r/(u + 1)⁴",
         "(1 - 4/u)*b + K/u^2 <= K/(3*(u + 1)) + r/(u + 1)^4",
         ["u >= 4", "K >= 0", "r >= 0", "b <= K/(3*u) + r/u^4"],
     )
@@ -188,9 +186,7 @@ CLAIMS = (
         _theorem_9_repaired,
         repairs="theorem-9",
     ),
-    Claim(
-        "claim-27", "The mean message has variance at most 2(ε² + M + 2M_V ζ²)/N + 2M_V ‖∇F‖²/N.", _claim_27
-    ),
+    Claim("claim-27", "The mean message has variance at most 2(ε² + M + 2M_V ζ²)/N + 2M_V ‖∇F‖²/N.", _claim_27),
     Claim(
         "examples-rates",
         "Approximately truthful training converges at O(1/(NT)) (Example 1), or at O(1/(√N T)) if "

@@ -7,17 +7,7 @@ import sympy
 
 from gametools.paper import bounds
 from gametools.paper.claims.paths import reward_slopes
-from gametools.paper.evidence import (
-    Claim,
-    Evidence,
-    Finding,
-    Sides,
-    proof,
-    refutation,
-    searched,
-    shown,
-    support,
-)
+from gametools.paper.evidence import Claim, Evidence, Finding, Sides, proof, refutation, searched, shown, support
 from gametools.paper.instances import X1, X2, Instance, epsilon, theta
 from gametools.paper.setting import Setting
 from gametools.paper.trials import Trial
@@ -79,11 +69,7 @@ def _claim_21() -> Finding:
     claimed = X1.charged.constants[0] * X1.distortions(X1.lie)[0] ** 2
     return refutation(
         X1.hypotheses(),
-        shown(
-            f"a = −1 raises the payment by {rise}, less than {claimed}",
-            f"{rise} < {claimed}",
-            ["epsilon > 0"],
-        ),
+        shown(f"a = −1 raises the payment by {rise}, less than {claimed}", f"{rise} < {claimed}", ["epsilon > 0"]),
         notes=["The paper's proof takes a ≥ 1, and is right there; its game allows every |a| ≥ 1."],
     )
 
@@ -106,8 +92,7 @@ def _above_the_parabola(instance: Instance) -> list[Evidence]:
     return [
         instance.hypotheses(),
         shown(
-            f"{instance.name}'s lie in round 1 gains {instance.gain()}, above the "
-            f"allowed {allowed} for ε ≤ 1/10",
+            f"{instance.name}'s lie in round 1 gains {instance.gain()}, above the allowed {allowed} for ε ≤ 1/10",
             f"{instance.gain()} > {allowed}",
             [_SMALL_EPSILON],
         ),

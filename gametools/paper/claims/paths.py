@@ -36,9 +36,7 @@ def _one_step_sides(generator: np.random.Generator, dimension: int) -> Sides:
     first, second = trial.run(profile), trial.run(changed)
     setting = trial.setting(first, second)
     gaps, sizes = power(first.models - second.models).mean(axis=1), trial.steps * profile.mean(axis=1)
-    growth = 2 * (
-        1 - 2 * sizes * setting.convexity + sizes**2 * (setting.smoothness**2 + setting.noise_lipschitz**2)
-    )
+    growth = 2 * (1 - 2 * sizes * setting.convexity + sizes**2 * (setting.smoothness**2 + setting.noise_lipschitz**2))
     pushes = (trial.steps * (changed - profile)[:, 0] / trial.clients) ** 2 * second.gradient_powers[:, 0]
     return gaps[1:], growth * gaps[:-1] + 2 * pushes
 
@@ -123,8 +121,7 @@ def _contraction() -> Finding:
 CLAIMS = (
     Claim(
         "claim-18",
-        "For any scalings, E‖Δ_{t+1}‖² ≤ c_t E‖Δ_t‖² + 2γ_t²(a − a′)² E‖g_i‖²/N², "
-        "with γ_t Σa_j/N as c_t's step.",
+        "For any scalings, E‖Δ_{t+1}‖² ≤ c_t E‖Δ_t‖² + 2γ_t²(a − a′)² E‖g_i‖²/N², with γ_t Σa_j/N as c_t's step.",
         _claim_18,
     ),
     Claim(
@@ -133,14 +130,11 @@ CLAIMS = (
         _claim_18_nonnegative,
         repairs="claim-18",
     ),
-    Claim(
-        "corollary-19", "E‖Δ_{T+1}‖² ≤ (2/N²) Σ γ_t² K_t x_t², with x_t on the deviated path.", _corollary_19
-    ),
+    Claim("corollary-19", "E‖Δ_{T+1}‖² ≤ (2/N²) Σ γ_t² K_t x_t², with x_t on the deviated path.", _corollary_19),
     Claim("claim-20", "A lie changes the reward by at most (√2 L/N) Σ γ_t √K_t x_t.", _claim_20),
     Claim(
         "claim-20-contraction",
-        "A lie changes the reward by at most Σ k_t x_t, where k_t = (γ_t L/N) "
-        "Π_{l>t} √(1 − 2γ_l m + γ_l²(H² + D²/N)).",
+        "A lie changes the reward by at most Σ k_t x_t, where k_t = (γ_t L/N) Π_{l>t} √(1 − 2γ_l m + γ_l²(H² + D²/N)).",
         _contraction,
         repairs="claim-20",
     ),

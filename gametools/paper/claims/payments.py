@@ -77,9 +77,7 @@ def _gradient_sides(generator: np.random.Generator, dimension: int) -> Sides:
     # The proof uses only that θ* lies in Θ, so any point of Θ may stand for it.
     anchor = trial.domain.project(generator.normal(size=dimension))
     at_anchor = power(trial.losses.gradients(anchor))
-    return run.gradient_powers, 2 * (
-        setting.smoothness * setting.diameter
-    ) ** 2 + 2 * at_anchor + setting.noise**2
+    return run.gradient_powers, 2 * (setting.smoothness * setting.diameter) ** 2 + 2 * at_anchor + setting.noise**2
 
 
 def _claim_28() -> Finding:

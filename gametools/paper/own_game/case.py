@@ -120,12 +120,7 @@ class Case:
                 "clients are rewarded by the losses that they train on",
                 "clients.holdout rewards other losses than those trained on",
             ),
-            _tested(
-                "rule-1",
-                game.rule == "squared-norm",
-                "payments follow Rule (1)",
-                "payment.rule is not Rule (1)",
-            ),
+            _tested("rule-1", game.rule == "squared-norm", "payments follow Rule (1)", "payment.rule is not Rule (1)"),
         ]
 
     def _regularity(self) -> list[Hypothesis]:
@@ -133,9 +128,7 @@ class Case:
             "strong-convexity",
             None if self.curvature is None else self.objective is not None,
             "every F_i is m-strongly convex and H-smooth",
-            "a loss is not strongly convex (m = 0)"
-            if self.curvature
-            else "your model's curvature is unknown",
+            "a loss is not strongly convex (m = 0)" if self.curvature else "your model's curvature is unknown",
         )
         assumptions = [
             _tested(
@@ -154,8 +147,7 @@ class Case:
             "lipschitz",
             used >= needed * (1 - _ROUNDING) or (False if is_least else None),
             f"every reward is Lipschitz on Θ with the schedule's L = {number(used)}",
-            f"payment.lipschitz = {number(used)} is below {number(needed)}, the "
-            "rewards' Lipschitz constant on Θ",
+            f"payment.lipschitz = {number(used)} is below {number(needed)}, the rewards' Lipschitz constant on Θ",
         )
         interior = _tested(
             "optimum-inside",

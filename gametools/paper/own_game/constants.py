@@ -77,9 +77,7 @@ def _noise(game: Game, objective: Objective | None) -> tuple[Constant, Constant]
     if learners is not None and learners.batch_size is not None:
         probes = [game.start] if objective is None else [game.start, objective.minimiser]
         variances, kind = variances + [batch_variances(learners, theta) for theta in probes], "estimate"
-    return Constant(float(variances.max() ** 0.5), kind), Constant(
-        float(np.ptp(variances, axis=1).max() ** 0.5), kind
-    )
+    return Constant(float(variances.max() ** 0.5), kind), Constant(float(np.ptp(variances, axis=1).max() ** 0.5), kind)
 
 
 def _largest_gap(game: Game, quadratics: Quadratics) -> float | None:
@@ -118,7 +116,5 @@ def _largest_gap_by_coordinate(quadratics: Quadratics, box: Box) -> float:
     at_low = quadratics.gradients(box.low)
     bend, tilt = own**2 - mean**2, own * at_low - mean * at_low.mean(axis=0)
     vertex = np.clip(np.divide(-tilt, bend, out=np.zeros_like(tilt), where=bend != 0), 0, box.high - box.low)
-    terms = [
-        _gap_terms(at_low) + shift * (2 * tilt + shift * bend) for shift in (0, vertex, box.high - box.low)
-    ]
+    terms = [_gap_terms(at_low) + shift * (2 * tilt + shift * bend) for shift in (0, vertex, box.high - box.low)]
     return float(max(np.max(terms, axis=0).sum(axis=1).max(), -np.min(terms, axis=0).sum(axis=1).min()))

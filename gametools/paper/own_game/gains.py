@@ -29,9 +29,7 @@ def _gain_check(case: Case, ranked: Sequence[Response]) -> Check:
     bound, worst = from_log10(log10_bound), ranked[0]
     conclusion, actual, found = None, worst.gain, f"{_gains(case, worst.client, worst.witness, worst)}."
     if bound is not None:
-        if all(
-            each.upper_bound is not None and each.upper_bound + each.tolerance <= bound for each in ranked
-        ):
+        if all(each.upper_bound is not None and each.upper_bound + each.tolerance <= bound for each in ranked):
             conclusion, found = True, f"{found} No client can gain more than the bound (proved)."
         elif not _exceeds(worst, bound):
             found += " Nothing found is surely above the bound, but nothing proves that it holds."
@@ -68,9 +66,7 @@ def _exceeds(comparison: Comparison, bound: float) -> bool:
     return not comparison.diverged and least > bound * (1 + 1e-6) + comparison.tolerance
 
 
-def _witness_inside(
-    case: Case, responses: Sequence[Response], bound: float
-) -> tuple[int, Strategy, Comparison] | None:
+def _witness_inside(case: Case, responses: Sequence[Response], bound: float) -> tuple[int, Strategy, Comparison] | None:
     """A lie that beats the bound in one of the paper's games: with no domain, it is shrunk to fit in Θ."""
     for response in responses:
         if case.game.domain is not None:

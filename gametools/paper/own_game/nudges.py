@@ -105,10 +105,7 @@ def _payment_conclusion(case: Case, paid: float, bound: float) -> tuple[bool | N
     # A payment is a difference of terms as large as C (2L)².
     rounding = _ROUNDING * (bound + 4 * steepest * steepest * sum(game.constants.tolist()))
     if game.domain is None or is_random(game) or not paid > bound + rounding:
-        return (
-            None,
-            "That is above the bound, which counts only on a domain, without noise and beyond rounding.",
-        )
+        return (None, "That is above the bound, which counts only on a domain, without noise and beyond rounding.")
     return False, "That is above the bound."
 
 
@@ -124,10 +121,7 @@ def _error_check(case: Case, plays: list[Played], *, truthful: bool) -> Check:
         worst = max(plays, key=lambda play: play.outcome.losses.mean())
         value = worst.outcome.losses.mean() / case.game.population.loss_scale
         gap, last = max(float(value - objective.least), 0.0), setting.rounds + 1
-        offset, first_gap = (
-            theorem9_offset(setting.curvature, setting.clients),
-            objective.at_start - objective.least,
-        )
+        offset, first_gap = (theorem9_offset(setting.curvature, setting.clients), objective.at_start - objective.least)
         explicit = float(bounds.theorem9_bound(setting, last, truthful=truthful))
         bound = explicit + float(bounds.start_term(max(first_gap, 0), offset, np.array(last)))
         log10_bound = float(np.log10(bound)) if bound else -np.inf

@@ -39,9 +39,7 @@ def _minimised(learners: Learners, start: Array, convexity: float) -> Objective:
         for rows in clients:
             scores, target = _scores(rows, theta), rows.target[None]
             value += learners.model.row_losses(scores, target).mean() / len(clients)
-            slope += (
-                (learners.model.slope(scores, target) @ rows.features).ravel() / target.size / len(clients)
-            )
+            slope += (learners.model.slope(scores, target) @ rows.features).ravel() / target.size / len(clients)
         return float(value), slope
 
     best = minimize(value_and_slope, start, jac=True, method="L-BFGS-B", tol=1e-14).x

@@ -42,8 +42,7 @@ class ScenarioAudit(Result):
         }
         headline = " ".join(f"{phrase}: {', '.join(ids)}." for phrase, ids in groups.items() if ids)
         details = [
-            f"\n{check.id}: {check.statement}\n- " + check.evidence.replace("\n", "\n- ")
-            for check in self.claims
+            f"\n{check.id}: {check.statement}\n- " + check.evidence.replace("\n", "\n- ") for check in self.claims
         ]
         return Report(headline, self._tables(), (*self._notes(), *details))
 

@@ -119,9 +119,7 @@ def _boundary(is_past: Callable[[float], bool]) -> float:
 def binding(cuts: list[Cut]) -> tuple[Cut | None, Cut | None]:
     """The cuts that rule out the most from below, and from above."""
     below = max((cut for cut in cuts if cut.allowed[0] > 0), key=lambda cut: cut.allowed[0], default=None)
-    above = min(
-        (cut for cut in cuts if cut.allowed[1] < math.inf), key=lambda cut: cut.allowed[1], default=None
-    )
+    above = min((cut for cut in cuts if cut.allowed[1] < math.inf), key=lambda cut: cut.allowed[1], default=None)
     return below, above
 
 

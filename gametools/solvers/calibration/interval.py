@@ -180,9 +180,7 @@ def _recommend(survey: Survey, endless: bool) -> Interval | None:
     if 0 < low < high:
         middle = math.inf if endless else _between(low, high)
         cheap = [roundest(low * (1 + share), low * (1 + 1.6 * share)) for share in (margin, 4 * margin)]
-        cheap[:1] = [each for each in passed if low * (1 + margin) <= each <= low * (1 + 3 * margin)][
-            :1
-        ] or cheap[:1]
+        cheap[:1] = [each for each in passed if low * (1 + margin) <= each <= low * (1 + 3 * margin)][:1] or cheap[:1]
         candidates = [*(min(each, middle) for each in cheap), *passed[1:], low]
     for multiple in candidates:
         if survey.check(multiple).verdict in verdicts and multiple in (kept := survey.passed(verdicts)):

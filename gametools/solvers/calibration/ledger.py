@@ -40,17 +40,10 @@ def payment_changes(play: Play) -> Array:
     own_slope = algebra.apply(view.curvature, view.gradient)
     changes, sizes = play.own_payments(), np.abs(play.own_payments())
     follows_a_lie = np.cumsum(play.scalings != 1, axis=0) > (play.scalings != 1)
-    for sign, square, slope in (
-        (1, view.squared_curvature, own_slope),
-        (-1, view.others_square, view.others_slope),
-    ):
+    for sign, square, slope in ((1, view.squared_curvature, own_slope), (-1, view.others_square, view.others_slope)):
         squared = algebra.dot(shift, algebra.apply(square, shift))
-        changes += (
-            sign * follows_a_lie * (squared + 2 * algebra.dot(slope, shift) + algebra.inner(square, spread))
-        )
-        magnitude = 2 * algebra.dot(np.abs(slope), np.abs(shift)) + algebra.inner(
-            np.abs(square), np.abs(covariance)
-        )
+        changes += sign * follows_a_lie * (squared + 2 * algebra.dot(slope, shift) + algebra.inner(square, spread))
+        magnitude = 2 * algebra.dot(np.abs(slope), np.abs(shift)) + algebra.inner(np.abs(square), np.abs(covariance))
         sizes += follows_a_lie * (squared + magnitude)
     return changes + _ROUNDING * view.rounds * sizes
 
@@ -79,9 +72,7 @@ class Ledger:
         if not self.rows:
             return np.full(self.rounds, floor), 0.0
         prices, needs = self._normalised(epsilon)
-        solution = _solve(
-            np.ones(self.rounds), leeway * np.abs(prices) - prices, -needs, (floor / self.scale, None)
-        )
+        solution = _solve(np.ones(self.rounds), leeway * np.abs(prices) - prices, -needs, (floor / self.scale, None))
         if solution.status != 0:
             return None
         weights = np.maximum(-solution.ineqlin.marginals, 0)
@@ -100,9 +91,7 @@ class Ledger:
     def refutation(self, epsilon: float) -> list[tuple[Row, float]]:
         """Deviations with weights, whose mean gain exceeds ε under every schedule; or none."""
         free = [
-            row
-            for row in self.rows
-            if row.payment_changes.max() <= 0 and row.reward_gain - row.tolerance > epsilon
+            row for row in self.rows if row.payment_changes.max() <= 0 and row.reward_gain - row.tolerance > epsilon
         ]
         if free or not self.rows:
             return [(max(free, key=lambda row: row.reward_gain), 1.0)] if free else []
@@ -117,9 +106,7 @@ class Ledger:
         if np.max(weights @ prices) > 0 or weights @ needs <= 1e-9 * (weights @ np.abs(needs)):
             return []
         shares = weights / self._sizes(epsilon)
-        return [
-            (self.rows[index], shares[index] / shares.sum()) for index in np.argsort(-shares) if shares[index]
-        ]
+        return [(self.rows[index], shares[index] / shares.sum()) for index in np.argsort(-shares) if shares[index]]
 
     def _raw(self, epsilon: float) -> tuple[Array, Array]:
         prices = self.scale * np.array([row.payment_changes for row in self.rows])

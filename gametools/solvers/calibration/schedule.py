@@ -139,9 +139,7 @@ class Designer:
 
     def _engine(self, schedule: Array) -> ExactEngine:
         game = self.game.with_constants(schedule)
-        return ExactEngine(
-            dataclasses.replace(game, schedule="per-round") if game.schedule == "adaptive" else game
-        )
+        return ExactEngine(dataclasses.replace(game, schedule="per-round") if game.schedule == "adaptive" else game)
 
     def _check(self, schedule: Array) -> CheckResult:
         checked = self.family.check(schedule)

@@ -79,8 +79,7 @@ class Survey:
         return sorted(
             multiple
             for multiple, probe in self.probes.items()
-            if probe.verdict in verdicts
-            and all(cut.allowed[0] <= multiple <= cut.allowed[1] for cut in self.cuts)
+            if probe.verdict in verdicts and all(cut.allowed[0] <= multiple <= cut.allowed[1] for cut in self.cuts)
         )
 
     def search(self, multiple: float, suspect: int | None = None) -> None:

@@ -55,8 +55,7 @@ def _headline(result: Calibration) -> str:
         return f"certified: with {charge}, no client can gain more than {epsilon}."
     if result.verdict == "no-violation-found":
         return (
-            f"no-violation-found: with {charge}, no lie was found to gain more than {epsilon}, "
-            "but that is not proved."
+            f"no-violation-found: with {charge}, no lie was found to gain more than {epsilon}, but that is not proved."
         )
     return (
         f"{result.verdict}: nothing tried kept every gain within {epsilon}, yet that is not shown to be "
@@ -129,9 +128,7 @@ def _line(result: Calibration, obstacle: Obstacle, ruled_out: tuple[float, float
     slope, (first, last) = obstacle.payment_change, ruled_out
     gain = number(obstacle.reward_gain)
     if slope:
-        gain += (
-            f" {'−' if slope > 0 else '+'} {number(abs(slope))} × {'C' if _is_flat(result) else 'multiple'}"
-        )
+        gain += f" {'−' if slope > 0 else '+'} {number(abs(slope))} × {'C' if _is_flat(result) else 'multiple'}"
     where = f" above {number(first, 5)}" if first else f" below {number(last, 5)}" if last < math.inf else ""
     return (
         f"Client {_client(obstacle)} gains {gain} by {describe_strategy(obstacle.witness)}, "

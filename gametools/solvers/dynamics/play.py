@@ -55,9 +55,7 @@ def outcome_of(engine: Engine, profile: Array) -> Outcome | None:
     return None if outcome.diverged else outcome
 
 
-def responses_to(
-    engine: Engine, clients: Sequence[int], profile: Array, *, prove: bool
-) -> tuple[Response, ...] | None:
+def responses_to(engine: Engine, clients: Sequence[int], profile: Array, *, prove: bool) -> tuple[Response, ...] | None:
     """``None`` if training overflows, under the profile or under a response to it."""
     try:
         responses = respond(engine, clients, profile, prove=prove).responses
@@ -149,13 +147,9 @@ class Dynamics:
         if self.final is None or not all(map(self.is_content, self.final)):
             return _unbounded(self.final or ())
         if limited := [response for response in self.final if response.at_search_limit]:
-            reason = (
-                f"client {limited[0].label} is held back only by simulation.max_scaling; raise it to go on"
-            )
+            reason = f"client {limited[0].label} is held back only by simulation.max_scaling; raise it to go on"
             return Ending("stopped", reason)
-        return Ending(
-            "converged", f"no client was found to gain more than {number(self.tolerance, 2)} by moving"
-        )
+        return Ending("converged", f"no client was found to gain more than {number(self.tolerance, 2)} by moving")
 
     def _pattern(self) -> Ending | None:
         if period := period_of(self.path, _CYCLE_CLOSENESS[self.engine.name]):
@@ -166,9 +160,7 @@ class Dynamics:
         if largest > RUNAWAY:
             return Ending("diverged", f"the scalings have run away to {number(largest)}")
         if len(self.path) % GROWTH_WINDOW == 0 and self._grows_for_ever():
-            return Ending(
-                "diverged", f"the scalings grow without slowing, and have reached {number(largest)}"
-            )
+            return Ending("diverged", f"the scalings grow without slowing, and have reached {number(largest)}")
         return None
 
     def _grows_for_ever(self) -> bool:
@@ -190,7 +182,5 @@ class Dynamics:
 def _unbounded(responses: Sequence[Response]) -> Ending | None:
     for response in responses:
         if response.unbounded:
-            return Ending(
-                "diverged", f"client {response.label} has no best response: its gain has no upper limit"
-            )
+            return Ending("diverged", f"client {response.label} has no best response: its gain has no upper limit")
     return None

@@ -35,9 +35,7 @@ def bound_adaptive(bracket: Bracket, baseline: Baseline, game: Game, *, optimise
     limits = Limits.of(game.actions, game.rounds)
     coefficients = limits.coefficients(base.scalings[:, 0])
     # At a share of 1 the multiplier cancels the first-order cost of one's own payment.
-    unit_price = np.divide(
-        game.constants, coefficients[:, 1], out=np.zeros(game.rounds), where=coefficients[:, 1] > 0
-    )
+    unit_price = np.divide(game.constants, coefficients[:, 1], out=np.zeros(game.rounds), where=coefficients[:, 1] > 0)
     lines = [[even_prices(relaxation, share * unit_price) for share in _PRICE_SHARES]]
     if optimise and (proposal := propose(relaxation, coefficients)):
         lines.append(proposal.candidates())
@@ -97,14 +95,11 @@ def measure_policies(
             policy = _greedy_policy(advantage, deviators.path, bracket.scalings)
             if (
                 policy is not None
-                and (lower := _sure_gain(_with_rounding(choosing.compare(bracket.client, policy, profile))))
-                > score
+                and (lower := _sure_gain(_with_rounding(choosing.compare(bracket.client, policy, profile)))) > score
             ):
                 best, score = policy, lower
         if best is not None:
-            measured = _with_rounding(
-                measuring.compare(bracket.client, best, profile, statements=len(brackets))
-            )
+            measured = _with_rounding(measuring.compare(bracket.client, best, profile, statements=len(brackets)))
             # An exact violation is never given up for a sampled one that is in doubt.
             if not bracket.sure_gain > game.epsilon >= _sure_gain(measured):
                 policies[bracket.client] = best, measured

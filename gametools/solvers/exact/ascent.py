@@ -80,12 +80,7 @@ def sweep(
 
 
 def _reaction(
-    advantage: Advantage,
-    moments: Moments,
-    pull: Array,
-    resistance: Array,
-    room: tuple[Array, Array],
-    damping: Array,
+    advantage: Advantage, moments: Moments, pull: Array, resistance: Array, room: tuple[Array, Array], damping: Array
 ) -> Prospects:
     """What re-optimising the later rounds adds to the prospects, to second order in the mean."""
     view, algebra = advantage.view, advantage.view.algebra
@@ -144,10 +139,7 @@ def ascend(view: View, actions: ActionSet, start: Array, sweeps: int, held: Mask
         improvement = advantage.gain(proposal, reached)
         worse = ~((improvement > 0) & (improvement < np.inf)) | stopped
         proposal[:, worse] = scalings[:, worse]
-        reached.mean[:, worse], reached.covariance[:, worse] = (
-            moments.mean[:, worse],
-            moments.covariance[:, worse],
-        )
+        reached.mean[:, worse], reached.covariance[:, worse] = (moments.mean[:, worse], moments.covariance[:, worse])
         best[:, rows] = scalings = proposal
         going = np.flatnonzero(~stopped & ~(worse & (level == _PLAIN)))
         moments, level = reached, np.clip(np.where(worse, level + 2, level - 1), 0, _PLAIN)

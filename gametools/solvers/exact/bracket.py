@@ -35,9 +35,7 @@ class Setting:
 
     def play(self, scalings: Array | None = None) -> Play:
         """Of the base strategy by default."""
-        return Play(
-            self.view, self.view.base if scalings is None else self.numbers.exactly(scalings[:, None])
-        )
+        return Play(self.view, self.view.base if scalings is None else self.numbers.exactly(scalings[:, None]))
 
     def doubts(self, play: Play) -> Doubts:
         return Doubts(*np.zeros((4, *play.scalings.shape))) if self.sizes is None else play.doubts(self.sizes)
@@ -93,9 +91,7 @@ class Bracket:
 
     def needs_work(self, epsilon: float) -> bool:
         width = self.bound - self.gain - self.comparison.tolerance - self.rounding_slack
-        return not self.unbounded and (
-            width > TIGHT_SHARE * max(self.gain, epsilon) or self.is_undecided(epsilon)
-        )
+        return not self.unbounded and (width > TIGHT_SHARE * max(self.gain, epsilon) or self.is_undecided(epsilon))
 
 
 def repeated(baseline: Baseline, count: int) -> Baseline:

@@ -77,15 +77,13 @@ def certify(
     view = play.view
     pull, resistance = play.pull_and_resistance
     pull_doubt, resistance_doubt = doubts_of_slopes(play, doubts, numbers)
-    rounds = _choose_multipliers(
-        play, actions, pull, pull_doubt, doubts, scale * tuning.slack_share, tuning, numbers
-    )
+    rounds = _choose_multipliers(play, actions, pull, pull_doubt, doubts, scale * tuning.slack_share, tuning, numbers)
     cost_to_go, definite = _riccati(play, rounds, numbers)
 
     first = play.moments.gradient(view)[0]
-    spill = view.algebra.dot(first, view.algebra.apply(cost_to_go, first)) + view.noise[
-        0
-    ] * view.algebra.trace(cost_to_go)
+    spill = view.algebra.dot(first, view.algebra.apply(cost_to_go, first)) + view.noise[0] * view.algebra.trace(
+        cost_to_go
+    )
     spill *= view.rates[0] ** 2
     spill_doubt = 1e3 * numbers.unit * np.abs(numbers.midpoint(spill))
     cases = zip(
@@ -96,9 +94,7 @@ def certify(
         strict=True,
     )
     opening = np.array([best_gain_in_one_round(*case, actions) for case in cases])
-    slack = numbers.upper(
-        rounds.slack[1:].sum(axis=0) + numbers.exactly(np.where(opening < np.inf, opening, 0))
-    )
+    slack = numbers.upper(rounds.slack[1:].sum(axis=0) + numbers.exactly(np.where(opening < np.inf, opening, 0)))
     slack = np.where(definite & (opening < np.inf) & (slack < np.inf), slack, np.inf)
 
     within_doubt = np.abs(numbers.midpoint(pull)) <= 4 * pull_doubt
@@ -163,9 +159,7 @@ def _choose_multipliers(
     along = np.where(aligned, -pull / safe_square, exactly(guess))
     along_doubt = np.abs(midpoint(along)) * 2 * doubts.gradient / np.sqrt(midpoint(safe_square))
     along_doubt = np.where(aligned, along_doubt + pull_doubt / midpoint(safe_square), 0)
-    pressing = (at_low & (numbers.lower(along) > along_doubt)) | (
-        at_high & (numbers.upper(along) < -along_doubt)
-    )
+    pressing = (at_low & (numbers.lower(along) > along_doubt)) | (at_high & (numbers.upper(along) < -along_doubt))
     pressure = np.where(pressing, along, exactly(np.zeros(1)))
 
     remainder = _remainder(play, along)
@@ -173,9 +167,7 @@ def _choose_multipliers(
     remainder = _padded(remainder, remainder_doubt + along_doubt * np.sqrt(midpoint(safe_square)), numbers)
     leftover = np.where(pressing, pressure * 0, (abs(along) + exactly(along_doubt)) ** 2 * square)
     tilt = np.where(aligned, remainder / safe_square, pressure * 0)
-    young = exactly(
-        np.sqrt(midpoint(tilt)) * tuning.balance * _typical_response(play, numbers) + 1e-6 * cushion
-    )
+    young = exactly(np.sqrt(midpoint(tilt)) * tuning.balance * _typical_response(play, numbers) + 1e-6 * cushion)
 
     if actions.hollow:
         bend = -abs(pressure)
@@ -206,8 +198,7 @@ def _typical_response(play: Play, numbers: Arithmetic) -> Array:
     view = play.view
     rates = numbers.midpoint(view.rates)
     own, others = (
-        numbers.midpoint(view.algebra.trace(part)) / view.dimension
-        for part in (view.curvature, view.others_curvature)
+        numbers.midpoint(view.algebra.trace(part)) / view.dimension for part in (view.curvature, view.others_curvature)
     )
     forgetting = np.clip(rates * (others + own * np.abs(numbers.midpoint(play.scalings))), 1 / view.rounds, 1)
     return rates * own / forgetting + 1e-12

@@ -80,9 +80,7 @@ class Program:
         settings.chordal_decomposition_enable = settings.iterative_refinement_enable = False
         no_square = sparse.csc_matrix((self.variables, self.variables))
         try:
-            solution = self._clarabel.DefaultSolver(
-                no_square, cost, matrix, constants, self._cones, settings
-            ).solve()
+            solution = self._clarabel.DefaultSolver(no_square, cost, matrix, constants, self._cones, settings).solve()
         except BaseException as error:
             if type(error).__name__ != "PanicException":  # how the solver reports a failed factorisation
                 raise

@@ -70,10 +70,7 @@ def _refine_peaks(bracket: Bracket, baseline: Baseline, game: Game, grid: Array)
     for _ in range(_ZOOMS):
         points = game.actions.nearest(np.linspace(low, high, _POINTS_PER_ZOOM, axis=1))
         best = _sure_gains(baseline, points.ravel()).reshape(points.shape).argmax(axis=1)
-        low, high = (
-            points[rows, np.maximum(best - 1, 0)],
-            points[rows, np.minimum(best + 1, _POINTS_PER_ZOOM - 1)],
-        )
+        low, high = (points[rows, np.maximum(best - 1, 0)], points[rows, np.minimum(best + 1, _POINTS_PER_ZOOM - 1)])
         winners.append(points[rows, best])
     finalists = np.concatenate(winners)
     _offer(bracket, baseline, finalists[_sure_gains(baseline, finalists).argmax()])
@@ -90,9 +87,7 @@ def search_constants(bracket: Bracket, baseline: Baseline, game: Game) -> None:
             bracket.unbounded = True
             return
     overshoot = min(1 / (baseline.view.rates.mean() * baseline.sizes.curvature[0, 0] + 1e-300), 1e50)
-    offsets = np.concatenate(
-        [[0], np.geomspace(1e-3, 100 * overshoot + 10, 36), np.linspace(0, 3 * overshoot, 13)]
-    )
+    offsets = np.concatenate([[0], np.geomspace(1e-3, 100 * overshoot + 10, 36), np.linspace(0, 3 * overshoot, 13)])
     around = np.concatenate([base.scalings[0, 0] + offsets, base.scalings[0, 0] - offsets, [-1, 1]])
     _refine_peaks(bracket, baseline, game, np.unique(game.actions.nearest(around)))
 

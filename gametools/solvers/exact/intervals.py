@@ -72,8 +72,9 @@ def _enclose_gain(found: Comparison, scalings: Array, setting: Setting) -> tuple
     numbers = setting.numbers
     reward, payments = gain_parts(setting.play(scalings), *split_prospects(setting.view))
     low, high = (float(end(reward - payments)[0]) for end in (numbers.lower, numbers.upper))
-    parts = {"reward_gain": float(reward[0]), "payment_change": float(payments[0])}
-    enclosed = dataclasses.replace(found, gain=low, tolerance=0.0, **parts)
+    enclosed = dataclasses.replace(
+        found, gain=low, tolerance=0.0, reward_gain=float(reward[0]), payment_change=float(payments[0])
+    )
     return enclosed, high - low <= max(1e-15 * abs(low), 1e-6 * found.tolerance)
 
 

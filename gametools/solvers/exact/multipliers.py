@@ -86,9 +86,7 @@ def even_prices(relaxation: Relaxation, prices: Array) -> list[Multipliers]:
     return [Multipliers(root, 0 * root)]
 
 
-def _priced_form(
-    part: Part, coefficients: Array, chosen: Multipliers, numbers: Arithmetic
-) -> tuple[Array, Array]:
+def _priced_form(part: Part, coefficients: Array, chosen: Multipliers, numbers: Arithmetic) -> tuple[Array, Array]:
     """The part's form with its multipliers, and the size of the terms in each of its rows."""
     root, twist = numbers.exactly(chosen.root)[:, None], numbers.exactly(chosen.twist)[:, None]
     definite, skew = root @ root.mT, twist - twist.mT
@@ -137,15 +135,12 @@ def riccati_bound(
                     + np.abs(dynamics.T) @ np.abs(later) @ np.abs(dynamics).sum(axis=1)
                 )
                 total += np.diag(
-                    4 * numbers.unit * terms
-                    + 4 * relaxation.doubt[t] * (1 + size[t] / relaxation.round_scales[t])
+                    4 * numbers.unit * terms + 4 * relaxation.doubt[t] * (1 + size[t] / relaxation.round_scales[t])
                 )
             for last in range(len(total) - 1, part.states - 1, -1):
                 if not total[last, last] < 0:
                     return np.inf, values
-                total = total[:last, :last] - np.outer(
-                    total[:last, last], total[last, :last] / total[last, last]
-                )
+                total = total[:last, :last] - np.outer(total[:last, last], total[last, :last] / total[last, last])
             value[t] = total
     bound = sum(np.sum(part.entry * value[:-1]) for part, value in zip(parts, values, strict=True))
     upper = float(numbers.upper(np.array([bound]))[0])

@@ -51,16 +51,10 @@ def _certify_witnesses(brackets: list[Bracket], game: Game, play: Play, doubts: 
         if not len(rows):
             return
         if len(rows) < len(brackets):
-            brackets, play, doubts = (
-                [brackets[row] for row in rows],
-                take_rows(play, rows),
-                take_rows(doubts, rows),
-            )
+            brackets, play, doubts = ([brackets[row] for row in rows], take_rows(play, rows), take_rows(doubts, rows))
         scales = np.array([max(bracket.gain, game.epsilon) for bracket in brackets])
         found = certify(play, game.actions, doubts, scales, tuning)
-        for bracket, scale, slack, is_rounding in zip(
-            brackets, scales, found.slack, found.is_rounding, strict=True
-        ):
+        for bracket, scale, slack, is_rounding in zip(brackets, scales, found.slack, found.is_rounding, strict=True):
             bracket.offer_slack(slack, OpenLoopCertificate(bracket.scalings, tuning, scale))
             if is_rounding and bracket.gain == 0 and game.epsilon == 0:
                 bracket.rounding_slack = slack

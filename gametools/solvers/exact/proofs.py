@@ -24,9 +24,7 @@ class NoInfluence:
     def bound(self, setting: Setting) -> float:
         view, midpoint = setting.view, setting.numbers.midpoint
         silent = np.all(view.gradient == 0) and np.all(view.noise == 0)
-        at_rest = np.all(view.others_noise == 0) and (
-            setting.sizes is None or not setting.sizes.gradient.any()
-        )
+        at_rest = np.all(view.others_noise == 0) and (setting.sizes is None or not setting.sizes.gradient.any())
         powerless = silent and (at_rest or np.all(view.curvature == 0))
         fixed = setting.actions.is_single_point and np.all(midpoint(view.base) == 1)
         return 0.0 if powerless or fixed else math.inf
@@ -41,9 +39,7 @@ class OpenLoopCertificate:
 
     def bound(self, setting: Setting) -> float:
         play, numbers = setting.play(self.witness), setting.numbers
-        slack = certify(
-            play, setting.actions, setting.doubts(play), np.array([self.scale]), self.tuning, numbers
-        ).slack
+        slack = certify(play, setting.actions, setting.doubts(play), np.array([self.scale]), self.tuning, numbers).slack
         return _gain_plus(play, slack[0], numbers)
 
 
@@ -59,9 +55,7 @@ class MultiplierBound:
         play, numbers = setting.play(self.anchor), setting.numbers
         relaxation = relax(play, setting.doubts(play), self.kind, numbers)
         coefficients = self.limits.coefficients(play.scalings[:, 0], numbers)
-        return _gain_plus(
-            play, riccati_bound(relaxation, coefficients, self.multipliers, numbers)[0], numbers
-        )
+        return _gain_plus(play, riccati_bound(relaxation, coefficients, self.multipliers, numbers)[0], numbers)
 
 
 def _gain_plus(play: Play, slack: float, numbers: Arithmetic) -> float:
@@ -89,17 +83,12 @@ class LossFloor:
         unavoidable = view.rates[-1] ** 2 * view.others_noise[-1] * algebra.trace(curvature)
         size, slope_doubt = np.zeros((2, 1))
         if setting.sizes is not None:
-            size, slope_doubt = (
-                setting.sizes.reward_curvature[0],
-                numbers.unit * setting.sizes.reward_slope[0],
-            )
+            size, slope_doubt = (setting.sizes.reward_curvature[0], numbers.unit * setting.sizes.reward_slope[0])
         if algebra.is_definite(curvature - algebra.lift(1e-6 * size) * view.identity)[0]:
             column = slope if algebra.axes == 1 else slope[..., None]
             excess = algebra.inner(column, algebra.solve(curvature, column))
             if numbers.unit:
-                excess = (
-                    np.sqrt(excess * (1 + 1e7 * numbers.unit)) + slope_doubt / np.sqrt(1e-6 * size)
-                ) ** 2
+                excess = (np.sqrt(excess * (1 + 1e7 * numbers.unit)) + slope_doubt / np.sqrt(1e-6 * size)) ** 2
         elif numbers.unit:
             excess = np.array([self.excess_loss])
         else:

@@ -111,9 +111,7 @@ class _Terms:
         first = (np.arange(len(self.zero)) == 0)[:, None, None] * self.one
         last_row: list[Block] = [self.feedback, self.offset, -self.stiffness]
         return Part(
-            form=self.blocks(
-                [[None, None, self.feedback.mT], [None, None, self.offset.mT], last_row], widths, widths
-            ),
+            form=self.blocks([[None, None, self.feedback.mT], [None, None, self.offset.mT], last_row], widths, widths),
             gradient=self.blocks([[self.curvature, self.gradient, None]], [self.size], widths),
             dynamics=self.blocks(
                 [[self.transition, None, self.push * self.identity], [None, self.one, None]], states, widths
@@ -175,8 +173,6 @@ def relax(play: Play, doubts: Doubts, kind: Kind, numbers: Arithmetic = FLOATS) 
         parts = [terms.mean_part(None)] + [terms.spread_part()] * bool(numbers.upper(view.others_noise).any())
     message, position = terms.message_unit, terms.position_unit
     scales = view.algebra.norm(numbers.midpoint(play.advantage.stiffness)) * message * message
-    doubt = message * (
-        doubts.incentive + doubts.feedback * position + doubts.stiffness * message * terms.size
-    )
+    doubt = message * (doubts.incentive + doubts.feedback * position + doubts.stiffness * message * terms.size)
     doubt += scales * doubts.gradient / message
     return Relaxation(tuple(parts), position, message, power_of_two(scales[:, 0]), doubt[:, 0])

@@ -44,12 +44,8 @@ _RESTARTS = _Step("Searching from more starts", search_harder, work.of_restarts)
 _MULTIPLIERS = _Step(
     "Optimising the multiplier bound", partial(bound_by_multipliers, kind="open-loop"), work.of_multipliers
 )
-_TETHERED = _Step(
-    "Optimising the tethered bound", partial(bound_by_multipliers, kind="tethered"), work.of_multipliers
-)
-_EVEN_PRICES = _Step(
-    "Bounding the rest roughly", partial(bound_adaptive, optimise=False), work.of_even_prices
-)
+_TETHERED = _Step("Optimising the tethered bound", partial(bound_by_multipliers, kind="tethered"), work.of_multipliers)
+_EVEN_PRICES = _Step("Bounding the rest roughly", partial(bound_adaptive, optimise=False), work.of_even_prices)
 _POLYNOMIAL = _Step("Bounding the constant scalings", bound_constants, work.of_polynomial)
 
 
@@ -66,9 +62,7 @@ class _Run:
         for batch in batches(len(self.clients), self.engine.entries_per_client):
             announce("Finding best responses", len(brackets), len(self.clients))
             baseline = self.deviators.baseline(self.clients[batch])
-            fresh = [
-                self._opened(int(client), baseline, row) for row, client in enumerate(self.clients[batch])
-            ]
+            fresh = [self._opened(int(client), baseline, row) for row, client in enumerate(self.clients[batch])]
             if constant:
                 for row, bracket in enumerate(fresh):
                     search_constants(bracket, take_rows(baseline, np.array([row])), self.game)
@@ -90,9 +84,7 @@ class _Run:
 
     def _excess_loss(self, client: int) -> float:
         game, path, sizes = self.game, self.deviators.path, self.deviators.sizes
-        weights = (
-            np.arange(game.clients) == client if game.reward_weights is None else game.reward_weights[client]
-        )
+        weights = np.arange(game.clients) == client if game.reward_weights is None else game.reward_weights[client]
         scored = game.population.scored_quadratics
         if scored is None or np.any(weights < 0):
             return math.inf
@@ -174,18 +166,12 @@ def exact_responses(
     for index, response in enumerate(responses):
         if response.client in policies:
             witness, measured = policies[response.client]
-            sampled = measured.fields() | {"tolerance": response.tolerance}
-            responses[index] = dataclasses.replace(
-                response, **sampled, witness=witness, approximately_truthful=None
-            )
+            sampled = dataclasses.replace(measured, tolerance=response.tolerance).fields()
+            responses[index] = dataclasses.replace(response, **sampled, witness=witness, approximately_truthful=None)
     notes = []
     if skipped := [each for each in brackets if each.client in run.skipped and each.needs_work(game.epsilon)]:
         alone = " With --client, one client gets the whole budget." if len(brackets) > 1 else ""
-        notes.append(
-            f"To bound the work, the costliest methods were left out for {len(skipped)} client(s).{alone}"
-        )
+        notes.append(f"To bound the work, the costliest methods were left out for {len(skipped)} client(s).{alone}")
     if rigorous and game.schedule == "constant" and game.rounds > 1:
-        notes.append(
-            "--rigorous bounds all per-round scalings, which can be far above the best constant's gain."
-        )
+        notes.append("--rigorous bounds all per-round scalings, which can be far above the best constant's gain.")
     return Findings(tuple(responses), f"Searched {_SEARCHED[game.schedule]}.", tuple(notes))

@@ -39,10 +39,7 @@ class _Prices:
 
     def __init__(self, program: Program, size: int, constrained: bool) -> None:
         symmetric, skew = basis(size)[: None if constrained else 0], basis(size, skew=True)
-        self.definite, self.skew = (
-            np.concatenate([symmetric, 0 * skew]),
-            np.concatenate([0 * symmetric, skew]),
-        )
+        self.definite, self.skew = (np.concatenate([symmetric, 0 * skew]), np.concatenate([0 * symmetric, skew]))
         self.variables = program.new_variables(len(self.skew))
         if constrained:
             rows = program.require_semidefinite(np.zeros((program.rounds, size, size)))
@@ -116,7 +113,5 @@ def propose(relaxation: Relaxation, coefficients: Array) -> Proposal | None:
         return None
     primal, dual = solved
     weight = None if weights is None else np.maximum(primal[weights[:, 0]], 1e-12) * scales
-    occupancy = np.tensordot(
-        dual[rows[0]] * (scales.max() / scales)[:, None], basis(parts[0].form.shape[-1]), 1
-    )
+    occupancy = np.tensordot(dual[rows[0]] * (scales.max() / scales)[:, None], basis(parts[0].form.shape[-1]), 1)
     return Proposal([each.read(primal, scales, weight) for each in prices], occupancy)

@@ -40,20 +40,14 @@ def of_multipliers(game: Game) -> float:
 
 
 def of_even_prices(game: Game) -> float:
-    return (
-        game.rounds * (5e-4 * (1 + game.dimension / 10) + 2e-7 * game.dimension**3)
-        if can_relax(game)
-        else math.inf
-    )
+    return game.rounds * (5e-4 * (1 + game.dimension / 10) + 2e-7 * game.dimension**3) if can_relax(game) else math.inf
 
 
 def of_polynomial(game: Game) -> float:
     return 8 * game.rounds * _of_one_pass(game) if can_relax(game) else math.inf
 
 
-def affordable(
-    brackets: list[Bracket], wanting: list[Bracket], work_each: float, epsilon: float
-) -> list[Bracket]:
+def affordable(brackets: list[Bracket], wanting: list[Bracket], work_each: float, epsilon: float) -> list[Bracket]:
     """Those of ``wanting`` that a method may run on. Whether a verdict is reached never depends on their order."""
     violated = any(bracket.sure_gain > epsilon for bracket in brackets)
     deciding = [] if violated else [bracket for bracket in wanting if bracket.is_undecided(epsilon)]

@@ -61,9 +61,7 @@ def _subgame_equilibria(
                 yield (row_guess, column_guess), x, y
 
 
-def _vertices(
-    opponent_payoffs: Array, actions: Actions, replies: Actions, budget: Budget
-) -> dict[Guess, Array]:
+def _vertices(opponent_payoffs: Array, actions: Actions, replies: Actions, budget: Budget) -> dict[Guess, Array]:
     """Nashpy's vertices of one best-response polytope.
 
     Its ``vertex_enumeration`` would build the second polytope again for each vertex of the first.
@@ -73,9 +71,7 @@ def _vertices(
 
     table = opponent_payoffs[np.ix_(replies, actions)]
     if len(actions) == 1:  # Qhull needs two dimensions
-        best = tuple(
-            reply for reply, payoff in zip(replies, table[:, 0], strict=True) if payoff == table.max()
-        )
+        best = tuple(reply for reply, payoff in zip(replies, table[:, 0], strict=True) if payoff == table.max())
         return {Guess(actions, best): np.ones(1)}
     budget.spend(_CALL_COST)
     try:

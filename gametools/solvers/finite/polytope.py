@@ -51,9 +51,7 @@ class _Tableau:
             result[column] = -factor
             return result
 
-        rows = [
-            entries.copy() if index == row else updated(entries) for index, entries in enumerate(self.rows)
-        ]
+        rows = [entries.copy() if index == row else updated(entries) for index, entries in enumerate(self.rows)]
         rows[row][column] = previous
         basic, nonbasic = self.basic.copy(), self.nonbasic.copy()
         basic[row], nonbasic[column] = nonbasic[column], basic[row]

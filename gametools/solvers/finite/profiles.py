@@ -51,9 +51,7 @@ def confirm(payoffs: Payoffs, profile: Profile) -> NashEquilibrium | None:
     values, regrets = zip(*(_value_and_regret(payoffs, profile, p) for p in range(len(profile))), strict=True)
     if max(regrets) > 0:
         return None
-    written = [
-        _probabilities(mixture, count) for mixture, count in zip(profile, payoffs.shape[1:], strict=True)
-    ]
+    written = [_probabilities(mixture, count) for mixture, count in zip(profile, payoffs.shape[1:], strict=True)]
     return NashEquilibrium(
         strategies=tuple(rounded for rounded, _ in written),
         exact_strategies=tuple(exact for _, exact in written),

@@ -63,13 +63,9 @@ class NashResult(Result):
         if not self.complete:
             if not count:
                 return "No equilibrium was found, though one exists: the game is too large to enumerate."
-            return (
-                f"Found {counted}, but the list {'may be' if self.stopped_by == 'work' else 'is'} incomplete."
-            )
+            return f"Found {counted}, but the list {'may be' if self.stopped_by == 'work' else 'is'} incomplete."
         subject = {"given": "The game", "rounded": "The grid game", "sampled": "The sampled grid game"}
-        return (
-            f"{subject[self.payoff_source]} has {f'exactly {counted}' if count else 'no pure equilibrium'}."
-        )
+        return f"{subject[self.payoff_source]} has {f'exactly {counted}' if count else 'no pure equilibrium'}."
 
     def _table(self, equilibria: tuple[NashEquilibrium, ...]) -> Table:
         rows: list[tuple[Cell, ...]] = [

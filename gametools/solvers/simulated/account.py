@@ -29,14 +29,11 @@ def what_was_searched(landscape: Landscape, effort: Effort) -> str:
     if game.max_noise:
         kinds.append(f"added noise of norm up to {number(game.max_noise)}")
     refined = f"all {blocks} scalings" if blocks == game.rounds else f"{blocks} blocks of rounds"
-    method = (
-        "an adjoint gradient" if landscape.sampler.has_adjoint else "finite differences and pattern search"
-    )
+    method = "an adjoint gradient" if landscape.sampler.has_adjoint else "finite differences and pattern search"
     sampling = "nothing is random, so one run is exact"
     if may_be_random(game):
         sampling = (
-            f"chose on {effort.fine.replicates:,} replicates "
-            f"and measured on {game.simulation.replicates:,} fresh ones"
+            f"chose on {effort.fine.replicates:,} replicates and measured on {game.simulation.replicates:,} fresh ones"
         )
     return (
         f"Searched {', '.join(kinds)} with {actions}, then refined {refined if blocks > 1 else 'the best'} "
@@ -47,12 +44,7 @@ def what_was_searched(landscape: Landscape, effort: Effort) -> str:
 def notes_on(engine: Simulator, profile: Array, outcome: Outcome) -> tuple[str, ...]:
     notes = list(_on_settings(engine.game))
     before, after = engine.training.starting_losses.mean(), outcome.losses.mean()
-    if (
-        engine.game.rounds > 1
-        and engine.game.population.learners
-        and np.all(profile == 1)
-        and after >= before
-    ):
+    if engine.game.rounds > 1 and engine.game.population.learners and np.all(profile == 1) and after >= before:
         notes.append(
             f"Truthful training does not learn: the clients' mean loss goes from {number(before)} to "
             f"{number(after)}. Check protocol.step_size and protocol.aggregator."

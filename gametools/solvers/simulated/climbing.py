@@ -39,11 +39,7 @@ class _Climb:
 
     def gain_and_slope(self, offsets: Array) -> tuple[float, Array]:
         landscape, plan = self._landscape, self._plan(offsets)
-        here = (
-            landscape.slopes(plan, self._sample, landscape.sampler.has_adjoint)
-            if offsets.any()
-            else self.origin
-        )
+        here = landscape.slopes(plan, self._sample, landscape.sampler.has_adjoint) if offsets.any() else self.origin
         gain = (here.reward - self.origin.reward) - float(np.sum(here.payments - self.origin.payments))
         if not np.isfinite(gain):
             return -np.inf, np.zeros_like(offsets)
@@ -90,9 +86,7 @@ def climb(landscape: Landscape, start: Array, edges: Indices, sample: Sample, it
         return start
 
     def objective(variables: Array) -> tuple[float, Array]:
-        gain, slope = (
-            state.gain_and_slope(variables.reshape(units.shape) * units) if variables.any() else first
-        )
+        gain, slope = state.gain_and_slope(variables.reshape(units.shape) * units) if variables.any() else first
         # A diverged run reads as no better than the start, so that the line search backs away from it.
         return (-gain / promised if np.isfinite(gain) else 1.0), -(slope * units).ravel() / promised
 
@@ -102,11 +96,6 @@ def climb(landscape: Landscape, start: Array, edges: Indices, sample: Sample, it
         jac=True,
         method="L-BFGS-B",
         bounds=Bounds((state.least / units).ravel(), (state.most / units).ravel()),
-        options={
-            "maxfun": iterations,
-            "maxls": 8,
-            "ftol": 1e-6 if is_random(landscape.game) else 1e-12,
-            "gtol": 1e-9,
-        },
+        options={"maxfun": iterations, "maxls": 8, "ftol": 1e-6 if is_random(landscape.game) else 1e-12, "gtol": 1e-9},
     )
     return state.best_plan

@@ -56,9 +56,7 @@ class Effort:
         )
         overhead = _OVERHEAD_OF_A_STEP * game.rounds * game.local_steps
         gradient = passes * coarse_pass + _PASSES_OF_AN_ADJOINT * overhead
-        candidates = _clipped(
-            min(_WORK_OF_A_STAGE / coarse_pass, _SCALINGS_SCREENED / game.rounds), 100, 1500
-        )
+        candidates = _clipped(min(_WORK_OF_A_STAGE / coarse_pass, _SCALINGS_SCREENED / game.rounds), 100, 1500)
         starts = _clipped(_WORK_OF_ALL_STARTS / (_TYPICAL_ITERATIONS * gradient), 2, 6)
         iterations = _clipped(_WORK_OF_ALL_STARTS / gradient, 12, 100)
         climbing = iterations * (starts * gradient + passes * fine_pass)

@@ -44,10 +44,7 @@ class Landscape:
         return self.legal(plan)
 
     def legal(self, plans: Array) -> Array:
-        scalings, noise = (
-            self.actions.nearest(plans[..., 0, :]),
-            plans[..., 1, :].clip(0, self.game.max_noise),
-        )
+        scalings, noise = (self.actions.nearest(plans[..., 0, :]), plans[..., 1, :].clip(0, self.game.max_noise))
         return np.stack([scalings, noise], axis=-2)
 
     def gains(self, plans: Array, sample: Sample, over: Array | None = None) -> Array:

@@ -66,9 +66,7 @@ def simulated_responses(engine: Engine, clients: Sequence[int], profile: Array |
     return Findings(tuple(responses), searched, notes_on(engine, scalings, outcome))
 
 
-def _measured(
-    engine: Simulator, landscape: Landscape, plan: Array, statements: int
-) -> tuple[Strategy, Comparison]:
+def _measured(engine: Simulator, landscape: Landscape, plan: Array, statements: int) -> tuple[Strategy, Comparison]:
     """The plan and its worth, or the client's own row if the plan is shown to be no better."""
     client, profile, confidence = landscape.client, landscape.profile, engine.game.simulation.confidence
     if not np.array_equal(plan, landscape.incumbent):

@@ -92,9 +92,7 @@ class _Search:
             reach = np.abs(plans[order] - plans[order[0]]).max(axis=(1, 2))
             far = order[reach > np.abs(plans[order[0]]).max()]
             runners_up += [(gains[index], plans[index]) for index in far[:1]]
-        return [
-            plan for group in (leaders, runners_up) for _, plan in sorted(group, key=lambda pair: -pair[0])
-        ]
+        return [plan for group in (leaders, runners_up) for _, plan in sorted(group, key=lambda pair: -pair[0])]
 
     def _climb(self, plan: Array, sample: Sample) -> Array:
         return climb(self._landscape, plan, self._climbing_blocks, sample, self._effort.iterations)

@@ -11,9 +11,7 @@ from gametools.solvers.calibrate import calibrate
 from gametools.solvers.check import check
 from gametools.studies.gallery.shared import bundled
 
-_CONSTANTS = np.sort(
-    [*np.outer(10.0 ** np.arange(-3, 2), [1, 1.5, 2, 3, 5, 7]).flat, 0.004, 0.006, 0.008, 0.009, 100]
-)
+_CONSTANTS = np.sort([*np.outer(10.0 ** np.arange(-3, 2), [1, 1.5, 2, 3, 5, 7]).flat, 0.004, 0.006, 0.008, 0.009, 100])
 
 
 def compute() -> pd.DataFrame:

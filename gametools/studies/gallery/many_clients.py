@@ -27,8 +27,7 @@ def compute() -> pd.DataFrame:
     points += [("example 2", count, (4 * count) ** 0.25) for count in _COUNTS]
     points += [("fixed N", _FIXED_COUNT, gap) for gap in np.geomspace(0.5, 8, 9)]
     return pd.DataFrame(
-        {"series": series, "clients": count, "zeta": gap, **_measure(count, gap)}
-        for series, count, gap in points
+        {"series": series, "clients": count, "zeta": gap, **_measure(count, gap)} for series, count, gap in points
     )
 
 

@@ -27,9 +27,7 @@ def compute() -> pd.DataFrame:
         run = evaluate(sampled, 0, scaling, engine="simulation")
         assert run.gain_interval is not None
         high, low = truthful - np.array(run.gain_interval)
-        rows.append(
-            {"series": "simulated", "scaling": scaling, "mse": truthful - run.gain, "low": low, "high": high}
-        )
+        rows.append({"series": "simulated", "scaling": scaling, "mse": truthful - run.gain, "low": low, "high": high})
     return pd.DataFrame(rows)
 
 

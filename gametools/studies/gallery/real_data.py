@@ -41,9 +41,7 @@ def draw(data: pd.DataFrame) -> Figure:
             label = f"$C = {math_number(curve.constant.iloc[0])}$"
             marked = np.flatnonzero(curve.scaling % 0.5 == 0).tolist()
             ax.plot(curve.scaling, curve.gain, label=label, **look(index, markevery=marked, markersize=2.5))
-            ax.fill_between(
-                curve.scaling, curve.low, curve.high, color=look(index)["color"], alpha=0.25, lw=0
-            )
+            ax.fill_between(curve.scaling, curve.low, curve.high, color=look(index)["color"], alpha=0.25, lw=0)
         ax.set(title=f"({letter}) {protocol}", xlabel="scaling $a$ in every round")
     top = 1.05 * data.high.max()
     axes[0].set(ylabel=r"utility $U_i(a) - U_i(1)$", ylim=(-top, top))

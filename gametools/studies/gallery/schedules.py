@@ -52,9 +52,7 @@ def draw(data: pd.DataFrame) -> Figure:
     early = data[data.rounds <= _ZOOM]
     for index, (name, label) in enumerate(_LABELS.items()):
         short.plot(early.rounds, early[f"log10_{name}"], label=label, **look(index))
-        (whole if name == "theorem6" else small).plot(
-            data.rounds, data[f"log10_{name}"], **look(index, markevery=0.08)
-        )
+        (whole if name == "theorem6" else small).plot(data.rounds, data[f"log10_{name}"], **look(index, markevery=0.08))
     for ax, step in (whole, 100), (short, 3), (small, 1):
         # Theorem 6's constants pass float64, so the axes hold exponents and only their labels are powers.
         ax.yaxis.set_major_locator(MultipleLocator(step))
