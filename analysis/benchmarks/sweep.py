@@ -11,7 +11,7 @@ REPEATS = 2
 VARY = {
     "payment.constant": [0.001, 0.002, 0.003, 0.005],
     "clients.noise_std": [0.25, 0.5, 1, 2],
-    "protocol.rounds": list(range(100, 250, 5)),
+    "protocol.rounds": list(range(100, 250, 2)),
 }
 
 

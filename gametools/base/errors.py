@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Iterable
 from types import ModuleType
 
+_EXTRAS = {"data": "scikit-learn", "cluster": "dask[distributed]", "rigorous": "python-flint"}
+
 
 class InputError(ValueError):
     """The input cannot be used. The message names the cause and the mend."""
@@ -38,6 +40,5 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(
-            f'{purpose} needs the {extra!r} extra. In the gametools checkout, run: pip install ".[{extra}]"'
-        ) from error
+        command = f'pip install "{_EXTRAS[extra]}"'
+        raise InputError(f"{purpose} needs the {extra!r} extra. Install it with: {command}") from error

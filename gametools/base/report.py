@@ -3,7 +3,7 @@
 import html
 import io
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from gametools.base.text import latex_text, number, printable
 
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 Cell = str | int | float | bool | None
+_GAP, _LONGEST_UNBROKEN = 2, 24
 
 
 def cell_text(cell: Cell) -> str:
@@ -51,14 +52,30 @@ class Table:
 
         if self.title:
             console.print(Text(printable(self.title), style="bold"))
+        widths = self._widths_within(console.width)
         table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for index, name in enumerate(self.columns):
-            table.add_column(
-                Text(printable(name)), justify="right" if self.is_numeric(index) else "left", overflow="fold"
-            )
+        table.width = sum(widths) + _GAP * (len(widths) - 1)
+        for index, (name, width) in enumerate(zip(self.columns, widths, strict=True)):
+            justify: Literal["left", "right"] = "right" if self.is_numeric(index) else "left"
+            table.add_column(Text(printable(name)), justify=justify, width=width, overflow="fold")
         for row in self.rows:
             table.add_row(*(Text(cell_text(cell)) for cell in row))
-        console.print(table)
+        console.print(table, crop=False)
+
+    def _widths_within(self, available: int) -> list[int]:
+        """Wrap headers and long texts as far as needed. A table overflows sooner than break a word or a number."""
+        from rich.cells import cell_len
+
+        widths, least = [], []
+        for name, *cells in zip(self.columns, *self.rows, strict=True):
+            texts = [cell_text(cell) for cell in cells]
+            unbroken = [printable(name).split(), *([t] if len(t) <= _LONGEST_UNBROKEN else t.split() for t in texts)]
+            widths.append(max(map(cell_len, [printable(name), *texts])))
+            least.append(min(max((cell_len(word) for words in unbroken for word in words), default=0), available))
+        while sum(widths) + _GAP * (len(widths) - 1) > available and widths != least:
+            roomiest = max(range(len(widths)), key=lambda index: widths[index] - least[index])
+            widths[roomiest] -= max((widths[roomiest] - least[roomiest]) // 4, 1)
+        return widths
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ def audit(
     allow_plugins: PluginsOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Check the paper's claims, or hold its bounds against your scenario.
+    """Check the paper's claims, in general or in your scenario.
 
     The paper is arXiv 2412.00980, first version. Exits with 0 once finished, whatever the verdicts.
     """

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,17 +10,20 @@ from gametools.base.errors import InputError
 from gametools.cli import options
 from gametools.cli.output import finish, working
 
+if TYPE_CHECKING:
+    from gametools.game.scenario import Scenario
+
 
 class Order(StrEnum):
     in_turn = "in-turn"
     simultaneous = "simultaneous"
 
 
-def _start(text: str) -> Any:
+def _start(text: str, scenario: "Scenario") -> Any:
     if text.lower().endswith(".json") or Path(text[:255]).is_file():
         from gametools.files.witness import read_witness
 
-        profile = read_witness(text).profile
+        profile = read_witness(text, None, scenario).profile
         if profile is None:
             raise InputError(f"{text} holds no profile. Give --start the --json output of equilibrium.")
         return profile
@@ -49,16 +52,17 @@ def equilibrium(
     allow_plugins: options.PluginsOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Where does play end up when every client keeps best-responding?
+    """Where does play end up if all keep best-responding?
 
     Exits with 0 (converged), 1 (diverged), 3 (cycling) or 4 (stopped); 2 is bad input.
     """
     import gametools
 
     with working(plot):
+        opened = options.open_scenario(scenario, assignments, allow_plugins)
         result = gametools.equilibrium(
-            options.open_scenario(scenario, assignments, allow_plugins),
-            start=_start(start),
+            opened,
+            start=_start(start, opened),
             order=order.value,
             damping=damping,
             max_iterations=max_iterations,

@@ -17,7 +17,7 @@ def figures(
     only_list: Annotated[bool, typer.Option("--list", help="Name the figures, and build none.")] = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Compute the paper's figures, as PDF and PNG with their data as CSV."""
+    """Draw the paper's figures as PDF and PNG, with their data."""
     from gametools.studies import figures as study
 
     with working():

@@ -27,7 +27,10 @@ def nash(
     allow_plugins: PluginsOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """List a finite game's Nash equilibria: all extreme ones for two players, all pure ones for more."""
+    """What are a finite game's Nash equilibria?
+
+    All extreme ones for two players, and all pure ones for more.
+    """
     from gametools.studies.nash import nash as solve
 
     suffix = Path(source).suffix.lower()

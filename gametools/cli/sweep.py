@@ -28,7 +28,7 @@ def sweep(
     allow_plugins: options.PluginsOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Check every combination of the given values, and write one row per point and client.
+    """Check a grid of values, with a row per point and client.
 
     After Ctrl-C or a kill, the same command resumes. Exits with 0 whatever the verdicts; 2 is bad
     input, or a sweep in which every point failed.

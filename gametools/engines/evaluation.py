@@ -53,7 +53,7 @@ class Evaluation(Comparison, Result):
         deed = describe_strategy(self.strategy) + (", while the others keep their scalings" if self.profile else "")
         if math.isnan(self.gain):
             return f"Training diverges in all {self.diverged} replicates when client {label} is {deed}."
-        interval = f" (interval {interval_text(self.gain_interval)})" if self.gain_interval else ""
+        interval = f" (gain in {interval_text(self.gain_interval)})" if self.gain_interval else ""
         return (
             f"Client {label} {'gains' if self.gain >= 0 else 'loses'} {number(abs(self.gain), 6)}{interval} by {deed}."
         )

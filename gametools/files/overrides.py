@@ -1,19 +1,22 @@
 """``section.key=VALUE`` as the command line gives it."""
 
+import re
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from gametools.base.errors import InputError
 
 
 def parse_value(text: str) -> Any:
-    """A TOML value, or else the text itself as a bare word."""
-    try:
-        parsed = tomllib.loads(f"value = {text}")
-    except (ValueError, RecursionError):
-        return text.strip()
-    return parsed["value"] if len(parsed) == 1 else text.strip()
+    """A TOML value, also with Python's ``.5`` and ``False``, or else the text itself as a bare word."""
+    respelt = re.sub(r"\b(True|False)\b", lambda word: word[0].lower(), re.sub(r"(?<![\w.])\.(?=\d)", "0.", text))
+    for spelling in text, respelt:
+        with suppress(ValueError, RecursionError):
+            if len(parsed := tomllib.loads(f"value = {spelling}")) == 1:
+                return parsed["value"]
+    return text.strip()
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -58,6 +58,11 @@ def load(
         tables, folder = dict(source), Path()
     elif isinstance(source, str | os.PathLike):
         path = find_scenario(source)
+        if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+            raise InputError(
+                f"{path} is a table, not a scenario. Name it as clients.data in one; "
+                "`gametools examples diabetes` gives a scenario to edit."
+            )
         tables, folder = _parse(read_text(path, "the scenario file", MAX_SCENARIO_BYTES), path), path.parent
     else:
         raise InputError(f"A scenario is given by a path, a name or a dict, not by {brief(source)}.")

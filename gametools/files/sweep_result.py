@@ -1,6 +1,7 @@
 """A sweep's result: one row for each point of the grid and each client."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -90,7 +91,14 @@ class SweepResult(Result):
     def table(self) -> Table:
         """One row per point."""
         columns = (*self.keys, "verdict", "worst client", "gain", "upper bound")
-        return Table(columns, tuple(self._summary(row) for row in self.worst_rows))
+        return Table(columns, tuple(self._summary(rows) for rows in self._by_point()))
+
+    def _by_point(self) -> Iterator[tuple[dict[str, Any], ...]]:
+        first = 0
+        while first < len(self.rows):
+            count = int(self.rows[first]["clients_checked"] or 1)
+            yield self.rows[first : first + count]
+            first += count
 
     def report(self) -> Report:
         table, notes = (self.table(), [*self._messages("error", "Failed"), *self._messages("warning", "Warning")])
@@ -103,9 +111,12 @@ class SweepResult(Result):
         shown = Table(table.columns, table.rows[:_POINTS_SHOWN])
         return Report(f"Swept {_points(self.points)}: {tally}.", (shown,), tuple(notes))
 
-    def _summary(self, row: dict[str, Any]) -> tuple[Cell, ...]:
+    def _summary(self, rows: tuple[dict[str, Any], ...]) -> tuple[Cell, ...]:
+        """The worst client's gain, and the bound that holds for all clients."""
+        row = next(each for each in rows if each["client"] == each["worst_client"])
         client = None if row["client"] is None else client_label(row["client"], row["name"])
-        bound = "unbounded" if row["unbounded"] else row["upper_bound"]
+        bounds = [each["upper_bound"] for each in rows]
+        bound = "unbounded" if any(each["unbounded"] for each in rows) else None if None in bounds else max(bounds)
         return (*(row[key] for key in self.keys), row["verdict"], client, row["gain"], bound)
 
     def _messages(self, column: str, word: str) -> list[str]:

@@ -2,17 +2,20 @@
 
 import json
 import os
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from gametools.base.errors import InputError
-from gametools.base.result import FORMAT
+from gametools.base.errors import GametoolsWarning, InputError
+from gametools.base.result import FORMAT, Result, to_plain
 from gametools.files.disk import read_text
+from gametools.game.scenario import Scenario
 from gametools.game.strategy import Strategy, Vectors
 
 MAX_RESULT_BYTES = 1_000_000_000
+_MEND = "Save one with `gametools check SCENARIO --json > result.json`."
 
 
 @dataclass(frozen=True)
@@ -24,30 +27,40 @@ class Replay:
     profile: Vectors | None = None
 
 
-def read_witness(path: str | os.PathLike[str], client: int | None = None) -> Replay:
-    """From the JSON of ``check`` (its worst client by default), ``calibrate``, ``equilibrium`` or ``evaluate``."""
-    mend = "Save one with `gametools check SCENARIO --json > result.json`."
+def read_witness(source: str | os.PathLike[str] | Result, client: int | None, scenario: Scenario) -> Replay:
+    """From a result of ``check`` (its worst client by default), ``calibrate``, ``equilibrium`` or ``evaluate``."""
+    where = "The result" if isinstance(source, Result) else os.fspath(source)
+    result = source.to_dict() if isinstance(source, Result) else _read_result(where)
     try:
-        result = json.loads(read_text(os.fspath(path), "the result file", MAX_RESULT_BYTES))
+        replay = _replay(result, client)
+        played_by = result.get("scenario", {}).get("clients", {})
+        here = to_plain(scenario.clients.to_dict())
+        changed = [f"clients.{key}" for key, value in played_by.items() if here.get(key) != value]
     except InputError:
         raise
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise InputError(f"{where} has a witness that is damaged at {place}: {fault['msg']}. {_MEND}") from None
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise InputError(f"{where} holds no witness. {_MEND}") from None
+    if changed:
+        warnings.warn(f"{where} was made for other clients: {changed[0]} differs.", GametoolsWarning, stacklevel=3)
+    return replay
+
+
+def _read_result(path: str) -> Any:
+    text = read_text(path, "the result file", MAX_RESULT_BYTES)
+    try:
+        result = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}. {mend}") from None
+        raise InputError(f"{path} is not valid JSON: {error}. {_MEND}") from None
     if isinstance(result, dict) and result.get("format", FORMAT) != FORMAT:
         raise InputError(
             f"{path} has format {result['format']!r}, but this gametools reads format {FORMAT}. "
             "Correct the key, or upgrade gametools."
         )
-    try:
-        return _replay(result, client)
-    except InputError:
-        raise
-    except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"]))
-        raise InputError(f"The witness in {path} is damaged at {where}: {fault['msg']}. {mend}") from None
-    except (AttributeError, LookupError, TypeError, ValueError):
-        raise InputError(f"{path} holds no witness. {mend}") from None
+    return result
 
 
 def _replay(result: Any, client: int | None) -> Replay:

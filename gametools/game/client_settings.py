@@ -113,6 +113,8 @@ class ClientSettings(Section):
     @model_validator(mode="after")
     def _keys_fit_the_model(self) -> Self:
         model = self.to_dict()["model"]
+        if self.data is not None and "model" not in self.model_fields_set:
+            raise ValueError(f"clients.model is missing, and clients.data needs it. Choose from: {', '.join(MODELS)}.")
         for key in self.given():
             if key in _SPLIT_KEYS and self.uses_data and self.client_column is not None:
                 raise ValueError(f"clients.{key} and clients.client_column exclude each other. Remove one.")

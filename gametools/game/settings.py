@@ -19,9 +19,15 @@ def _name_or_function(value: Any, names: Collection[str]) -> Any:
     return value if callable(value) else one_of(value, names)
 
 
+def _schedule_name(value: str, names: Collection[str]) -> str:
+    if not value[:1].isalpha():
+        raise ValueError(f"is the text {brief(value)}. Write a number as in 0.01 and a list as in [1, 2], unquoted")
+    return one_of(value, names)
+
+
 def _step_size(value: Any) -> Any:
     if isinstance(value, str):
-        return one_of(value, STEP_SCHEDULES)
+        return _schedule_name(value, STEP_SCHEDULES)
     steps = numbers(value, 1)
     if steps.min() <= 0:
         raise ValueError(f"must be positive, but holds {steps.min():g}")
@@ -30,7 +36,7 @@ def _step_size(value: Any) -> Any:
 
 def _constant(value: Any) -> Any:
     if isinstance(value, str):
-        return one_of(value, PAYMENT_SCHEDULES)
+        return _schedule_name(value, PAYMENT_SCHEDULES)
     return numbers(value, 1, least=0, largest=sys.float_info.max)
 
 

@@ -35,6 +35,7 @@ def scale_x(ax: Axes, values: ArrayLike) -> None:
     along = drawable(values)
     positive = along[along > 0]
     if positive.size < 2 or np.any(along < 0) or positive.max() < _LOGARITHMIC_RATIO * positive.min():
+        ax.locator_params(axis="x", nbins=4)  # small constants have long labels
         return
     if np.any(along == 0):
         _symlog(ax.xaxis, ax.set_xscale, positive.min(), positive.max())

@@ -184,7 +184,8 @@ def _notes(ending: Ending, dynamics: Dynamics, *, restricted: bool) -> Iterator[
         yield "These are the last scalings played, and are not known to be an equilibrium."
     elif any(response.upper_bound is None for response in dynamics.final or ()):
         yield "A regret with no bound beside it is only the most that the search found."
-    if ending.status == "cycling" or (ending.status == "stopped" and len(dynamics.path) > 1):
+    at_limit = any(response.at_search_limit for response in dynamics.final or ())
+    if ending.status == "cycling" or (ending.status == "stopped" and len(dynamics.path) > 1 and not at_limit):
         more = "More --max-iterations, more" if ending.status == "stopped" else "More"
         yield f"{more} --damping, another --order or another --start may reach one."
     if restricted:

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from gametools.base.errors import InputError, suggest
 from gametools.base.report import Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
-from gametools.base.text import latex_text
 from gametools.symbolic import mean_game, scalar_game
-from gametools.symbolic.steps import Expression, Step
+from gametools.symbolic.steps import Expression, Step, prose_as_latex
 
 
 class _Topic(NamedTuple):
@@ -75,9 +74,9 @@ class Derivation(Result):
 
     def to_latex(self) -> str:
         """The steps as a list of displayed formulas. It needs the amsmath package."""
-        items = [f"\\item {latex_text(step.explanation)}:\n  \\[ {step.latex} \\]" for step in self.steps]
+        items = [f"\\item {prose_as_latex(step.explanation)}:\n  \\[ {step.latex} \\]" for step in self.steps]
         assumed = f" Assumed: {', '.join(self.assumptions)}." if self.assumptions else ""
-        opening = latex_text(_TOPICS[self.topic].headline + assumed)
+        opening = prose_as_latex(_TOPICS[self.topic].headline + assumed)
         return "\n".join([opening, r"\begin{enumerate}", *items, r"\end{enumerate}", ""])
 
 

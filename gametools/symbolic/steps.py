@@ -1,5 +1,6 @@
 """The moves that derivations are made of, and the record that they leave."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import sympy
 
 from gametools.base.result import NOT_IN_JSON
+from gametools.base.text import latex_text
 from gametools.symbolic.prove import prove
 
 Expression = Any
@@ -24,7 +26,30 @@ class Step:
     expression: Expression = field(metadata=NOT_IN_JSON)
 
 
-_LATEX_NAMES = {"mu_bar": r"\bar{\mu}", "theta_bar": r"\bar{\theta}", "epsilon": r"\varepsilon"}
+_LATEX_NAMES = {
+    "mu_bar": r"\bar{\mu}",
+    "theta_bar": r"\bar{\theta}",
+    "epsilon": r"\varepsilon",
+    "others_mean": "M_{-i}",
+    "others_squares": "S_{-i}",
+    "others_power": "P_{-i}",
+}
+_SYMBOL = r"\b(?:[A-Za-z]+_\w+|theta|gamma|sigma|[CLNQcz]|i|a(?= =))\b"
+_ATOM = rf"(?:{_SYMBOL}|-?\d+)"
+_TERM = rf"(?:\({_ATOM}(?:(?:, | - ){_ATOM})+\)|\|{_SYMBOL}\||{_ATOM})"
+_FORMULA = re.compile(rf"((?=[(|]?{_SYMBOL}){_TERM}(?:(?: ?(?:>=|[>=/^]) ?| (?={_SYMBOL})){_TERM})*)")
+
+
+def prose_as_latex(text: str) -> str:
+    """An explanation, with its symbols and short formulas set as mathematics."""
+
+    def symbol(match: re.Match[str]) -> str:
+        return _LATEX_NAMES.get(match[0]) or str(sympy.latex(sympy.Symbol(match[0])))
+
+    return "".join(
+        "$" + re.sub(_SYMBOL, symbol, piece).replace(">=", r"\ge") + "$" if index % 2 else latex_text(piece)
+        for index, piece in enumerate(_FORMULA.split(text))
+    )
 
 
 def step(explanation: str, expression: Expression, name: str | None = None) -> Step:

@@ -1,5 +1,7 @@
 """What the commands print, and the codes they exit with."""
 
+import dataclasses
+import io
 import json
 import shutil
 import subprocess
@@ -7,10 +9,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
 import gametools as gt
 from gametools.base.progress import on_progress
 from gametools.files.disk import write_atomically
+from gametools.files.overrides import parse_value
 
 WEAK = "--set", "payment.constant=0.001"
 HOSTILE_NAME = "[bold]=1+1 & $x_\\ <b>\x1b[2J"
@@ -180,3 +184,42 @@ def test_a_deviation_that_always_diverges_has_no_gain(cli):
     arguments = "evaluate", "game-a", "--engine", "simulation", "--scalings", "1e6"
     assert cli(*arguments).out.startswith("Training diverges in all 256 replicates")
     assert [cli(*arguments, "--json").json[key] for key in ("gain", "diverged")] == [None, 256]
+
+
+def test_a_result_replays_as_its_own_client():
+    scenario = gt.load("game-b", overrides={"payment.constant": 0.003})
+    result = gt.check(scenario)
+    assert result.worst_client != 0
+    for witness in result, result.worst:
+        assert gt.evaluate(scenario, witness=witness).gain == pytest.approx(result.worst.gain)
+    with pytest.raises(gt.InputError, match="whose"):
+        gt.evaluate(scenario, witness=result.worst.witness)
+    with pytest.warns(gt.GametoolsWarning, match="other clients"):
+        gt.evaluate(gt.load("game-a"), witness=result)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [(".5", 0.5), ("[.1, -.2, 1.5]", [0.1, -0.2, 1.5]), ("False", False), ("a.5.csv", "a.5.csv")]
+)
+def test_a_value_may_be_spelt_as_in_python(text, value):
+    assert parse_value(text) == value
+
+
+@pytest.mark.parametrize("width", [40, 80])
+def test_a_narrow_terminal_breaks_no_word(width):
+    console = Console(file=io.StringIO(), width=width)
+    gt.check(gt.load("diabetes")).table().show(console)
+    assert all(text in console.file.getvalue() for text in ("distortion", "4 (65 and over)", "per-round", "6.852"))
+
+
+def test_a_sweeps_table_shows_the_bound_that_covers_every_client():
+    result = gt.sweep(gt.load("game-a"), {"payment.constant": [0.001, 0.003]})
+    loosened = tuple(row | {"upper_bound": 9.0} if index == 2 else row for index, row in enumerate(result.rows))
+    bounds = [row[-1] for row in dataclasses.replace(result, rows=loosened).table().rows]
+    assert bounds == [9, max(row["upper_bound"] for row in result.rows[5:])]
+
+
+def test_a_missing_extra_names_its_package(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "flint", None)
+    outcome = cli("check", "x1", "--rigorous")
+    assert (outcome.code, 'pip install "python-flint"' in outcome.err) == (2, True)

@@ -165,3 +165,12 @@ def test_an_adaptive_client_gains_where_no_fixed_sequence_does():
 def test_an_exact_tie_between_signs_is_certified_but_huge_payments_excuse_nothing():
     assert gt.check(mean_game([3, 0, 0], 0.2, epsilon=0)).verdict == "certified"
     assert gt.check(gt.load("x1", overrides={"epsilon": 0, "payment.epsilon": 1e-30})).verdict == "violated"
+
+
+@pytest.mark.parametrize("changes", [{}, {"clients.noise_std": 0.05, "payment.constant": 0.1}], ids=["late", "early"])
+def test_a_long_game_finds_its_lie_wherever_it_is(changes):
+    scenario = gt.load("game-a", overrides={"protocol.rounds": 150, "payment.constant": 0.001} | changes)
+    response = gt.best_response(scenario, 4)
+    lying, truthful = utilities_of(scenario, 4, [response.witness.scalings, np.ones(150)])
+    assert (response.gain, response.upper_bound) == pytest.approx((lying - truthful,) * 2, rel=1e-6)
+    assert (np.flatnonzero(np.array(response.witness.scalings) != 1)[0] < 20) == bool(changes)

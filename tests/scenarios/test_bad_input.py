@@ -49,6 +49,8 @@ from gametools.game.scenario import SECTIONS
         (["protocol.domain={low=0}"], ["protocol.domain", "radius"]),
         (["payment.constant=1e999"], ["payment.constant", "float64"]),
         (["payment.constant=1e308"], ["payment.constant", "float64"]),
+        (["payment.constant=0,01"], ["payment.constant", "as in 0.01"]),
+        (["clients={data = 'sklearn:iris'}"], ["clients.model is missing"]),
         (["payment.constant=-1"], ["payment.constant", "at least 0"]),
         (["payment.constant=theorem6"], ["payment.epsilon is missing"]),
         (["payment.constant=theorem6", "payment.epsilon=0.1", "protocol.rounds=4000"], ["payment.constant", "float64"]),

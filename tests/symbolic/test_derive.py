@@ -151,3 +151,8 @@ def test_the_command(cli):
     assert misspelt.code == 2
     assert "Did you mean 'equilibrium'" in misspelt.err
     assert all(topic in "".join(cli("derive", "--help").out.split()) for topic in TOPICS)
+
+
+def test_the_prose_of_the_latex_is_typeset_too():
+    assert r"Assumed: $N \ge 2$, $\sigma > 0$." in gt.derive().to_latex()
+    assert r"against $\mu_{i}$" in gt.derive().to_latex()

@@ -35,7 +35,7 @@ class ExactEngine:
         _require_stable_training(self.system, game)
 
     def utilities(self, profiles: Array) -> Array:
-        entries = self.game.clients * self.game.dimension + self.system.trained.curvature[0].size
+        entries = self.game.clients * (self.game.dimension + self.game.rounds) + self.entries_per_client
         utilities = np.empty(profiles.shape[:2])
         for batch in batches(len(profiles), entries):
             utilities[batch] = self._worth(profiles[batch])[0]
@@ -76,21 +76,21 @@ class ExactEngine:
     def _worth(self, profiles: Array) -> tuple[Array, Array, Array]:
         """Utilities, losses and payments, each (P, N)."""
         system, algebra = self.system, self.system.algebra
-        identity = algebra.identity(system.dimension)
-        squares = algebra.flat(system.squared_curvature).T
-        position = np.tile(system.start, (len(profiles), 1))
-        covariance = np.zeros((len(profiles), *identity.shape))
-        charges = np.zeros(profiles.shape[:2])
-        for t, (rate, constant) in enumerate(zip(system.rates, system.constants, strict=True)):
-            scalings = profiles[:, :, t]
-            gradients, position = system.step_mean(t, position, scalings)
-            if constant:
-                spread = algebra.flat(covariance) @ squares + system.noise * system.dimension
-                charges += constant * scalings**2 * (algebra.dot(gradients, gradients) + spread)
-            transition = identity - rate * system.mix(scalings, system.trained.curvature)
-            covariance = algebra.product(algebra.product(transition, covariance), transition)
-            covariance += algebra.lift(rate**2 * (scalings**2 @ system.noise)) * identity
-        losses = system.loss_scale * system.scored.expected(position, covariance)
+        scalings, identity = np.moveaxis(profiles, 2, 0), algebra.identity(system.dimension)
+        rates = system.rates[:, None]
+        transitions = identity - system.mix(rates[..., None] * scalings, system.trained.curvature)
+        covariances = np.zeros((len(scalings) + 1, *transitions.shape[1:]))
+        algebra.writable_diagonal(covariances)[1:] = (rates**2 * (scalings**2 @ system.noise))[..., None]
+        position, squares = np.tile(system.start, (len(profiles), 1)), np.empty(scalings.shape)
+        for t, transition in enumerate(transitions):
+            gradients, position = system.step_mean(t, position, scalings[t])
+            squares[t] = algebra.dot(gradients, gradients)
+            covariances[t + 1] += algebra.product(algebra.product(transition, covariances[t]), transition)
+        squares += algebra.flat(covariances[:-1]) @ algebra.flat(system.squared_curvature).T
+        squares = scalings**2 * (squares + system.noise * system.dimension)
+        paying = system.constants > 0  # an overflow in a free round is no fault
+        charges = np.tensordot(system.constants[paying], squares[paying], 1)
+        losses = system.loss_scale * system.scored.expected(position, covariances[-1])
         payments = charges - sum_of_others(charges) / (self.game.clients - 1)
         return self.game.rewards(losses) - payments, losses, payments
 

@@ -90,14 +90,17 @@ class Advantage:
         )
 
 
-def zero_moments(view: View) -> Moments:
+def opening_moments(view: View) -> Moments:
+    """The first round's, with zeros for the later ones to be added to."""
     shape, kind = (view.rounds + 1, view.rows), view.gradient.dtype
-    return Moments(np.zeros((*shape, view.dimension), kind), np.zeros((*shape, *view.identity.shape), kind))
+    moments = Moments(np.zeros((*shape, view.dimension), kind), np.zeros((*shape, *view.identity.shape), kind))
+    moments.mean[0], moments.covariance[0] = view.first_mean[0], view.first_covariance[0]
+    return moments
 
 
 def moments_under(view: View, scalings: Array) -> Moments:
     algebra = view.algebra
-    moments = zero_moments(view)
+    moments = opening_moments(view)
     mean, covariance = moments.mean, moments.covariance
     mean[1:] = view.drift(scalings)
     algebra.writable_diagonal(covariance)[1:] = view.injected_noise(scalings)[..., None]

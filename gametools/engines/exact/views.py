@@ -37,6 +37,9 @@ class View:
     others_slope: Array
     reward_curvature: Array
     reward_slope: Array
+    first_mean: Array
+    first_covariance: Array
+    """Of x in the view's first round; zero, unless the view is the end of a longer one."""
 
     @classmethod
     def of(cls, path: MeanPath, clients: Indices) -> "View":
@@ -59,6 +62,8 @@ class View:
             others_slope=path.others_slope[:, clients],
             reward_curvature=reward_curvature[None],
             reward_slope=reward_slope[None],
+            first_mean=np.zeros((1, *reward_slope.shape)),
+            first_covariance=np.zeros((1, *reward_curvature.shape)),
         )
 
     @property
@@ -84,7 +89,9 @@ class View:
     @cached_property
     def passive_transition(self) -> Array:
         """I − h Ho: how x moves when the deviator sends nothing."""
-        return self.identity - self.algebra.lift(self.rates) * self.others_curvature
+        rates = self.rates[:1] if np.all(self.rates == self.rates[:1]) else self.rates
+        passive = self.identity - self.algebra.lift(rates) * self.others_curvature
+        return np.broadcast_to(passive, (self.rounds, *passive.shape[1:]))
 
     def transition(self, scalings: Array) -> Array:
         transition = self.algebra.lift(-self.rates * scalings) * self.curvature
@@ -96,6 +103,12 @@ class View:
 
     def injected_noise(self, scalings: Array) -> Array:
         return self.rates**2 * (scalings**2 * self.noise + self.others_noise)
+
+    def between(self, first: int, last: int) -> "View":
+        """Only these rounds, counted from 0. The first moments and the reward stay as they are."""
+        arrays = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        cut = {name: array[first:last] for name, array in arrays.items() if np.shape(array)[:1] == (self.rounds,)}
+        return dataclasses.replace(self, **cut)
 
     def without_payments(self) -> "View":
         return dataclasses.replace(self, constants=self.constants * 0)

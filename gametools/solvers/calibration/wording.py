@@ -17,7 +17,7 @@ _UNDECIDED_SHARE = 0.02
 
 def report_on(result: Calibration) -> Report:
     notes = [*_on_interval(result), *_on_deviations(result), *_on_schedule(result), *result.notes]
-    if result.theorem6 is not None:
+    if result.theorem6 is not None and result.constants is not None:
         theorem = result.theorem6
         notes.append(
             f"Theorem 6's schedule is for ε = {number(theorem.epsilon)} and L = {number(theorem.lipschitz)}; "
@@ -162,7 +162,7 @@ def _on_schedule(result: Calibration) -> Iterator[str]:
     if result.constants is None:
         return
     if result.lower_bound:
-        usual = "" if result.multiple is None else f"; the recommended {_unit(result)} has "
+        usual = "" if result.multiple is None else f"; a single {_unit(result)} would have "
         usual += "" if result.multiple is None else number(result.multiple * sum(result.shape))
         yield f"No schedule that works has ΣC_t below {number(result.lower_bound)}{usual}."
     if result.exit_code in (0, 3):

@@ -11,6 +11,7 @@ import dataclasses
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
+from gametools.engines.exact.baseline import Play
 from gametools.engines.exact.batches import take_rows
 from gametools.engines.exact.recursions import (
     Advantage,
@@ -18,8 +19,8 @@ from gametools.engines.exact.recursions import (
     Prospects,
     advantage_of,
     moments_under,
+    opening_moments,
     prospects_under,
-    zero_moments,
 )
 from gametools.engines.exact.rounding import Sizes
 from gametools.engines.exact.views import View
@@ -30,6 +31,7 @@ _PLAIN = len(_DAMPING) - 1
 _SETTLED = 1e-14
 """What single rounds may still gain, as a share of the size of the lie."""
 _JITTER = 1e-8
+_FIRST_WINDOW = 24
 
 
 def with_jitter(view: View, sizes: Sizes) -> View:
@@ -55,7 +57,7 @@ def sweep(
     view, reference = for_mean.view, for_mean.reference
     algebra = view.algebra
     apply, product, dot, lift = algebra.apply, algebra.product, algebra.dot, algebra.lift
-    moments, scalings = zero_moments(view), np.empty_like(reference)
+    moments, scalings = opening_moments(view), np.empty_like(reference)
     mean, covariance, flat_covariance = moments.mean, moments.covariance, algebra.flat(moments.covariance)
     on_pull, on_resistance = (algebra.flat(weights) for weights in for_spread.spread_weights)
     noise_resistance = for_spread.noise_resistance
@@ -150,3 +152,21 @@ def ascend(view: View, actions: ActionSet, start: Array, sweeps: int, held: Mask
             rows, level, scalings = rows[going], level[going], scalings[:, going]
             held = None if held is None else held[:, going]
     return best
+
+
+def ascend_from_the_end(view: View, sizes: Sizes, actions: ActionSet, start: Array, sweeps: int) -> Play:
+    """Most lies come late, so ascend over the last rounds only, and reach back while earlier ones want to move."""
+    jittered, scalings = with_jitter(view, sizes), start
+    first = view.rounds - _FIRST_WINDOW if view.rounds > 3 * _FIRST_WINDOW else 0
+    while True:
+        window = jittered
+        if first:
+            before = moments_under(jittered.between(0, first), scalings[:first])
+            window = jittered.between(first, view.rounds)
+            window = dataclasses.replace(window, first_mean=before.mean[-1:], first_covariance=before.covariance[-1:])
+        scalings = np.vstack([scalings[:first], ascend(window, actions, scalings[first:], sweeps)])
+        play = Play(view, scalings)
+        restless = np.any(best_scalings(*play.pull_and_resistance, scalings, actions) != scalings, axis=1)[:first]
+        if not restless.any():
+            return play
+        first = max(view.rounds - 3 * (view.rounds - int(restless.argmax())), 0)

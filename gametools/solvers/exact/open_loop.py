@@ -7,7 +7,7 @@ from gametools.engines.exact.baseline import Baseline, Play
 from gametools.engines.exact.batches import take_rows
 from gametools.engines.exact.rounding import Doubts
 from gametools.game.rules import Game
-from gametools.solvers.exact.ascent import ascend, with_jitter
+from gametools.solvers.exact.ascent import ascend_from_the_end
 from gametools.solvers.exact.bracket import Bracket, repeated
 from gametools.solvers.exact.certificate import TUNINGS, certify
 from gametools.solvers.exact.multipliers import Limits, best_bound
@@ -24,7 +24,7 @@ _FINALISTS = 3
 def settle(brackets: list[Bracket], baseline: Baseline, game: Game, starts: Array) -> None:
     """Ascend from each start, keep what is better, and try to prove it best. Rows may share a bracket."""
     view = baseline.view
-    play = Play(view, ascend(with_jitter(view, baseline.sizes), game.actions, starts, _SWEEPS))
+    play = ascend_from_the_end(view, baseline.sizes, game.actions, starts, _SWEEPS)
     for bracket, scalings, comparison in zip(brackets, play.scalings.T, baseline.compare(play), strict=True):
         bracket.offer_witness(scalings, comparison)
     _mark_unbounded(brackets, baseline, game, play)
