@@ -16,7 +16,7 @@ from analysis.benchmarks.games import timed_game
 
 jax.config.update("jax_enable_x64", True)
 
-REPLICATES = 512
+REPLICATES, REPEATS = 512, 5
 
 
 def sums_for(scenario, client):
@@ -102,14 +102,17 @@ def require_agreement(scenario, result, found):
 def rows():
     scenario = timed_game()
     game, std = scenario.game, float(scenario.clients.noise_std)
-    result, _ = timed_check(scenario)
-    ours = np.median([timed_check(scenario)[1] for _ in range(7)])
-    by_sampling, sampling = search(scenario, sampled_cost(game, std))
-    recursion = expected_cost(game, std)
-    by_recursion, cold = search(scenario, recursion)
-    warm = np.median([search(scenario, recursion)[1] for _ in range(3)])
+    laps = []
+    for _ in range(REPEATS):  # taking turns lets a busy spell hit all of them
+        jax.clear_caches()
+        results, seconds = zip(*(timed_check(scenario) for _ in range(5)), strict=True)
+        by_sampling, sampling = search(scenario, sampled_cost(game, std))
+        recursion = expected_cost(game, std)
+        (by_recursion, cold), (_, warm) = search(scenario, recursion), search(scenario, recursion)
+        laps.append((np.median(seconds), sampling, cold, warm))
+    ours, sampling, cold, warm = np.median(laps, axis=0)
     for found in by_sampling, by_recursion:
-        require_agreement(scenario, result, found)
+        require_agreement(scenario, results[0], found)
 
     def ratio(seconds):
         return f"{seconds / ours:.1f}× ({ours:.3f} s against {seconds:.2f} s)"
