@@ -223,3 +223,8 @@ def test_a_missing_extra_names_its_package(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "flint", None)
     outcome = cli("check", "x1", "--rigorous")
     assert (outcome.code, 'pip install "python-flint"' in outcome.err) == (2, True)
+
+
+def test_a_broken_installation_does_not_read_as_a_verdict():
+    script = "import sys; sys.modules['typer'] = None; from gametools.__main__ import main; main()"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 70
