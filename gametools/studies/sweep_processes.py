@@ -1,5 +1,6 @@
 """Local worker processes. Loky starts them afresh, so a script needs no ``__main__`` guard."""
 
+import gc
 import os
 import signal
 import sys
@@ -101,6 +102,7 @@ def _prepare_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # a plug-in's prints must stay out of the JSON
     sys.stdout = sys.stderr
+    gc.freeze()  # without psutil, loky collects every second, and would walk all imported modules
     threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
 
 
