@@ -13,10 +13,11 @@ from scipy.optimize import minimize
 
 import gametools as gt
 from analysis.benchmarks.games import timed_game
+from analysis.benchmarks.turns import ratio_over_turns
 
 jax.config.update("jax_enable_x64", True)
 
-REPLICATES, REPEATS = 512, 5
+REPLICATES, REPEATS = 512, 9
 
 
 def sums_for(scenario, client):
@@ -110,12 +111,12 @@ def rows():
         recursion = expected_cost(game, std)
         (by_recursion, cold), (_, warm) = search(scenario, recursion), search(scenario, recursion)
         laps.append((np.median(seconds), sampling, cold, warm))
-    ours, sampling, cold, warm = np.median(laps, axis=0)
+    ours, sampling, cold, warm = np.transpose(laps)
     for found in by_sampling, by_recursion:
         require_agreement(scenario, results[0], found)
 
     def ratio(seconds):
-        return f"{seconds / ours:.1f}× ({ours:.3f} s against {seconds:.2f} s)"
+        return f"{ratio_over_turns(seconds, ours)}: {np.median(ours):.3f} s against {np.median(seconds):.2f} s"
 
     work = "Exact `check`, dense N = 10, d = 10, T = 200"
     return [

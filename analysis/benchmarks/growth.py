@@ -16,6 +16,9 @@ import pandas as pd
 
 import gametools as gt
 from analysis.benchmarks.games import timed_game
+from analysis.benchmarks.turns import ratio_over_turns
+
+TURNS = 9
 
 
 def seconds_of(run, repeats):
@@ -27,14 +30,20 @@ def seconds_of(run, repeats):
     return statistics.median(times)
 
 
-def cost_of_check(**sizes):
-    """Seconds, and the peak bytes allocated."""
-    scenario = timed_game(**sizes)
+def peak_bytes(scenario):
+    gt.check(scenario)  # loads what the check imports
     tracemalloc.start()
     gt.check(scenario)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return np.array([seconds_of(lambda: gt.check(scenario), 3), peak])
+    return peak
+
+
+def growth(larger_sizes, **sizes):
+    larger, smaller = timed_game(**sizes | larger_sizes), timed_game(**sizes)
+    memory = peak_bytes(larger) / peak_bytes(smaller)
+    laps = [(seconds_of(lambda: gt.check(larger), 1), seconds_of(lambda: gt.check(smaller), 5)) for _ in range(TURNS)]
+    return f"time {ratio_over_turns(*np.transpose(laps))}, memory {memory:.1f}×"
 
 
 def largest_check():
@@ -68,13 +77,8 @@ def start_up():
 
 
 def rows():
-    def growth(larger, smaller):
-        return "{:.1f}× the time, {:.1f}× the memory".format(*(cost_of_check(**larger) / smaller))
-
     with ProcessPoolExecutor(1, get_context("forkserver")) as fresh_process:
         seconds, peak = fresh_process.submit(largest_check).result()
-    cost_of_check()  # loads what the check imports
-    dense, diagonal = cost_of_check(), cost_of_check(dimension=100, diagonal=True)
     ours, numpy = start_up()
     return [
         (
@@ -83,9 +87,14 @@ def rows():
             "at most 3×",
             f"{ours / numpy:.1f}× ({ours:.3f} s against {numpy:.3f} s)",
         ),
-        ("Exact `check`, N = 100", "N = 10", "at most 12×", growth({"clients": 100}, dense)),
-        ("Exact `check`, T = 2000", "T = 200", "at most 12×", growth({"rounds": 2000}, dense)),
-        ("Diagonal curvature, d = 1000", "d = 100", "linear", growth({"dimension": 1000, "diagonal": True}, diagonal)),
+        ("Exact `check`, N = 100", "N = 10", "at most 12×", growth({"clients": 100})),
+        ("Exact `check`, T = 2000", "T = 200", "at most 12×", growth({"rounds": 2000})),
+        (
+            "Diagonal curvature, d = 1000",
+            "d = 100",
+            "linear",
+            growth({"dimension": 1000}, dimension=100, diagonal=True),
+        ),
         ("Exact `check`, N = 1000, T = 1000, d = 10", "", "under 2 GB", f"{peak / 1e9:.2f} GB, {seconds:.0f} s"),
         ("Load and check a table of 1,000,000 × 12", "", "loads", f"{million_rows():.1f} s"),
     ]

@@ -8,6 +8,8 @@ import time
 from pathlib import Path
 from statistics import median
 
+from analysis.benchmarks.turns import ratio_over_turns
+
 REPEATS = 5
 GRID = {"payment.constant": [0.001, 0.002, 0.003, 0.005], "clients.noise_std": [0.25, 0.5, 1, 2]}
 ROUNDS_BY_ENGINE = {"exact": range(100, 250, 2), "simulation": [10, 20]}
@@ -26,15 +28,13 @@ def run(engine, vary, workers):
 
 def row(engine):
     vary = GRID | {"protocol.rounds": list(ROUNDS_BY_ENGINE[engine])}
-    # Taking turns lets a busy spell hit both.
     seconds, files = zip(*(run(engine, vary, workers) for _ in range(REPEATS) for workers in (1, 2)), strict=True)
     assert len(set(files)) == 1, "One worker and two wrote different rows."
     assert b",error," not in files[0].partition(b"\n")[2], "A point failed."
     alone, shared = seconds[0::2], seconds[1::2]
-    ratios = [one / two for one, two in zip(alone, shared, strict=True)]
-    spread = f"turns from {min(ratios):.2f}× to {max(ratios):.2f}×; one worker takes {median(alone):.0f} s"
+    measured = f"{ratio_over_turns(alone, shared, digits=2)}: {median(shared):.1f} s against {median(alone):.1f} s"
     work = f"`sweep` of {math.prod(map(len, vary.values())):,} points on two workers, {engine} engine"
-    return work, "one worker", "1.7× faster", f"{median(ratios):.2f}× ({spread})"
+    return work, "one worker", "1.7× faster", measured
 
 
 def rows():

@@ -15,7 +15,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, Mask
 from gametools.engines.exact.views import View
 
 
@@ -98,6 +98,11 @@ def opening_moments(view: View) -> Moments:
     return moments
 
 
+def _any_but_zero(vectors: Array) -> Mask:
+    """By round; most rounds have no lie, and their products can be skipped. An interval never counts as zero."""
+    return np.full(len(vectors), True) if vectors.dtype == object else vectors.any(axis=(1, 2))
+
+
 def moments_under(view: View, scalings: Array) -> Moments:
     algebra = view.algebra
     moments = opening_moments(view)
@@ -105,8 +110,10 @@ def moments_under(view: View, scalings: Array) -> Moments:
     mean[1:] = view.drift(scalings)
     algebra.writable_diagonal(covariance)[1:] = view.injected_noise(scalings)[..., None]
     apply, product = algebra.apply, algebra.product
+    moved = np.logical_or.accumulate(_any_but_zero(mean)).tolist()
     for t, transition in enumerate(view.transition(scalings)):
-        mean[t + 1] += apply(transition, mean[t])
+        if moved[t]:
+            mean[t + 1] += apply(transition, mean[t])
         covariance[t + 1] += product(product(transition, covariance[t]), transition)
     return moments
 
@@ -123,9 +130,10 @@ def prospects_under(view: View, scalings: Array) -> Prospects:
     curvature[:-1] *= algebra.lift(view.constants[1:])
     curvature[-1] = view.reward_curvature[0]
     slope = np.concatenate([round_slope[1:], view.reward_slope])
+    drifts = _any_but_zero(drift).tolist()
     for t in range(view.rounds - 1, 0, -1):
         transition = transitions[t]
-        slope[t - 1] += apply(transition, apply(curvature[t], drift[t]) + slope[t])
+        slope[t - 1] += apply(transition, apply(curvature[t], drift[t]) + slope[t] if drifts[t] else slope[t])
         curvature[t - 1] += product(product(transition, curvature[t]), transition)
     return Prospects(curvature, slope)
 
