@@ -100,7 +100,7 @@ def opening_moments(view: View) -> Moments:
 
 def _any_but_zero(vectors: Array) -> Mask:
     """By round; most rounds have no lie, and their products can be skipped. An interval never counts as zero."""
-    return np.full(len(vectors), True) if vectors.dtype == object else vectors.any(axis=(1, 2))
+    return np.full(len(vectors), True) if vectors.dtype == object else np.asarray(vectors.any(axis=(1, 2)))
 
 
 def moments_under(view: View, scalings: Array) -> Moments:
