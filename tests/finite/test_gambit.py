@@ -16,15 +16,23 @@ def path(tmp_path):
     return tmp_path / "game.nfg"
 
 
+def actions_by_player(game):
+    """pygambit 16 has objects for players and strategies, where 17 has their labels."""
+    if hasattr(game, "get_strategies"):
+        return {player: tuple(game.get_strategies(player)) for player in game.players}
+    return {player.label: tuple(action.label for action in player.strategies) for player in game.players}
+
+
 def gambit_equilibria(path):
     game = gambit.read_nfg(str(path))
     if len(game.players) == 2:
         solved = gambit.nash.enummixed_solve(game, rational=True)
     else:
         solved = gambit.nash.enumpure_solve(game)
+    players = actions_by_player(game).items()
     # A set, because Gambit can list an equilibrium of a degenerate game more than once.
     return {
-        tuple(tuple(Fraction(profile[action]) for action in player.strategies) for player in game.players)
+        tuple(tuple(Fraction(profile[player][action]) for action in actions) for player, actions in players)
         for profile in solved.equilibria
     }
 
@@ -57,8 +65,7 @@ def test_payoffs_and_names_survive_both_ways(path):
     gt.write_nfg(game, path)
     theirs = gambit.read_nfg(str(path))
     assert theirs.title == game.title
-    assert tuple(player.label for player in theirs.players) == game.players
-    assert tuple(tuple(action.label for action in each.strategies) for each in theirs.players) == game.actions
+    assert list(actions_by_player(theirs).items()) == list(zip(game.players, game.actions, strict=True))
     assert np.array_equal(theirs.to_arrays(), exact(payoffs))
     path.write_text(theirs.to_nfg())
     assert gt.read_nfg(path) == game
