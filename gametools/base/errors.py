@@ -6,7 +6,13 @@ import unicodedata
 from collections.abc import Iterable
 from types import ModuleType
 
-_EXTRAS = {"data": "scikit-learn", "cluster": "dask[distributed]", "rigorous": "python-flint"}
+_EXTRAS = {
+    "data": "scikit-learn",
+    "cluster": "dask[distributed]",
+    "rigorous": "python-flint",
+    "parquet": "pyarrow",
+    "torch": "torch",
+}
 
 
 class InputError(ValueError):

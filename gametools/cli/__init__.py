@@ -1,1 +1,16 @@
 """Arguments and printing; no mathematics."""
+
+# Each is a function in the module of the same name, which imports the library only when it runs.
+COMMANDS = (
+    "check",
+    "evaluate",
+    "calibrate",
+    "equilibrium",
+    "nash",
+    "derive",
+    "prove",
+    "audit",
+    "sweep",
+    "figures",
+    "examples",
+)

@@ -12,24 +12,10 @@ from typing import Annotated, Any
 import typer
 
 from gametools.base.errors import InputError
+from gametools.cli import COMMANDS
 from gametools.cli.output import tell
 
 BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, BROKEN_PIPE = 2, 70, 130, 141
-
-# Each is a function in the module of the same name, which imports the library only when it runs.
-COMMANDS = (
-    "check",
-    "evaluate",
-    "calibrate",
-    "equilibrium",
-    "nash",
-    "derive",
-    "prove",
-    "audit",
-    "sweep",
-    "figures",
-    "examples",
-)
 
 
 def _print_version(wanted: bool) -> None:

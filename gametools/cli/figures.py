@@ -18,7 +18,7 @@ def figures(
     as_json: options.JsonOption = False,
 ) -> None:
     """Draw the paper's figures as PDF and PNG, with their data."""
-    from gametools.studies import figures as study
+    from gametools.gallery import figures as study
 
     with working():
         result = study.list_figures(*names or ()) if only_list else study.figures(*names or (), out=out)

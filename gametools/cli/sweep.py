@@ -34,7 +34,7 @@ def sweep(
     input, or a sweep in which every point failed.
     """
     import gametools
-    from gametools.files.sweep_values import parse_vary
+    from gametools.sweeps.values import parse_vary
 
     with working(plot):
         result = gametools.sweep(

@@ -1,1 +1,1 @@
-"""Scenario, table, ``.nfg`` and result files."""
+"""Scenario, result and ``.nfg`` files, and the commands that read them."""

@@ -7,8 +7,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from gametools.base.disk import read_text
 from gametools.base.errors import InputError, suggest
-from gametools.files.disk import read_text
 
 MAX_PLUGIN_BYTES = 10_000_000
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from gametools.base.disk import read_text
 from gametools.base.errors import InputError
-from gametools.files.disk import read_text
 from gametools.files.examples import find_scenario
 from gametools.files.plugins import load_plugin, names_a_plugin
 from gametools.game.client_settings import ClientSettings, DataSource
@@ -99,7 +99,7 @@ def with_table(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     reference = keys.get("data")
     if not isinstance(reference, str | os.PathLike):
         return dict(keys)
-    from gametools.files.tables import read_table
+    from gametools.tables.reader import read_table
 
     reference = os.fspath(reference)
     source = reference if reference.startswith("sklearn:") else folder / reference.replace("\\", "/")

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from gametools.base.disk import read_text
 from gametools.base.errors import GametoolsWarning, InputError
 from gametools.base.result import FORMAT, Result, to_plain
-from gametools.files.disk import read_text
 from gametools.game.scenario import Scenario
 from gametools.game.strategy import Strategy, Vectors
 

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from gametools.base.arrays import Array
+from gametools.base.limits import MAX_BATCH_SIZE, MAX_CLIENTS, MAX_MAGNITUDE
 from gametools.game.fields import Count, Flag, Real, Section, brief, checked, numbers, one_of, without_underflow
-from gametools.game.limits import MAX_BATCH_SIZE, MAX_CLIENTS, MAX_MAGNITUDE
 from gametools.game.losses import MODELS
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidat
 
 from gametools.base.arrays import Array, frozen
 from gametools.base.errors import InputError, suggest
-from gametools.game.limits import MAX_MAGNITUDE, MAX_NUMBERS
+from gametools.base.limits import MAX_MAGNITUDE, MAX_NUMBERS
 
 _SHAPES = ("a number", "a list of numbers", "a list of equally long lists of numbers")
 

@@ -12,8 +12,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.game.partition import Partition
 from gametools.game.plugins import OwnModel
+from gametools.tables.partition import Partition
 
 _SAFE_ODDS = 1e200
 

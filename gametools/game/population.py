@@ -8,12 +8,12 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError, require_at_most
+from gametools.base.limits import MAX_CLIENTS, MAX_DIMENSION, MAX_MAGNITUDE, MAX_NUMBERS
 from gametools.base.text import client_label
 from gametools.game.client_settings import ClientSettings
-from gametools.game.limits import MAX_CLIENTS, MAX_DIMENSION, MAX_MAGNITUDE, MAX_NUMBERS
 from gametools.game.losses import MODELS, Ridge, adapt_model
-from gametools.game.partition import Partition, partition
 from gametools.game.quadratics import Quadratics
+from gametools.tables.partition import Partition, partition
 
 _SMALLER_GAME = "Use a smaller game."
 _ROUNDING_OF_EIGENVALUES = 16 * np.finfo(float).eps

@@ -16,7 +16,7 @@ import numpy as np
 from gametools.base.arrays import Array
 
 if TYPE_CHECKING:
-    from gametools.game.partition import Rows
+    from gametools.tables.partition import Rows
 
 _WELL_CONDITIONED = 1e-6
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from gametools.base.arrays import Array, frozen
 from gametools.base.errors import InputError, require_at_most, suggest
+from gametools.base.limits import MAX_NUMBERS
 from gametools.game.client_settings import ClientSettings
 from gametools.game.domains import Domain, build_domain
 from gametools.game.fields import Section, brief, numbers
-from gametools.game.limits import MAX_NUMBERS
 from gametools.game.population import Population, build_population, one_each
 from gametools.game.regularity import curvature_of, lipschitz_of
 from gametools.game.rules import Game

@@ -7,10 +7,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from gametools.base.limits import MAX_LOCAL_STEPS, MAX_MAGNITUDE, MAX_REPLICATES, MAX_ROUNDS
 from gametools.game.actions import NAMED_ACTION_SETS, ActionSet
 from gametools.game.aggregators import AGGREGATORS
 from gametools.game.fields import Count, Real, Section, brief, checked, numbers, one_of, without_underflow
-from gametools.game.limits import MAX_LOCAL_STEPS, MAX_MAGNITUDE, MAX_REPLICATES, MAX_ROUNDS
 from gametools.game.payments import PAYMENT_RULES
 from gametools.game.schedules import PAYMENT_SCHEDULES, STEP_SCHEDULES
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError, require_at_most
-from gametools.game.limits import MAX_ROUNDS
+from gametools.base.limits import MAX_ROUNDS
 from gametools.paper import bounds, instances
 from gametools.paper.instances import X1, X2, X5, Instance
 from gametools.paper.setting import Setting, nonnegative

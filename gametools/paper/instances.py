@@ -7,8 +7,8 @@ import sympy
 from sympy import Rational
 
 from gametools.paper.evidence import Evidence, shown
+from gametools.symbolic.derivation import Expression
 from gametools.symbolic.scalar_game import Row, ScalarGame
-from gametools.symbolic.steps import Expression
 
 epsilon, theta, t = sympy.symbols("epsilon theta t")
 _HALF, _TENTH = Rational(1, 2), Rational(1, 10)

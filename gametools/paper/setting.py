@@ -8,9 +8,9 @@ from typing import Any
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError, require_at_most
+from gametools.base.limits import MAX_ROUNDS
 from gametools.game import schedules
 from gametools.game.fields import numbers
-from gametools.game.limits import MAX_ROUNDS
 from gametools.game.population import one_each
 
 

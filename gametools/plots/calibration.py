@@ -9,7 +9,7 @@ from gametools.plots.brackets import draw_brackets, heights_of
 from gametools.plots.labels import legend_above, math_number
 from gametools.plots.scales import count_along_x, drawable, mark_epsilon, scale_x, scale_y
 from gametools.plots.style import GREEN, PALE, RED, drawing_on, look
-from gametools.solvers.calibration.result import Calibration
+from gametools.solvers.calibration.wording import Calibration
 
 _ROOM = 1.5
 """How far the axis runs past the multiples of interest."""

@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 
 from gametools.base.errors import InputError
 from gametools.base.result import Result
-from gametools.files.sweep_result import SweepResult
 from gametools.plots.calibration import plot_calibration
 from gametools.plots.check import plot_check
 from gametools.plots.equilibrium import plot_equilibrium
 from gametools.plots.sweep import plot_sweep
-from gametools.solvers.calibration.result import Calibration
-from gametools.solvers.check import CheckResult
-from gametools.solvers.dynamics.result import Equilibrium
+from gametools.solvers.calibration.wording import Calibration
+from gametools.solvers.check.check import CheckResult
+from gametools.solvers.equilibrium.result import Equilibrium
+from gametools.sweeps.result import SweepResult
 
 _PLOTS: dict[type, Callable[[Any, Axes | None], Axes]] = {
     CheckResult: plot_check,

@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize, SymLogNorm
 
 from gametools.base.arrays import Array
-from gametools.files.sweep_result import SweepResult
 from gametools.plots.arguments import require_result
 from gametools.plots.labels import legend_above, name_ticks
 from gametools.plots.scales import count_along_x, is_wide, mark_epsilon, mark_on_edge, scale_x, scale_y
 from gametools.plots.style import BLACK, GREY, MOST_SERIES, SHADES, THRESHOLD, drawing_on, look
 from gametools.plots.sweep_points import Layout, Point, column, lay_out, value_text
+from gametools.sweeps.result import SweepResult
 
 _GAIN = "largest gain found"
 _MOST_TICKS = 10

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from gametools.base.errors import InputError, suggest
 from gametools.base.report import Cell, cell_text
-from gametools.files.sweep_result import FAILED, SweepResult
 from gametools.plots.labels import literal
 from gametools.plots.scales import drawable
+from gametools.sweeps.result import FAILED, SweepResult
 
 _SEEDS = ("simulation.seed", "clients.split_seed")
 _SYMBOLS = {

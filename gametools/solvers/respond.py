@@ -17,9 +17,9 @@ def respond(
     ``prove`` the exact engine only searches, which is much cheaper where the bracket is hard to close.
     """
     if isinstance(engine, ExactEngine):
-        from gametools.solvers.exact.responses import exact_responses
+        from gametools.solvers.exact.findings import exact_responses
 
         return exact_responses(engine, clients, profile, prove=prove, rigorous=rigorous)
-    from gametools.solvers.simulated.responses import simulated_responses
+    from gametools.solvers.simulated.findings import simulated_responses
 
     return simulated_responses(engine, clients, profile)

@@ -8,7 +8,7 @@ from gametools.base.errors import InputError, suggest
 from gametools.base.report import Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
 from gametools.symbolic import mean_game, scalar_game
-from gametools.symbolic.steps import Expression, Step, prose_as_latex
+from gametools.symbolic.derivation import Expression, Step, prose_as_latex
 
 
 class _Topic(NamedTuple):

@@ -7,7 +7,7 @@ Sums over the other clients enter as symbols, which keeps N symbolic.
 
 import sympy
 
-from gametools.symbolic.steps import Expression, Step, expectation, minimise, proved_positive, root_of, step
+from gametools.symbolic.derivation import Expression, Step, expectation, minimise, proved_positive, root_of, step
 
 N, c, C, mu_i, mu_bar, sigma, theta_bar = sympy.symbols("N c C mu_i mu_bar sigma theta_bar")
 ASSUMPTIONS = ("N >= 2", "sigma > 0", "C >= 0")

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 
 import sympy
 
+from gametools.symbolic.derivation import Expression, Step, expectation, step
 from gametools.symbolic.mean_game import bias_and_variance, rule_one, sigma
-from gametools.symbolic.steps import Expression, Step, expectation, step
 
 Row = Sequence[Expression]
 

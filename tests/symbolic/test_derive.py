@@ -5,7 +5,8 @@ import pytest
 import sympy
 
 import gametools as gt
-from gametools.symbolic import steps
+from gametools.symbolic import derivation as steps
+from tests.games import mean_game
 
 derive = functools.cache(gt.derive)
 TOPICS = ["proposition-3", "payment", "equilibrium", "budget-balance", "two-rounds"]
@@ -18,10 +19,6 @@ def value(topic, name, **point):
     expression = expression.subs(sympy.Symbol("N"), point.get("N", 0)).doit()
     indexed = {sympy.IndexedBase("mu")[index]: mean for index, mean in enumerate(means)}
     return expression.subs(indexed).subs({sympy.Symbol(key): at for key, at in point.items()})
-
-
-def mean_game(means, sigma, constant):
-    return gt.Scenario({"model": "mean", "optima": means, "noise_std": sigma}, payment={"constant": constant})
 
 
 def random_point(seed):
@@ -45,7 +42,10 @@ def assert_best(scenario, scaling, client=0, profile=None):
 @seeds
 def test_proposition_3_agrees_with_the_engine(seed):
     means, point = random_point(seed)
-    scenario, derived = (mean_game(means, point["sigma"], 0), functools.partial(value, "proposition-3", **point))
+    scenario, derived = (
+        mean_game(means, 0, "|a|>=1", point["sigma"]),
+        functools.partial(value, "proposition-3", **point),
+    )
     assert float(derived("mse")) == pytest.approx(gt.evaluate(scenario, 0, point["c"]).losses[0])
     assert float(derived("truthful_mse")) == pytest.approx(gt.evaluate(scenario).losses[0])
     assert float(derived("gain")) == pytest.approx(gain(scenario, derived("optimal_scaling")))
@@ -56,13 +56,16 @@ def test_proposition_3_agrees_with_the_engine(seed):
 @seeds
 def test_the_best_response_under_rule_1_agrees_with_the_engine(seed):
     means, point = random_point(seed)
-    scenario, derived = (mean_game(means, point["sigma"], point["C"]), functools.partial(value, "payment", **point))
+    scenario, derived = (
+        mean_game(means, point["C"], "|a|>=1", point["sigma"]),
+        functools.partial(value, "payment", **point),
+    )
     assert_best(scenario, derived("best_response"))
     assert float(derived("gain")) == pytest.approx(gain(scenario, derived("best_response")))
     assert float(derived("sign_flip_gain")) == pytest.approx(gain(scenario, -1))
     least = float(derived("least_constant"))
-    assert gain(mean_game(means, point["sigma"], least), 1 + 1e-6) <= 0
-    assert least == 0 or gain(mean_game(means, point["sigma"], 0.99 * least), 1 + 1e-6) > 0
+    assert gain(mean_game(means, least, "|a|>=1", point["sigma"]), 1 + 1e-6) <= 0
+    assert least == 0 or gain(mean_game(means, 0.99 * least, "|a|>=1", point["sigma"]), 1 + 1e-6) > 0
 
 
 def test_known_values():
@@ -79,7 +82,7 @@ def test_known_values():
 @pytest.mark.parametrize("seed", range(2))
 def test_the_equilibrium_agrees_with_the_engine(seed):
     means, point = random_point(seed)
-    scenario = mean_game(means, point["sigma"], point["C"])
+    scenario = mean_game(means, point["C"], "|a|>=1", point["sigma"])
     point["theta_bar"] = value("equilibrium", "theta_bar", means=means, **point)
 
     def per_client(name):
@@ -98,7 +101,7 @@ def test_the_equilibrium_agrees_with_the_engine(seed):
 @seeds
 def test_budget_balance_agrees_with_the_engine(seed):
     means, point = random_point(seed)
-    payments = gt.evaluate(mean_game(means, point["sigma"], point["C"])).payments
+    payments = gt.evaluate(mean_game(means, point["C"], "|a|>=1", point["sigma"])).payments
     powers = means**2 + point["sigma"] ** 2
     paid = value("budget-balance", "payment", q_i=powers[0], Q=powers.sum(), **point)
     assert float(paid) == pytest.approx(payments[0])

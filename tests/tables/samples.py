@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gametools.files.tables import read_table
-from gametools.game.partition import partition
+from gametools.tables.partition import partition
+from gametools.tables.reader import read_table
 
 CLEAN = """\
 site,dose level,income,smoker,outcome

@@ -7,8 +7,8 @@ import pytest
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from gametools.base.errors import GametoolsWarning, InputError
-from gametools.files.tables import read_table
-from gametools.game import encoding
+from gametools.tables import features as encoding
+from gametools.tables.reader import read_table
 from tests.tables.samples import deal, pooled
 
 
@@ -136,5 +136,5 @@ def test_one_hot_features_count_towards_the_size_limit(monkeypatch):
 
 
 def test_importing_does_not_load_pandas():
-    code = "import sys, gametools.game.partition; sys.exit('pandas' in sys.modules)"
+    code = "import sys, gametools.tables.partition; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

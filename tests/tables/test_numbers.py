@@ -1,7 +1,7 @@
 import pytest
 
 from gametools.base.errors import InputError
-from gametools.files.tables import read_table
+from gametools.tables.reader import read_table
 from tests.tables.samples import save
 
 

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from sklearn import datasets
 
 from gametools.base.errors import GametoolsWarning, InputError
-from gametools.files import table_layout, tables
-from gametools.files.tables import read_table
+from gametools.tables import layout as table_layout
+from gametools.tables import reader as tables
+from gametools.tables.reader import read_table
 from tests.tables.samples import CLEAN, ROWS, assert_clean, load, save
 
 SEMICOLONS = CLEAN.replace(",", ";")

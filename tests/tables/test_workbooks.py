@@ -6,8 +6,8 @@ import openpyxl
 import pytest
 
 from gametools.base.errors import GametoolsWarning, InputError
-from gametools.files import table_workbook
-from gametools.files.tables import read_table
+from gametools.tables import workbook as table_workbook
+from gametools.tables.reader import read_table
 from tests.tables.samples import ROWS, assert_clean, load, save
 
 TYPED = [[float(cell) if cell[-1].isdigit() else cell for cell in row] for row in ROWS]

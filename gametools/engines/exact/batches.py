@@ -12,10 +12,6 @@ ENTRIES_PER_BATCH = 2_000_000
 
 Record = TypeVar("Record")
 
-# Once glibc has seen a block this large freed, it keeps the recursions' temporaries instead of handing each back
-# to the system and faulting it in again, which is a quarter of a check's time. The block is never touched.
-np.empty(30_000_000, dtype=np.uint8)
-
 
 def take_rows(record: Record, rows: Indices) -> Record:
     """A dataclass with these rows (axis 1) of each of its arrays, in nested dataclasses too."""

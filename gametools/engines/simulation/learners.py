@@ -12,9 +12,9 @@ from gametools.base.arrays import Array
 from gametools.engines.simulation.clients import Curve, with_copies
 from gametools.engines.simulation.draws import Draw
 from gametools.game.losses import LinearModel
-from gametools.game.partition import Rows
 from gametools.game.plugins import OwnModel
 from gametools.game.population import Learners
+from gametools.tables.partition import Rows
 
 _NUMBERS_PER_PIECE = 1 << 20
 _DIFFERENCE_STEP = np.finfo(float).eps ** (1 / 3)

@@ -9,8 +9,8 @@ from gametools.base.arrays import Array
 from gametools.base.errors import GametoolsWarning, InputError
 from gametools.engines.simulation.training import Training
 from gametools.game.operators import Operator
-from gametools.game.partition import Partition
 from gametools.game.plugins import OwnModel, plugin_name
+from gametools.tables.partition import Partition
 
 _LEADING = (2, 3)
 _TRIAL_ROWS = 32

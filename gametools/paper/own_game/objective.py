@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.game.partition import Rows
 from gametools.game.population import Learners
 from gametools.game.rules import Game
+from gametools.tables.partition import Rows
 
 
 @dataclass(frozen=True, eq=False)

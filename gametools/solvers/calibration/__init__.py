@@ -1,1 +1,1 @@
-"""The parts of ``calibrate``."""
+"""``calibrate``: the payment constants that work."""

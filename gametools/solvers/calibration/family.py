@@ -12,7 +12,7 @@ from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
 from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
-from gametools.solvers.check import CheckResult, check
+from gametools.solvers.check.check import CheckResult, check
 
 
 def rounded(values: Array, digits: int) -> Array:

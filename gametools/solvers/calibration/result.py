@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from gametools.base.report import Report
 from gametools.base.result import NOT_IN_JSON, Result, to_plain
 from gametools.game.scenario import Scenario
 from gametools.game.strategy import Strategy
-from gametools.solvers.check import CheckResult
-from gametools.solvers.verdict import EXIT_CODES
+from gametools.solvers.check.check import CheckResult
+from gametools.solvers.check.verdict import EXIT_CODES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,8 +52,8 @@ class Theorem6:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Calibration(Result):
-    """The constants to charge, the interval of multiples that work, and the deviations that bound it."""
+class Calibrated(Result):
+    """The values of a ``Calibration``, which adds their wording."""
 
     verdict: str
     """What ``check`` says at ``constants``, or ``impossible``."""
@@ -100,8 +99,3 @@ class Calibration(Result):
 
     def to_dict(self) -> dict[str, Any]:
         return {**super().to_dict(), "scenario": to_plain(self.scenario)}
-
-    def report(self) -> Report:
-        from gametools.solvers.calibration.wording import report_on
-
-        return report_on(self)

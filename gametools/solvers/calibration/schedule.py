@@ -19,12 +19,12 @@ from gametools.engines.exact.baseline import Play
 from gametools.engines.exact.batches import batches, take_rows
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.select import engine_reason
+from gametools.solvers.calibration.constraints import Ledger, Row
 from gametools.solvers.calibration.cuts import Cut
 from gametools.solvers.calibration.family import Family, rounded
-from gametools.solvers.calibration.ledger import Ledger, Row
-from gametools.solvers.calibration.nudges import baselines, nudged, open_nudges, pulls
+from gametools.solvers.calibration.first_order import baselines, nudged, open_nudges, pulls
 from gametools.solvers.calibration.survey import PASSING
-from gametools.solvers.check import CheckResult
+from gametools.solvers.check.check import CheckResult
 from gametools.solvers.exact.ascent import ascend, with_jitter
 from gametools.solvers.respond import respond
 

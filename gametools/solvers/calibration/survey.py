@@ -15,12 +15,12 @@ from gametools.engines.simulation.engine import Simulator
 from gametools.game.strategy import Strategy
 from gametools.solvers.calibration.cuts import Cut, contradiction
 from gametools.solvers.calibration.family import Family
-from gametools.solvers.calibration.nudges import binding_nudges
+from gametools.solvers.calibration.first_order import binding_nudges
 from gametools.solvers.calibration.result import Probe
-from gametools.solvers.check import CheckResult
+from gametools.solvers.check.check import CheckResult
+from gametools.solvers.check.verdict import judge
 from gametools.solvers.respond import respond
 from gametools.solvers.response import Response
-from gametools.solvers.verdict import judge
 
 PASSING = ("certified", "no-violation-found")
 _TIMID_SHARE = 0.01

@@ -8,14 +8,21 @@ import numpy as np
 from gametools.base.report import Cell, Report, Table
 from gametools.base.text import client_label, number
 from gametools.game.wording import describe_strategy
-from gametools.solvers.calibration.result import Calibration, Obstacle
+from gametools.solvers.calibration.result import Calibrated, Obstacle
 
 _LONGEST_SETTING = 800
 _MOST_DEVIATIONS_LISTED = 5
 _UNDECIDED_SHARE = 0.02
 
 
-def report_on(result: Calibration) -> Report:
+class Calibration(Calibrated):
+    """The constants to charge, the interval of multiples that work, and the deviations that bound it."""
+
+    def report(self) -> Report:
+        return _report_on(self)
+
+
+def _report_on(result: Calibrated) -> Report:
     notes = [*_on_interval(result), *_on_deviations(result), *_on_schedule(result), *result.notes]
     if result.theorem6 is not None and result.constants is not None:
         theorem = result.theorem6
@@ -31,15 +38,15 @@ def _exactly(value: float) -> str:
     return number(value, 14)
 
 
-def _is_flat(result: Calibration) -> bool:
+def _is_flat(result: Calibrated) -> bool:
     return set(result.shape) == {1}
 
 
-def _unit(result: Calibration) -> str:
+def _unit(result: Calibrated) -> str:
     return "constant" if _is_flat(result) else "multiple of the schedule"
 
 
-def _headline(result: Calibration) -> str:
+def _headline(result: Calibrated) -> str:
     epsilon = f"ε = {number(result.epsilon)}"
     if result.constants is None:
         sure = f", at {100 * result.confidence:g}% confidence" if result.confidence else ""
@@ -69,7 +76,7 @@ def _power(log10: float) -> Cell:
     return f"{10 ** (log10 % 1):.4g}e+{math.floor(log10)}"
 
 
-def _tables(result: Calibration) -> Iterator[Table]:
+def _tables(result: Calibrated) -> Iterator[Table]:
     columns: dict[str, list[Cell]] = {}
     if result.constants is not None and result.payments is not None:
         columns["recommended"] = [result.constants[0], result.constants[-1], result.total, *result.payments]
@@ -87,7 +94,7 @@ def _client(obstacle: Obstacle) -> str:
     return client_label(obstacle.client, obstacle.name)
 
 
-def _end(result: Calibration, obstacle: Obstacle | None, end: float, side: str) -> Iterator[str]:
+def _end(result: Calibrated, obstacle: Obstacle | None, end: float, side: str) -> Iterator[str]:
     if obstacle is None or obstacle.rules_out is None:
         return
     limit = obstacle.rules_out[side == "Below"]
@@ -99,7 +106,7 @@ def _end(result: Calibration, obstacle: Obstacle | None, end: float, side: str) 
     )
 
 
-def _on_interval(result: Calibration) -> Iterator[str]:
+def _on_interval(result: Calibrated) -> Iterator[str]:
     low, high, unit = result.low, result.high, _unit(result)
     if low is None or high is None:
         if result.per_round and result.constants is not None:
@@ -124,7 +131,7 @@ def _on_interval(result: Calibration) -> Iterator[str]:
         yield f"Nothing rules out more than {_exactly(high)}; that is only the largest confirmed."
 
 
-def _line(result: Calibration, obstacle: Obstacle, ruled_out: tuple[float, float]) -> str:
+def _line(result: Calibrated, obstacle: Obstacle, ruled_out: tuple[float, float]) -> str:
     slope, (first, last) = obstacle.payment_change, ruled_out
     gain = number(obstacle.reward_gain)
     if slope:
@@ -136,7 +143,7 @@ def _line(result: Calibration, obstacle: Obstacle, ruled_out: tuple[float, float
     )
 
 
-def _on_deviations(result: Calibration) -> Iterator[str]:
+def _on_deviations(result: Calibrated) -> Iterator[str]:
     deviations = result.deviations
     is_mixture = result.per_round and len(deviations) > 1
     if is_mixture:
@@ -158,7 +165,7 @@ def _on_deviations(result: Calibration) -> Iterator[str]:
         yield "A schedule of another shape may work: try --per-round, or a larger epsilon."
 
 
-def _on_schedule(result: Calibration) -> Iterator[str]:
+def _on_schedule(result: Calibrated) -> Iterator[str]:
     if result.constants is None:
         return
     if result.lower_bound:

@@ -1,0 +1,100 @@
+"""A verdict in words: one sentence to act on, then what qualifies it."""
+
+import math
+from collections.abc import Iterator
+
+from gametools.base.text import interval_text, number
+from gametools.game.rules import Game
+from gametools.game.scenario import Scenario
+from gametools.game.wording import describe_strategy
+from gametools.solvers.check.verdict import Judgement
+from gametools.solvers.response import Findings, Response
+
+_MOST_CLIENTS_NAMED = 5
+
+
+def _gain(response: Response, game: Game) -> str:
+    interval = response.gain_interval
+    if interval is None or interval[0] == interval[1]:
+        return number(response.gain)
+    return f"{number(response.gain)} ({100 * game.simulation.confidence:g}% interval {interval_text(interval)})"
+
+
+def headline(judgement: Judgement, game: Game, *, alone: bool) -> str:
+    worst, epsilon = judgement.worst, f"ε = {number(game.epsilon)}"
+    deed = f"gains {_gain(worst, game)} by {describe_strategy(worst.witness)}"
+    if judgement.verdict == "violated":
+        limit = ", and its gain has no upper limit" if worst.unbounded else ""
+        return f"violated: client {worst.label} {deed}, which is more than {epsilon}{limit}."
+    if judgement.verdict == "certified":
+        who = f"client {worst.label} cannot" if alone else "no client can"
+        strategies = "strategy" if game.schedule == "adaptive" else f"{game.schedule} scaling"
+        return (
+            f"certified: {who} gain more than {epsilon} by any {strategies} with {game.actions}; "
+            f"the proved bound is {number(worst.upper_bound)}."
+        )
+    if judgement.verdict == "inconclusive":
+        return f"inconclusive: client {worst.label} {deed}, which may or may not be more than {epsilon}."
+    best = f"client {worst.label} {deed}" if worst.gain > 0 else "none was found to gain at all"
+    return f"no-violation-found: no lie was found to gain more than {epsilon} ({best}), but that is not proved."
+
+
+def _named(responses: list[Response]) -> str:
+    labels = ", ".join(response.label for response in responses[:_MOST_CLIENTS_NAMED])
+    more = len(responses) - _MOST_CLIENTS_NAMED
+    return f"client{'s' * (len(responses) > 1)} {labels}" + (f" and {more} more" if more > 0 else "")
+
+
+def _what_would_settle(worst: Response, game: Game) -> str:
+    if worst.diverged or worst.gain_interval is None:
+        return (
+            f"Training diverged in {worst.diverged} of that witness's replicates. To settle it, lower "
+            "simulation.max_scaling or protocol.step_size, or add a protocol.domain."
+        )
+    low, high = worst.gain_interval
+    shrink = (high - low) / max(abs(worst.gain - game.epsilon), 1e-3 * (high - low))
+    needed = game.simulation.replicates * 2 ** max(math.ceil(2 * math.log2(shrink)), 1)
+    return f"If that estimate holds, about {needed:,} replicates would settle it: --set simulation.replicates={needed}"
+
+
+def _on_payments(scenario: Scenario) -> Iterator[str]:
+    constants = scenario.game.constants
+    if not constants.any():
+        yield "Nothing is paid in this game."
+    elif scenario.lipschitz is not None:
+        origin = "as given"
+        if scenario.payment.lipschitz is None:
+            origin = "on the hull of the start and the optima" if scenario.game.domain is None else "on the domain"
+        yield (
+            f"The {scenario.payment.constant} schedule uses L = {number(scenario.lipschitz)} ({origin}) and "
+            f"ε = {number(scenario.payment.epsilon)}; its constants run from {number(constants[0])} to "
+            f"{number(constants[-1])}."
+        )
+
+
+def notes_on(
+    judgement: Judgement, findings: Findings, scenario: Scenario, engine: str, rigorous: bool
+) -> Iterator[str]:
+    game, responses = scenario.game, findings.responses
+    if judgement.verdict == "inconclusive":
+        yield _what_would_settle(judgement.worst, game)
+    if judgement.too_coarse and judgement.verdict != "violated":
+        mend = "Try --rigorous, or a larger epsilon." if engine == "exact" else "Use a larger epsilon."
+        yield f"Rounding may reach {number(judgement.tolerance)}, over ε/100, so nothing is certified. {mend}"
+    if unbounded := [response for response in responses if response.unbounded]:
+        yield f"Larger scalings raise the gain without limit for {_named(unbounded)}."
+    if limited := [response for response in responses if response.at_search_limit]:
+        yield f"The witness of {_named(limited)} reaches simulation.max_scaling; a larger scaling may gain more."
+    if engine != "exact" or judgement.verdict in ("inconclusive", "no-violation-found"):
+        yield findings.searched
+    if engine == "exact" and judgement.verdict == "no-violation-found":
+        unproved = [each for each in responses if each.upper_bound is None or each.upper_bound > game.epsilon]
+        if unproved:
+            yield (
+                f"No proof reaches ε for {_named(unproved)}. Proofs are easier with stronger payments or a "
+                "narrower deviation.scalings."
+            )
+    yield from findings.notes
+    yield from _on_payments(scenario)
+    if rigorous:
+        yield "Every exact gain and upper bound shown was confirmed in interval arithmetic."

@@ -1,0 +1,1 @@
+"""``equilibrium``: where best responses lead."""

@@ -1,1 +1,0 @@
-"""Many runs at once: sweeps and the paper's figures."""

@@ -1,0 +1,1 @@
+"""Grids of checks: running, storing and resuming them."""

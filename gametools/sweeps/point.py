@@ -1,0 +1,128 @@
+"""Checking one point, in such a way that its rows do not depend on where it runs."""
+
+import pickle
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from gametools.base.errors import GametoolsWarning, InputError
+from gametools.base.progress import on_progress
+from gametools.game.scenario import Scenario, with_changes
+from gametools.solvers.check.check import CheckResult, check
+from gametools.solvers.check.verdict import judge
+from gametools.solvers.response import Response
+from gametools.sweeps.cells import one_line
+from gametools.sweeps.result import Row, Rows
+
+_FLOATS = ("gain", "upper_bound", "truthful_utility", "reward_gain", "payment_change", "max_distortion")
+
+
+@dataclass(frozen=True)
+class Job:
+    """What all points of a sweep share."""
+
+    tables: dict[str, Any]
+    client: int | str | None
+    engine: str
+
+
+def failure(message: str) -> Rows:
+    return (Row(error=one_line(message)),)
+
+
+def check_point(job: Job, changes: Mapping[str, Any]) -> Rows:
+    with _conditions.held() as warned, on_progress(None):
+        try:
+            result = check(Scenario.from_dict(with_changes(job.tables, changes)), job.client, engine=job.engine)
+        except InputError as error:
+            return failure(str(error))
+        except (Exception, SystemExit) as error:
+            return failure(f"{type(error).__name__}: {error}")
+    warning = one_line(" ".join(dict.fromkeys(warned))) or None
+    return tuple(_row(result, response, warning) for response in result.clients)
+
+
+def check_pickled_point(job: bytes, changes: Mapping[str, bytes]) -> Rows:
+    """What workers run. Bytes pass through any executor, where a lambda would not."""
+    return check_point(pickle.loads(job), {key: pickle.loads(value) for key, value in changes.items()})
+
+
+def _row(result: CheckResult, response: Response, warning: str | None) -> Row:
+    numbers: dict[str, Any] = {name: getattr(response, name) for name in _FLOATS}
+    numbers["gain_low"], numbers["gain_high"] = response.gain_interval or (None, None)
+    numbers.update(epsilon=result.epsilon, tolerance=result.tolerance)
+    numbers = {name: None if value is None else float(value) for name, value in numbers.items()}
+    return Row(
+        client=int(response.client),
+        name=one_line(response.name) or None,
+        verdict=result.verdict,
+        unbounded=bool(response.unbounded),
+        client_verdict=judge([response], result.epsilon).verdict,
+        worst_client=int(result.worst_client),
+        diverged=int(response.diverged),
+        engine=result.engine,
+        clients_checked=len(result.clients),
+        warning=warning,
+        **numbers,
+    )
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401 - SciPy brings its own BLAS, and a limit reaches only what is loaded
+
+    return ThreadpoolController()
+
+
+class _Conditions:
+    """One BLAS thread, since sums depend on their number, and warnings collected for each point.
+
+    Both are settings of the whole process, so the first point to start makes them and the last to
+    finish undoes them.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._warned: dict[int, list[str]] = {}
+        self._undo = ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[list[str]]:
+        thread = threading.get_ident()
+        try:
+            with self._lock:
+                self._warned[thread] = []
+                if len(self._warned) == 1:
+                    self._apply()
+            yield self._warned[thread]
+        finally:
+            with self._lock:
+                self._warned.pop(thread, None)
+                if not self._warned:
+                    self._undo.close()
+
+    def _apply(self) -> None:
+        self._undo.enter_context(_thread_pools().limit(limits=1))
+        self._undo.enter_context(warnings.catch_warnings())
+        # The caller's "error" filters would fail a point here that a worker finishes.
+        warnings.filters = [entry for entry in warnings.filters if entry[0] != "error"]
+        warnings.simplefilter("always", GametoolsWarning)
+        show = warnings.showwarning
+
+        def collect(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+            warned = self._warned.get(threading.get_ident())
+            if warned is not None and issubclass(category, GametoolsWarning):
+                warned.append(str(message))
+            else:
+                show(message, category, *place, **more)
+
+        warnings.showwarning = collect  # type: ignore[assignment]
+
+
+_conditions = _Conditions()

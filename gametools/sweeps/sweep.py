@@ -1,0 +1,144 @@
+"""A check at every point of a grid over a scenario's keys."""
+
+import os
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from gametools.base.errors import InputError, require_at_most, suggest
+from gametools.base.progress import announce
+from gametools.engines.select import ENGINES
+from gametools.game.fields import brief
+from gametools.game.scenario import Scenario, require_scenario
+from gametools.sweeps.cluster import connected, on_cluster
+from gametools.sweeps.executors import Finished, Parcels, on_executor
+from gametools.sweeps.fingerprint import fingerprint
+from gametools.sweeps.grid import Point, build_grid
+from gametools.sweeps.journal import SweepFile
+from gametools.sweeps.point import Job, check_point, failure
+from gametools.sweeps.result import FAILED, Rows, SweepResult, result_columns
+
+MAX_WORKERS = 512
+
+
+def sweep(
+    scenario: Scenario,
+    vary: Mapping[str, Iterable[Any]],
+    *,
+    out: str | os.PathLike[str] | None = None,
+    workers: int = 1,
+    executor: Executor | None = None,
+    scheduler: str | None = None,
+    client: int | str | None = None,
+    engine: str = "auto",
+    allow_plugins: bool = False,
+) -> SweepResult:
+    """Check the scenario at every combination of the given values.
+
+    A point that fails is recorded with its message, and the others go on. The rows are the same
+    wherever they are computed.
+
+    Parameters
+    ----------
+    scenario
+        From ``load`` or ``Scenario``.
+    vary
+        Dotted keys, each with its values, as in ``{"payment.constant": [0, 0.1]}``. ``None`` removes a key.
+    out
+        A CSV file that gets each point as it finishes. The points that it already has are not computed again.
+    workers
+        Local processes. With 1, this process does the work.
+    executor
+        Any ``concurrent.futures`` executor, or a Dask ``Client``, in place of ``workers``. It is left open.
+    scheduler
+        The address of a Dask scheduler, in place of ``workers``.
+    client
+        Check this client of the game alone, by number or name.
+    engine
+        ``"auto"``, ``"exact"`` or ``"simulation"``.
+    allow_plugins
+        Run the Python files that the values name.
+    """
+    _require_one_place(workers, executor, scheduler)
+    grid = build_grid(require_scenario(scenario), vary, allow_plugins, alone=client is not None)
+    job, keys = _job(scenario, vary, client, engine), tuple(vary)
+    file = None if out is None else _file(out, job, keys, grid)
+    with ExitStack() as stack:
+        if scheduler is not None:
+            executor = stack.enter_context(connected(scheduler))
+        found = {} if file is None else stack.enter_context(file.opened())
+        resumed = len(found)
+        finished = _finished(job, [point for point in grid if point.id not in found], workers, executor)
+        announce("Checking points", resumed, len(grid))
+        for point, rows in stack.enter_context(closing(finished)):
+            if file is not None:
+                file.append(point.id, rows)
+            found[point.id] = rows
+            announce("Checking points", len(found), len(grid))
+    return SweepResult(
+        keys=keys,
+        rows=_tidy(keys, grid, found),
+        points=len(grid),
+        failed=sum(rows[0].verdict == FAILED for rows in found.values()),
+        resumed=resumed,
+        out=None if file is None else str(file.path),
+        other_points=0 if file is None else file.other_points,
+    )
+
+
+def _require_one_place(workers: Any, executor: Any, scheduler: Any) -> None:
+    if isinstance(workers, bool) or not isinstance(workers, Integral) or int(workers) < 1:
+        raise InputError(f"workers must be a whole number of at least 1, not {brief(workers)}.")
+    require_at_most(int(workers), MAX_WORKERS, "The number of workers", "Use fewer, or a Dask cluster.")
+    if (workers != 1) + (executor is not None) + (scheduler is not None) > 1:
+        raise InputError("Workers, a scheduler and an executor exclude each other. Give one of them.")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InputError(f"executor must be a concurrent.futures executor, not {brief(executor)}.")
+    if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
+        raise InputError(f"scheduler must be an address like tcp://127.0.0.1:8786, not {brief(scheduler)}.")
+
+
+def _job(scenario: Scenario, vary: Mapping[str, Any], client: Any, engine: str) -> Job:
+    if engine not in ENGINES:
+        raise InputError(f"There is no engine {engine!r}. {suggest(str(engine), ENGINES)}")
+    if hasattr(client, "submit"):
+        raise InputError("client names a client of the game. Pass a Dask client as executor.")
+    if client is not None and not any(key.startswith("clients") for key in vary):
+        client = scenario.game.find_client(client)
+    return Job(scenario.given(), client, engine)
+
+
+def _file(out: Any, job: Job, keys: tuple[str, ...], grid: list[Point]) -> SweepFile:
+    if not isinstance(out, str | os.PathLike) or "\0" in str(out):
+        raise InputError(f"out must be the path of a CSV file, not {brief(out)}.")
+    digest = fingerprint([job.tables, None if job.client is None else str(job.client), job.engine, sorted(keys)])
+    return SweepFile(Path(out), keys, f"s{digest}", {point.id: point.labels for point in grid})
+
+
+def _finished(job: Job, points: list[Point], workers: int, executor: Any) -> Finished:
+    yield from ((point, failure(point.error)) for point in points if point.error)
+    points = [point for point in points if not point.error]
+    if not points:
+        return
+    if hasattr(executor, "get_executor"):
+        yield from on_cluster(executor, job, points)
+    elif executor is not None:
+        yield from on_executor(executor.submit, Parcels(job, points), points)
+    elif workers > 1:
+        from gametools.sweeps.processes import on_processes
+
+        yield from on_processes(int(workers), Parcels(job, points), points)
+    else:
+        yield from ((point, check_point(job, point.changes)) for point in points)
+
+
+def _tidy(keys: tuple[str, ...], grid: list[Point], found: Mapping[str, Rows]) -> tuple[dict[str, Any], ...]:
+    columns = result_columns(keys)
+    return tuple(
+        dict(zip(keys, point.labels, strict=True)) | {name: getattr(row, name) for name in columns}
+        for point in grid
+        for row in found[point.id]
+    )

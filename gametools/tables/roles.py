@@ -1,0 +1,78 @@
+"""Which of a table's columns is the target, which names the clients, and which are features."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gametools.base.errors import InputError, suggest
+from gametools.tables.columns import (
+    IGNORE_IT,
+    Column,
+    find_column,
+    name_key,
+    quoted,
+    require_distinct_names,
+    tidy,
+    warn,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def columns_of(frame: "pd.DataFrame") -> list[Column]:
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"clients.data must be a table's path or a DataFrame, not a {type(frame).__name__}.")
+    source = frame.attrs.get("source", "clients.data")
+    if frame.empty:
+        raise InputError(f"{source} has no rows of data. Give it a header and at least one row per client.")
+    columns = [
+        Column(tidy(str(name)) or f"Unnamed: {position}", cells.infer_objects(), source)
+        for position, (name, cells) in enumerate(frame.items())
+    ]
+    require_distinct_names([column.name for column in columns], source)
+    return columns
+
+
+def assign_roles(
+    columns: list[Column], target: str | None, client_column: str | None, ignore: Sequence[str]
+) -> tuple[Column, Column | None, list[Column]]:
+    """The target, the client column and the features."""
+    names = [column.name for column in columns]
+    if target is None and "target" not in map(name_key, names):
+        raise InputError(f"Set clients.target to the column to predict. {suggest('', names)}")
+    roles: dict[int, str] = {}
+
+    def assign(key: str, name: str) -> Column:
+        position = find_column(names, str(name), key)
+        if roles.setdefault(position, key) != key:
+            raise InputError(f"{roles[position]} and {key} both name {quoted(names[position])}. Change one.")
+        return columns[position]
+
+    target_column = assign("clients.target", "target" if target is None else target)
+    owner_column = None if client_column is None else assign("clients.client_column", client_column)
+    for name in [ignore] if isinstance(ignore, str) else ignore:
+        assign("clients.ignore", name)
+    rest = [column for position, column in enumerate(columns) if position not in roles]
+    features = [column for column in rest if not _is_saved_index(column)]
+    namesakes = {name_key(target_column.name): target_column}
+    for column in features:
+        other = namesakes.setdefault(name_key(column.name), column)
+        if other is not column:
+            warn(f"{column} is named almost as {quoted(other.name)} is. If it is a copy, {IGNORE_IT}.")
+    return target_column, owner_column, features
+
+
+def _is_saved_index(column: Column) -> bool:
+    """Whether this is the nameless first column that pandas and R write. Any other needs a name."""
+    if not re.fullmatch(r"Unnamed: [\d.]+", column.name):
+        return False
+    cells = column.cells
+    if column.name.startswith("Unnamed: 0") and column.is_numeric and cells.is_unique and (cells % 1 == 0).all():
+        warn(f"{column.source}: the first column has no name and numbers the rows, so it is left out.")
+        return True
+    raise InputError(
+        f"{column.at(cells.notna().to_numpy())} is in a column with no name. Name it in the header, or {IGNORE_IT}."
+    )

@@ -1,0 +1,203 @@
+import itertools
+import threading
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import gametools as gt
+from gametools.engines.simulation.chunks import map_chunks
+from gametools.engines.simulation.draws import Draw, Draws, RoundDraws, Sample
+from gametools.engines.simulation.engine import Simulator
+from gametools.engines.simulation.plays import Plays
+from gametools.game.aggregators import trimmed_at_each_end
+from gametools.game.strategy import Policy, Strategy
+from tests.engines.simulation.games import VARIANTS, dense_quadratics, scenario, table, variant
+from tests.engines.simulation.script_loop import script_loop
+
+PROJECTED = {
+    "protocol__rounds": 2,
+    "protocol__step_size": 0.5,
+    "protocol__domain": {"low": 0, "high": 1},
+    "payment__constant": 0.1,
+    "simulation__noise": "two-point",
+}
+PROJECTED_UTILITIES = {1: (-1933 / 1280, 403 / 1280), 2: (-7157 / 2048, 4939 / 2048)}
+
+
+def lies(game, seed=0):
+    """A profile in which everyone lies, and a noisy strategy for client 1 that leaves it in round 2."""
+    generator = np.random.default_rng(seed)
+    profile = generator.uniform(0.5, 2, (game.clients, game.rounds))
+    scalings, noise = generator.uniform(-1, 3, game.rounds), generator.uniform(0.1, 0.5, game.rounds)
+    if game.rounds > 1:
+        scalings[0], noise[0] = profile[1, 0], 0
+    return profile, Strategy.of(scalings, noise)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_the_simulator_agrees_with_a_script_loop(name):
+    chosen = variant(name)
+    simulator, (profile, strategy) = Simulator(chosen.game), lies(chosen.game)
+    staying, _ = script_loop(chosen, profile, 1, Strategy.of(profile[1]))
+    leaving, distortions = script_loop(chosen, profile, 1, strategy)
+    comparison = simulator.compare(1, strategy, profile)
+    assert simulator.outcome(profile).utilities == pytest.approx(staying.mean(axis=0), rel=1e-10)
+    assert simulator.outcome(profile, (1, strategy)).utilities == pytest.approx(leaving.mean(axis=0), rel=1e-10)
+    assert comparison.gain == pytest.approx(np.mean(leaving - staying, axis=0)[1], rel=1e-9)
+    assert comparison.max_distortion == pytest.approx(np.sqrt(distortions.mean(axis=0).max()), rel=1e-10)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_profiles_side_by_side_are_worth_what_each_is_alone(name):
+    game = variant(name).game
+    profiles = np.ones((6, game.clients, game.rounds))
+    profiles[0, 1], profiles[1, 0, -1], profiles[2, 2, 1:], profiles[4, :, :2] = 1.5, 2, -1, 0.5
+    simulator = Simulator(game)
+    alone = [simulator.outcome(profile).utilities for profile in profiles]
+    assert simulator.utilities(profiles) == pytest.approx(np.array(alone), rel=1e-11)
+
+
+@pytest.mark.parametrize("name", ["dense", "diagonal, box", "rivals", "ridge, held out", "median"])
+def test_gains_side_by_side_are_what_each_is_alone_despite_huge_early_payments(name):
+    game = variant(name, payment__constant=[1e30, 0.1, 0, 0.2]).game
+    simulator, (profile, _) = Simulator(game), lies(game)
+    rows = np.tile(profile[1], (6, 1))
+    rows[1:, 1:] = np.random.default_rng(1).uniform(-2, 3, (5, 3))
+    alone = [simulator.compare(1, Strategy.of(row), profile).gain for row in rows]
+    together = simulator.sampler.gains(profile, 1, rows, 0 * rows, Sample(0, game.simulation.replicates))
+    assert together == pytest.approx(alone, rel=1e-10)
+
+
+def test_a_profile_that_overflows_spoils_no_other():
+    simulator = Simulator(variant("dense").game)
+    profiles = np.ones((5, 4, 4))
+    profiles[0] = 1e100
+    utilities = simulator.utilities(profiles)
+    assert np.isnan(utilities[0]).all()
+    assert utilities[1:] == pytest.approx(np.tile(simulator.outcome().utilities, (4, 1)))
+
+
+@pytest.mark.parametrize("start", [-2000, 2000])
+def test_softmax_survives_scores_whose_exponentials_overflow(start):
+    chosen = variant("softmax, full", protocol__start=start)
+    expected, _ = script_loop(chosen, np.ones((4, 4)), 0, Strategy.of(np.ones(4)))
+    assert Simulator(chosen.game).outcome().utilities == pytest.approx(expected.mean(axis=0))
+
+
+def test_a_policy_sees_the_model_and_the_clients_own_gradient():
+    chosen = variant("dense", deviation__scalings=[0.5, 3])
+    generator, profile = np.random.default_rng(0), chosen.game.truthful_profile()
+    matrices, vectors = generator.standard_normal((4, 3, 3)), generator.uniform(0.5, 2, (3, 4, 3))
+    policy = Policy(on_model=matrices, offset=vectors[1], weight=vectors[2])
+    strategy, simulator = Strategy.of(np.ones(4), policy=policy), Simulator(chosen.game)
+    staying, leaving = (script_loop(chosen, profile, 2, own)[0] for own in (Strategy.of(np.ones(4)), strategy))
+    assert simulator.compare(2, strategy).gain == pytest.approx(np.mean(leaving - staying, axis=0)[2])
+    assert simulator.outcome(None, (2, strategy)).utilities == pytest.approx(leaving.mean(axis=0))
+    assert not np.allclose(staying, leaving)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_the_adjoint_matches_finite_differences(name):
+    game = variant(name).game
+    sampler, sample = Simulator(game).sampler, Sample(stream=1, replicates=4)
+    profile, strategy = lies(game)
+    plan = np.array([strategy.scalings, strategy.noise])
+    nudges = 1e-6 * np.eye(plan.size).reshape(-1, *plan.shape)
+    plans = np.concatenate([[plan], plan + nudges, plan - nudges])
+    above, below = sampler.gains(profile, 1, plans[:, 0], plans[:, 1], sample)[1:].reshape(2, *plan.shape)
+    slopes = sampler.slopes(profile, 1, *plan, sample)
+    adjoint = np.array([slopes.in_scalings, slopes.in_noise])
+    assert np.abs(adjoint).max() > 1e-4
+    assert adjoint == pytest.approx((above - below) / 2e-6, rel=1e-5, abs=1e-8)
+
+
+class EverySign:
+    """All 16 outcomes of two clients' noise over two rounds."""
+
+    count, caution = 16, 1.0
+
+    def __iter__(self):
+        signs = np.array(list(itertools.product((-1.0, 1.0), repeat=4))).reshape(16, 2, 2, 1)
+        return (RoundDraws((Draw(signs[:, number], None),), None) for number in range(2))
+
+
+@pytest.mark.parametrize("scaling", PROJECTED_UTILITIES)
+def test_the_projected_reference_game(scaling):
+    game = scenario({"optima": [2, 0], "noise_std": 1}, **PROJECTED, simulation__replicates=100_000).game
+    simulator, profile = Simulator(game), np.array([[scaling, scaling], [1.0, 1.0]])
+    ending = simulator.training.run(Plays(profile[None]), EverySign())
+    every_utility = (-ending.losses - ending.payments)[0]
+    assert every_utility.mean(axis=0) == pytest.approx(PROJECTED_UTILITIES[scaling], rel=1e-14)
+    misses = simulator.outcome(profile).utilities - PROJECTED_UTILITIES[scaling]
+    assert np.all(np.abs(misses) < 4 * every_utility.std(axis=0) / np.sqrt(100_000))
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "two-point"])
+def test_noise_has_the_stated_size(kind):
+    game = scenario({"optima": np.zeros((2, 3)), "noise_std": [0.5, 2]}, simulation__noise=kind).game
+    rounds = list(Draws(game, Sample(0, 5000), range(5000), message_noise=True))
+    noise = np.array([drawn.steps[0].noise for drawn in rounds]) / np.array([[0.5], [2]])
+    added = np.array([drawn.message_noise for drawn in rounds])
+    together = np.concatenate([np.moveaxis(part, 1, -1).reshape(-1, 5000) for part in (noise, added * 3**0.5)])
+    assert np.abs(together @ together.T / 5000 - np.eye(len(together))).max() < 0.08
+    assert np.all(np.abs(noise) == 1) == (kind == "two-point")
+
+
+def test_minibatches_draw_each_clients_own_rows_evenly():
+    game = scenario({**table("ridge"), "batch_size": 50}).game
+    rows = np.array([drawn.steps[0].rows for drawn in Draws(game, Sample(0, 200), range(200), False)])
+    for client, size in enumerate((9, 14, 20, 11)):
+        counts = np.bincount(rows[:, :, client].ravel())
+        assert counts == pytest.approx(np.full(size, 40_000 / size), rel=0.1)
+
+
+@pytest.mark.parametrize("name", ["dense", "softmax, FedAvg"])
+def test_chunks_change_only_rounding(name):
+    game = variant(name, simulation__replicates=300).game
+    profile, strategy = lies(game)
+    whole, pieces = Simulator(game), Simulator(game, chunk_numbers=5000)
+    first, second = (simulator.compare(1, strategy, profile) for simulator in (whole, pieces))
+    assert first.gain_interval == pytest.approx(second.gain_interval, rel=1e-11)
+    assert first.max_distortion == pytest.approx(second.max_distortion, rel=1e-11)
+    profiles = np.stack([profile, 2 * profile, profile**2])
+    assert whole.utilities(profiles) == pytest.approx(pieces.utilities(profiles), rel=1e-11)
+
+
+def test_threads_change_nothing():
+    game = scenario(dense_quadratics(clients=10, dimension=10), simulation__replicates=8000).game
+    profile, strategy = lies(game)
+    with threadpool_limits(2):
+        threaded = Simulator(game).compare(1, strategy, profile)
+    assert Simulator(game).compare(1, strategy, profile) == threaded
+
+
+@pytest.mark.parametrize("limit", [1, 2])
+def test_the_blas_limit_is_the_number_of_threads_and_is_put_back(limit):
+    meeting = threading.Barrier(limit, timeout=60)
+
+    def work(_):
+        meeting.wait()
+        return threading.get_ident()
+
+    with threadpool_limits(limit):
+        before = threadpool_info()
+        assert len(set(map_chunks(work, range(20), threaded=True))) == limit
+        assert threadpool_info() == before
+
+
+def test_another_seed_gives_other_numbers():
+    utilities = [Simulator(variant("dense", simulation__seed=seed).game).outcome().utilities for seed in (0, 1)]
+    assert np.all(utilities[0] != utilities[1])
+
+
+@pytest.mark.parametrize(
+    ("clients", "trim", "cut"), [(3, 0.1, 1), (5, 0.1, 1), (5, 0, 0), (100, 0.29, 29), (4, 0.49, 1), (25, 0.1, 2)]
+)
+def test_the_trimmed_mean_cuts_at_least_one_message(clients, trim, cut):
+    assert trimmed_at_each_end(clients, trim) == cut
+
+
+def test_two_clients_cannot_be_trimmed():
+    with pytest.raises(gt.InputError, match="would cut both"):
+        Simulator(scenario({"optima": [0, 1]}, protocol__aggregator="trimmed-mean").game)
