@@ -1,7 +1,8 @@
 """Run every example in the README and the manual.
 
 A page runs top to bottom in an empty folder. A block with a ``title`` is written to that file, a ``python`` block
-is executed, and in a ``console`` block each command must end in a verdict and begin with the line shown under it.
+is executed, and in a ``console`` block each command must end in a verdict and begin with all that is shown
+under it, spacing aside. There ``[…]`` stands for any text.
 """
 
 import re
@@ -27,13 +28,14 @@ def text_of(name):
 
 def run_console(block, cli):
     for entry in re.split(r"^\$ ", block.replace("\\\n", " "), flags=re.MULTILINE)[1:]:
-        command, shown, *_ = [*entry.splitlines(), ""]
+        command, _, shown = entry.partition("\n")
         program, *arguments = shlex.split(command, comments=True)
         assert program == "gametools"
         saved_to = arguments[-1] if arguments[-2:-1] == [">"] else None
         outcome = cli(*arguments[: -2 if saved_to else None])
         assert outcome.code in (0, 1, 3, 4), f"{command}: {outcome.err}"
-        assert " ".join(outcome.out.split()).startswith(" ".join(shown.split())), command
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("[…]"))
+        assert re.match(pattern, " ".join(outcome.out.split())), f"{command}\n{outcome.out}"
         if saved_to:
             Path(saved_to).write_text(outcome.out, "utf-8")
 
