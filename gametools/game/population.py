@@ -14,6 +14,7 @@ from gametools.game.client_settings import ClientSettings
 from gametools.game.losses import MODELS, Ridge, adapt_model
 from gametools.game.quadratics import Quadratics
 from gametools.tables.partition import Partition, partition
+from gametools.tables.summary import DataSummary
 
 _SMALLER_GAME = "Use a smaller game."
 _ROUNDING_OF_EIGENVALUES = 16 * np.finfo(float).eps
@@ -43,6 +44,15 @@ class Population:
     @property
     def count(self) -> int:
         return len(self.names)
+
+    @property
+    def data(self) -> DataSummary | None:
+        """What was read from the clients' table, if they have one."""
+        if self.learners is None:
+            return None
+        rows = self.learners.rows
+        used = sum(len(own.target) for own in (*rows.training, *(rows.held_out or ())))
+        return DataSummary(used, rows.dropped, rows.feature_names)
 
     @cached_property
     def quadratics(self) -> Quadratics | None:

@@ -38,6 +38,7 @@ class Partition:
     held_out: tuple[Rows, ...] | None
     feature_names: tuple[str, ...]
     class_names: tuple[str, ...] | None
+    dropped: int = 0
 
 
 def partition(
