@@ -14,6 +14,10 @@ def audit(
     assignments: SetOption = None,
     engine: EngineOption = Engine.auto,
     allow_plugins: PluginsOption = False,
+    evidence: Annotated[bool, typer.Option("--evidence", help="Print each claim's statement and evidence.")] = False,
+    claim: Annotated[
+        str | None, typer.Option(metavar="ID", help="Check one claim, such as theorem-6, and print its evidence.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Check the paper's claims, in general or in your scenario.
@@ -26,5 +30,5 @@ def audit(
         raise InputError("--set changes a scenario, and none was given. Name one: gametools audit SCENARIO.")
     with working():
         opened = None if scenario is None else open_scenario(scenario, assignments, allow_plugins)
-        result = audit(opened, engine.value)
-    finish(result, as_json)
+        result = audit(opened, engine.value, claim=claim)
+    finish(result.explain() if evidence else result, as_json)

@@ -9,11 +9,13 @@ if TYPE_CHECKING:
 
 
 @overload
-def audit(scenario: None = None, engine: str = "auto") -> "Ledger": ...
+def audit(scenario: None = None, engine: str = "auto", *, claim: str | None = None) -> "Ledger": ...
 @overload
-def audit(scenario: "Scenario", engine: str = "auto") -> "ScenarioAudit": ...
-def audit(scenario: "Scenario | None" = None, engine: str = "auto") -> "Ledger | ScenarioAudit":
-    """Check the claims of arXiv 2412.00980 (first version).
+def audit(scenario: "Scenario", engine: str = "auto", *, claim: str | None = None) -> "ScenarioAudit": ...
+def audit(
+    scenario: "Scenario | None" = None, engine: str = "auto", *, claim: str | None = None
+) -> "Ledger | ScenarioAudit":
+    """Check the claims of arXiv 2412.00980 (first version). The result's ``explain()`` shows the evidence.
 
     Parameters
     ----------
@@ -23,12 +25,17 @@ def audit(scenario: "Scenario | None" = None, engine: str = "auto") -> "Ledger |
         or "unknown".
     engine
         "auto", "exact" or "simulation", for the scenario.
+    claim
+        The id of one claim, such as "theorem-6", to check that alone and show its evidence.
     """
+    result: Ledger | ScenarioAudit
     if scenario is None:
         from gametools.paper.ledger import ledger
 
-        return ledger()
-    from gametools.game.scenario import require_scenario
-    from gametools.paper.own_game.result import audit_scenario
+        result = ledger(claim)
+    else:
+        from gametools.game.scenario import require_scenario
+        from gametools.paper.own_game.result import audit_scenario
 
-    return audit_scenario(require_scenario(scenario), engine)
+        result = audit_scenario(require_scenario(scenario), engine, claim)
+    return result if claim is None else result.explain()

@@ -14,6 +14,11 @@ TRIALS = 240
 DIMENSIONS = (1, 2, 3, 5)
 _ROUNDING = 1e-9
 
+UNCOUNTED_LIES = "flips and later payments"
+MIXED_SIGNS = "scalings of mixed sign"
+NO_STATIONARY_POINT = "no stationary point in Θ"
+BIAS = "biased messages"
+
 Sides = tuple[ArrayLike, ArrayLike]
 
 
@@ -36,6 +41,8 @@ class Claim:
     reconstructed: bool = False
     """The formula was unreadable in the copy at hand, and was rebuilt from the proofs."""
     repairs: str | None = None
+    cause: str | None = None
+    """The gap in the argument, for a claim that is examined by a counterexample."""
 
 
 def shown(text: str, claim: Any, assume: Iterable[Any] = ()) -> Evidence:

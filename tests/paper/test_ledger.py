@@ -6,7 +6,7 @@ import sympy
 
 import gametools as gt
 from gametools.paper import bounds, evidence, instances, ledger
-from gametools.paper.claims import basics, convergence, incentives, payments
+from gametools.paper.claims import basics, convergence, incentives, payment_bounds
 from gametools.symbolic import mean_game
 
 
@@ -29,15 +29,44 @@ def test_the_verdicts(entries, audited):
     def having(verdict):
         return {name for name, entry in entries.items() if entry["verdict"] == verdict}
 
-    assert having("proved") == {"proposition-3", "budget-balance", "claim-21-upscaling"}
+    assert having("proved") == {"proposition-3", "budget-balance", "claim-21", "claim-21-upscaling"}
+    assert {"proposition-22", "proposition-22-upscaling"} <= having("supported")
     assert having("refuted") == {
-        *("theorem-6", "corollary-7", "claim-18", "claim-21", "proposition-22", "claim-23"),
+        *("theorem-6", "corollary-7", "claim-18", "claim-23"),
         *("proposition-8", "corollary-29", "theorem-9", "examples-rates"),
     }
     assert not having("unknown")
     assert {entry["repairs"] for entry in entries.values()} <= {None, *entries}
     assert audited.exit_code == 0
-    assert "first version" in repr(audited)
+    assert "first version of arXiv 2412.00980: 3 proved, 8 refuted (from 4 causes), 6 supported." in repr(audited)
+    assert {name for name, entry in entries.items() if entry["cause"]} == having("refuted")
+
+
+def test_a_cause_counts_only_while_its_instance_refutes(monkeypatch):
+    monkeypatch.setattr(ledger, "CLAIMS", [c for c in ledger.CLAIMS if c.id in ("claim-18", "corollary-29")])
+    assert "2 refuted (from 2 causes)" in repr(gt.audit())
+    monkeypatch.setattr(payment_bounds, "X6", dataclasses.replace(instances.X6, lipschitz=1))
+    assert "1 refuted (from 1 cause), 1 unknown" in repr(gt.audit())
+
+
+def test_one_line_for_each_claim_and_the_evidence_on_request(audited):
+    brief, full, page = repr(audited), repr(audited.explain()), audited._repr_html_()
+    assert len(brief.splitlines()) < len(audited.claims) + 10
+    for entry in audited.claims:
+        assert entry.statement not in brief
+        assert all(line in full for line in (entry.statement, *entry.evidence.splitlines()))
+        assert f"<details><summary>{entry.id}: {entry.verdict}</summary>" in page
+    assert audited.explain().to_json() == audited.to_json()
+    assert [entry.id for entry in audited.explain("Theorem 9").claims] == ["theorem-9"]
+
+
+def test_asking_about_one_claim(cli):
+    assert "9/64 ≤ 1/8" in cli("audit", "--claim", "Claim18").out
+    assert [entry["verdict"] for entry in cli("audit", "--claim", "claim-21", "--json").json["claims"]] == ["proved"]
+    mistyped, absent = cli("audit", "--claim", "prop 22"), cli("audit", "--claim", "claim-24")
+    assert (mistyped.code, absent.code) == (2, 2)
+    assert "'proposition-22'" in mistyped.err
+    assert "Did you mean" not in absent.err
 
 
 @pytest.mark.parametrize(
@@ -72,8 +101,8 @@ def test_a_wrong_rule_turns_budget_balance(monkeypatch):
         (incentives, "X1", "theorem-6", {"lipschitz": 6}),
         (incentives, "X2", "theorem-6", {"domain": (-1, 2)}),
         (incentives, "X2", "claim-23", {"lie": (1, 1)}),
-        (incentives, "X1", "claim-21", {"lie": (sympy.Rational(1, 2),)}),
-        (payments, "X6", "proposition-8", {"lie": (2,)}),
+        (incentives, "X1", "theorem-6", {"lie": (sympy.Rational(1, 2),)}),
+        (payment_bounds, "X6", "proposition-8", {"lie": (2,)}),
         (convergence, "X5", "theorem-9", {"epsilon": sympy.Rational(1, 4)}),
         (convergence, "X5", "theorem-9", {"gradient_gap": 1}),
     ],

@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -12,6 +13,13 @@ X6 = gt.Scenario(
     {"constant": "theorem6", "epsilon": 0.1},
 )
 X5 = gt.Scenario({"optima": [1, -1]}, {"rounds": 200, "step_size": "theorem9"}, epsilon=0.5)
+TEN = gt.Scenario(
+    {"optima": [1] * 5 + [-1] * 5},
+    {"rounds": 50, "step_size": "theorem9"},
+    {"constant": 1},
+    {"scalings": "a>=1"},
+    epsilon=0.25,
+)
 
 
 def claims(scenario, changes=None):
@@ -27,6 +35,8 @@ def claims(scenario, changes=None):
         ("x1", {"deviation.scalings": "a>=1"}, "holds-here", ()),
         # Shrinking gains here, but the paper does not allow it.
         ("x1", {"deviation.scalings": "a>=0"}, "holds-here", ()),
+        ("x1", {"deviation.scalings": [-1, 1]}, "fails-here", ()),
+        ("x2", {"clients.noise_std": 0.01, "protocol.domain": {"low": -1, "high": 7}}, "unknown", ()),
         ("x1", {"payment.epsilon": 1}, "holds-here", ()),
         ("x1", {"payment.lipschitz": 1}, "not-applicable", ("lipschitz", "compact-domain")),
         ("x2", {"clients.noise_std": 0.01}, "not-applicable", ("compact-domain",)),
@@ -68,11 +78,87 @@ def test_proposition_8_fails_in_x6_and_holds_once_the_domain_has_the_optimum():
     assert claims(X6, {"clients.noise_std": 0.01})["proposition-8"].verdict == "unknown"
 
 
-def test_one_horizon_does_not_refute_theorem_9():
-    found = claims(X5)
-    assert found["theorem-9"].actual == pytest.approx(1 / 50, rel=1e-4)
-    assert found["theorem-9"].actual > found["theorem-9"].bound
-    assert (found["theorem-9"].verdict, found["theorem-9-truthful"].verdict) == ("unknown", "holds-here")
+def test_theorem_9_fails_where_half_of_the_clients_lie_together():
+    found = claims(TEN)
+    check = found["theorem-9"]
+    assert (check.verdict, found["theorem-9-truthful"].verdict) == ("fails-here", "holds-here")
+    # Five of ten messages are ε too long, so θ settles at ε/2.
+    assert (check.actual, check.bound) == pytest.approx((1 / 128, 16 * 0.25**2 / (3 * 10 * 55)), rel=1e-4)
+    assert list(check.play) == [0, 1, 2, 3, 4]
+    # Replayed by hand, and kept up for a hundred times as long.
+    theta = 0.0
+    for t in range(1, 5001):
+        a = check.play[0][min(t, 50) - 1]
+        assert (a - 1) * abs(theta - 1) <= 0.25
+        theta -= 4 / (4 + t) * (a * (theta - 1) + theta + 1) / 2
+    assert theta**2 / 2 == pytest.approx(1 / 128, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdict"),
+    [
+        ({"protocol.domain": {"low": -1, "high": 1}}, "fails-here"),
+        ({"protocol.domain": {"low": -0.1, "high": 0.1}}, "unknown"),  # the projection acts
+        ({"clients.noise_std": 0.01}, "unknown"),  # no compact Θ
+        ({"clients.curvature": [1, 1, 1, 1, 1.1] * 2}, "unknown"),  # η = 4.4
+        ({"deviation.scalings": [-1, 1.01]}, "unknown"),  # the lies that break it are not allowed
+        ({"deviation.scalings": [1, 1]}, "holds-here"),
+        ({"protocol.start": 100, "protocol.rounds": 3}, "holds-here"),
+    ],
+)
+def test_theorem_9_fails_only_under_all_its_hypotheses(changes, verdict):
+    assert gt.audit(TEN.replace(changes), claim="theorem-9").claims[0].verdict == verdict
+
+
+def test_a_sample_mean_shows_nothing():
+    noisy = TEN.replace({"clients.noise_std": 1, "epsilon": 0.001, "protocol.rounds": 10})
+    for claim in "theorem-9", "theorem-9-truthful":
+        exact, sampled = (gt.audit(noisy, engine, claim=claim).claims[0] for engine in ("exact", "simulation"))
+        assert sampled.actual < sampled.bound
+        assert (exact.verdict, sampled.verdict) == ("holds-here", "unknown")
+
+
+def worst_of_many_plays(game, epsilon, generator):
+    """The largest error and payment when each client, in each round, is truthful or distorts by ε, by a flip or not."""
+    curvature, optima = game.population.quadratics.curvature[:, 0], game.population.quadratics.optima[:, 0]
+    theta, paid = np.full((4000, 1), game.start[0]), 0
+    habits = generator.integers(3, size=(4000, game.clients))
+    for size, constant in zip(game.step_sizes, game.constants, strict=True):
+        moves = np.where(generator.random(habits.shape) < 0.8, habits, generator.integers(3, size=habits.shape))
+        gradients = curvature * (theta - optima)
+        pushes = np.choose(moves, [0, 1, -1 * (2 * np.abs(gradients) <= epsilon)])
+        messages = gradients + epsilon * np.sign(gradients) * pushes
+        squares = messages**2
+        paid += constant * (squares - (squares.sum(axis=1, keepdims=True) - squares) / (game.clients - 1))
+        theta = theta - size * messages.mean(axis=1, keepdims=True)
+        theta = theta if game.domain is None else np.clip(theta, game.domain.low, game.domain.high)
+    best = curvature @ optima / curvature.sum()
+    return {"theorem-9": curvature.mean() * np.max((theta - best) ** 2) / 2, "proposition-8": paid.max()}
+
+
+def test_no_joint_play_breaks_what_is_said_to_hold():
+    generator, seen = np.random.default_rng(0), set()
+    for index in range(60):
+        count, epsilon = int(generator.integers(2, 9)), 10 ** generator.uniform(-1.5, 0.3)
+        optima = generator.normal(size=count) + generator.choice([0, 4])
+        protocol = {
+            "rounds": int(generator.integers(1, 25)),
+            "step_size": "theorem9",
+            "start": generator.uniform(-1, 1),
+        }
+        scenario = gt.Scenario(
+            {"optima": optima, "curvature": generator.choice([1, 1.5], count).tolist()},
+            protocol | ({"domain": {"low": -1, "high": 1}} if index % 2 else {}),
+            {"constant": "theorem6", "epsilon": epsilon},
+        )
+        for claim, worst in worst_of_many_plays(scenario.game, epsilon, generator).items():
+            (check,) = gt.audit(scenario, claim=claim).claims
+            seen.add((claim, check.verdict))
+            if check.verdict == "holds-here":
+                assert worst <= check.bound
+            if proved := re.search(r"(?:exceeds|more than) ([\d.e+-]+) \(proved", check.evidence):
+                assert worst <= float(proved[1]) * 1.001  # it is printed to four digits
+    assert seen >= {("theorem-9", "holds-here"), ("proposition-8", "holds-here")}
 
 
 def test_a_bound_past_float64_is_kept_as_a_logarithm():
@@ -157,5 +243,10 @@ def test_the_command(cli):
     assert (outcome.code, outcome.json["epsilon"]) == (0, 0.1)
     assert outcome.json["claims"][0]["verdict"] == "fails-here"
     assert outcome.json["constants"]["L"] == {"value": 7, "kind": "exact"}
+    brief, full = cli("audit", "x1").out, cli("audit", "x1", "--evidence").out
+    assert "gains 0.375" not in brief
+    assert "gains 0.375" in full
+    assert 'set it to "theorem9"' in brief
+    assert cli("audit", "x1", "--claim", "claim-18").code == 2
     assert cli("audit", "--set", "epsilon=1").code == 2
     assert cli("audit", "x1", "--set", "protocol.domain.radius=9", "--engine", "exact").code == 2

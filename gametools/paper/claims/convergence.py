@@ -13,10 +13,10 @@ from gametools.base.arrays import Array
 from gametools.game.schedules import theorem9_offset
 from gametools.paper import bounds
 from gametools.paper.curves import x5_gap, x5_next_model
-from gametools.paper.evidence import Claim, Evidence, Finding, Sides, refutation, searched, shown, support
+from gametools.paper.evidence import BIAS, Claim, Evidence, Finding, Sides, refutation, searched, shown, support
 from gametools.paper.instances import X5, X5_STEP, t
+from gametools.paper.random_games import power, random_quadratics
 from gametools.paper.setting import Setting
-from gametools.paper.trials import power, random_quadratics
 
 _ROUNDS = 40
 
@@ -171,6 +171,7 @@ CLAIMS = (
         "16H(ε² + M + M_V ζ²)/(3Nm²(η + T)) + O(1/(NT)) + O(1/T²).",
         _theorem_9,
         reconstructed=True,
+        cause=BIAS,
     ),
     Claim(
         "theorem-9-truthful",
@@ -193,5 +194,6 @@ CLAIMS = (
         "ζ, ρ = O(N^¼) (Example 2).",
         _example_rates,
         reconstructed=True,
+        cause=BIAS,
     ),
 )

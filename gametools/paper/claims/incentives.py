@@ -7,10 +7,21 @@ import sympy
 
 from gametools.paper import bounds
 from gametools.paper.claims.paths import reward_slopes
-from gametools.paper.evidence import Claim, Evidence, Finding, Sides, proof, refutation, searched, shown, support
-from gametools.paper.instances import X1, X2, Instance, epsilon, theta
+from gametools.paper.evidence import (
+    UNCOUNTED_LIES,
+    Claim,
+    Evidence,
+    Finding,
+    Sides,
+    proof,
+    refutation,
+    searched,
+    shown,
+    support,
+)
+from gametools.paper.instances import X1, X2, Instance, theta
+from gametools.paper.random_games import Trial
 from gametools.paper.setting import Setting
-from gametools.paper.trials import Trial
 from gametools.symbolic.mean_game import rule_one
 
 _SMALL_EPSILON = "0 < epsilon <= 1/10"
@@ -43,7 +54,10 @@ def _theorem_6() -> Finding:
         *_beats_the_bound(X1),
         _no_truthful_best_response(),
         *_beats_the_bound(X2),
-        notes=["In X1 a sign flip is free. In X2 every a ≥ 1, but the lie also moves the later payments."],
+        notes=[
+            "The proof uses Proposition 22 without its two limits, a ≥ 1 and one round's payment. "
+            "In X1 a sign flip is free. In X2 every a ≥ 1, but the lie also moves the later payments."
+        ],
     )
 
 
@@ -65,16 +79,6 @@ def _claim_23() -> Finding:
 
 
 def _claim_21() -> Finding:
-    rise = X1.charged.play(X1.lie).payments[0][0] - X1.charged.play().payments[0][0]
-    claimed = X1.charged.constants[0] * X1.distortions(X1.lie)[0] ** 2
-    return refutation(
-        X1.hypotheses(),
-        shown(f"a = −1 raises the payment by {rise}, less than {claimed}", f"{rise} < {claimed}", ["epsilon > 0"]),
-        notes=["The paper's proof takes a ≥ 1, and is right there; its game allows every |a| ≥ 1."],
-    )
-
-
-def _claim_21_upscaling() -> Finding:
     a, constant, own, others, clients = sympy.symbols("a C own others N")
     rise = rule_one(constant, a**2 * own, others, clients) - rule_one(constant, own, others, clients)
     return proof(
@@ -84,23 +88,6 @@ def _claim_21_upscaling() -> Finding:
             ["a >= 1", "C >= 0", "own >= 0", "N >= 2"],
         )
     )
-
-
-def _above_the_parabola(instance: Instance) -> list[Evidence]:
-    distortion = instance.distortions(instance.lie)[0]
-    allowed = sympy.expand(instance.charged.constants[0] * (epsilon * distortion - distortion**2))
-    return [
-        instance.hypotheses(),
-        shown(
-            f"{instance.name}'s lie in round 1 gains {instance.gain()}, above the allowed {allowed} for ε ≤ 1/10",
-            f"{instance.gain()} > {allowed}",
-            [_SMALL_EPSILON],
-        ),
-    ]
-
-
-def _proposition_22() -> Finding:
-    return refutation(*_above_the_parabola(X1), *_above_the_parabola(X2))
 
 
 def _one_round_sides(generator: np.random.Generator, dimension: int) -> Sides:
@@ -114,7 +101,7 @@ def _one_round_sides(generator: np.random.Generator, dimension: int) -> Sides:
     return gain + constant * distortion**2, slope * distortion
 
 
-def _proposition_22_upscaling() -> Finding:
+def _proposition_22() -> Finding:
     return support(
         shown(
             "the step that C (ε x − x²) is at most C ε², and negative for x > ε",
@@ -122,6 +109,7 @@ def _proposition_22_upscaling() -> Finding:
             ["C > 0", "e > 0"],
         ),
         searched("the bound", _one_round_sides),
+        notes=["The reward is read at the final model, as in Claim 20, which the proof cites."],
     )
 
 
@@ -174,6 +162,7 @@ CLAIMS = (
         "approximately truthful.",
         _theorem_6,
         reconstructed=True,
+        cause=UNCOUNTED_LIES,
     ),
     Claim(
         "theorem-6-repaired",
@@ -187,15 +176,27 @@ CLAIMS = (
         "Theorem 6 holds for any L′-Lipschitz reward, with L′ in place of L.",
         _corollary_7,
         reconstructed=True,
+        cause=UNCOUNTED_LIES,
     ),
-    Claim("claim-21", "Any allowed lie raises that round's payment by at least C_t x_t².", _claim_21),
-    Claim("claim-21-upscaling", "Claim 21 holds for a ≥ 1.", _claim_21_upscaling, repairs="claim-21"),
-    Claim("proposition-22", "A lie in one round gains at most C_t (ε x_t − x_t²).", _proposition_22),
+    Claim("claim-21", "A lie with a ≥ 1 in one round raises that round's payment by at least C_t x_t².", _claim_21),
+    Claim("claim-21-upscaling", "Claim 21 for a ≥ 1, which is how the paper states it.", _claim_21, repairs="claim-21"),
+    Claim(
+        "proposition-22",
+        "For a lie with a ≥ 1 in one round, the reward's rise less that round's payment's is at most "
+        "C_t (ε x_t − x_t²), and is largest at some x_t ≤ ε.",
+        _proposition_22,
+    ),
     Claim(
         "proposition-22-upscaling",
-        "Proposition 22 holds for a ≥ 1, if that round's payment alone is counted.",
-        _proposition_22_upscaling,
+        "Proposition 22 for a ≥ 1 and that round's payment alone, which is how the paper states it.",
+        _proposition_22,
         repairs="proposition-22",
     ),
-    Claim("claim-23", "Over all rounds a lie gains at most √2 L G ε/N.", _claim_23, reconstructed=True),
+    Claim(
+        "claim-23",
+        "Over all rounds any strategy gains at most √2 L G ε/N.",
+        _claim_23,
+        reconstructed=True,
+        cause=UNCOUNTED_LIES,
+    ),
 )

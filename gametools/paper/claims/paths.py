@@ -6,10 +6,10 @@
 import numpy as np
 
 from gametools.paper import bounds
-from gametools.paper.evidence import Claim, Evidence, Finding, Sides, refutation, searched, shown, support
+from gametools.paper.evidence import MIXED_SIGNS, Claim, Evidence, Finding, Sides, refutation, searched, shown, support
 from gametools.paper.instances import X3, X4
+from gametools.paper.random_games import Trial, power
 from gametools.paper.setting import Setting
-from gametools.paper.trials import Trial, power
 
 
 def _claim_18() -> Finding:
@@ -123,6 +123,7 @@ CLAIMS = (
         "claim-18",
         "For any scalings, E‖Δ_{t+1}‖² ≤ c_t E‖Δ_t‖² + 2γ_t²(a − a′)² E‖g_i‖²/N², with γ_t Σa_j/N as c_t's step.",
         _claim_18,
+        cause=MIXED_SIGNS,
     ),
     Claim(
         "claim-18-nonnegative",

@@ -11,14 +11,13 @@ from gametools.base.arrays import Array
 from gametools.base.text import number
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
-from gametools.engines.simulation.draws import is_random
 from gametools.game.actions import ActionSet
 from gametools.game.regularity import Lipschitz, curvature_of, lipschitz_of
 from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
 from gametools.paper import bounds
 from gametools.paper.own_game.constants import constants_of, has_known_losses
-from gametools.paper.own_game.objective import gradient_peaks, objective_of
+from gametools.paper.own_game.objective import noiseless_path, objective_of
 from gametools.paper.setting import Setting
 
 DEFAULT_EPSILON = 0.01
@@ -38,6 +37,14 @@ def _tested(name: str, met: bool | None, wanted: str, otherwise: str) -> Hypothe
     return Hypothesis(name, status, wanted if met else otherwise)
 
 
+def epsilon_of(scenario: Scenario) -> float:
+    return scenario.payment.epsilon or scenario.epsilon or DEFAULT_EPSILON
+
+
+def foreign_features(game: Game) -> list[str]:
+    return []
+
+
 def _papers_deviations(game: Game, epsilon: float) -> Game:
     """The game with the paper's strategies only: fixed scalings of size at least 1, and no added noise."""
     actions = ActionSet(1.0, game.actions.high) if game.actions.low > -1 else ActionSet(hollow=True)
@@ -47,13 +54,20 @@ def _papers_deviations(game: Game, epsilon: float) -> Game:
 class Case:
     def __init__(self, scenario: Scenario, engine: str) -> None:
         self.scenario = scenario
-        self.epsilon = scenario.payment.epsilon or scenario.epsilon or DEFAULT_EPSILON
+        self.epsilon = epsilon_of(scenario)
         self.game = _papers_deviations(scenario.game, self.epsilon)
+        self.allowed = scenario.game.actions  # a proof may cover more, but a play must keep to these
         self.engine: Engine = choose_engine(self.game, engine)
         self.curvature = curvature_of(self.game.population) if has_known_losses(self.game) else None
-        convexity = self.curvature.convexity if self.curvature else 0
-        self.objective = objective_of(self.game, convexity) if convexity > 0 else None
+        self.objective = None
+        if self.curvature is not None and self.curvature.convexity > 0:
+            self.objective = objective_of(self.game, self.curvature)
         self.constants = constants_of(self.game, self.objective)
+        population = self.game.population
+        self.is_random = bool(population.noise_std.any() or (population.learners and population.learners.batch_size))
+        self.is_sampled = self.is_random and self.engine.name != "exact"
+        self.is_fedsgd = self.game.aggregator == "mean" and self.game.local_steps == 1
+        self.is_noiseless_quadratic = self.is_fedsgd and not self.is_random and population.quadratics is not None
 
     def value(self, name: str) -> float:
         value = self.constants[name].value
@@ -93,7 +107,8 @@ class Case:
         a Θ on which the projection never acts, which makes the game one of the paper's.
         """
         assert self.setting is not None
-        peaks = Lipschitz(gradient_peaks(self.game, profile), exact=True)
+        path = noiseless_path(self.game, lambda index, _: profile[:, index])
+        peaks = Lipschitz(path.gradient_norms.max(axis=0), exact=True)
         return self._reward_slope(peaks) <= self.setting.lipschitz * (1 + _ROUNDING)
 
     @cached_property
@@ -102,7 +117,7 @@ class Case:
         return {hypothesis.id: hypothesis for hypothesis in listed}
 
     def unmet(self, names: Sequence[str]) -> list[Hypothesis]:
-        """Those that do not hold. Without strong convexity most are not tested, and that one is unmet."""
+        """Those that do not hold. Some are not tested without FedSGD or strong convexity, which is then unmet."""
         return [each for each in self.hypotheses.values() if each.id in names and each.status != "holds"]
 
     def _structure(self) -> list[Hypothesis]:
@@ -110,7 +125,7 @@ class Case:
         return [
             _tested(
                 "fedsgd",
-                game.aggregator == "mean" and game.local_steps == 1,
+                self.is_fedsgd,
                 "the server averages one gradient per client",
                 "the paper needs the mean as protocol.aggregator, and protocol.local_steps = 1",
             ),
@@ -155,7 +170,8 @@ class Case:
             "no projection cuts off the minimiser of F",
             "the minimiser of F lies outside protocol.domain, so the projection keeps acting",
         )
-        return [convex, lipschitz, self._compactness(), interior, *assumptions]
+        compact = [self._compactness()] if self.is_fedsgd or self.game.domain is not None else []
+        return [convex, lipschitz, *compact, interior, *assumptions]
 
     def _compactness(self) -> Hypothesis:
         game, name, mend = self.game, "compact-domain", "there is no protocol.domain, and"
@@ -163,7 +179,7 @@ class Case:
             return Hypothesis(name, "holds", "the server projects onto protocol.domain")
         if game.population.noise_std.any() and game.simulation.noise == "gaussian":
             return Hypothesis(name, "fails", f"{mend} the noise carries θ out of every compact Θ")
-        if is_random(game) or game.population.quadratics is None:
+        if not self.is_noiseless_quadratic:
             return Hypothesis(name, "unverified", f"{mend} θ may leave the set where L is valid")
         return _tested(
             name,

@@ -1,12 +1,15 @@
 """The server's objective F = mean_i F_i, and the clients' gradients, away from any engine."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.game.population import Learners
 from gametools.game.rules import Game
+from gametools.game.schedules import Curvature
 from gametools.tables.partition import Rows
 
 
@@ -16,21 +19,25 @@ class Objective:
     least: float
     """F* with no constraint: exact for quadratics, and otherwise a lower bound."""
     at_start: float
+    curvatures: tuple[float, float]
+    """F's own m and H."""
 
 
-def objective_of(game: Game, convexity: float) -> Objective:
-    """For quadratic losses or a built-in model, with ``convexity`` above 0."""
+def objective_of(game: Game, curvature: Curvature) -> Objective:
+    """For quadratic losses or a built-in model, that are strongly convex."""
     quadratics, learners = game.population.quadratics, game.population.learners
     if quadratics is None:
         assert learners is not None
-        return _minimised(learners, game.start, convexity)
+        return _minimised(learners, game.start, curvature)
     bowl, origin = quadratics.curvature.mean(axis=0), quadratics.anchors.mean(axis=0)
     slope = quadratics.gradients(origin).mean(axis=0)
     best = origin - (slope / bowl if quadratics.is_diagonal else np.linalg.solve(bowl, slope))
-    return Objective(best, quadratics.losses(best).mean(), quadratics.losses(game.start).mean())
+    spectrum = bowl if quadratics.is_diagonal else np.linalg.eigvalsh(bowl)
+    ends = float(spectrum.min()), float(spectrum.max())
+    return Objective(best, quadratics.losses(best).mean(), quadratics.losses(game.start).mean(), ends)
 
 
-def _minimised(learners: Learners, start: Array, convexity: float) -> Objective:
+def _minimised(learners: Learners, start: Array, curvature: Curvature) -> Objective:
     from scipy.optimize import minimize
 
     def value_and_slope(theta: Array) -> tuple[float, Array]:
@@ -44,7 +51,8 @@ def _minimised(learners: Learners, start: Array, convexity: float) -> Objective:
 
     best = minimize(value_and_slope, start, jac=True, method="L-BFGS-B", tol=1e-14).x
     value, slope = value_and_slope(best)
-    return Objective(best, value - float(slope @ slope) / (2 * convexity), value_and_slope(start)[0])
+    least = value - float(slope @ slope) / (2 * curvature.convexity)
+    return Objective(best, least, value_and_slope(start)[0], (curvature.convexity, curvature.smoothness))
 
 
 def _scores(rows: Rows, theta: Array) -> Array:
@@ -62,15 +70,25 @@ def batch_variances(learners: Learners, theta: Array) -> Array:
     return np.maximum(variances, 0) / learners.batch_size
 
 
-def gradient_peaks(game: Game, profile: Array) -> Array:
-    """Each client's largest ‖∇F_i‖ along the path of a quadratic game with no noise and no projection."""
+class Path(NamedTuple):
+    gradient_norms: Array
+    """(T + 1, N)."""
+    end: Array
+    projected: bool
+
+
+@np.errstate(all="ignore")
+def noiseless_path(game: Game, choose: Callable[[int, Array], Array] | None = None) -> Path:
+    """FedSGD on quadratic losses. ``choose`` maps a round and its gradient norms to the scalings (all 1)."""
     quadratics = game.population.quadratics
     assert quadratics is not None
-    theta, gradients = game.start, quadratics.gradients(game.start)
-    peaks = np.linalg.norm(gradients, axis=-1)
-    with np.errstate(all="ignore"):
-        for size, scalings in zip(game.step_sizes, profile.T, strict=True):
-            theta = theta - size * scalings @ gradients / game.clients
-            gradients = quadratics.gradients(theta)
-            peaks = np.maximum(peaks, np.linalg.norm(gradients, axis=-1))
-    return peaks
+    theta, norms, projected = game.start, [], False
+    for index, size in enumerate(game.step_sizes):
+        gradients = quadratics.gradients(theta)
+        norms.append(np.linalg.norm(gradients, axis=-1))
+        theta = (
+            theta - size * (choose(index, norms[-1]) if choose else np.ones(game.clients)) @ gradients / game.clients
+        )
+        if game.domain is not None and not game.domain.contains(theta):
+            theta, projected = game.domain.project(theta), True
+    return Path(np.array([*norms, np.linalg.norm(quadratics.gradients(theta), axis=-1)]), theta, projected)

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from gametools.base.report import Report, Table
-from gametools.base.result import Result
 from gametools.base.text import client_label, number
+from gametools.engines.select import choose_engine
 from gametools.game.scenario import Scenario
-from gametools.paper.own_game.case import Case, Hypothesis
+from gametools.paper.own_game.case import Case, Hypothesis, epsilon_of, foreign_features
 from gametools.paper.own_game.constants import MEANINGS, Constant
-from gametools.paper.own_game.gains import theorem6_checks
-from gametools.paper.own_game.nudges import approximately_truthful_plays, proposition8_check, theorem9_checks
-from gametools.paper.own_game.participation import MAX_CLIENTS_TRAINED_ALONE, Participation, participation
-from gametools.paper.own_game.verdicts import Check
+from gametools.paper.own_game.proposition_8 import proposition8_check
+from gametools.paper.own_game.small_lies import plays_tried
+from gametools.paper.own_game.theorem_6 import theorem6_checks
+from gametools.paper.own_game.theorem_9 import theorem9_check
+from gametools.paper.own_game.training_alone import MAX_CLIENTS_TRAINED_ALONE, Participation, participation
+from gametools.paper.own_game.verdicts import CLAIMS, Check, unsettled
+from gametools.paper.presentation import Audit, find_claim
 
 _PHRASES = {
     "fails-here": "Fails here",
@@ -21,10 +24,11 @@ _PHRASES = {
     "unknown": "Unknown",
     "not-applicable": "Not applicable",
 }
+_REASONS = {"fails-here": "a play breaks it", "holds-here": "shown", "unknown": "neither shown nor broken"}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ScenarioAudit(Result):
+class ScenarioAudit(Audit):
     """The paper's bounds beside what happens in one game. ``epsilon`` is the ε inside the bounds."""
 
     claims: tuple[Check, ...]
@@ -35,64 +39,72 @@ class ScenarioAudit(Result):
     engine: str
     scenario: dict[str, Any]
 
-    def report(self) -> Report:
-        groups = {
-            phrase: [check.id for check in self.claims if check.verdict == verdict]
-            for verdict, phrase in _PHRASES.items()
-        }
+    def summary(self) -> Report:
+        groups = {phrase: [c.id for c in self.claims if c.verdict == verdict] for verdict, phrase in _PHRASES.items()}
         headline = " ".join(f"{phrase}: {', '.join(ids)}." for phrase, ids in groups.items() if ids)
-        details = [
-            f"\n{check.id}: {check.statement}\n- " + check.evidence.replace("\n", "\n- ") for check in self.claims
-        ]
-        return Report(headline, self._tables(), (*self._notes(), *details))
-
-    def _tables(self) -> tuple[Table, ...]:
-        claims = [(check.id, check.verdict, check.actual, check.bound_cell()) for check in self.claims]
-        constants = [(name, each.value, each.kind, MEANINGS[name]) for name, each in self.constants.items()]
-        hypotheses = [(each.id, each.status, each.detail) for each in self.hypotheses]
-        clients = [
-            (
-                client_label(row.client, row.name),
-                row.payment,
-                row.loss,
-                row.utility,
-                row.utility_alone,
-                row.better_alone,
-            )
-            for row in self.clients
-        ]
+        claims = tuple((c.id, c.verdict, c.actual, c.bound_cell(), _reason(c)) for c in self.claims)
+        clients = tuple(
+            (client_label(c.client, c.name), c.payment, c.loss, c.utility, c.utility_alone, c.better_alone)
+            for c in self.clients
+        )
         columns = ("client", "payment", "loss", "utility", "utility alone", "better alone")
+        tables = [Table(("claim", "verdict", "actual", "bound", "why"), claims)]
+        tables += [Table(columns, clients, "When all are truthful")] * (len(claims) > 1)
+        return Report(headline, tuple(tables), tuple(self._notes()))
+
+    def background(self) -> tuple[Table, ...]:
+        constants = tuple((name, each.value, each.kind, MEANINGS[name]) for name, each in self.constants.items())
+        hypotheses = tuple((each.id, each.status, each.detail) for each in self.hypotheses)
         return (
-            Table(("claim", "verdict", "actual", "bound"), tuple(claims)),
-            Table(("constant", "value", "known as", "meaning"), tuple(constants)),
-            Table(("hypothesis", "status", "detail"), tuple(hypotheses)),
-            Table(columns, tuple(clients), "When all are truthful"),
+            Table(("constant", "value", "known as", "meaning"), constants, "The paper's constants"),
+            Table(("hypothesis", "status", "detail"), hypotheses, "The paper's hypotheses"),
         )
 
     def _notes(self) -> list[str]:
-        notes = [
+        unmet = {name for check in self.claims for name in check.unmet}
+        notes = [f"{each.id} ({each.status}): {each.detail}." for each in self.hypotheses if each.id in unmet]
+        notes.append(
             f"The bounds are those of arXiv 2412.00980, first version, at ε = {number(self.epsilon)}. "
             f"Engine: {self.engine}."
-        ]
-        if not self.scenario.get("protocol", {}).get("domain"):
+        )
+        if self.constants["R"].value is not None and not self.scenario.get("protocol", {}).get("domain"):
             notes.append("With no protocol.domain, Θ is the hull of the start and the optima.")
-        if any(row.utility_alone is None for row in self.clients):
+        if len(self.claims) > 1 and any(row.utility_alone is None for row in self.clients):
             notes.append(
-                "A dash under 'utility alone' means that training alone diverges, or that the client is "
-                f"past the first {MAX_CLIENTS_TRAINED_ALONE}."
+                "A dash under 'utility alone' means that training alone diverges, or was not run: it is run for the "
+                f"first {MAX_CLIENTS_TRAINED_ALONE} clients, in games of the paper's kind."
             )
         return notes
 
 
-def audit_scenario(scenario: Scenario, engine: str) -> ScenarioAudit:
-    case = Case(scenario, engine)
-    plays = approximately_truthful_plays(case)
+def _reason(check: Check) -> str:
+    return f"needs {', '.join(check.unmet)}" if check.unmet else _REASONS[check.verdict]
+
+
+def _checks(case: Case, wanted: list[str]) -> list[Check]:
+    checks = theorem6_checks(case) if any(name.startswith("theorem-6") for name in wanted) else []
+    if not all(name.startswith("theorem-6") for name in wanted):
+        plays = plays_tried(case)
+        checks += [proposition8_check(case, plays), *(theorem9_check(case, plays, truthful=t) for t in (False, True))]
+    return [check for check in checks if check.id in wanted]
+
+
+def audit_scenario(scenario: Scenario, engine: str, only: str | None = None) -> ScenarioAudit:
+    wanted = list(CLAIMS) if only is None else [find_claim(only, list(CLAIMS))]
+    if foreign := foreign_features(scenario.game):
+        hypotheses = [Hypothesis("papers-game", "fails", f"the paper's game has no {'; '.join(foreign)}")]
+        checks = [unsettled(name, hypotheses) for name in wanted]
+        constants, chosen = dict.fromkeys(MEANINGS, Constant()), choose_engine(scenario, engine)
+    else:
+        case = Case(scenario, engine)
+        checks, hypotheses = _checks(case, wanted), list(case.hypotheses.values())
+        constants, chosen = case.constants, case.engine
     return ScenarioAudit(
-        claims=(*theorem6_checks(case), proposition8_check(case, plays), *theorem9_checks(case, plays)),
-        constants=case.constants,
-        hypotheses=tuple(case.hypotheses.values()),
-        clients=participation(case.engine),
-        epsilon=case.epsilon,
-        engine=case.engine.name,
+        claims=tuple(checks),
+        constants=constants,
+        hypotheses=tuple(hypotheses),
+        clients=participation(chosen, train_alone=not foreign),
+        epsilon=epsilon_of(scenario),
+        engine=chosen.name,
         scenario=scenario.to_dict(),
     )

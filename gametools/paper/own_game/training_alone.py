@@ -29,8 +29,9 @@ class Participation:
     better_alone: bool | None
 
 
-def participation(engine: Engine) -> tuple[Participation, ...]:
-    outcome, alone = engine.outcome(), _utilities_alone(engine)
+def participation(engine: Engine, *, train_alone: bool = True) -> tuple[Participation, ...]:
+    outcome = engine.outcome()
+    alone = _utilities_alone(engine) if train_alone else np.full(engine.game.clients, np.nan)
     rows = []
     for client, name in enumerate(engine.game.population.names):
         utility, known = float(outcome.utilities[client]), bool(np.isfinite(alone[client]))

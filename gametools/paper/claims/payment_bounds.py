@@ -4,9 +4,9 @@ import numpy as np
 import sympy
 
 from gametools.paper import bounds
-from gametools.paper.evidence import Claim, Finding, Sides, refutation, searched, shown, support
+from gametools.paper.evidence import NO_STATIONARY_POINT, Claim, Finding, Sides, refutation, searched, shown, support
 from gametools.paper.instances import X6
-from gametools.paper.trials import Trial, power
+from gametools.paper.random_games import Trial, power
 
 _X6_REACH = max(X6.game.curvatures) * (X6.domain[1] - X6.domain[0]) + X6.game.noise  # HR + σ
 
@@ -113,9 +113,10 @@ def _examples() -> Finding:
 CLAIMS = (
     Claim(
         "proposition-8",
-        "An approximately truthful client pays at most (√2 L G/(Nε)) [ε² + 2ε(HR + σ) + 2ζ² + ρ²] in all.",
+        "If all are approximately truthful, each pays at most (√2 L G/(Nε)) [ε² + 2ε(HR + σ) + 2ζ² + ρ²] in all.",
         _proposition_8,
         reconstructed=True,
+        cause=NO_STATIONARY_POINT,
     ),
     Claim(
         "proposition-8-repaired",
@@ -124,7 +125,7 @@ CLAIMS = (
         repairs="proposition-8",
     ),
     Claim("claim-28", "E‖g_i‖² ≤ 2H²R² + 2‖∇F_i(θ*)‖² + σ².", _claim_28),
-    Claim("corollary-29", "E‖g_i‖ ≤ HR + σ everywhere on Θ.", _corollary_29),
+    Claim("corollary-29", "E‖g_i‖ ≤ HR + σ everywhere on Θ.", _corollary_29, cause=NO_STATIONARY_POINT),
     Claim(
         "corollary-29-stationary",
         "Corollary 29 holds if ∇F_i is 0 somewhere in Θ.",
