@@ -78,7 +78,9 @@ class ScenarioAudit(Audit):
 
 
 def _reason(check: Check) -> str:
-    return f"needs {', '.join(check.unmet)}" if check.unmet else _REASONS[check.verdict]
+    if not check.unmet:
+        return _REASONS[check.verdict]
+    return f"needs {check.unmet[0]}" + f" and {len(check.unmet) - 1} more" * (len(check.unmet) > 1)
 
 
 def _checks(case: Case, wanted: list[str]) -> list[Check]:
