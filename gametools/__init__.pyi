@@ -15,6 +15,7 @@ from .game.finite import FiniteGame as FiniteGame
 from .game.scenario import Scenario as Scenario
 from .game.settings import Deviation as Deviation
 from .game.settings import Payment as Payment
+from .game.settings import Prior as Prior
 from .game.settings import Protocol as Protocol
 from .game.settings import Simulation as Simulation
 from .game.strategy import Strategy as Strategy

@@ -15,13 +15,9 @@ def obstacles_to_exact(game: Game) -> list[str]:
     obstacles = {
         "clients.model is not quadratic": learners is not None and not isinstance(learners.model, Ridge),
         "clients.batch_size draws minibatches": learners is not None and learners.batch_size is not None,
-        "protocol.aggregator is not the mean": game.aggregator != "mean",
-        "protocol.local_steps is above 1": game.local_steps > 1,
-        "protocol.domain projects": game.domain is not None,
-        "payment.rule is not Rule (1)": game.rule not in ("squared-norm", "none"),
-        "deviation.max_noise is above 0": game.max_noise > 0,
     }
-    return [obstacle for obstacle, present in obstacles.items() if present]
+    others = game.unsupported("reward_weights", "schedule")
+    return [obstacle for obstacle, present in obstacles.items() if present] + others
 
 
 def engine_reason(engine: Engine) -> str:

@@ -23,7 +23,12 @@ def mean(clients: int, trim: float) -> Operator:
 
 
 def median(clients: int, trim: float) -> Operator:
-    return _mean_of_the_middle(clients, (clients - 1) // 2)
+    return _mean_of_ranks((clients - 1) // 2, clients // 2)
+
+
+def lower_median(clients: int, trim: float) -> Operator:
+    """The lower of the two middle values, as ``torch.median`` gives."""
+    return _mean_of_ranks((clients - 1) // 2, (clients - 1) // 2)
 
 
 def trimmed_mean(clients: int, trim: float) -> Operator:
@@ -32,7 +37,8 @@ def trimmed_mean(clients: int, trim: float) -> Operator:
             'protocol.aggregator = "trimmed-mean" would cut both of the two messages. '
             'Add a third client, or use "mean".'
         )
-    return _mean_of_the_middle(clients, trimmed_at_each_end(clients, trim))
+    cut = trimmed_at_each_end(clients, trim)
+    return _mean_of_ranks(cut, clients - 1 - cut)
 
 
 def trimmed_at_each_end(clients: int, trim: float) -> int:
@@ -40,14 +46,14 @@ def trimmed_at_each_end(clients: int, trim: float) -> int:
     return min(max(math.floor(round(trim * clients, 9)), int(trim > 0)), (clients - 1) // 2)
 
 
-def _mean_of_the_middle(clients: int, cut: int) -> Operator:
+def _mean_of_ranks(first: int, last: int) -> Operator:
     def apply(messages: Array) -> Array:
-        kept = _in_order(messages)[cut : clients - cut]
+        kept = _in_order(messages)[first : last + 1]
         return sum(kept[1:], start=kept[0]) / len(kept)
 
     def adjoint(messages: Array, weights: Array) -> Array:
         ordered = _in_order(messages)
-        kept = (messages >= ordered[cut][..., None, :]) & (messages <= ordered[-1 - cut][..., None, :])
+        kept = (messages >= ordered[first][..., None, :]) & (messages <= ordered[last][..., None, :])
         # Messages that tie at the cut share the weight.
         return kept * (weights / kept.sum(axis=-2))[..., None, :]
 
@@ -70,5 +76,6 @@ def _in_order(messages: Array) -> list[Array]:
 AGGREGATORS: dict[str, Callable[[int, float], Operator]] = {
     "mean": mean,
     "median": median,
+    "lower-median": lower_median,
     "trimmed-mean": trimmed_mean,
 }

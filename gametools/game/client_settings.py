@@ -42,7 +42,7 @@ def _model(value: Any) -> Any:
     return value() if isinstance(value, type) else value
 
 
-def _curvature(value: Any) -> Array | tuple[Array, ...]:
+def curvature_entries(value: Any) -> Array | tuple[Array, ...]:
     def entry(given: Any, depth: int) -> Array:
         array = numbers(given, depth)
         return without_underflow(array, np.abs(array).max(keepdims=True))
@@ -86,7 +86,7 @@ class ClientSettings(Section):
 
     model: Annotated[Any, checked(_model)] = "quadratic"
     optima: Annotated[Any, checked(lambda value: numbers(value, 2))] = None
-    curvature: Annotated[Any, checked(_curvature)] = 1.0
+    curvature: Annotated[Any, checked(curvature_entries)] = 1.0
     noise_std: Annotated[Any, checked(lambda value: without_underflow(numbers(value, 1, least=0)))] = 0.0
     reward_weights: Annotated[Any, checked(lambda value: numbers(value, 2))] = None
     data: Annotated[Any, checked(_data)] = None

@@ -12,6 +12,21 @@ from gametools.base.errors import InputError, suggest
 from gametools.base.limits import MAX_MAGNITUDE, MAX_NUMBERS
 
 _SHAPES = ("a number", "a list of numbers", "a list of equally long lists of numbers")
+_HOMES = {
+    **dict.fromkeys(("weights", "weight", "sizes", "num_examples"), "protocol.weights"),
+    **dict.fromkeys(("lr", "learning_rate", "gamma"), "protocol.step_size"),
+    **dict.fromkeys(("participation", "fraction_fit", "clients_per_round"), "protocol.participation"),
+    **dict.fromkeys(("local_steps", "local_epochs", "epochs"), "protocol.local_steps"),
+    **dict.fromkeys(("momentum", "beta"), "protocol.momentum"),
+    **dict.fromkeys(("batch_size", "batch"), "clients.batch_size"),
+    **dict.fromkeys(("noise_std", "sigma"), "clients.noise_std"),
+    **dict.fromkeys(("coalition", "coalitions"), "deviation.coalition"),
+    "messages": "deviation.messages",
+    "message": "protocol.message",
+    "optima_std": "prior.optima_std",
+    "seed": "simulation.seed",
+}
+"""Keys that people put in another table, or know by another name."""
 
 
 def brief(value: object) -> str:
@@ -104,7 +119,9 @@ class Section(BaseModel):
         known = type(self).model_fields
         for key in keys:
             if key not in known:
-                raise InputError(f"Unknown key {self.section}.{key}. {suggest(key, known)}")
+                home = _HOMES.get(key)
+                mend = f"Did you mean {home}?" if home and home != f"{self.section}.{key}" else suggest(key, known)
+                raise InputError(f"Unknown key {self.section}.{key}. {mend}")
         try:
             super().__init__(**{key: value for key, value in keys.items() if value is not None})
         except ValidationError as error:

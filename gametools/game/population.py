@@ -96,7 +96,7 @@ def build_population(settings: ClientSettings) -> Population:
         # One unit step from 0 towards −μ_i: each message is then the client's report, and 2 F_i its MSE.
         mirrored = Quadratics.around(-optima, np.ones_like(optima))
         return Population(names, dimension, noise_std, given=mirrored, loss_scale=2.0)
-    quadratics = Quadratics.around(optima, _curvatures(settings.curvature, count, dimension))
+    quadratics = Quadratics.around(optima, curvatures_from(settings.curvature, count, dimension, "clients.curvature"))
     _require_semidefinite(quadratics)
     return Population(names, dimension, noise_std, given=quadratics)
 
@@ -127,18 +127,18 @@ def _require_dense_fits(count: int, dimension: int) -> None:
     require_at_most(count * dimension**2, MAX_NUMBERS, "Clients × dimension² of the curvature", _SMALLER_GAME)
 
 
-def _curvatures(given: float | Array | tuple[Array, ...], count: int, dimension: int) -> Array:
+def curvatures_from(given: float | Array | tuple[Array, ...], count: int, dimension: int, key: str) -> Array:
     if not isinstance(given, tuple):
         return np.full((count, dimension), float(given))
     if len(given) != count:
         raise InputError(
-            f"clients.curvature has {len(given)} entries, but clients.optima has {count} clients. "
+            f"{key} has {len(given)} entries, but there are {count} clients. "
             "Give one number, or per client a number, a diagonal or a matrix."
         )
     for client, entry in enumerate(given):
         if entry.shape != (dimension,) * entry.ndim:
             raise InputError(
-                f"clients.curvature has shape {entry.shape} for client {client}, but clients.optima has "
+                f"{key} has shape {entry.shape} for client {client}, but the model has "
                 f"dimension {dimension}. Give a number, {dimension} numbers or a square matrix of that size."
             )
     if all(entry.ndim < 2 for entry in given):
@@ -147,7 +147,7 @@ def _curvatures(given: float | Array | tuple[Array, ...], count: int, dimension:
     matrices = np.array([entry if entry.ndim == 2 else entry * np.eye(dimension) for entry in given])
     asymmetry = np.abs(matrices - matrices.mT).max(axis=(1, 2))
     for client in np.flatnonzero(asymmetry > 1e-12 * np.abs(matrices).max(axis=(1, 2))).tolist():
-        raise InputError(f"clients.curvature is not symmetric for client {client}. Give a symmetric matrix.")
+        raise InputError(f"{key} is not symmetric for client {client}. Give a symmetric matrix.")
     return (matrices + matrices.mT) / 2
 
 

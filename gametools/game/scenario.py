@@ -1,29 +1,21 @@
-"""A scenario: the user's settings, checked against each other and resolved into a game."""
+"""A scenario: the user's settings, and the game that they describe."""
 
-import math
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
-from gametools.base.arrays import Array, frozen
-from gametools.base.errors import InputError, require_at_most, suggest
-from gametools.base.limits import MAX_NUMBERS
+from gametools.base.errors import InputError, suggest
 from gametools.game.client_settings import ClientSettings
-from gametools.game.domains import Domain, build_domain
 from gametools.game.fields import Section, brief, numbers
-from gametools.game.population import Population, build_population, one_each
-from gametools.game.regularity import curvature_of, lipschitz_of
+from gametools.game.resolution import resolve
 from gametools.game.rules import Game
-from gametools.game.schedules import STEP_SCHEDULES, log_constants
-from gametools.game.settings import Deviation, Payment, Protocol, Simulation
+from gametools.game.settings import Deviation, Payment, Prior, Protocol, Simulation, payment_keys
 
 SCENARIO_FORMAT = 1
 SECTIONS: dict[str, type[Section]] = {
-    kind.section: kind for kind in (ClientSettings, Protocol, Payment, Deviation, Simulation)
+    kind.section: kind for kind in (ClientSettings, Protocol, Payment, Prior, Deviation, Simulation)
 }
 _TOP_LEVEL_KEYS = ("format", "epsilon", *SECTIONS)
 
@@ -36,7 +28,7 @@ class Scenario:
 
     Parameters
     ----------
-    clients, protocol, payment, deviation, simulation
+    clients, protocol, payment, deviation, simulation, prior
         The tables of a scenario file, each as its object or as a dict. The mean game has no protocol.
     epsilon
         The gain that a check tolerates.
@@ -49,6 +41,7 @@ class Scenario:
     payment: Payment
     deviation: Deviation
     simulation: Simulation
+    prior: Prior
     epsilon: float
     folder: Path | None
     lipschitz: float | None = field(init=False)
@@ -63,6 +56,7 @@ class Scenario:
         deviation: Deviation | Mapping[str, Any] | None = None,
         simulation: Simulation | Mapping[str, Any] | None = None,
         *,
+        prior: Prior | Mapping[str, Any] | None = None,
         epsilon: float = 0.01,
         folder: Path | None = None,
     ) -> None:
@@ -72,10 +66,12 @@ class Scenario:
             payment=_section(Payment, payment),
             deviation=_section(Deviation, deviation),
             simulation=_section(Simulation, simulation),
+            prior=_section(Prior, prior),
             epsilon=_epsilon(epsilon),
             folder=folder,
         )
-        game, lipschitz = _resolve(self)
+        sections = self.clients, self.protocol, self.payment, self.prior, self.deviation, self.simulation
+        game, lipschitz = resolve(*sections, self.epsilon)
         vars(self).update(game=game, lipschitz=lipschitz)
 
     @classmethod
@@ -125,6 +121,8 @@ class Scenario:
 def with_changes(tables: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """``tables`` with each dotted key of ``changes`` set, or removed where its value is ``None``."""
     changed = dict(tables)
+    if isinstance(payment := changed.get("payment"), Mapping):
+        changed["payment"] = _without_old_rule(payment, changes.get("payment.rule"), changes.get("payment.formula"))
     for dotted, value in changes.items():
         *parents, last = str(dotted).split(".")
         table = changed
@@ -137,6 +135,13 @@ def with_changes(tables: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[
         if value is None:
             del table[last]
     return changed
+
+
+def _without_old_rule(payment: Mapping[str, Any], rule: object, formula: object) -> Mapping[str, Any]:
+    """A new rule does not inherit the keys that only the old one took."""
+    if rule is None and formula is None:
+        return payment
+    return {key: value for key, value in payment.items() if key in payment_keys(rule, formula)}
 
 
 def require_scenario(scenario: object) -> Scenario:
@@ -158,78 +163,3 @@ def _epsilon(value: Any) -> float:
         return float(numbers(value, 0, least=0, largest=sys.float_info.max))
     except ValueError as error:
         raise InputError(f"epsilon {error}.") from None
-
-
-def _resolve(scenario: Scenario) -> tuple[Game, float | None]:
-    protocol = _protocol_of(scenario)
-    population = build_population(scenario.clients)
-    size = population.count * protocol.rounds
-    require_at_most(size, MAX_NUMBERS, "Clients × protocol.rounds", "Use fewer clients or rounds.")
-    start = one_each(protocol.start, population.dimension, "protocol.start", "coordinate")
-    domain = build_domain(protocol.domain, start)
-    if isinstance(protocol.step_size, str):
-        steps = STEP_SCHEDULES[protocol.step_size](curvature_of(population), population.count, protocol.rounds)
-    else:
-        steps = one_each(protocol.step_size, protocol.rounds, "protocol.step_size", "round")
-    weights = _reward_weights(scenario.clients.reward_weights, population.count)
-    constants, lipschitz = _constants(scenario.payment, population, weights, start, domain, steps)
-    game = Game(
-        population=population,
-        reward_weights=weights,
-        start=frozen(start),
-        step_sizes=frozen(steps),
-        domain=domain,
-        aggregator=protocol.aggregator,
-        trim=protocol.trim,
-        local_steps=protocol.local_steps,
-        rule=scenario.payment.rule,
-        constants=frozen(constants),
-        actions=scenario.deviation.actions,
-        schedule=scenario.deviation.schedule,
-        max_noise=scenario.deviation.max_noise,
-        epsilon=scenario.epsilon,
-        simulation=scenario.simulation,
-    )
-    return game, lipschitz
-
-
-def _protocol_of(scenario: Scenario) -> Protocol:
-    if scenario.clients.model == "mean":
-        if scenario.protocol is not None:
-            raise InputError('The "mean" model has one round and takes no [protocol] table. Remove the table.')
-        return Protocol(rounds=1, step_size=1.0)
-    if scenario.protocol is None:
-        raise InputError("The [protocol] table is missing. Add it, with protocol.rounds and protocol.step_size.")
-    return scenario.protocol
-
-
-def _reward_weights(weights: Array | None, count: int) -> Array | None:
-    if weights is None:
-        return None
-    if weights.shape != (count, count):
-        raise InputError(
-            f"clients.reward_weights has shape {weights.shape}. Give a row and a column for each of the "
-            f"{count} clients."
-        )
-    return None if np.array_equal(weights, np.eye(count)) else weights
-
-
-def _constants(
-    payment: Payment, population: Population, weights: Array | None, start: Array, domain: Domain | None, steps: Array
-) -> tuple[Array, float | None]:
-    if payment.rule == "none":
-        return np.zeros(len(steps)), None
-    if not isinstance(payment.constant, str):
-        return one_each(payment.constant, len(steps), "payment.constant", "round"), None
-    assert payment.epsilon is not None
-    lipschitz = payment.lipschitz or lipschitz_of(population, start, domain).of_rewards(weights, population.loss_scale)
-    with np.errstate(over="ignore", invalid="ignore"):
-        logs = log_constants(
-            payment.constant, curvature_of(population), steps, population.count, lipschitz, payment.epsilon
-        )
-    if not logs.max() < math.log(sys.float_info.max):
-        raise InputError(
-            f'payment.constant = "{payment.constant}" reaches 1e{logs.max() / math.log(10):.0f}, beyond float64. '
-            'Lower protocol.rounds or protocol.step_size, or use "contraction" or a number.'
-        )
-    return np.exp(logs), lipschitz

@@ -1,4 +1,4 @@
-"""The ``[protocol]``, ``[payment]``, ``[deviation]`` and ``[simulation]`` tables of a scenario."""
+"""The ``[protocol]``, ``[payment]``, ``[prior]``, ``[deviation]`` and ``[simulation]`` tables of a scenario."""
 
 import math
 import sys
@@ -10,9 +10,31 @@ from pydantic import Field, model_validator
 from gametools.base.limits import MAX_LOCAL_STEPS, MAX_MAGNITUDE, MAX_REPLICATES, MAX_ROUNDS
 from gametools.game.actions import NAMED_ACTION_SETS, ActionSet
 from gametools.game.aggregators import AGGREGATORS
-from gametools.game.fields import Count, Real, Section, brief, checked, numbers, one_of, without_underflow
-from gametools.game.payments import PAYMENT_RULES
+from gametools.game.charges import NAMED_CHARGES
+from gametools.game.client_settings import curvature_entries
+from gametools.game.fields import (
+    Count,
+    Flag,
+    Real,
+    Section,
+    brief,
+    checked,
+    describe,
+    numbers,
+    one_of,
+    without_underflow,
+)
 from gametools.game.schedules import PAYMENT_SCHEDULES, STEP_SCHEDULES
+
+PAYMENT_RULES = (*NAMED_CHARGES, "score", "audited-groves", "none")
+_CONSTANT_KEYS, _SCORE_KEYS = ("constant", "epsilon", "lipschitz"), ("tau", "floor", "public_curvature")
+
+
+def payment_keys(rule: object, formula: object) -> tuple[str, ...]:
+    """The keys of ``[payment]`` that go with this rule, or with a formula."""
+    if formula is not None:
+        return ("formula", "balance", *_CONSTANT_KEYS)
+    return ("rule", *{"score": _SCORE_KEYS, "audited-groves": ()}.get(str(rule), _CONSTANT_KEYS))
 
 
 def _name_or_function(value: Any, names: Collection[str]) -> Any:
@@ -38,6 +60,21 @@ def _constant(value: Any) -> Any:
     if isinstance(value, str):
         return _schedule_name(value, PAYMENT_SCHEDULES)
     return numbers(value, 1, least=0, largest=sys.float_info.max)
+
+
+def _aggregator(value: Any) -> Any:
+    if isinstance(value, str) and value.casefold().startswith(("weighted", "fedavg")):
+        raise ValueError(f'cannot be {brief(value)}. For FedAvg\'s mean, keep "mean" and set protocol.weights = "rows"')
+    return _name_or_function(value, AGGREGATORS)
+
+
+def _weights(value: Any) -> Any:
+    if isinstance(value, str):
+        return one_of(value, ["rows"])
+    weights = numbers(value, 1, least=0)
+    if not weights.any():
+        raise ValueError("are all 0. Give some client a positive weight")
+    return without_underflow(weights)
 
 
 def _domain(value: Any) -> dict[str, Any]:
@@ -73,9 +110,13 @@ class Protocol(Section):
     step_size: Annotated[Any, checked(_step_size)]
     start: Annotated[Any, checked(lambda value: numbers(value, 1))] = 0.0
     domain: Annotated[Any, checked(_domain)] = None
-    aggregator: Annotated[Any, checked(lambda value: _name_or_function(value, AGGREGATORS))] = "mean"
+    aggregator: Annotated[Any, checked(_aggregator)] = "mean"
     trim: Annotated[Real, Field(ge=0, lt=0.5)] = 0.1
     local_steps: Annotated[Count, Field(ge=1, le=MAX_LOCAL_STEPS)] = 1
+    weights: Annotated[Any, checked(_weights)] = None
+    momentum: Annotated[Real, Field(ge=0, lt=1)] = 0.0
+    participation: Annotated[Count, Field(ge=1)] | None = None
+    message: Literal["gradient", "delta"] = "gradient"
 
 
 class Payment(Section):
@@ -87,6 +128,22 @@ class Payment(Section):
     constant: Annotated[Any, checked(_constant)] = 0.0
     epsilon: Annotated[Real, Field(gt=0)] | None = None
     lipschitz: Annotated[Real, Field(gt=0)] | None = None
+    formula: str | None = None
+    balance: Flag = True
+    tau: Annotated[Real, Field(ge=0, le=1)] = 1.0
+    floor: Annotated[Real, Field(ge=0, le=MAX_MAGNITUDE)] = 0.0
+    public_curvature: Annotated[Any, checked(curvature_entries)] = None
+
+    def applicable_keys(self) -> Collection[str]:
+        return payment_keys(self.rule, self.formula)
+
+    @model_validator(mode="after")
+    def _keys_fit_the_rule(self) -> Self:
+        for key in self.given():
+            if key not in self.applicable_keys():
+                owner = "payment.formula" if self.formula is not None else f'payment.rule = "{describe(self.rule)}"'
+                raise ValueError(f"payment.{key} does not go with {owner}. Remove it, as with --set payment.{key}=")
+        return self
 
     @model_validator(mode="after")
     def _named_schedules_need_epsilon(self) -> Self:
@@ -98,6 +155,14 @@ class Payment(Section):
         return self
 
 
+class Prior(Section):
+    """What a deviator does not know. The arguments are the keys of the ``[prior]`` table."""
+
+    section: ClassVar[str] = "prior"
+
+    optima_std: Annotated[Real, Field(ge=0, le=MAX_MAGNITUDE)] = 0.0
+
+
 class Deviation(Section):
     """What a client may do. The arguments are the keys of the ``[deviation]`` table."""
 
@@ -106,6 +171,8 @@ class Deviation(Section):
     scalings: Annotated[Any, checked(_scalings)] = "|a|>=1"
     schedule: Literal["per-round", "constant", "adaptive"] = "per-round"
     max_noise: Annotated[Real, Field(ge=0, le=MAX_MAGNITUDE)] = 0.0
+    messages: Literal["scaled", "biased", "any"] = "scaled"
+    coalition: Annotated[Count, Field(ge=1)] = 1
 
     @property
     def actions(self) -> ActionSet:

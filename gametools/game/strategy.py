@@ -1,13 +1,16 @@
-"""What one client does: a scaling per round, perhaps with added noise, or a feedback policy."""
+"""What a client or a coalition does to its messages."""
 
+import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gametools.base.arrays import Array, floats
+from gametools.base.arrays import Array, floats, nested
 from gametools.game.actions import ActionSet
+from gametools.game.feedback import Feedback
 
 Vectors = tuple[tuple[float, ...], ...]
 Matrices = Vectors | tuple[Vectors, ...]
@@ -50,23 +53,59 @@ class Policy:
 
 @dataclass(frozen=True, kw_only=True)
 class Strategy:
-    """The message in round t is ``scalings[t]`` times the gradient, plus noise of RMS norm ``noise[t]``."""
+    """Round t's message is ``scalings[t]`` times the true one, plus ``bias[t]`` and noise of RMS norm ``noise[t]``.
+
+    A ``policy`` chooses the scalings instead, and a ``feedback`` the whole message. In a coalition's strategy these
+    fields are the first member's, but for ``feedback``, which speaks for all.
+    """
 
     kind: str
-    """``truthful``, ``constant``, ``per-round`` or ``adaptive``."""
+    """``truthful``, ``constant``, ``per-round``, ``adaptive``, ``biased``, ``feedback`` or ``joint``."""
     scalings: tuple[float, ...]
     noise: tuple[float, ...] | None = None
     policy: Policy | None = None
+    bias: Vectors | None = None
+    feedback: Feedback | None = None
+    members: tuple[int, ...] | None = None
+    partners: "tuple[Strategy, ...] | None" = None
+    """What the members after the first do."""
 
     @classmethod
-    def of(cls, scalings: ArrayLike, noise: ArrayLike | None = None, policy: Policy | None = None) -> "Strategy":
-        """The strategy with these parts, and the kind that they imply."""
+    def of(
+        cls,
+        scalings: ArrayLike,
+        noise: ArrayLike | None = None,
+        policy: Policy | None = None,
+        *,
+        bias: ArrayLike | None = None,
+        feedback: Feedback | None = None,
+    ) -> "Strategy":
+        """One client's strategy with these parts, and the kind that they imply."""
         values = floats(scalings)
         norms = floats(np.broadcast_to(noise, len(values))) if noise is not None and np.any(noise) else None
-        if policy is not None:
+        added = nested(bias) if bias is not None and np.any(bias) else None
+        if feedback is not None or added is not None:
+            kind = "biased" if feedback is None else "feedback"
+        elif policy is not None:
             kind = "adaptive"
         elif len(set(values)) > 1 or (norms and len(set(norms)) > 1):
             kind = "per-round"
         else:
             kind = "truthful" if values[0] == 1 and norms is None else "constant"
-        return cls(kind=kind, scalings=values, noise=norms, policy=policy)
+        return cls(kind=kind, scalings=values, noise=norms, policy=policy, bias=added, feedback=feedback)
+
+    @classmethod
+    def joint(cls, members: Sequence[int], parts: Sequence["Strategy"]) -> "Strategy":
+        """The members' strategies as one; a lone member's stays as it is."""
+        if len(members) == 1:
+            return parts[0]
+        return dataclasses.replace(parts[0], kind="joint", members=tuple(map(int, members)), partners=tuple(parts[1:]))
+
+    @property
+    def parts(self) -> tuple["Strategy", ...]:
+        """One for each member."""
+        return (self, *(self.partners or ()))
+
+    def players(self, client: int) -> tuple[int, ...]:
+        """Who plays this strategy of ``client``. Its gain is the sum of theirs."""
+        return self.members or (client,)

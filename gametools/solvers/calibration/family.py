@@ -40,7 +40,7 @@ class Family:
     def of(cls, scenario: Scenario, engine: str) -> "Family":
         """A schedule of zeros has no multiples to choose from, so it counts as the number 0."""
         game, given = scenario.game, scenario.payment.constant
-        if game.rule == "none":
+        if scenario.payment.rule == "none":
             raise InputError(
                 'payment.rule is "none", so no constant changes anything. '
                 "To calibrate Rule (1), add --set payment.rule=squared-norm."
