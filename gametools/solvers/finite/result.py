@@ -1,12 +1,14 @@
 """The result of ``nash``, and its report."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from gametools.base.report import Cell, Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
 from gametools.base.text import number
 from gametools.game.finite import FiniteGame
+from gametools.solvers.finite.labels import distinct_labels
 from gametools.solvers.finite.profiles import NashEquilibrium
 from gametools.solvers.finite.search import Limit
 
@@ -29,7 +31,7 @@ class NashResult(Result):
     stopped_by
         Why not: the limit on ``work``, or on the number of ``equilibria``.
     players, actions
-        The names, in the order that the strategies follow.
+        The names as given, in the order that the strategies follow. Tables number blank and repeated ones.
     payoff_source
         ``given`` by the user, ``rounded`` to floats by the exact engine, or ``sampled`` by the simulator.
     engine, grid, scenario
@@ -67,23 +69,39 @@ class NashResult(Result):
         subject = {"given": "The game", "rounded": "The grid game", "sampled": "The sampled grid game"}
         return f"{subject[self.payoff_source]} has {f'exactly {counted}' if count else 'no pure equilibrium'}."
 
+    @cached_property
+    def _player_labels(self) -> list[str]:
+        return distinct_labels(self.players, "player")
+
+    @cached_property
+    def _action_labels(self) -> list[list[str]]:
+        return [distinct_labels(names, "action") for names in self.actions]
+
     def _table(self, equilibria: tuple[NashEquilibrium, ...]) -> Table:
+        texts = [self._strategy_texts(equilibria, player) for player in range(len(self.players))]
         rows: list[tuple[Cell, ...]] = [
-            (index, name, self._strategy_text(equilibrium, player), equilibrium.payoffs[player])
+            (index, name, texts[player][index], equilibrium.payoffs[player])
             for index, equilibrium in enumerate(equilibria)
-            for player, name in enumerate(self.players)
+            for player, name in enumerate(self._player_labels)
         ]
         columns = ("action", "payoff") if self.grid is None else ("scaling", "utility")
         return Table(("equilibrium", "player", *columns), tuple(rows))
 
-    def _strategy_text(self, equilibrium: NashEquilibrium, player: int) -> str:
+    def _strategy_texts(self, equilibria: tuple[NashEquilibrium, ...], player: int) -> list[str]:
+        """Long fractions are rounded, unless different strategies would then read alike."""
+        texts = [self._strategy_text(each, player, rounded=True) for each in equilibria]
+        if len(set(texts)) == len({each.exact_strategies[player] for each in equilibria}):
+            return texts
+        return [self._strategy_text(each, player, rounded=False) for each in equilibria]
+
+    def _strategy_text(self, equilibrium: NashEquilibrium, player: int, rounded: bool) -> str:
         parts = []
         for index, exact in enumerate(equilibrium.exact_strategies[player]):
             if exact != "0":
-                name = self.actions[player][index] or f"action {index}"
-                short = len(exact) <= _LONGEST_FRACTION_SHOWN
-                share = exact if short else number(equilibrium.strategies[player][index])
-                parts.append(name if exact == "1" else f"{name} (p = {share})")
+                name = self._action_labels[player][index]
+                long = len(exact) > _LONGEST_FRACTION_SHOWN
+                share = number(equilibrium.strategies[player][index]) if rounded and long else exact
+                parts.append(name if exact == "1" and rounded else f"{name} (p = {share})")
         return ", ".join(parts)
 
     def _search_notes(self) -> list[str]:
@@ -137,6 +155,6 @@ class NashResult(Result):
         if gain <= 0:
             return "Truthful play is an equilibrium on this grid."
         return (
-            f"Truthful play is not an equilibrium on this grid: {self.players[player]} gains {number(gain)} "
-            f"with a = {self.actions[player][action]}."
+            f"Truthful play is not an equilibrium on this grid: {self._player_labels[player]} gains {number(gain)} "
+            f"with a = {self._action_labels[player][action]}."
         )
