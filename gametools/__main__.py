@@ -3,15 +3,29 @@
 import sys
 
 
+def _command() -> int:
+    from gametools.cli import exits
+
+    try:
+        from gametools.cli.app import run
+    except (MemoryError, OSError) as error:
+        return exits.report(error)
+    except Exception as error:
+        exits.tell(f"internal error: gametools cannot start: {error}. Install it again.")
+        return exits.INTERNAL_ERROR
+    code = run(sys.argv[1:])
+    exits.drop_unwritten()
+    return code
+
+
 def main() -> None:
     try:
-        from gametools.cli import app
+        from gametools.cli import exits, supervisor
+
+        exits.prepare_streams()
+        supervisor.supervise(_command)
     except KeyboardInterrupt:
         sys.exit(130)
-    except Exception as error:  # Python would exit with 1, which reads as "violated"
-        print(f"internal error: gametools cannot start: {error}. Install it again.", file=sys.stderr)
-        sys.exit(70)
-    app.main()
 
 
 if __name__ == "__main__":

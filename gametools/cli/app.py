@@ -1,28 +1,20 @@
 """The ``gametools`` command: its subcommands, and exit codes that never read as a verdict."""
 
 import importlib
-import io
-import os
-import sys
-import traceback
 import warnings
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
-from gametools.base.errors import InputError
 from gametools.cli import COMMANDS
-from gametools.cli.output import tell
-
-BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, BROKEN_PIPE = 2, 70, 130, 141
+from gametools.cli.exits import BAD_INPUT, BROKEN_PIPE, INTERNAL_ERROR, INTERRUPTED, report, tell
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
 
-        print(f"gametools {version('gametools')}")
+        print(f"gametools {version('gametools')}", flush=True)
         raise typer.Exit
 
 
@@ -46,50 +38,34 @@ def build_app() -> typer.Typer:
     return app
 
 
-def _warning_printer() -> Callable[..., None]:
-    """It prints each warning once, though a command may build many engines."""
-    shown: set[str] = set()
-
-    def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        if str(message) not in shown:
-            shown.add(str(message))
-            tell(f"warning: {message}")
-
-    return show
-
-
 def run(arguments: list[str]) -> int:
     """Run one command line and return its exit code."""
+    delivered: dict[str, bool] = {}
+
+    def show_once(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in delivered:  # a command may build many engines
+            delivered[str(message)] = tell(f"warning: {message}")
+
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _warning_printer()
-            build_app()(arguments, prog_name="gametools")
+            warnings.showwarning = show_once
+            code = _exit_code(arguments)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Exception as error:
+        return report(error)
+    # A verdict may not mean what it seems without its warning.
+    return code if all(delivered.values()) or code >= INTERNAL_ERROR else BAD_INPUT
+
+
+def _exit_code(arguments: list[str]) -> int:
+    try:
+        build_app()(arguments, prog_name="gametools")
     except SystemExit as stop:
         # Typer turns these into exit code 1, which here means "violated".
         if isinstance(stop.__context__, BrokenPipeError):
             return BROKEN_PIPE
-        if isinstance(stop.__context__, typer.Abort):
+        if isinstance(stop.__context__, typer.Abort) or not isinstance(stop.code, int):
             return INTERNAL_ERROR
-        return stop.code if isinstance(stop.code, int) else INTERNAL_ERROR
-    except InputError as error:
-        tell(f"error: {error}")
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except Exception as error:
-        if os.environ.get("GAMETOOLS_DEBUG"):
-            traceback.print_exc()
-        tell(f"internal error: {type(error).__name__}: {error}")
-        tell("This is a bug in gametools, not a verdict. GAMETOOLS_DEBUG=1 shows where it happened.")
-        return INTERNAL_ERROR
+        return stop.code
     return 0
-
-
-def main() -> None:
-    for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    code = run(sys.argv[1:])
-    if code == INTERRUPTED:
-        tell("Interrupted.")
-    sys.exit(code)

@@ -1,5 +1,6 @@
 """Printing: the result on standard output, progress and warnings on standard error."""
 
+import errno
 import sys
 import time
 from collections.abc import Iterator
@@ -9,18 +10,16 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
+from gametools.base.errors import InputError
 from gametools.base.progress import on_progress
 from gametools.base.text import printable
+from gametools.cli.exits import tell
 
 if TYPE_CHECKING:
     from gametools.base.result import Result
 
 _SECONDS_BETWEEN_LOG_LINES = 5.0
 _WIDTH_WHEN_PIPED = 110
-
-
-def tell(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -39,17 +38,27 @@ def working(plot: Path | None = None) -> Iterator[None]:
 
 def finish(result: "Result", as_json: bool, plot: Path | None = None) -> NoReturn:
     """Print the result, draw it if asked, and exit with its code."""
+    try:
+        _print(result, as_json)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        cause = "it is closed" if error.errno == errno.EBADF else error.strerror
+        raise InputError(f"Cannot write the result to standard output: {cause}.") from error
+    if plot is not None:
+        from gametools.plots.saving import save_plot
+
+        save_plot(result, plot)
+    raise typer.Exit(result.exit_code)
+
+
+def _print(result: "Result", as_json: bool) -> None:
     if as_json:
         print(result.to_json(), flush=True)
     else:
         from rich.console import Console
 
         result.report().show(Console(width=None if sys.stdout.isatty() else _WIDTH_WHEN_PIPED))
-    if plot is not None:
-        from gametools.plots.saving import save_plot
-
-        save_plot(result, plot)
-    raise typer.Exit(result.exit_code)
 
 
 @contextmanager

@@ -96,8 +96,8 @@ def test_a_point_that_kills_its_workers_fails_alone(tmp_path):
 
 def test_ctrl_c_does_not_reach_workers_that_are_still_starting(tmp_path):
     with started("gametools", "sweep", "game-a", "--vary", "epsilon=1,2", "--workers", 2, gate=tmp_path) as process:
-        # Two of the children track the pool's semaphores.
-        wait_until(lambda: len(psutil.Process(process.pid).children()) > 2)
+        # One descendant runs the command, and two track the pool's semaphores.
+        wait_until(lambda: len(psutil.Process(process.pid).children(recursive=True)) > 3)
         time.sleep(0.05)
         os.killpg(process.pid, signal.SIGINT)
         _, errors = process.communicate(timeout=30)
