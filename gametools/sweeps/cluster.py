@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any
 
 from gametools.base.errors import GametoolsWarning, InputError, import_extra
-from gametools.sweeps.executors import Finished, Parcels, on_executor
 from gametools.sweeps.grid import Point
 from gametools.sweeps.point import Job
+from gametools.sweeps.workers import Dispatcher, Finished
 
 CONNECT_SECONDS = 5
 _SHARED_FROM_BYTES = 100_000
@@ -72,4 +72,4 @@ def on_cluster(client: Any, job: Job, points: list[Point]) -> Finished:
     if not client.nthreads():
         message = "The Dask scheduler has no workers yet. The sweep waits for them."
         warnings.warn(message, GametoolsWarning, stacklevel=2)
-    yield from on_executor(partial(client.submit, pure=False), Parcels(job, points, share), points, cancel)
+    yield from Dispatcher(job, points, share).on_executor(partial(client.submit, pure=False), cancel)

@@ -17,14 +17,37 @@ import numpy as np
 
 from gametools.files.plugins import Plugin
 from gametools.game.client_settings import DataSource
+from gametools.game.fields import describe
+from gametools.game.scenario import SECTIONS, Scenario
 
 _LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 _CLASS_MEMBERS = ("__init__", "__call__")
+_FIRST_KEYS = {
+    "clients": "model optima curvature noise_std reward_weights data target client_column ignore decimal count split "
+    "skew concentration split_seed holdout l2 intercept standardize batch_size",
+    "protocol": "rounds step_size start domain aggregator trim local_steps",
+    "payment": "rule constant epsilon lipschitz",
+    "deviation": "scalings schedule max_noise",
+    "simulation": "replicates seed confidence max_scaling noise",
+}
 
 
 def fingerprint(value: Any) -> str:
     """Sixteen hexadecimal digits."""
     return _digest(value, ()).hex()[:16]
+
+
+def settings_of(scenario: Scenario) -> dict[str, Any]:
+    """The tables as given, less what later versions added and is at its default. Old sweeps keep their fingerprint."""
+    tables = scenario.given()
+    for name in tables.keys() & SECTIONS.keys():
+        fields, first = SECTIONS[name].model_fields, _FIRST_KEYS.get(name, "").split()
+        tables[name] = {
+            key: value
+            for key, value in tables[name].items()
+            if key in first or fingerprint(describe(value)) != fingerprint(describe(fields[key].default))
+        }
+    return {name: table for name, table in tables.items() if table != {} or name in _FIRST_KEYS}
 
 
 def _digest(value: Any, parents: tuple[int, ...]) -> bytes:
@@ -39,6 +62,8 @@ def _digest(value: Any, parents: tuple[int, ...]) -> bytes:
 
 def _parts(value: Any) -> tuple[Any, ...]:
     """The value's kind, and then what it consists of."""
+    if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
+        value = value.tolist()  # its pickle holds an address
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and value.is_integer():

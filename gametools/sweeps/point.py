@@ -1,6 +1,5 @@
 """Checking one point, in such a way that its rows do not depend on where it runs."""
 
-import pickle
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
@@ -17,8 +16,7 @@ from gametools.game.scenario import Scenario, with_changes
 from gametools.solvers.check.check import CheckResult, check
 from gametools.solvers.check.verdict import judge
 from gametools.solvers.response import Response
-from gametools.sweeps.cells import one_line
-from gametools.sweeps.result import Row, Rows
+from gametools.sweeps.result import Row, Rows, one_line
 
 _FLOATS = ("gain", "upper_bound", "truthful_utility", "reward_gain", "payment_change", "max_distortion")
 
@@ -36,21 +34,18 @@ def failure(message: str) -> Rows:
     return (Row(error=one_line(message)),)
 
 
+def cause_of(error: BaseException) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
 def check_point(job: Job, changes: Mapping[str, Any]) -> Rows:
     with _conditions.held() as warned, on_progress(None):
         try:
             result = check(Scenario.from_dict(with_changes(job.tables, changes)), job.client, engine=job.engine)
-        except InputError as error:
-            return failure(str(error))
         except (Exception, SystemExit) as error:
-            return failure(f"{type(error).__name__}: {error}")
+            return failure(cause_of(error))
     warning = one_line(" ".join(dict.fromkeys(warned))) or None
     return tuple(_row(result, response, warning) for response in result.clients)
-
-
-def check_pickled_point(job: bytes, changes: Mapping[str, bytes]) -> Rows:
-    """What workers run. Bytes pass through any executor, where a lambda would not."""
-    return check_point(pickle.loads(job), {key: pickle.loads(value) for key, value in changes.items()})
 
 
 def _row(result: CheckResult, response: Response, warning: str | None) -> Row:

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gametools.base.report import Cell, Report, Table, cell_text
 from gametools.base.result import Result
-from gametools.base.text import client_label
+from gametools.base.text import client_label, printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FAILED = "error"
+_MAX_CELL_CHARACTERS = 30_000  # a spreadsheet's cell holds little more
 _POINTS_SHOWN = 40
 _MESSAGES_SHOWN = 5
 
@@ -46,6 +47,15 @@ class Row(NamedTuple):
 
 
 Rows = tuple[Row, ...]
+FIRST_COLUMNS = Row._fields[: Row._fields.index("error") + 1]
+"""Every sweep's file has these. A new field goes after them, and is empty in the rows of older files."""
+BOOKKEEPING = ("checksum", "point", "sweep_format", "fingerprint")
+
+
+def one_line(text: str) -> str:
+    """Text as a row holds it. With no line breaks inside rows, a torn row is always the file's last line."""
+    line = printable(text).replace("\n", "\\n")
+    return line if len(line) <= _MAX_CELL_CHARACTERS else line[: _MAX_CELL_CHARACTERS - 1] + "…"
 
 
 def result_columns(keys: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,54 +1,119 @@
-"""The tables and plug-ins that a sweep's values name, read once and here, so that workers need no disk."""
+"""Where a point's scenario comes from: changed keys, or the user's function.
 
+Either way its tables and plug-ins are read here, so that workers need no disk.
+"""
+
+import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from gametools.base.errors import InputError
+import numpy as np
+
+from gametools.base.errors import InputError, suggest
 from gametools.files.plugins import load_plugin, names_a_plugin
 from gametools.files.scenario import PLUGIN_KEYS, with_table
-from gametools.game.scenario import Scenario, with_changes
-from gametools.sweeps.fingerprint import fingerprint
+from gametools.game.fields import brief
+from gametools.game.scenario import SECTIONS, Scenario, with_changes
+from gametools.sweeps.fingerprint import fingerprint, settings_of
+from gametools.sweeps.grid import PointError, Resolve, require_rows
+from gametools.sweeps.point import cause_of
+from gametools.sweeps.result import BOOKKEEPING, result_columns
 
-_HINTS = ("target", "client_column", "decimal", "ignore")
+_KEYS = (
+    "epsilon",
+    *SECTIONS,
+    *(f"{name}.{key}" for name, section in SECTIONS.items() for key in section.model_fields),
+    *(f"protocol.domain.{key}" for key in ("low", "high", "radius")),
+)
+_DECIDE_WHAT_APPLIES = {"clients", "clients.model", "clients.client_column"}
+_READ_WITH_THE_TABLE = ("clients.decimal", "clients.columns", "clients.encoding")
+_HINTS = ("data", "target", "client_column", "decimal", "ignore", "columns", "encoding", "missing")
 
 
-class Sources:
-    def __init__(self, scenario: Scenario, lists: Mapping[str, list[Any]], allow_plugins: bool) -> None:
-        self._tables = scenario.given()
-        self._folder = scenario.folder or Path()
-        self._found: dict[tuple[str, ...], tuple[Any, str] | InputError] = {}
-        if not allow_plugins:  # refuse the sweep, and not each of its points
-            for varied, values in lists.items():
-                for value in values:
-                    for key, reference in _plugins_in({varied: value}):
-                        load_plugin(reference, self._folder, key, allowed=False)
+def from_function(make: Callable[..., Any], lists: Mapping[str, list[Any]], alone: bool) -> Resolve:
+    """Each point is known by the scenario that ``make`` gives. ``alone`` says that one client is checked."""
+    try:
+        inspect.signature(make).bind(**lists)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The function must take the varied keys as keywords, and need no others: {error}.") from None
+    if taken := [key for key in lists if key in (*result_columns(("epsilon",)), *BOOKKEEPING)]:
+        raise InputError(f"Cannot vary {taken[0]}: a column of the results has that name. Rename the parameter.")
+    kept: dict[str, Any] = {}  # equal settings, such as a table, are held and sent once
 
-    def read(self, changes: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-        """Each key at which ``changes`` name a file, with its content; and the contents' fingerprints."""
-        found = {key: self._plugin(key, reference) for key, reference in _plugins_in(changes)}
-        if isinstance(_value_at(changes, "clients", "data"), str | os.PathLike):
-            found["clients.data"] = self._table(with_changes(self._tables, changes)["clients"])
-        return {key: content for key, (content, _) in found.items()}, [digest for _, digest in found.values()]
+    def resolve(values: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        try:
+            scenario = make(**values)
+        except Exception as error:
+            raise PointError(cause_of(error)) from error
+        if not isinstance(scenario, Scenario):
+            raise InputError(f"The function must return a Scenario, as gametools.load does, not {brief(scenario)}.")
+        if not np.array_equal(values.get("epsilon", scenario.epsilon), scenario.epsilon):
+            raise InputError("The parameter epsilon must become the scenario's epsilon. Pass it on, or rename it.")
+        if not kept and not alone:
+            require_rows(lists, scenario.game.clients)
+        changes: dict[str, Any] = {}
+        for name, table in settings_of(scenario).items():
+            changes |= {f"{name}.{key}": value for key, value in table.items()} if name in SECTIONS else {name: table}
+        digests = {key: f"{key}={fingerprint(value)}" for key, value in changes.items()}
+        return {key: kept.setdefault(digests[key], value) for key, value in changes.items()}, sorted(digests.values())
 
-    def _plugin(self, key: str, reference: str) -> tuple[Any, str]:
-        return self._once((key, reference), lambda: load_plugin(reference, self._folder, key, allowed=True))
+    return resolve
 
-    def _table(self, clients: Mapping[str, Any]) -> tuple[Any, str]:
-        name = tuple(str(clients.get(key)) for key in ("data", *_HINTS))
-        return self._once(name, lambda: with_table(clients, self._folder)["data"])
 
-    def _once(self, name: tuple[str, ...], read: Callable[[], Any]) -> tuple[Any, str]:
-        if name not in self._found:
+def from_keys(scenario: Scenario, lists: Mapping[str, list[Any]], alone: bool, allow_plugins: bool) -> Resolve:
+    """Each point is known by its values, and by the contents of the files that they name."""
+    tables, folder = scenario.given(), scenario.folder or Path()
+    for varied, values in lists.items():
+        _require_key(varied, scenario, lists)
+        for value in () if allow_plugins else values:  # refuse the sweep, and not each of its points
+            for key, reference in _plugins_in({varied: value}):
+                load_plugin(reference, folder, key, allowed=False)
+    if not alone:
+        require_rows(lists, _typical_clients(scenario, lists))
+    read: dict[str, tuple[Any, str] | InputError] = {}
+
+    def once(name: str, load: Callable[..., Any], *arguments: Any) -> tuple[Any, str]:
+        if name not in read:
             try:
-                content = read()
-                self._found[name] = content, fingerprint(content)
+                read[name] = (content := load(*arguments)), fingerprint(content)
             except InputError as error:
-                self._found[name] = error
-        if isinstance(found := self._found[name], InputError):
-            raise InputError(str(found))
+                read[name] = error
+        if isinstance(found := read[name], InputError):
+            raise PointError(str(found))
         return found
+
+    def resolve(changes: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        found = {key: once(key + name, load_plugin, name, folder, key, True) for key, name in _plugins_in(changes)}
+        if isinstance(_value_at(changes, "clients", "data"), str | os.PathLike | list | tuple):
+            clients = with_changes(tables, {key: changes[key] for key in changes if "clients" in key})["clients"]
+            name = str([clients.get(key) for key in _HINTS])
+            found["clients.data"] = once(name, lambda: with_table(clients, folder)["data"])
+        return changes | {key: content for key, (content, _) in found.items()}, [digest for _, digest in found.values()]
+
+    return resolve
+
+
+def _require_key(key: Any, scenario: Scenario, vary: Mapping[str, Any]) -> None:
+    if key not in _KEYS:
+        homes = [known for known in _KEYS if known.endswith(f".{key}")]
+        mend = f"Did you mean {homes[0]!r}?" if homes else suggest(str(key), _KEYS)
+        raise InputError(f"Cannot vary {brief(key)}: a scenario has no such key. {mend}")
+    if key in _READ_WITH_THE_TABLE and "clients.data" not in vary:
+        raise InputError(f"Cannot vary {key}: the table is already read. Vary clients.data with it.")
+    if _DECIDE_WHAT_APPLIES & vary.keys():
+        return
+    section, _, name = key.partition(".")
+    unused = section == "clients" and name not in scenario.clients.applicable_keys()
+    if unused or (section == "protocol" and scenario.protocol is None):
+        raise InputError(f"Cannot vary {key}: it does not apply to this scenario's clients. Vary another key.")
+
+
+def _typical_clients(scenario: Scenario, lists: Mapping[str, list[Any]]) -> float:
+    counts = [count for count in lists.get("clients.count", ()) if isinstance(count, int | np.integer)]
+    counts += [len(optima) for optima in lists.get("clients.optima", ()) if isinstance(optima, list | tuple)]
+    return float(np.median(np.array(counts, dtype=object))) if counts else scenario.game.clients
 
 
 def _plugins_in(changes: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,7 @@
-"""A check at every point of a grid over a scenario's keys."""
+"""A check at every point of a grid over a scenario's keys or a function's parameters."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from numbers import Integral
@@ -14,18 +14,19 @@ from gametools.engines.select import ENGINES
 from gametools.game.fields import brief
 from gametools.game.scenario import Scenario, require_scenario
 from gametools.sweeps.cluster import connected, on_cluster
-from gametools.sweeps.executors import Finished, Parcels, on_executor
-from gametools.sweeps.fingerprint import fingerprint
-from gametools.sweeps.grid import Point, build_grid
+from gametools.sweeps.fingerprint import fingerprint, settings_of
+from gametools.sweeps.grid import Point, build_grid, lists_of
 from gametools.sweeps.journal import SweepFile
 from gametools.sweeps.point import Job, check_point, failure
-from gametools.sweeps.result import FAILED, Rows, SweepResult, result_columns
+from gametools.sweeps.result import FAILED, SweepResult, result_columns
+from gametools.sweeps.sources import from_function, from_keys
+from gametools.sweeps.workers import Dispatcher, Finished
 
 MAX_WORKERS = 512
 
 
 def sweep(
-    scenario: Scenario,
+    scenario: Scenario | Callable[..., Scenario],
     vary: Mapping[str, Iterable[Any]],
     *,
     out: str | os.PathLike[str] | None = None,
@@ -44,9 +45,10 @@ def sweep(
     Parameters
     ----------
     scenario
-        From ``load`` or ``Scenario``.
+        From ``load`` or ``Scenario``; or a function that gets a point's values as keywords and returns its scenario.
     vary
         Dotted keys, each with its values, as in ``{"payment.constant": [0, 0.1]}``. ``None`` removes a key.
+        With a function, the keys are its parameters.
     out
         A CSV file that gets each point as it finishes. The points that it already has are not computed again.
     workers
@@ -63,8 +65,18 @@ def sweep(
         Run the Python files that the values name.
     """
     _require_one_place(workers, executor, scheduler)
-    grid = build_grid(require_scenario(scenario), vary, allow_plugins, alone=client is not None)
-    job, keys = _job(scenario, vary, client, engine), tuple(vary)
+    if engine not in ENGINES:
+        raise InputError(f"There is no engine {engine!r}. {suggest(str(engine), ENGINES)}")
+    if hasattr(client, "submit"):
+        raise InputError("client names a client of the game. Pass a Dask client as executor.")
+    lists, alone = lists_of(vary), client is not None
+    if callable(scenario):
+        tables, resolve = {}, from_function(scenario, lists, alone)
+    else:
+        tables, resolve = settings_of(require_scenario(scenario)), from_keys(scenario, lists, alone, allow_plugins)
+        if client is not None and not any(key.startswith("clients") for key in lists):
+            client = scenario.game.find_client(client)
+    job, keys, grid = Job(tables, client, engine), tuple(lists), build_grid(lists, resolve)
     file = None if out is None else _file(out, job, keys, grid)
     with ExitStack() as stack:
         if scheduler is not None:
@@ -78,9 +90,14 @@ def sweep(
                 file.append(point.id, rows)
             found[point.id] = rows
             announce("Checking points", len(found), len(grid))
+    columns = result_columns(keys)
     return SweepResult(
         keys=keys,
-        rows=_tidy(keys, grid, found),
+        rows=tuple(
+            dict(zip(keys, point.labels, strict=True)) | {name: getattr(row, name) for name in columns}
+            for point in grid
+            for row in found[point.id]
+        ),
         points=len(grid),
         failed=sum(rows[0].verdict == FAILED for rows in found.values()),
         resumed=resumed,
@@ -101,16 +118,6 @@ def _require_one_place(workers: Any, executor: Any, scheduler: Any) -> None:
         raise InputError(f"scheduler must be an address like tcp://127.0.0.1:8786, not {brief(scheduler)}.")
 
 
-def _job(scenario: Scenario, vary: Mapping[str, Any], client: Any, engine: str) -> Job:
-    if engine not in ENGINES:
-        raise InputError(f"There is no engine {engine!r}. {suggest(str(engine), ENGINES)}")
-    if hasattr(client, "submit"):
-        raise InputError("client names a client of the game. Pass a Dask client as executor.")
-    if client is not None and not any(key.startswith("clients") for key in vary):
-        client = scenario.game.find_client(client)
-    return Job(scenario.given(), client, engine)
-
-
 def _file(out: Any, job: Job, keys: tuple[str, ...], grid: list[Point]) -> SweepFile:
     if not isinstance(out, str | os.PathLike) or "\0" in str(out):
         raise InputError(f"out must be the path of a CSV file, not {brief(out)}.")
@@ -126,19 +133,8 @@ def _finished(job: Job, points: list[Point], workers: int, executor: Any) -> Fin
     if hasattr(executor, "get_executor"):
         yield from on_cluster(executor, job, points)
     elif executor is not None:
-        yield from on_executor(executor.submit, Parcels(job, points), points)
+        yield from Dispatcher(job, points).on_executor(executor.submit)
     elif workers > 1:
-        from gametools.sweeps.processes import on_processes
-
-        yield from on_processes(int(workers), Parcels(job, points), points)
+        yield from Dispatcher(job, points).on_processes(int(workers))
     else:
         yield from ((point, check_point(job, point.changes)) for point in points)
-
-
-def _tidy(keys: tuple[str, ...], grid: list[Point], found: Mapping[str, Rows]) -> tuple[dict[str, Any], ...]:
-    columns = result_columns(keys)
-    return tuple(
-        dict(zip(keys, point.labels, strict=True)) | {name: getattr(row, name) for name in columns}
-        for point in grid
-        for row in found[point.id]
-    )

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gametools as gt
-from gametools.sweeps.values import parse_vary
+from gametools.cli.sweep import parse_vary
 from tests.sweeps.support import RULE, own_scenario, table
 
 

@@ -1,0 +1,72 @@
+"""Sweeps over the parameters of a function that makes scenarios."""
+
+import pytest
+
+import gametools as gt
+from tests.sweeps.support import own_scenario, table
+
+VARY = {"spread": [2, 3], "constant": [0, 0.01]}
+
+
+def make(spread, constant=0, noise=1):
+    clients = {"model": "mean", "optima": [spread, 0, 0], "noise_std": noise}
+    return gt.Scenario(clients, payment={"constant": constant})
+
+
+def test_gains_follow_the_closed_form():
+    frame = gt.sweep(make, VARY, client=0).to_frame()
+    assert list(zip(frame.spread, frame.constant, strict=True)) == [(2, 0), (2, 0.01), (3, 0), (3, 0.01)]
+    curvature = (frame.spread**2 + 1) * (1 / 9 + frame.constant)
+    assert list(frame.gain) == pytest.approx(list(curvature * (frame.spread**2 / 3 / curvature - 1) ** 2))
+
+
+def test_workers_need_neither_the_function_nor_its_files(tmp_path):
+    def shifted(shift):
+        own_scenario(tmp_path)
+        (tmp_path / "table.csv").write_text(table(shift=shift))
+        return gt.load(tmp_path / "scenario.toml", allow_plugins=True)
+
+    rows = gt.sweep(shifted, {"shift": [0, 5]}, workers=2).rows
+    alone = [client.gain for shift in (0, 5) for client in gt.check(shifted(shift)).clients]
+    assert [row["gain"] for row in rows] == alone
+    assert alone[:2] != alone[2:]
+
+
+def test_resuming_goes_by_the_scenarios_and_not_by_the_functions_text(tmp_path):
+    out = tmp_path / "rows.csv"
+    gt.sweep(make, VARY, out=out)
+    assert gt.sweep(lambda **keys: make(**keys), VARY | {"spread": [2, 3, 4]}, out=out).resumed == 4
+    before = out.read_bytes()
+    with pytest.raises(gt.InputError, match=r"spread = 3, constant = 0 .* now gives another scenario"):
+        gt.sweep(lambda spread, constant: make(spread, constant, spread - 1), VARY | {"spread": [2.0, 3.0]}, out=out)
+    assert out.read_bytes() == before
+
+
+def test_a_point_at_which_the_function_fails_is_recorded_and_tried_again(tmp_path):
+    out, vary = tmp_path / "rows.csv", {"spread": [0, 1]}
+    first = gt.sweep(lambda spread: make(1 / spread), vary, out=out)
+    assert (first.failed, first.rows[0]["error"]) == (1, "ZeroDivisionError: division by zero")
+    again = gt.sweep(make, vary, out=out)
+    assert (again.failed, again.resumed, again.other_points) == (0, 1, 0)
+
+
+def test_a_parameter_may_be_the_scenarios_epsilon():
+    result = gt.sweep(lambda epsilon: make(3).replace({"epsilon": epsilon}), {"epsilon": [1, 4]}, client=0)
+    assert [row["verdict"] for row in result.rows] == ["violated", "certified"]
+
+
+@pytest.mark.parametrize(
+    ("function", "vary", "message"),
+    [
+        (make, {"spread": [1], "nois": [1]}, "nois"),
+        (make, {"constant": [1]}, "spread"),
+        (lambda spread: None, {"spread": [1]}, "must return a Scenario"),
+        (lambda gain: make(gain), {"gain": [1]}, "Rename"),
+        (lambda epsilon: make(epsilon), {"epsilon": [1]}, "scenario's epsilon"),
+        (lambda n: gt.Scenario({"model": "mean", "optima": [0] * 100}), {"n": range(10_001)}, "Points × clients"),
+    ],
+)
+def test_an_unfit_function_is_refused_before_any_file_is_made(function, vary, message, tmp_path):
+    with pytest.raises(gt.InputError, match=message):
+        gt.sweep(function, vary, out=tmp_path / "rows.csv")
+    assert not list(tmp_path.iterdir())
