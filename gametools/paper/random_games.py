@@ -14,9 +14,9 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.game.domains import Ball
-from gametools.game.payments import PAYMENT_RULES
 from gametools.game.quadratics import Quadratics
 from gametools.paper.setting import Setting
+from gametools.symbolic.mean_game import rule_one
 
 
 def power(vectors: Array) -> Array:
@@ -74,9 +74,9 @@ class Trial:
         for size, scalings, coins in zip(self.steps, profile, self.coins, strict=True):
             drawn.append(self.losses.gradients(models[-1]) + coins * self.noise(models[-1]))
             models.append(self.domain.project(models[-1] - size * scalings @ drawn[-1] / self.clients))
-        gradients = np.array(drawn)
-        powers = power(gradients).mean(axis=1)
-        charges = PAYMENT_RULES["squared-norm"](profile[:, None, :, None] * gradients).mean(axis=1)
+        powers = power(np.array(drawn)).mean(axis=1)
+        sent = profile**2 * powers
+        charges = rule_one(1, sent, sent.sum(axis=1, keepdims=True) - sent, self.clients)
         distortions = np.abs(profile - 1) * np.sqrt(powers)
         return Run(np.array(models), powers, distortions, charges, self.losses.losses(models[-1])[:, 0])
 

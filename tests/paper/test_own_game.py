@@ -53,6 +53,27 @@ def test_theorem_6(name, changes, verdict, unmet):
     assert all(hypothesis in check.evidence for hypothesis in unmet)
 
 
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"protocol.weights": [1, 3]}, "protocol.weights"),
+        ({"protocol.momentum": 0.5}, "protocol.momentum"),
+        ({"protocol.participation": 2, "clients.optima": [1, 0, -1]}, "protocol.participation"),
+        ({"protocol.message": "delta"}, "protocol.message"),
+        ({"payment.formula": "2*norm2(m) - dot(m, others)", "payment.constant": 1}, "not Rule (1)"),
+        ({"payment.rule": "score", "clients.optima": [1, 0, -1]}, "not Rule (1)"),
+        ({"payment.rule": "audited-groves"}, "not Rule (1)"),
+        ({"prior.optima_std": 1}, "prior.optima_std"),
+        ({"deviation.messages": "any"}, "deviation.messages"),
+        ({"deviation.coalition": 2}, "deviation.coalition"),
+    ],
+)
+def test_no_claim_applies_to_a_game_that_is_not_the_papers(changes, reason):
+    result = gt.audit(X5.replace({"protocol.rounds": 3, **changes}))
+    assert [(check.verdict, check.bound) for check in result.claims] == [("not-applicable", None)] * 5
+    assert all(reason in text for text in (repr(result), *(check.evidence for check in result.claims)))
+
+
 def test_theorem_6_shows_x1s_figures():
     check = claims(gt.load("x1"))["theorem-6"]
     assert (check.actual, check.bound) == pytest.approx((3 / 8, 7 * 2**0.5 * 0.01 / 4))

@@ -42,7 +42,9 @@ def epsilon_of(scenario: Scenario) -> float:
 
 
 def foreign_features(game: Game) -> list[str]:
-    return []
+    """What the game has that no hypothesis here tests, and that `_papers_deviations` does not set aside."""
+    rule = ["rule"] if callable(game.rule) or game.rule == "distance" else []
+    return game.unsupported("reward_weights", "domain", "aggregator", "local_steps", "schedule", "max_noise", *rule)
 
 
 def _papers_deviations(game: Game, epsilon: float) -> Game:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from gametools.base.report import Report, Table
 from gametools.base.text import client_label, number
-from gametools.engines.select import choose_engine
 from gametools.game.scenario import Scenario
 from gametools.paper.own_game.case import Case, Hypothesis, epsilon_of, foreign_features
 from gametools.paper.own_game.constants import MEANINGS, Constant
@@ -49,7 +49,7 @@ class ScenarioAudit(Audit):
         )
         columns = ("client", "payment", "loss", "utility", "utility alone", "better alone")
         tables = [Table(("claim", "verdict", "actual", "bound", "why"), claims)]
-        tables += [Table(columns, clients, "When all are truthful")] * (len(claims) > 1)
+        tables += [Table(columns, clients, "When all are truthful")] * (len(claims) > 1 and bool(clients))
         return Report(headline, tuple(tables), tuple(self._notes()))
 
     def background(self) -> tuple[Table, ...]:
@@ -71,8 +71,8 @@ class ScenarioAudit(Audit):
             notes.append("With no protocol.domain, Θ is the hull of the start and the optima.")
         if len(self.claims) > 1 and any(row.utility_alone is None for row in self.clients):
             notes.append(
-                "A dash under 'utility alone' means that training alone diverges, or was not run: it is run for the "
-                f"first {MAX_CLIENTS_TRAINED_ALONE} clients, in games of the paper's kind."
+                "A dash under 'utility alone' means that training alone diverges, or that the client is "
+                f"past the first {MAX_CLIENTS_TRAINED_ALONE}."
             )
         return notes
 
@@ -93,20 +93,16 @@ def _checks(case: Case, wanted: list[str]) -> list[Check]:
 
 def audit_scenario(scenario: Scenario, engine: str, only: str | None = None) -> ScenarioAudit:
     wanted = list(CLAIMS) if only is None else [find_claim(only, list(CLAIMS))]
+    result = partial(ScenarioAudit, epsilon=epsilon_of(scenario), scenario=scenario.to_dict())
     if foreign := foreign_features(scenario.game):
-        hypotheses = [Hypothesis("papers-game", "fails", f"the paper's game has no {'; '.join(foreign)}")]
-        checks = [unsettled(name, hypotheses) for name in wanted]
-        constants, chosen = dict.fromkeys(MEANINGS, Constant()), choose_engine(scenario, engine)
-    else:
-        case = Case(scenario, engine)
-        checks, hypotheses = _checks(case, wanted), list(case.hypotheses.values())
-        constants, chosen = case.constants, case.engine
-    return ScenarioAudit(
-        claims=tuple(checks),
-        constants=constants,
-        hypotheses=tuple(hypotheses),
-        clients=participation(chosen, train_alone=not foreign),
-        epsilon=epsilon_of(scenario),
-        engine=chosen.name,
-        scenario=scenario.to_dict(),
+        unmet = (Hypothesis("papers-game", "fails", f"this is not the paper's game, as {'; '.join(foreign)}"),)
+        checks, unknown = tuple(unsettled(name, unmet) for name in wanted), dict.fromkeys(MEANINGS, Constant())
+        return result(claims=checks, constants=unknown, hypotheses=unmet, clients=(), engine="none")
+    case = Case(scenario, engine)
+    return result(
+        claims=tuple(_checks(case, wanted)),
+        constants=case.constants,
+        hypotheses=tuple(case.hypotheses.values()),
+        clients=participation(case.engine),
+        engine=case.engine.name,
     )

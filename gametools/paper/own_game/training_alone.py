@@ -11,6 +11,7 @@ from gametools.base.errors import InputError
 from gametools.base.progress import announce
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
+from gametools.game.charges import NAMED_CHARGES, Charge
 
 MAX_CLIENTS_TRAINED_ALONE = 100
 _PROFILE_NUMBERS = 4_000_000
@@ -29,9 +30,8 @@ class Participation:
     better_alone: bool | None
 
 
-def participation(engine: Engine, *, train_alone: bool = True) -> tuple[Participation, ...]:
-    outcome = engine.outcome()
-    alone = _utilities_alone(engine) if train_alone else np.full(engine.game.clients, np.nan)
+def participation(engine: Engine) -> tuple[Participation, ...]:
+    outcome, alone = engine.outcome(), _utilities_alone(engine)
     rows = []
     for client, name in enumerate(engine.game.population.names):
         utility, known = float(outcome.utilities[client]), bool(np.isfinite(alone[client]))
@@ -51,7 +51,8 @@ def participation(engine: Engine, *, train_alone: bool = True) -> tuple[Particip
 
 def _utilities_alone(engine: Engine) -> Array:
     """The mean of messages scaled by N for one client and by 0 for the rest is that client's gradient."""
-    game = dataclasses.replace(engine.game.with_constants(0), aggregator="mean", rule="none")
+    charge = Charge.of(NAMED_CHARGES["squared-norm"], True, engine.game.clients)
+    game = dataclasses.replace(engine.game.with_constants(0), aggregator="mean", rule="squared-norm", charge=charge)
     utilities, count = np.full(game.clients, np.nan), min(game.clients, MAX_CLIENTS_TRAINED_ALONE)
     batch = max(1, _PROFILE_NUMBERS // (game.clients * game.rounds))
     with suppress(InputError):  # a robust aggregator may train where the mean diverges
