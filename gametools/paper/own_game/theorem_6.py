@@ -42,7 +42,8 @@ def _gain_check(case: Case, ranked: Sequence[Response]) -> Check:
         if case.is_sampled:
             return Conclusion(None, "An estimate shows nothing for certain.")
         if _exceeds(worst, bound):
-            return Conclusion(None, "That is above the bound, but outside deviation.scalings or where L is valid.")
+            flaw = "its path leaves where L is valid (set protocol.domain), or deviation.scalings forbids it"
+            return Conclusion(None, f"That is above the bound, but {flaw}.")
         return Conclusion(None, "Nothing found is surely above the bound, but nothing proves that it holds.")
 
     found = f"client {worst.label} gains {number(worst.gain)} by {describe_strategy(worst.witness)}"
