@@ -1,19 +1,14 @@
 """Reading a user's file within a size limit, and writing one atomically."""
 
-import codecs
 import os
 import uuid
 from pathlib import Path
 
 from gametools.base.errors import InputError, require_at_most
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Left to choose among all encodings, or to rank these, the library takes short Western text for Chinese.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]
+_MOST_MESS = 3.0  # on the library's scale, any text passes but one with a NUL in every other place
 
 
 def read_bytes(path: str | Path, what: str, limit: int) -> bytes:
@@ -32,17 +27,23 @@ def read_bytes(path: str | Path, what: str, limit: int) -> bytes:
     return content
 
 
-def decode(content: bytes, where: str) -> str:
-    """Text saved as UTF-8, UTF-16, UTF-32 or Windows-1252, with its line ends made ``\\n``."""
-    encodings = [encoding for mark, encoding in _BYTE_ORDER_MARKS if content.startswith(mark)][:1]
-    if not encodings and b"\0" in content[:200]:
-        encodings = ["utf-16-le" if content[1:200:2].count(0) > content[:200:2].count(0) else "utf-16-be"]
-    for encoding in encodings or ["utf-8", "cp1252"]:
-        try:
-            return content.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-        except UnicodeDecodeError:
-            continue
-    raise InputError(f"{where} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+def decode(content: bytes, where: str, encoding: str | None = None) -> str:
+    """Text in ``encoding``, or else in Unicode or Windows-1252, with its line ends made ``\\n``."""
+    from charset_normalizer import from_bytes
+
+    try:
+        if encoding:
+            text = content.decode(encoding)
+        else:
+            readings = from_bytes(content, threshold=_MOST_MESS, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+            text = str(min(readings, key=lambda reading: (reading.encoding != "utf_8", reading.encoding != "cp1252")))
+    except LookupError:
+        raise InputError(f'{encoding!r} is not an encoding. Set clients.encoding as in "windows-1251".') from None
+    except ValueError:
+        expected = encoding or "UTF-8, UTF-16 or Windows-1252"
+        mend = "Save it as UTF-8 or, for a table, set clients.encoding."
+        raise InputError(f"{where} is not text in {expected}. {mend}") from None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: str | Path, what: str, limit: int) -> str:

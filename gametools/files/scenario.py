@@ -17,6 +17,7 @@ from gametools.game.scenario import Scenario, with_changes
 
 MAX_SCENARIO_BYTES = 50_000_000
 PLUGIN_KEYS = (("clients", "model"), ("protocol", "aggregator"), ("payment", "rule"))
+READING_KEYS = ("target", "client_column", "decimal", "ignore", "columns", "encoding", "missing")
 _TOML_MENDS = {
     "“”‘’": "use straight quotes in place of its curly quotes",
     "\u00a0\u202f\u200b": "use plain spaces in place of its invisible characters",
@@ -28,7 +29,8 @@ _TOML_MENDS = {
 class Clients(ClientSettings):
     """Who plays. The arguments are the keys of the ``[clients]`` table.
 
-    ``data`` may be a path, a frame, or an array of features with ``target`` and ``client_column`` as arrays.
+    ``data`` may be a path, a list of paths with one client in each, a frame, or an array of features with
+    ``target`` and ``client_column`` as arrays.
     """
 
     def __init__(self, /, **keys: Any) -> None:
@@ -58,7 +60,7 @@ def load(
         tables, folder = dict(source), Path()
     elif isinstance(source, str | os.PathLike):
         path = find_scenario(source)
-        if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".npz", ".gz", ".zip", ".bz2", ".xz"):
             raise InputError(
                 f"{path} is a table, not a scenario. Name it as clients.data in one; "
                 "`gametools examples diabetes` gives a scenario to edit."
@@ -94,20 +96,31 @@ def _mend_for(text: str, complaint: str) -> str:
     return f"Mend the line {brief(line)}." if line else "Mend the file."
 
 
-def with_table(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """The ``[clients]`` keys, with a path in ``data`` replaced by its rows."""
-    reference = keys.get("data")
-    if not isinstance(reference, str | os.PathLike):
-        return dict(keys)
-    from gametools.tables.reader import read_table
+def names_tables(data: object) -> bool:
+    """Whether this value of ``clients.data`` is a path or a list of paths."""
+    paths = data if isinstance(data, list | tuple) and data else [data]
+    return all(isinstance(path, str | os.PathLike) for path in paths)
 
-    reference = os.fspath(reference)
-    source = reference if reference.startswith("sklearn:") else folder / reference.replace("\\", "/")
-    hints = {key: keys[key] for key in ("target", "client_column", "decimal") if isinstance(keys.get(key), str)}
-    if isinstance(keys.get("ignore"), list | tuple):
-        hints["ignore"] = [name for name in keys["ignore"] if isinstance(name, str)]
+
+def with_table(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The ``[clients]`` keys, with the path or paths in ``data`` replaced by their rows."""
+    if not names_tables(data := keys.get("data")):
+        return dict(keys)
+    from gametools.tables.header import Reading
+    from gametools.tables.reader import SAMPLE_PREFIX, read_every_row
+
+    is_list = isinstance(data, list | tuple)
+    names = tuple(map(os.fspath, keys["data"] if is_list else [keys["data"]]))
+    if is_list and len(names) < 2:
+        raise InputError("clients.data lists one file. List one for each client, or give the path without [ ].")
+    paths = [name if name.startswith(SAMPLE_PREFIX) else folder / name.replace("\\", "/") for name in names]
+    # The keys are checked before they are used, with no rows yet. A target given as an array is no hint.
+    hints = {key: keys[key] for key in READING_KEYS if key in keys}
+    hints = {key: hint for key, hint in hints.items() if key not in READING_KEYS[:2] or isinstance(hint, str)}
+    checked = ClientSettings(model="ridge", data={}, **hints)
+    reading = Reading(**{key: getattr(checked, key) for key in READING_KEYS})
     try:
-        frame = read_table(source, **hints)
+        frame = read_every_row(paths if is_list else paths[0], reading)
     except InputError as error:
         raise InputError(f"clients.data: {error}") from error
-    return {**keys, "data": DataSource(reference, frame)}
+    return {**keys, "data": DataSource(names if is_list else names[0], frame, (reading.columns, reading.encoding))}

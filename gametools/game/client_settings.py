@@ -11,6 +11,7 @@ from gametools.base.arrays import Array
 from gametools.base.limits import MAX_BATCH_SIZE, MAX_CLIENTS, MAX_MAGNITUDE
 from gametools.game.fields import Count, Flag, Real, Section, brief, checked, numbers, one_of, without_underflow
 from gametools.game.losses import MODELS
+from gametools.tables.columns import FILE_COLUMN
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +20,8 @@ _SHARED_KEYS = ("model", "noise_std", "reward_weights")
 _KEYS_BY_MODEL = {"mean": ("optima",), "quadratic": ("optima", "curvature")}
 _SPLIT_KEYS = ("count", "split", "skew", "concentration")
 _DATA_KEYS = (
-    *("data", "target", "client_column", "ignore", "decimal", *_SPLIT_KEYS, "split_seed", "holdout"),
+    *("data", "target", "client_column", "ignore", "decimal", "columns", "encoding", "missing"),
+    *(*_SPLIT_KEYS, "split_seed", "holdout"),
     *("l2", "intercept", "standardize", "batch_size"),
 )
 _MODEL_METHODS = ("dimension", "loss", "gradient")
@@ -27,10 +29,12 @@ _MODEL_METHODS = ("dimension", "loss", "gradient")
 
 @dataclass(frozen=True, eq=False)
 class DataSource:
-    """A table's rows, and the name by which the scenario refers to them."""
+    """A table's rows, and the name by which the scenario refers to them: for a list of files, their names."""
 
-    reference: str
+    reference: str | tuple[str, ...]
     frame: "pd.DataFrame"
+    read_with: tuple[Any, Any] | None = None
+    """The ``columns`` and ``encoding`` under which a file was read."""
 
 
 def _model(value: Any) -> Any:
@@ -58,13 +62,20 @@ def _data(value: Any) -> DataSource:
     if isinstance(value, DataSource):
         return value
     if not isinstance(value, pd.DataFrame | np.ndarray | Mapping):
-        raise ValueError(f"must be a table's path, a frame or an array, not {brief(value)}")
+        raise ValueError(f"must be a table's path, a list of paths, a frame or an array, not {brief(value)}")
     frame = pd.DataFrame(value).copy()
     return DataSource(f"<table of {len(frame)} rows>", frame.rename(columns=str))
 
 
 def _columns_from_arrays(keys: dict[str, Any]) -> dict[str, Any]:
-    """Let ``target`` and ``client_column`` be arrays beside an array of features."""
+    """Let ``columns`` name an array's columns, and ``target`` and ``client_column`` be arrays beside it."""
+    if isinstance(keys.get("data"), np.ndarray) and isinstance(names := keys.get("columns"), list | tuple):
+        source = _data(keys["data"])
+        if len(names) != source.frame.shape[1]:
+            raise ValueError(
+                f"clients.columns has {len(names)} names, but clients.data has {source.frame.shape[1]} columns."
+            )
+        keys = {**keys, "data": DataSource(source.reference, source.frame.set_axis(list(names), axis=1))}
     for key in "target", "client_column":
         if not hasattr(keys.get(key), "__array__") or keys.get("data") is None:
             continue
@@ -94,10 +105,13 @@ class ClientSettings(Section):
     client_column: str | None = None
     ignore: tuple[str, ...] = ()
     decimal: Literal[".", ","] | None = None
+    columns: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    encoding: str | None = None
+    missing: Literal["refuse", "drop"] = "refuse"
     count: Annotated[Count, Field(ge=2, le=MAX_CLIENTS)] | None = None
     split: Literal["iid", "label-skew", "dirichlet"] = "iid"
     skew: Annotated[Real, Field(ge=0, le=1)] = 0.8
-    concentration: Annotated[Real, Field(gt=0)] = 0.5
+    concentration: Annotated[Real, Field(ge=1e-6, le=1e12)] = 0.5
     split_seed: Annotated[Count, Field(ge=0, lt=2**64)] = 0
     holdout: Annotated[Real, Field(ge=0, lt=1)] = 0.0
     l2: Annotated[Real, Field(ge=0, le=MAX_MAGNITUDE)] = 0.0
@@ -115,7 +129,16 @@ class ClientSettings(Section):
         model = self.to_dict()["model"]
         if self.data is not None and "model" not in self.model_fields_set:
             raise ValueError(f"clients.model is missing, and clients.data needs it. Choose from: {', '.join(MODELS)}.")
+        if self.data is not None and self.data.read_with not in (None, (self.columns, self.encoding)):
+            raise ValueError(
+                "clients.columns and clients.encoding cannot change once the table is read. Set clients.data too."
+            )
         for key in self.given():
+            if key in (*_SPLIT_KEYS, "client_column") and self._has_a_file_each:
+                raise ValueError(
+                    f"clients.{key} does not apply where clients.data lists a file for each client. Remove it"
+                    + (", and put that column in clients.ignore." if key == "client_column" else ".")
+                )
             if key in _SPLIT_KEYS and self.uses_data and self.client_column is not None:
                 raise ValueError(f"clients.{key} and clients.client_column exclude each other. Remove one.")
             if key not in self.applicable_keys():
@@ -129,7 +152,20 @@ class ClientSettings(Section):
     def uses_data(self) -> bool:
         return not isinstance(self.model, str) or self.model in MODELS
 
+    @property
+    def _has_a_file_each(self) -> bool:
+        return self.data is not None and isinstance(self.data.reference, tuple)
+
+    @property
+    def owner_column(self) -> str | None:
+        """The column that says whose row it is."""
+        is_by_file = self.client_column is None and self.count is None and self.data is not None
+        return FILE_COLUMN if is_by_file and FILE_COLUMN in self.data.frame else self.client_column
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: list(value) if isinstance(value, tuple) else value for key, value in super().to_dict().items()}
+
     def applicable_keys(self) -> Collection[str]:
         own = _DATA_KEYS if self.uses_data else _KEYS_BY_MODEL[self.model]
-        unused = _SPLIT_KEYS if self.client_column is not None else ()
+        unused = _SPLIT_KEYS if self.client_column is not None or self._has_a_file_each else ()
         return [key for key in type(self).model_fields if key in (*_SHARED_KEYS, *own) and key not in unused]

@@ -103,14 +103,14 @@ def build_population(settings: ClientSettings) -> Population:
 
 def _learning_population(settings: ClientSettings) -> Population:
     built_in = MODELS[settings.model] if isinstance(settings.model, str) else None
-    keys = "target", "client_column", "count", "split", "split_seed", "skew", "concentration", "holdout"
+    keys = "target", "count", "split", "split_seed", "skew", "concentration", "holdout"
     rows = partition(
         settings.data.frame,
         target_kind=built_in.target_kind if built_in else "any",
-        **{key: getattr(settings, key) for key in (*keys, "intercept", "standardize", "ignore")},
+        client_column=settings.owner_column,
+        **{key: getattr(settings, key) for key in (*keys, "intercept", "standardize", "ignore", "missing")},
     )
     count = len(rows.names)
-    require_at_most(count, MAX_CLIENTS, "The number of clients in clients.client_column", _SMALLER_GAME)
     for own in (*rows.training, *(rows.held_out or ())):
         if max(np.abs(own.features).max(), np.abs(own.target).max()) > MAX_MAGNITUDE**0.5:
             raise InputError(f"clients.data holds a number past ±{MAX_MAGNITUDE**0.5:.0e}. Rescale its column.")

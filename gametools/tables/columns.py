@@ -7,6 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING
@@ -20,14 +21,17 @@ if TYPE_CHECKING:
     import pandas as pd
 
 IGNORE_IT = "leave the column out with clients.ignore"
+FILE_COLUMN = "<file>"  # names the clients, where each has a file of its own
 
 _MOST_LABELS_COMPARED = 50
-_MISSING = re.compile(
+_MOST_DOUBTS = 3
+MISSING = re.compile(
     r"|n/?a|n\.a\.|-?nan|nat|null|<na>|\\n|\?+|\.|\(blank\)|#(n/a|nv|div/0!|name\?|(null|num|ref|value)!|#+)",
     re.IGNORECASE,
 )
 _PERHAPS_MISSING = frozenset({"NA", "None", "-", "--", "–", "—", "missing", "Missing"})
 _PLAIN_NUMBER = re.compile(r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)", re.IGNORECASE)
+_SPELT_NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]+)?|\.[0-9]+)(e[+-]?[0-9]{1,3})?")
 _ANY_NUMBER = re.compile(r"[-+−–($€£¥ ]{0,4}([.,]?\d[\d.,'’ ]*([eE][+-]?\d+)?|[iI]nf|∞)[-)%$€£¥ ]{0,4}")
 
 
@@ -39,7 +43,11 @@ def tidy(text: str) -> str:
 
 def name_key(name: str) -> str:
     """What remains of a column's name when case, spaces, hyphens and underscores do not count."""
-    return re.sub(r"[ _-]", "", tidy(name)).casefold()
+    return re.sub(r"^# |[ _-]", "", tidy(name)).casefold()
+
+
+def looks_numeric(text: str) -> bool:
+    return bool(_ANY_NUMBER.fullmatch(text))
 
 
 def quoted(text: str) -> str:
@@ -108,8 +116,13 @@ class Column:
         """Where the first of these rows is, and what it holds."""
         position = int(rows.argmax())
         text = _label(self.cells.iloc[position])
-        place = f"{self.source}, row {self.cells.index[position]}, column {quoted(self.name)}"
+        row = self.cells.index[position]
+        source, row = row if self.cells.index.names == ["file", "row"] else (self.source, row)
+        place = f"{source}, row {row}, column {quoted(self.name)}"
         return f"{place}: {quoted(text) if text else 'the cell'}"
+
+    def only(self, rows: Mask) -> "Column":
+        return Column(self.name, self.cells[rows], self.source)
 
     def refuse(self, rows: Mask, fault: str) -> None:
         if rows.any():
@@ -137,19 +150,40 @@ class Column:
         merged, texts = pd.factorize(np.array([_label(value) for value in values.tolist()], dtype=object))
         return Labels(tuple(texts), merged[codes])
 
+    @property
+    def gaps(self) -> Mask:
+        """The rows that have no value."""
+        if self.is_numeric:
+            return self.cells.isna().to_numpy()
+        texts = self.distinct.texts
+        # Among codes such as EU and APAC, NA is North America.
+        filled = [text for text in texts if text]
+        are_codes = len(filled) > 1 and all(re.fullmatch("[A-Z]{2,5}", text) for text in filled)
+        return self.distinct.rows_with([bool(MISSING.fullmatch(t)) and not (are_codes and t == "NA") for t in texts])
+
     def labels(self) -> Labels:
-        """Every cell as a label: none missing, and no two that are surely one label spelt two ways."""
+        """Every cell as a label, none of them missing. Labels that may be one are never merged, nor passed over."""
         labels = self.distinct
-        self._refuse_missing(labels)
-        spellings: dict[str, str] = {}
+        if self.name == FILE_COLUMN:
+            return labels
+        self.refuse(self.gaps, _NO_VALUE)
+        spellings: dict[str | Decimal, str] = {}
+        doubts = []
         for code in np.argsort(-np.bincount(labels.codes), kind="stable"):  # so that the rarer is blamed
             text = labels.texts[code]
-            other = spellings.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip(".,;"), text)
-            if other != text:
-                self.refuse(
-                    labels.codes == code,
-                    f"is nearly the same as {quoted(other)} in other rows. Spell them alike, or rename one.",
-                )
+            key = unicodedata.normalize("NFKC", text).casefold().rstrip(".,;")
+            other = spellings.setdefault(Decimal(key.replace(",", ".")) if _SPELT_NUMBER.fullmatch(key) else key, text)
+            if other == text:
+                continue
+            if _SPELT_NUMBER.fullmatch(key):
+                doubts.append((code, f"is ambiguous: it is the same number as {quoted(other)}"))
+            elif other.casefold() == text.casefold() and not labels.are_truths:
+                doubts.append((code, f"differs only in case from {quoted(other)}"))
+            else:
+                fault = f"is nearly the same as {quoted(other)} in other rows. Spell them alike, or rename one."
+                self.refuse(labels.codes == code, fault)
+        for code, doubt in doubts[:_MOST_DOUBTS]:
+            warn(f"{self.at(labels.codes == code)} {doubt}, but is read as another label. If it is not, respell it.")
         self._warn_of_slips(labels)
         doubtful = labels.rows_with([text in _PERHAPS_MISSING for text in labels.texts])
         if doubtful.any():
@@ -174,8 +208,8 @@ class Column:
         found = self.distinct
         if found.are_truths:
             return found
-        numeric = found.rows_with([bool(_ANY_NUMBER.fullmatch(text)) for text in found.texts])
-        filled = found.rows_with([not _MISSING.fullmatch(text) for text in found.texts])
+        numeric = found.rows_with([looks_numeric(text) for text in found.texts])
+        filled = found.rows_with([not MISSING.fullmatch(text) for text in found.texts])
         if 2 * numeric.sum() >= filled.sum():
             return self.numbers()
         labels = self.labels()
@@ -187,9 +221,9 @@ class Column:
         found = self.distinct
         if found.are_truths:
             return found.rows_with([text.casefold() == "true" for text in found.texts]).astype(float)
-        self._refuse_missing(found)
+        self.refuse(self.gaps, _NO_VALUE)
         self.refuse(
-            found.rows_with([not _ANY_NUMBER.fullmatch(text) for text in found.texts]),
+            found.rows_with([not looks_numeric(text) for text in found.texts]),
             "is not a number. Correct it or delete the row; if the column holds labels, "
             "put a letter in those that are numbers.",
         )
@@ -214,24 +248,20 @@ class Column:
         for rare, common in product(np.flatnonzero(counts == 1), np.flatnonzero(counts > 1)):
             slip, stem = stems[rare], stems[common]
             is_near = stem in slip or difflib.SequenceMatcher(None, slip, stem).ratio() >= 0.75
-            if is_near and len(stem) > 2 and slip != stem:
+            if is_near and len(stem) > 2 and slip.casefold() != stem.casefold():
                 warn(
                     f"{self.at(labels.codes == rare)} occurs once and resembles "
                     f"{quoted(labels.texts[common])}, but is read as a label of its own."
                 )
                 return
 
-    def _refuse_missing(self, labels: Labels) -> None:
-        # Among codes such as EU and APAC, NA is North America.
-        are_codes = len(labels.texts) > 1 and all(re.fullmatch("[A-Z]{2,5}", text) for text in labels.texts)
-        missing = [bool(_MISSING.fullmatch(text)) and not (are_codes and text == "NA") for text in labels.texts]
-        self.refuse(labels.rows_with(missing), _NO_VALUE)
 
-
-_NO_VALUE = "has no value, and none is ever filled in. Enter one or delete the row."
+_NO_VALUE = 'has no value, and none is ever filled in. Enter one, or set clients.missing = "drop".'
 
 
 def _label(cell: object) -> str:
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="backslashreplace")
     if isinstance(cell, str):
         return tidy(cell)
     if isinstance(cell, float | np.floating):

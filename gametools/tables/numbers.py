@@ -4,14 +4,16 @@ A column arrives as one string with a cell on each line, so that a pattern scans
 """
 
 import re
-import string
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, Indices
+from gametools.base.errors import InputError
+from gametools.tables.columns import MISSING, name_key, quoted
 
 MARKS = (".", ",")
 STORED_POINT = "\ue000"
@@ -19,6 +21,7 @@ STORED_POINT = "\ue000"
 
 _OTHER = {".": ",", ",": "."}
 _SPELLINGS = {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "\t": " ", "’": "'"}
+_SPELLINGS |= dict(zip("０１２３４５６７８９．，－＋％", "0123456789.,-+%", strict=True))
 _CURRENCIES = "$€£¥₹"
 
 
@@ -33,66 +36,98 @@ def _misfit_pattern(mark: str) -> re.Pattern[str]:
 _MISFIT = {mark: _misfit_pattern(mark) for mark in MARKS}
 
 
-@dataclass(frozen=True)
-class Numerals:
-    """A column of numbers. ``misfits`` has, for each decimal mark, the first cell that it cannot read."""
+def typed_frame(
+    columns: dict[str, str],
+    rows: Indices,
+    source: str,
+    as_text: Sequence[str],
+    decimal: str | None,
+    usual_mark: str | None,
+    allow_gaps: bool,
+) -> pd.DataFrame:
+    """Floats for each column that is all numbers, and text for the rest.
 
-    text: str
-    misfits: dict[str, int | None]
-    is_percent: bool = False
-    plain: Array | None = None  # the values under a decimal point, where finding them was the quickest test
+    ``decimal`` is the user's decimal mark, and ``usual_mark`` the format's. With ``allow_gaps``, a cell such as
+    NA is as good as an empty one.
+    """
+    # A name that matches a column exactly does not also claim those that it only resembles.
+    loose = {name_key(name) for name in as_text if name not in columns}
+    numerals = {
+        name: _Numerals(_each(text, f"(?i)^(?:{MISSING.pattern})$", "") if allow_gaps else text)
+        for name, text in columns.items()
+        if name not in as_text and name_key(name) not in loose
+    }
+    numerals = {name: column for name, column in numerals.items() if column.are_numbers}
+    shown = {column.marks[0] for column in numerals.values() if len(column.marks) == 1}
 
-    @property
-    def marks(self) -> list[str]:
-        """The decimal marks under which every cell is a number."""
-        return [mark for mark in MARKS if self.misfits[mark] is None]
+    def refusal(name: str, offset: int, fault: str) -> InputError:
+        index = numerals[name].text.count("\n", 0, offset)
+        cell = columns[name].split("\n")[index]
+        return InputError(f"{source}, row {rows[index]}, column {quoted(name)}: {quoted(cell)} {fault}")
 
-    def first_with(self, marks: Iterable[str]) -> int | None:
-        """The first cell that has one of these characters."""
-        places = [place for mark in marks if (place := self.text.find(mark)) >= 0]
-        return self.text.count("\n", 0, min(places)) if places else None
+    typed = {
+        name: numerals[name].values(decimal, shown, usual_mark, partial(refusal, name))
+        if name in numerals
+        else [cell or None for cell in text.replace(STORED_POINT, ".").split("\n")]
+        for name, text in columns.items()
+    }
+    return pd.DataFrame(typed, index=pd.Index(rows, name="row"))
 
-    def doubtful_grouping(self, mark: str) -> int | None:
-        """A cell like 1,250 among numbers below 100, which is as likely a slip for 1.250 as a thousand."""
-        grouping = _OTHER[mark]
-        if grouping not in self.text or re.search(rf"[{grouping}]\d+[.,]", self.text):
-            return None
-        others = np.abs(self.read(mark)[[grouping not in cell for cell in self.text.split("\n")]])
-        return self.first_with(grouping) if len(others) and (others < 100).all() else None
 
-    def read(self, mark: str) -> Array:
-        """The values, with NaN for an empty cell."""
+class _Numerals:
+    """A column's bare cells. ``misfits`` has each decimal mark that cannot read them, and where it first fails."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.is_percent = _undecorated(text)
+        self.plain: Array | None = None  # the values under a decimal point, where finding them is the quickest test
+        if not self.text.encode().translate(None, b"0123456789.eE+-\n") and not self.is_percent:
+            with suppress(ValueError):
+                self.plain = np.array(self.text.split("\n"), dtype=float)
+        doubted = MARKS if self.plain is None else "," * ("." in text)
+        self.misfits = {mark: found.start() for mark in doubted if (found := _MISFIT[mark].search(self.text))}
+        self.marks = [mark for mark in MARKS if mark not in self.misfits]
+        self.are_numbers = bool(re.search("[0-9]", self.text)) and (
+            bool(self.marks) or not any(all(_MISFIT[m].match(cell) for m in MARKS) for cell in self.text.split("\n"))
+        )
+
+    def values(
+        self, decimal: str | None, shown: set[str], usual: str | None, refusal: Callable[[int, str], InputError]
+    ) -> Array:
+        """Under the user's mark, else the only one that fits the column, else the one that other columns show."""
+        if not self.marks:
+            mark = decimal or max(MARKS, key=self.misfits.__getitem__)
+            kind = "point" if mark == "." else "comma"
+            fault = f"is not written with a decimal {kind}, as other numbers in the column are. Write them all alike."
+            raise refusal(self.misfits[mark], fault)
+        if decimal in self.misfits:
+            fault = f'is not a number under clients.decimal = "{decimal}". Correct one of them.'
+            raise refusal(self.misfits[decimal], fault)
+        if decimal or not (marked := re.search("[.,]", self.text)):
+            return self._read(decimal or ".")
+        candidates = set(self.marks if len(self.marks) == 1 else shown)
+        if len(self.marks) > 1 and usual and "," not in self.text:
+            candidates.add(usual)
+        doubtful = marked.start()
+        if len(candidates) == 1:
+            values, grouping = self._read(mark := candidates.pop()), _OTHER[mark]
+            if (doubtful := self.text.find(grouping)) < 0 or re.search(rf"[{grouping}]\d+[.,]", self.text):
+                return values
+            # Among numbers below 100, 1,250 is as likely a slip for 1.250 as a thousand.
+            others = np.abs(values[[grouping not in cell for cell in self.text.split("\n")]])
+            if not len(others := others[~np.isnan(others)]) or (others >= 100).any():
+                return values
+        raise refusal(
+            doubtful,
+            "could have a decimal mark or a thousands separator. "
+            'Correct it, or set clients.decimal to "." or "," to say which is the decimal mark.',
+        )
+
+    def _read(self, mark: str) -> Array:
         if self.plain is not None and mark == ".":
             return self.plain
-        text = self.text
-        for grouping in (_OTHER[mark], " ", "'"):
-            text = text.replace(grouping, "")
-        cells = text.replace(mark, ".").replace(STORED_POINT, ".").split("\n")
-        if self.is_percent:  # shifting the exponent rounds once, as typing the fraction would
-            cells = [cell and cell + "e-2" for cell in cells]
-        return np.array([cell or "nan" for cell in cells], dtype=float)
-
-
-def as_numerals(column: str) -> Numerals | None:
-    """The column as numbers, or None if some cell is a number under neither decimal mark."""
-    if not any(digit in column for digit in string.digits):
-        return None
-    if not column.encode().translate(None, b"0123456789.eE+-\n"):
-        with suppress(ValueError):
-            plain = np.array(column.split("\n"), dtype=float)
-            return Numerals(column, {".": None, ",": _misfit(column, ",") if "." in column else None}, plain=plain)
-    text, is_percent = _undecorated(column)
-    misfits = {mark: _misfit(text, mark) for mark in MARKS}
-    if None not in misfits.values() and any(
-        _MISFIT["."].match(cell) and _MISFIT[","].match(cell) for cell in text.split("\n")
-    ):
-        return None
-    return Numerals(text, misfits, is_percent)
-
-
-def _misfit(text: str, mark: str) -> int | None:
-    found = _MISFIT[mark].search(text)
-    return text.count("\n", 0, found.start()) if found else None
+        bare = self.text.translate(str.maketrans(mark + STORED_POINT, "..", _OTHER[mark] + " '"))
+        exponent = "e-2" * self.is_percent  # shifting the exponent rounds once, as typing the fraction would
+        return np.array([cell + exponent if cell else "nan" for cell in bare.split("\n")], dtype=float)
 
 
 def _undecorated(text: str) -> tuple[str, bool]:

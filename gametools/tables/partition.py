@@ -1,19 +1,17 @@
 """From one table to each client's rows."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gametools.base.arrays import Array, Indices, frozen
-from gametools.base.errors import InputError, require_at_most, suggest
+from gametools.base.arrays import Array, Indices, Mask, frozen
+from gametools.base.errors import InputError, require_at_most
 from gametools.base.limits import MAX_CLIENTS
-from gametools.tables.columns import Column, quoted
+from gametools.tables.columns import FILE_COLUMN, Column, quoted, warn
 from gametools.tables.features import TargetKind, encode_features, encode_target, standardize_in_place
-from gametools.tables.roles import assign_roles, columns_of
+from gametools.tables.roles import assign_roles, columns_of, complete_rows
 from gametools.tables.splits import SPLITS, SplitRequest, hold_out, rows_of_each
 from gametools.tables.totals import refuse_totals
 
@@ -56,48 +54,41 @@ def partition(
     intercept: bool = True,
     standardize: bool = True,
     ignore: Sequence[str] = (),
+    missing: str = "refuse",
 ) -> Partition:
-    """Encode a table and deal its rows to clients.
+    """Encode a table and deal its rows to clients. The arguments are the validated keys of ``[clients]``.
 
-    Parameters
-    ----------
-    frame
-        The table. Messages name a row by its index label, and the table by ``frame.attrs["source"]``.
-    target, target_kind
-        The column to predict ("target" if None), and what the model needs it to be. "any" keeps numbers
-        and encodes text as classes.
-    client_column
-        The column that says whose row it is. Clients come in order of first appearance.
-    count, split, split_seed
-        Without a client column: how many clients, and how the rows are dealt to them.
-    skew
-        Under "label-skew", the share of each client's rows that come from its own classes.
-    concentration
-        Under "dirichlet", the distribution's parameter. The smaller it is, the more the clients differ.
-    holdout
-        The share of each client's rows kept out of training.
-    intercept, standardize
-        Whether to add a last feature of ones, and to standardise the others over the pooled training rows.
-    ignore
-        Columns to leave out. Every other column is a feature.
+    ``target_kind`` is what the model needs its target to be; "any" keeps numbers and encodes text as classes.
+    Messages name a row by its index label, and the table by ``frame.attrs["source"]``.
     """
-    _require_settings(client_column, count, split, split_seed, skew, concentration, holdout)
+    if client_column is None and count is None:
+        raise InputError(
+            "Say whose rows these are: name a column in clients.client_column, "
+            "or set clients.count to split the rows among that many clients."
+        )
     columns = columns_of(frame)
     target_column, owner_column, feature_columns = assign_roles(columns, target, client_column, ignore)
-    refuse_totals(columns)
+    refuse_totals([column for column in columns if column.name != FILE_COLUMN])
+    if missing == "drop":
+        complete = complete_rows([target_column, *feature_columns, *filter(None, [owner_column])])
+        if owner_column is not None:
+            _warn_of_lost_clients(owner_column, complete)
+            owner_column = owner_column.only(complete)
+        target_column, *feature_columns = (column.only(complete) for column in (target_column, *feature_columns))
+    used = len(target_column.cells)
     encoded = encode_target(target_column, target_kind)
     # Separate streams, so that holding rows out does not change whose they are.
     dealing, holding = np.random.default_rng(split_seed).spawn(2)
     fewest_rows = 2 if holdout else 1
     if owner_column is not None:
-        names, owners = _named_clients(owner_column, count, fewest_rows)
+        names, owners = _named_clients(owner_column, fewest_rows)
     else:
         assert count is not None
         request = SplitRequest(encoded, count, skew, concentration, fewest_rows, dealing)
         names, owners = _dealt_clients(split, request)
     clients = rows_of_each(owners, len(names))
     held = hold_out(clients, holdout, holding)
-    features, feature_names = encode_features(feature_columns, len(frame), intercept)
+    features, feature_names = encode_features(feature_columns, used, intercept)
     if standardize:
         standardize_in_place(features[:, :-1] if intercept else features, ~held)
 
@@ -110,41 +101,19 @@ def partition(
         held_out=tuple(take(rows[held[rows]]) for rows in clients) if holdout else None,
         feature_names=feature_names,
         class_names=encoded.class_names,
+        dropped=len(frame) - used,
     )
 
 
-def _require_settings(
-    client_column: str | None,
-    count: int | None,
-    split: str,
-    split_seed: int,
-    skew: float,
-    concentration: float,
-    holdout: float,
-) -> None:
-    if split not in SPLITS:
-        raise InputError(f"clients.split = {split!r} is unknown. {suggest(str(split), SPLITS)}")
-    if client_column is None and count is None:
-        raise InputError(
-            "Say whose rows these are: name a column in clients.client_column, "
-            "or set clients.count to split the rows among that many clients."
-        )
-    if client_column is not None and split != "iid":
-        raise InputError("clients.client_column and clients.split both say whose rows these are. Keep one.")
-    if count is not None:
-        _require("count", count, Integral, 2, math.inf, "a whole number from 2")
-    _require("split_seed", split_seed, Integral, 0, math.inf, "a whole number from 0")
-    _require("skew", skew, Real, 0, 1, "a share from 0 to 1")
-    _require("concentration", concentration, Real, 1e-6, 1e12, "from 1e-6 to 1e12")
-    _require("holdout", holdout, Real, 0, math.nextafter(1, 0), "a share from 0 to below 1")
+def _warn_of_lost_clients(column: Column, complete: Mask) -> None:
+    codes = column.distinct.codes
+    lost = ~np.isin(codes, codes[complete]) & ~column.gaps
+    if count := len(np.unique(codes[lost])):
+        more = f" The same goes for {count - 1:,} more." * (count > 1)
+        warn(f"{column.at(lost)} has no complete row, so this client is left out.{more}")
 
 
-def _require(key: str, value: float, kind: type, low: float, high: float, wanted: str) -> None:
-    if not (isinstance(value, kind) and low <= value <= high):
-        raise InputError(f"clients.{key} must be {wanted}, not {value!r}.")
-
-
-def _named_clients(column: Column, count: int | None, fewest_rows: int) -> tuple[tuple[str, ...], Indices]:
+def _named_clients(column: Column, fewest_rows: int) -> tuple[tuple[str, ...], Indices]:
     labels = column.labels()
     found = len(labels.texts)
     if found < 2:
@@ -153,8 +122,8 @@ def _named_clients(column: Column, count: int | None, fewest_rows: int) -> tuple
             "Check clients.client_column."
         )
     require_at_most(found, MAX_CLIENTS, f"{column}: the number of clients", "Check clients.client_column.")
-    if count not in (None, found):
-        raise InputError(f"clients.count is {count}, but {column} names {found} clients. Remove clients.count.")
+    if (repeats := labels.rows_with([text == column.name for text in labels.texts])).any():
+        warn(f"{column.at(repeats)} is read as a client. If the row repeats the header, delete it.")
     column.refuse(
         np.bincount(labels.codes)[labels.codes] < fewest_rows,
         "is a client with one row, so none can be held out. Add rows, or remove clients.holdout.",
@@ -164,7 +133,6 @@ def _named_clients(column: Column, count: int | None, fewest_rows: int) -> tuple
 
 def _dealt_clients(split: str, request: SplitRequest) -> tuple[tuple[str, ...], Indices]:
     count, rows = request.count, len(request.target.values)
-    require_at_most(count, MAX_CLIENTS, "clients.count", "Use fewer clients.")
     need = "a row to train on and one for clients.holdout" if request.fewest_rows > 1 else "a row"
     if count * request.fewest_rows > rows:
         raise InputError(

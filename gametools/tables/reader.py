@@ -1,142 +1,132 @@
-"""Reading a user's table into a frame."""
+"""Reading a user's table, or one table for each client, into a frame."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import numpy as np
+import pandas as pd
 
-from gametools.base.arrays import Array
-from gametools.base.disk import read_bytes
-from gametools.base.errors import InputError, import_extra, suggest
-from gametools.tables.columns import name_key, quoted
-from gametools.tables.layout import Grid
-from gametools.tables.numbers import MARKS, STORED_POINT, Numerals, as_numerals
-from gametools.tables.text import read_delimited
-from gametools.tables.workbook import read_workbook
+from gametools.base.errors import InputError, import_extra, require_at_most, suggest
+from gametools.base.limits import MAX_CLIENTS
+from gametools.tables.columns import FILE_COLUMN, find_column, name_key, quoted, tidy, warn
+from gametools.tables.formats import read_file
+from gametools.tables.header import Reading
+from gametools.tables.numbers import MARKS
+from gametools.tables.roles import columns_of, complete_rows, is_saved_index
+from gametools.tables.sheet import require_table_size
+from gametools.tables.totals import refuse_totals
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-MAX_TABLE_BYTES = 500_000_000
 SAMPLE_PREFIX = "sklearn:"
 
 _SAMPLES = ("breast_cancer", "diabetes", "digits", "iris", "wine")
-_MARK_NAMES = {".": "a decimal point", ",": "a decimal comma"}
 
 
 def read_table(
-    source: str | Path,
+    source: str | Path | Sequence[str | Path],
     *,
     target: str | None = None,
     client_column: str | None = None,
     decimal: str | None = None,
     ignore: Sequence[str] = (),
-) -> "pd.DataFrame":
-    """Read a table from delimited text, an xlsx workbook, or scikit-learn's bundled data.
+    columns: Sequence[str] | None = None,
+    encoding: str | None = None,
+    missing: str = "refuse",
+) -> pd.DataFrame:
+    """Read a table from delimited text, xlsx, Parquet or NumPy's formats, compressed or not.
 
     Parameters
     ----------
     source
-        A path, or "sklearn:" and one of breast_cancer, diabetes, digits, iris and wine.
+        A path; a list of paths with one client in each, whose names go in the column "<file>"; or "sklearn:"
+        and one of breast_cancer, diabetes, digits, iris and wine.
     target, client_column
         Column names that help to find the header under a title. The client column is kept as text.
     decimal
         "." or ",". Needed only where nothing in the file settles what 1,234 or 1.234 means.
     ignore
         Columns that will not be used. They are kept as text, so that nothing in them is refused.
+    columns
+        The names for a table with no header.
+    encoding
+        The text's encoding, where it is not Unicode or Windows-1252.
+    missing
+        "drop" leaves out incomplete rows, and warns how many. "refuse" keeps them, for a scenario to refuse.
 
     Returns
     -------
     pandas.DataFrame
-        Indexed by the file's own row numbers. A column whose filled cells are all numbers holds floats, and
-        any other holds its text. Empty cells are missing values.
+        Indexed by the file's own row numbers, and for a list by the file too. In text and workbooks, a column
+        whose filled cells are all numbers holds floats, and any other its text. Empty cells are missing values.
     """
-    if decimal is not None and decimal not in MARKS:
-        raise InputError(f'clients.decimal must be "." or ",", not {decimal!r}.')
+    ignore = [ignore] if isinstance(ignore, str) else list(ignore)
+    frame = read_every_row(source, Reading(target, client_column, decimal, ignore, columns, encoding, missing))
+    if missing != "drop":
+        return frame
+    found = columns_of(frame)
+    unused = [find_column([column.name for column in found], name, "clients.ignore") for name in ignore]
+    complete = complete_rows([column for position, column in enumerate(found) if position not in unused])
+    if not complete.all():
+        warn(f"{found[0].source}: {(~complete).sum():,} of {len(frame):,} rows are incomplete, and are left out.")
+    return frame[complete]
+
+
+def read_every_row(source: object, reading: Reading) -> pd.DataFrame:
+    """The table with its incomplete rows, since which of them count depends on the columns that a game uses."""
+    if reading.decimal not in (None, *MARKS):
+        raise InputError(f'clients.decimal must be "." or ",", not {reading.decimal!r}.')
+    if reading.missing not in ("refuse", "drop"):
+        raise InputError(f'clients.missing must be "refuse" or "drop", not {reading.missing!r}.')
+    names = reading.columns
+    if isinstance(names, str) or (names is not None and not all(isinstance(name, str) and name for name in names)):
+        raise InputError('clients.columns must be a list of names, as in ["site", "x", "y"].')
+    if isinstance(source, list | tuple) and source:
+        return _stacked(source, reading)
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"clients.data must be a table's path, not a {type(source).__name__}.")
-    name = str(source)
-    if name.startswith(SAMPLE_PREFIX):
-        frame = _sample(name.removeprefix(SAMPLE_PREFIX))
-    else:
-        owners = [] if client_column is None else [client_column]
-        unused = [ignore] if isinstance(ignore, str) else list(ignore)
-        grid = _read_grid(source, ["target" if target is None else target, *owners])
-        frame = _typed(grid, [*owners, *unused], decimal, name)
-    frame.attrs["source"] = name
+        raise InputError(f"clients.data must be a table's path or a list of paths, not a {type(source).__name__}.")
+    if not (path := os.fspath(source)).startswith(SAMPLE_PREFIX):
+        return read_file(path, reading)
+    if (name := path.removeprefix(SAMPLE_PREFIX)) not in _SAMPLES:
+        raise InputError(f"{quoted(name)} does not ship with scikit-learn. {suggest(name, _SAMPLES)}")
+    datasets = import_extra("sklearn.datasets", "data", f"The data set {path}")
+    frame = getattr(datasets, f"load_{name}")(as_frame=True).frame
+    frame.attrs["source"] = path
     return frame
 
 
-def _sample(name: str) -> "pd.DataFrame":
-    if name not in _SAMPLES:
-        raise InputError(f"{quoted(name)} does not ship with scikit-learn. {suggest(name, _SAMPLES)}")
-    datasets = import_extra("sklearn.datasets", "data", f"The data set {SAMPLE_PREFIX}{name}")
-    return getattr(datasets, f"load_{name}")(as_frame=True).frame
+def _stacked(paths: Sequence[str | Path], reading: Reading) -> pd.DataFrame:
+    """One file under another, with their columns matched by name."""
+    require_at_most(len(paths), MAX_CLIENTS, "The number of files in clients.data", "Use fewer clients.")
+    frames: dict[str, pd.DataFrame] = {}
+    first: list[str] = []
+    seen, rows = set(), 0
+    for path in paths:
+        frame = read_every_row(path, reading)
+        if (real := os.path.realpath(path)) in seen:
+            raise InputError(f"{path} is listed twice. Give each client a file of its own.")
+        seen.add(real)
+        refuse_totals(columns := columns_of(frame))
+        own = {column.name: column.cells for column in columns if not is_saved_index(column)}
+        first = first or list(own)
+        spellings = {name_key(name): name for name in first}
+        renamed = {name if name in first else spellings.get(name_key(name), name): own[name] for name in own}
+        if odd := sorted(set(first) ^ set(renamed)) or list(own)[len(renamed) :]:
+            raise InputError(f"Only one of {paths[0]} and {path} has column {quoted(odd[0])}. Give all files the same.")
+        frames[str(path)] = pd.DataFrame(renamed)
+        require_table_size(rows := rows + len(frame), len(own), "the files of clients.data")
+    stacked = pd.concat(frames, names=["file", "row"])
+    names = dict(zip(frames, _client_names(list(frames)), strict=True))
+    stacked[FILE_COLUMN] = stacked.index.get_level_values("file").map(names)
+    stacked.attrs["source"] = "clients.data"
+    return stacked
 
 
-def _read_grid(path: str | Path, wanted: Sequence[str]) -> Grid:
-    content = read_bytes(path, "the table", MAX_TABLE_BYTES)
-    read = read_workbook if content.startswith(b"PK\x03\x04") else read_delimited
-    return read(content, wanted, str(path))
-
-
-def _typed(grid: Grid, as_text: Sequence[str], decimal: str | None, source: str) -> "pd.DataFrame":
-    import pandas as pd
-
-    # A name that matches a column exactly does not also claim those that it only resembles.
-    loose = {name_key(name) for name in as_text if name not in grid.names}
-    numerals = [
-        None if name in as_text or name_key(name) in loose else as_numerals(column)
-        for name, column in zip(grid.names, grid.columns, strict=True)
-    ]
-    shown = {column.marks[0] for column in numerals if column and len(column.marks) == 1}
-    columns: dict[str, Array | list[str | None]] = {}
-    for position, (name, column) in enumerate(zip(grid.names, numerals, strict=True)):
-        if column is None:
-            cells = grid.columns[position].replace(STORED_POINT, ".").split("\n")
-            columns[name] = [cell.strip() or None for cell in cells]
-        else:
-            columns[name] = column.read(_decimal_mark(column, decimal, shown, grid, position, source))
-    return pd.DataFrame(columns, index=pd.Index(np.array(grid.row_numbers), name="row"))
-
-
-def _decimal_mark(
-    column: Numerals, decimal: str | None, shown: set[str], grid: Grid, position: int, source: str
-) -> str:
-    """The user's mark, else the only one that fits the column, else the one that the other columns show."""
-
-    def cell(index: int | None) -> str:
-        assert index is not None
-        text = grid.columns[position].split("\n")[index].strip()
-        return f"{source}, row {grid.row_numbers[index]}, column {quoted(grid.names[position])}: {quoted(text)}"
-
-    if not column.marks:
-        mark = decimal or max(MARKS, key=lambda mark: column.misfits[mark] or 0)
-        raise InputError(
-            f"{cell(column.misfits[mark])} is not written with {_MARK_NAMES[mark]}, as other numbers in the "
-            "column are. Write them all alike."
-        )
-    if decimal is not None:
-        if decimal not in column.marks:
-            raise InputError(
-                f'{cell(column.misfits[decimal])} is not a number under clients.decimal = "{decimal}". '
-                "Correct one of them."
-            )
-        return decimal
-    doubtful = column.first_with(MARKS)
-    if doubtful is None:
-        return "."
-    candidates = set(column.marks) if len(column.marks) == 1 else set(shown)
-    if len(column.marks) > 1 and grid.default_mark and "," not in column.text:
-        candidates.add(grid.default_mark)
-    if len(candidates) == 1:
-        mark = candidates.pop()
-        doubtful = column.doubtful_grouping(mark)
-        if doubtful is None:
-            return mark
-    raise InputError(
-        f"{cell(doubtful)} could have a decimal mark or a thousands separator. "
-        'Correct it, or set clients.decimal to "." or "," to say which is the decimal mark.'
-    )
+def _client_names(paths: list[str]) -> list[str]:
+    """The files' names without their endings, and with as many folders as it takes to tell them apart."""
+    parts = [Path(os.path.abspath(path)).parts for path in paths]
+    for depth in range(1, max(map(len, parts)) + 1):
+        tails = ["/".join(each[-depth:]) for each in parts]
+        for names in ([re.sub(r"(\.[A-Za-z]\w*){1,2}$", "", tail) for tail in tails], tails):
+            if len(set(map(tidy, names))) == len(paths):
+                return names
+    raise InputError("Two files in clients.data have names that differ only in their spaces. Rename one.")

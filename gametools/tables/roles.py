@@ -4,6 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from gametools.base.arrays import Mask
 from gametools.base.errors import InputError, suggest
 from gametools.tables.columns import (
     IGNORE_IT,
@@ -21,10 +24,6 @@ if TYPE_CHECKING:
 
 
 def columns_of(frame: "pd.DataFrame") -> list[Column]:
-    import pandas as pd
-
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"clients.data must be a table's path or a DataFrame, not a {type(frame).__name__}.")
     source = frame.attrs.get("source", "clients.data")
     if frame.empty:
         raise InputError(f"{source} has no rows of data. Give it a header and at least one row per client.")
@@ -53,26 +52,39 @@ def assign_roles(
 
     target_column = assign("clients.target", "target" if target is None else target)
     owner_column = None if client_column is None else assign("clients.client_column", client_column)
-    for name in [ignore] if isinstance(ignore, str) else ignore:
+    for name in ignore:
         assign("clients.ignore", name)
     rest = [column for position, column in enumerate(columns) if position not in roles]
-    features = [column for column in rest if not _is_saved_index(column)]
+    features = [column for column in rest if not is_saved_index(column)]
     namesakes = {name_key(target_column.name): target_column}
     for column in features:
+        if re.fullmatch(r"Unnamed: [\d.]+", column.name):
+            place = column.at(column.cells.notna().to_numpy())
+            raise InputError(f"{place} is in a column with no name. Name it in the header, or {IGNORE_IT}.")
         other = namesakes.setdefault(name_key(column.name), column)
         if other is not column:
             warn(f"{column} is named almost as {quoted(other.name)} is. If it is a copy, {IGNORE_IT}.")
     return target_column, owner_column, features
 
 
-def _is_saved_index(column: Column) -> bool:
-    """Whether this is the nameless first column that pandas and R write. Any other needs a name."""
-    if not re.fullmatch(r"Unnamed: [\d.]+", column.name):
-        return False
+def is_saved_index(column: Column) -> bool:
+    """Whether this is the nameless first column that pandas and R write."""
     cells = column.cells
-    if column.name.startswith("Unnamed: 0") and column.is_numeric and cells.is_unique and (cells % 1 == 0).all():
+    if (
+        re.fullmatch(r"Unnamed: 0[\d.]*", column.name)
+        and column.is_numeric
+        and cells.is_unique
+        and (cells % 1 == 0).all()
+    ):
         warn(f"{column.source}: the first column has no name and numbers the rows, so it is left out.")
         return True
-    raise InputError(
-        f"{column.at(cells.notna().to_numpy())} is in a column with no name. Name it in the header, or {IGNORE_IT}."
-    )
+    return False
+
+
+def complete_rows(columns: Sequence[Column]) -> Mask:
+    """The rows that have a value in each of these columns."""
+    complete = ~np.any([column.gaps for column in columns], axis=0)
+    if not complete.any():
+        emptiest = max(columns, key=lambda column: column.gaps.sum())
+        raise InputError(f"No row is complete, and {emptiest} has the most gaps. Fill them, or {IGNORE_IT}.")
+    return complete

@@ -67,13 +67,20 @@ def _dirichlet(request: SplitRequest) -> Indices:
             sizes = _apportion(len(rows), random.dirichlet(concentrations))
             owners[rows] = np.repeat(np.arange(request.count), sizes)
         if np.bincount(owners, minlength=request.count).min() >= request.fewest_rows:
-            for rows in members:
-                owners[rows] = random.permutation(owners[rows])
-            return owners
-    raise InputError(
-        "Every Dirichlet split that was tried left a client with too few rows. "
-        "Raise clients.concentration or lower clients.count."
-    )
+            break
+    for rows in members:
+        owners[rows] = random.permutation(owners[rows])
+    return _topped_up(owners, request)
+
+
+def _topped_up(owners: Indices, request: SplitRequest) -> Indices:
+    """Each client that is still short gets rows at random from those that the others can spare."""
+    lacking = np.maximum(request.fewest_rows - np.bincount(owners, minlength=request.count), 0)
+    if lacking.any():
+        clients = rows_of_each(owners, request.count)
+        spare = np.concatenate([request.random.permutation(rows)[request.fewest_rows :] for rows in clients])
+        owners[request.random.choice(spare, lacking.sum(), replace=False)] = np.repeat(np.arange(len(clients)), lacking)
+    return owners
 
 
 def _label_skew(request: SplitRequest) -> Indices:

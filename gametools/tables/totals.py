@@ -50,4 +50,4 @@ def _refuse_labelled(column: Column, numeric: Sequence[Array]) -> None:
 
 def _is_sum(total: float, terms: Array) -> bool:
     """Up to the rounding of a displayed total, and not merely one term among zeros."""
-    return bool(abs(total - terms.sum()) < 1e-3 * abs(total) and np.count_nonzero(terms) > 1)
+    return bool(abs(total - np.nansum(terms)) < 1e-3 * abs(total) and np.count_nonzero(terms) > 1)

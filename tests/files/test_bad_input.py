@@ -1,6 +1,7 @@
 """Bad input is exit 2 and a message that names the cause; never a traceback or a verdict."""
 
-import contextlib
+import math
+import re
 import warnings
 
 import pytest
@@ -146,12 +147,24 @@ VALUES = st.recursive(
 )
 
 
+def outcome_of(action):
+    """The action's result, or the input error that it raises."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", gt.GametoolsWarning)
+        try:
+            return action()
+        except gt.InputError as error:
+            return error
+
+
 @settings(max_examples=600)
 @given(st.sampled_from(["x2", "proposition-3", "diabetes"]), st.dictionaries(st.sampled_from(KEYS), VALUES, max_size=2))
-def test_any_keys_give_a_scenario_or_an_input_error(name, overrides):
-    with contextlib.suppress(gt.InputError), warnings.catch_warnings():
-        warnings.simplefilter("ignore", gt.GametoolsWarning)
-        assert gt.load(name, overrides=overrides).to_dict()["format"] == 1
+def test_any_keys_give_a_scenario_or_an_error_that_names_a_key(name, overrides):
+    outcome = outcome_of(lambda: gt.load(name, overrides=overrides))
+    if isinstance(outcome, gt.InputError):
+        assert any(word in str(outcome) for word in ("epsilon", "format", *SECTIONS))
+    else:
+        assert outcome.to_dict()["format"] == 1
 
 
 MAGNITUDES = st.sampled_from([0, 1e-160, 1e-70, 1e-9, 1, 1e9, 1e70, 1e300])
@@ -163,27 +176,27 @@ MAGNITUDES = st.sampled_from([0, 1e-160, 1e-70, 1e-9, 1, 1e9, 1e70, 1e300])
     st.sampled_from(["a>=1", "|a|>=1", [0, 2]]),
     st.sampled_from(["per-round", "constant"]),
 )
-def test_extreme_numbers_give_finite_results_or_an_input_error(sizes, scalings, schedule):
+def test_extreme_numbers_give_finite_results_or_an_error_about_their_size(sizes, scalings, schedule):
     optimum, curvature, noise_std, step, start, constant = sizes
-    with contextlib.suppress(gt.InputError), warnings.catch_warnings():
-        warnings.simplefilter("ignore", gt.GametoolsWarning)
-        clients = {"optima": [-optimum, 1], "curvature": [curvature, 1], "noise_std": noise_std}
-        protocol, deviation = (
-            {"rounds": 2, "step_size": step, "start": start},
-            {"scalings": scalings, "schedule": schedule},
-        )
-        result = gt.check(gt.Scenario(clients, protocol, {"constant": constant}, deviation)).to_dict()
-        numbers = [
-            result["tolerance"],
-            *(each[key] for each in result["clients"] for key in ("gain", "truthful_utility", "max_distortion")),
-        ]
-        assert all(isinstance(number, float) for number in numbers)
+    clients = {"optima": [-optimum, 1], "curvature": [curvature, 1], "noise_std": noise_std}
+    protocol, deviation = {"rounds": 2, "step_size": step, "start": start}, {"scalings": scalings, "schedule": schedule}
+    outcome = outcome_of(lambda: gt.check(gt.Scenario(clients, protocol, {"constant": constant}, deviation)))
+    if isinstance(outcome, gt.InputError):
+        assert re.search("overflow|underflow|float64|diverges|step_size.*positive", str(outcome))
+    else:
+        result = outcome.to_dict()
+        keys = "gain", "truthful_utility", "max_distortion"
+        numbers = [result["tolerance"], *(each[key] for each in result["clients"] for key in keys)]
+        assert all(isinstance(number, float) and math.isfinite(number) for number in numbers)
 
 
 @settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.integers(0, 400), st.integers(0, 20), st.binary(max_size=8))
-def test_any_damaged_file_gives_a_scenario_or_an_input_error(tmp_path, position, length, patch):
+def test_any_damaged_file_gives_a_scenario_or_an_error_that_says_where(tmp_path, position, length, patch):
     content = find_scenario("game-a").read_bytes()
     (tmp_path / "damaged.toml").write_bytes(content[:position] + patch + content[position + length :])
-    with contextlib.suppress(gt.InputError):
-        assert gt.load(tmp_path / "damaged.toml").game.clients >= 2
+    outcome = outcome_of(lambda: gt.load(tmp_path / "damaged.toml"))
+    if isinstance(outcome, gt.InputError):
+        assert any(word in str(outcome) for word in ("damaged.toml", "Unknown", "epsilon", *SECTIONS))
+    else:
+        assert outcome.game.clients >= 2

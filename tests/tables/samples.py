@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import gametools as gt
 from gametools.tables.partition import partition
 from gametools.tables.reader import read_table
 
@@ -41,6 +42,15 @@ def assert_clean(rows):
 def deal(frame, **options):
     defaults = {"target": None, "target_kind": "number", "client_column": None, "count": 2}
     return partition(frame, **{**defaults, **options})
+
+
+def scenario(data, **keys):
+    clients = {"model": "ridge", "data": data, "standardize": False, **keys}
+    return gt.load({"clients": clients, "protocol": {"rounds": 1, "step_size": 1e-13}})
+
+
+def population(data, **keys):
+    return scenario(data, **keys).game.population
 
 
 def pooled(clients):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from gametools.base.errors import InputError
-from tests.tables.samples import deal, pooled
+from tests.tables.samples import deal, pooled, population
 
 SPLITS = ["iid", "label-skew", "dirichlet"]
 
@@ -94,34 +94,49 @@ def test_dirichlet_shares_have_the_distributions_variance(concentration):
     assert shares.var() == pytest.approx(0.25 * 0.75 / (4 * concentration + 1), rel=0.15)
 
 
+@pytest.mark.parametrize("seed", [0, 2])
+@pytest.mark.parametrize(("count", "concentration", "holdout"), [(100, 0.1, 0.2), (50, 0.05, 0)])
+def test_a_sparse_dirichlet_split_serves_every_client_and_stays_skewed(count, concentration, holdout, seed):
+    options = {"count": count, "concentration": concentration, "holdout": holdout, "split_seed": seed}
+    rows = split([180] * 10, split="dirichlet", **options)
+    assert all(len(own.target) for own in rows.training + (rows.held_out or ()))
+    assert sorted(pooled(rows.training + (rows.held_out or ()))[0][:, 0]) == list(np.arange(1800) + 0.5)
+    counts = class_counts(rows)
+    assert counts.max(axis=1).sum() > 0.5 * counts.sum()  # an even split gives about 0.2
+
+
+def test_a_dirichlet_split_with_no_row_to_spare():
+    rows = split([4, 4], split="dirichlet", count=8, concentration=1e-6)
+    assert sorted(identities(rows.training)) == [[row + 0.5] for row in range(8)]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"count": None}, "clients.client_column.*clients.count"),
-        ({"count": 1}, "clients.count must be"),
-        ({"count": 2.5}, "clients.count must be"),
-        ({"count": 10**12}, "clients.count is.*past the limit"),
+        ({"count": 1}, "clients.count should be"),
+        ({"count": 2.5}, "clients.count should be"),
+        ({"count": 10**12}, "clients.count should be"),
         ({"count": 9}, "clients.count is 9, but the table has 8 rows"),
         ({"count": 5, "holdout": 0.1}, "one for clients.holdout"),
-        ({"split": "label_skew"}, "Did you mean 'label-skew'"),
-        ({"split_seed": -1}, "clients.split_seed must be"),
-        ({"skew": 80}, "clients.skew must be"),
-        ({"concentration": 0}, "clients.concentration must be"),
-        ({"holdout": 1}, "clients.holdout must be"),
-        ({"holdout": np.nan}, "clients.holdout must be"),
-        ({"target_kind": "classes", "split": "dirichlet", "count": 8, "concentration": 1e-6}, "too few rows"),
-        ({"client_column": "x", "split": "dirichlet"}, "Keep one"),
-        ({"client_column": "x"}, "clients.count is 2, but.*names 8 clients"),
+        ({"split": "label_skew"}, "'label-skew'"),
+        ({"split_seed": -1}, "clients.split_seed should be"),
+        ({"skew": 80}, "clients.skew should be"),
+        ({"concentration": 1e-7}, "clients.concentration should be"),
+        ({"holdout": 1}, "clients.holdout should be"),
+        ({"holdout": np.nan}, "clients.holdout should be"),
+        ({"client_column": "x", "count": None, "split": "dirichlet"}, "exclude each other"),
+        ({"client_column": "x"}, "exclude each other"),
         ({"client_column": "x", "count": None, "holdout": 0.5}, "row 0.*a client with one row"),
         ({"client_column": "one", "count": None}, "a game needs two"),
-        ({"client_column": "target"}, "both name 'target'"),
+        ({"client_column": "target", "count": None}, "both name 'target'"),
         ({"ignore": ["z"]}, "clients.ignore: the table has no column 'z'"),
         ({"ignore": ["x", "one"], "intercept": False}, "no feature"),
     ],
 )
 def test_bad_settings_name_their_key(options, message):
     with pytest.raises(InputError, match=message):
-        deal(table([4, 4]).assign(one=1), **options)
+        population(table([4, 4]).assign(one=1), **{"count": 2, **options})
 
 
 def test_without_a_target_column_the_key_is_asked_for():

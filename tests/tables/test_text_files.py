@@ -1,4 +1,3 @@
-import gzip
 from contextlib import suppress
 from importlib.resources import files
 
@@ -10,8 +9,7 @@ from hypothesis import strategies as st
 from sklearn import datasets
 
 from gametools.base.errors import GametoolsWarning, InputError
-from gametools.tables import layout as table_layout
-from gametools.tables import reader as tables
+from gametools.tables import formats, sheet
 from gametools.tables.reader import read_table
 from tests.tables.samples import CLEAN, ROWS, assert_clean, load, save
 
@@ -46,6 +44,13 @@ SAME_TABLE = {
     "header case and spaces": HEADER.upper().replace(",", " , ") + "\n" + BODY,
     "all quoted": "\n".join(",".join(f'"{cell}"' for cell in row) for row in ROWS),
     "one accent decomposed": CLEAN.replace("ü", "u\u0308", 1),
+    "UTF-16, big end first": CLEAN.encode("utf-16-be"),
+    "UTF-32": CLEAN.encode("utf-32"),
+    "late margin": CLEAN + "\n" * 200 + "," * 30 + "\n",
+    "R's write.csv2 without a corner": "\n".join(";".join([str(n)] * (n > 0) + row) for n, row in enumerate(ROWS)),
+    "R's write.table": "\n".join(" ".join(f'"{c}"' for c in [n] * (n > 0) + row) for n, row in enumerate(ROWS)),
+    "Markdown fence": f"```csv\n{CLEAN}```\n",
+    "full-width digits": CLEAN.replace("1.25,", "１．２５,"),
     "padded label": CLEAN.replace("Lyon", " Lyon\xa0", 1),
 }
 
@@ -62,6 +67,7 @@ def test_each_way_of_saving_gives_the_clean_rows(tmp_path, content):
         (with_first_column(["remarks", *["checked"] * 6]), "'remarks' is 'checked' in every row"),
         (CLEAN + "\nSource: the trial\n", "row 9: 'Source: the trial' is a note"),
         (CLEAN.replace("Lyon", "# second site\nLyon", 1), "row 3: '# second site' is a note"),
+        (with_first_column(["", *"ABCDEF"])[1:], "R's row names"),
         ("a,b,c,d,e\n" + CLEAN, "row 1 is left out"),
     ],
 )
@@ -88,7 +94,6 @@ def test_a_bad_number_is_named_by_the_files_own_row(tmp_path, cell, separator):
         (CLEAN.replace("income", ""), "row 2, column 'Unnamed: 2'.*no name"),
         (CLEAN.replace("Lyon", "", 1), "row 3, column 'site'.*no value"),
         (CLEAN.replace("no", "N/A", 1), "row 3, column 'smoker'.*no value"),
-        (CLEAN.replace("Lyon", "LYON", 1), "row 5, column 'site': 'Lyon' is nearly.*'LYON'"),
         (CLEAN.replace("no", "no.", 1), r"row 3, column 'smoker': 'no\.' is nearly the same as 'no'"),
         (CLEAN + "Total,8.875,1451450.5,,1257.625\n", "row 8, column 'site': 'Total' marks a summary"),
         (CLEAN + "Lyon,8.875,1451450.5,no,1257.63\n", "row 8 holds the other rows' sums"),
@@ -105,7 +110,7 @@ def test_a_bad_number_is_named_by_the_files_own_row(tmp_path, cell, separator):
         (HEADER, "no rows of data"),
         ("\n\n", "is empty"),
         (CLEAN.replace("outcome", "outcomes"), "clients.target.*Did you mean 'outcomes'"),
-        (gzip.compress(CLEAN.encode(), mtime=0), "gzip"),
+        (b"%PDF-1.7", "is a PDF"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) and "\n" not in value else "",
 )
@@ -144,10 +149,10 @@ def test_floats_survive_exactly_across_chunks(tmp_path):
 @pytest.mark.parametrize(
     ("module", "limit", "size", "message"),
     [
-        (tables, "MAX_TABLE_BYTES", len(CLEAN.encode()), "size in bytes"),
-        (table_layout, "MAX_TABLE_ROWS", 6, "number of rows"),
-        (table_layout, "MAX_TABLE_COLUMNS", 5, "number of columns"),
-        (table_layout, "MAX_TABLE_CELLS", 30, "number of cells"),
+        (formats, "MAX_TABLE_BYTES", len(CLEAN.encode()), "size in bytes"),
+        (sheet, "MAX_TABLE_ROWS", 6, "number of rows"),
+        (sheet, "MAX_TABLE_COLUMNS", 5, "number of columns"),
+        (sheet, "MAX_TABLE_CELLS", 30, "number of cells"),
     ],
 )
 def test_limits_admit_their_size_and_no_more(tmp_path, monkeypatch, module, limit, size, message):

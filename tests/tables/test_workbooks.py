@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from gametools.base.errors import GametoolsWarning, InputError
-from gametools.tables import workbook as table_workbook
+from gametools.tables import formats
 from gametools.tables.reader import read_table
 from tests.tables.samples import ROWS, assert_clean, load, save
 
@@ -68,8 +68,18 @@ def test_a_wrong_recorded_size_loses_no_rows(tmp_path):
 
 def test_a_damaged_or_oversized_workbook_is_refused(tmp_path, monkeypatch):
     path = workbook(tmp_path, TYPED)
-    with pytest.raises(InputError, match="cannot be read as an xlsx workbook"):
+    with pytest.raises(InputError, match="is damaged"):
         read_table(save(tmp_path, path.read_bytes()[:2000], "cut.xlsx"))
-    monkeypatch.setattr(table_workbook, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(formats, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacked size"):
+        read_table(path)
+
+
+def test_strict_open_xml_is_named(tmp_path):
+    path = tmp_path / "strict.xlsx"
+    usual, strict = b"schemas.openxmlformats.org/spreadsheetml/2006/main", b"purl.oclc.org/ooxml/spreadsheetml/main"
+    with zipfile.ZipFile(workbook(tmp_path, TYPED)) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(usual, strict))
+    with pytest.raises(InputError, match="Strict Open XML"):
         read_table(path)

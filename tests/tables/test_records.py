@@ -1,0 +1,132 @@
+"""No record is lost, merged or taken for a client without a word."""
+
+import dataclasses
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gametools as gt
+from gametools.tables.summary import DataSummary
+from tests.tables.samples import CLEAN, NAMES, ROWS, assert_clean, population, save, scenario
+
+BODY = CLEAN.split("\n", 1)[1]
+JOBS = "39,clerk,north,low\n50,smith,south,high\n38,clerk,south,low\n53,smith,north,high\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "keys"),
+    [
+        (JOBS, {}),
+        (JOBS, {"target": "low", "client_column": "north"}),
+        (JOBS.replace("39", "?"), {}),
+        ("clerk,north\nsmith,south\nclerk,south\n", {}),
+        ("P-01,2024-01-02\nP-02,2024-01-03\n", {}),
+        ("1,2,3\n4,5,6\n", {"target": "3"}),
+        ("39,baker,east\n50,smith,south\n", {}),
+    ],
+)
+def test_a_record_in_the_headers_place_is_announced(tmp_path, content, keys):
+    with pytest.warns(gt.GametoolsWarning, match=r"row 1 .*looks like a record.*clients\.columns"):
+        gt.read_table(save(tmp_path, content), **keys)
+
+
+@pytest.mark.parametrize("header", ["site,2023,2024", "site,1,y", "0,1,2"])
+def test_names_may_be_numbers(tmp_path, header):
+    assert len(gt.read_table(save(tmp_path, f"{header}\nA,1,2\nB,3,4\n"), target=header.split(",")[-1])) == 2
+
+
+@pytest.mark.parametrize(
+    "content",
+    [BODY, CLEAN, BODY.replace(",", ";").replace(".", ","), "".join(f",{line},\n" for line in BODY.splitlines())],
+    ids=["bare", "the same header", "semicolons", "margins"],
+)
+def test_columns_name_a_table_with_no_header(tmp_path, content):
+    assert_clean(population(save(tmp_path, content), columns=ROWS[0], **NAMES).learners.rows)
+
+
+@pytest.mark.parametrize("columns", [ROWS[0][1:], [*ROWS[0], "more"], ["a"] * 5, "site", []])
+def test_columns_must_fit(tmp_path, columns):
+    with pytest.raises(gt.InputError, match=r"clients\.columns"):
+        population(save(tmp_path, BODY), columns=columns, **NAMES)
+
+
+def test_columns_name_an_array_and_cannot_rename_a_file_already_read(tmp_path):
+    named = population(np.array([[1.0, 2], [3, 4]]), columns=["x", "y"], target="y", count=2)
+    assert named.data.features == ("x", "intercept")
+    with pytest.raises(gt.InputError, match="once the table is read"):
+        scenario(save(tmp_path, CLEAN), **NAMES).replace({"clients.columns": list("abcde")})
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_numpys_savetxt(tmp_path, delimiter):
+    values = np.random.default_rng(0).normal(size=(4, 3))
+    np.savetxt(tmp_path / "table.txt", values, delimiter=delimiter, header=delimiter.join("abc"))
+    frame = gt.read_table(tmp_path / "table.txt")
+    assert list(frame) == ["a", "b", "c"]
+    np.testing.assert_array_equal(frame, values)
+
+
+def test_decimal_commas_in_every_row_are_not_taken_for_row_names(tmp_path):
+    with pytest.raises(gt.InputError, match="row 2 has 3 cells"):
+        gt.read_table(save(tmp_path, "x,y\n12,5,3\n17,25,4\n"))
+
+
+def test_an_encoding_is_taken_at_its_word(tmp_path):
+    path = save(tmp_path, "c,x,target\nМосква,1,2\nКазань,2,3\n".encode("cp1251"))
+    assert population(path, client_column="c", encoding="Windows-1251").names == ("Москва", "Казань")
+    with pytest.warns(gt.GametoolsWarning, match=r"garbled.*clients\.encoding"):
+        gt.read_table(path)
+    for encoding, message in ("utf-8", "not text in utf-8"), ("cyrillic!!x", "not an encoding"):
+        with pytest.raises(gt.InputError, match=message):
+            gt.read_table(path, encoding=encoding)
+
+
+@pytest.mark.parametrize(
+    ("labels", "word"), [(("1", "1.0", "01"), "ambiguous.*same number"), (("AA", "Aa", "aa"), "differs only in case")]
+)
+def test_labels_that_may_be_one_stay_apart_with_a_warning(tmp_path, labels, word):
+    path = save(tmp_path, "c,x,target\n" + "".join(f"{label},1,2\n" for label in labels))
+    with pytest.warns(gt.GametoolsWarning, match=word):
+        assert population(path, client_column="c").names == labels
+
+
+GAPS = ["Lyon,,1,no,2", "Lyon,1.5,NA,no,2", ",1,1,no,2", "Lyon,1,1,?,2", "Lyon,1,1,no,#N/A", "Lyon,1,1"]
+
+
+@pytest.mark.parametrize("convert", [str, lambda text: text.replace(",", ";").replace(".", ",")])
+def test_incomplete_rows_are_dropped_and_counted(tmp_path, convert):
+    path = save(tmp_path, convert(CLEAN.replace("\n", "\n" + "\n".join(GAPS) + "\n", 1)))
+    found = population(path, missing="drop", **NAMES)
+    assert_clean(found.learners.rows)
+    features = ("dose level", "income", "smoker=no", "smoker=yes", "intercept")
+    assert dataclasses.asdict(found.data) == {"rows": 6, "dropped": 6, "features": features}
+    with pytest.warns(gt.GametoolsWarning, match="6 of 12 rows"):
+        assert gt.read_table(path, missing="drop").index.tolist() == list(range(8, 14))
+
+
+def test_only_the_columns_in_use_can_make_a_row_incomplete():
+    frame = pd.read_csv(io.StringIO(CLEAN)).assign(remark=None)
+    assert population(frame, missing="drop", ignore=["remark"], holdout=0.5, **NAMES).data.rows == 6
+    with pytest.raises(gt.InputError, match=r"No row is complete.*'remark'"):
+        population(frame, missing="drop", **NAMES)
+
+
+def test_a_client_whose_rows_are_all_dropped_is_announced(tmp_path):
+    with pytest.warns(gt.GametoolsWarning, match="'Oslo' has no complete row"):
+        assert_clean(population(save(tmp_path, CLEAN + "Oslo,,1,no,2\n"), missing="drop", **NAMES).learners.rows)
+
+
+def test_the_summary_is_a_short_sentence():
+    assert gt.load("x2").game.population.data is None
+    assert DataSummary(1200, 0, ("x",)).sentence() == "Read 1,200 rows and 1 feature: x."
+    wide = DataSummary(5, 2, tuple(f"x{index}" for index in range(500))).sentence()
+    assert wide.startswith("Read 5 rows (2 more dropped as incomplete) and 500 features: x0, x1")
+    assert wide.endswith("x16, … 480 more …, x497, x498, x499.")
+
+
+def test_a_repeated_header_is_not_taken_for_a_client_in_silence(tmp_path):
+    path = save(tmp_path, "site,target\nA,yes\nA,no\nB,no\nsite,target\nB,yes\n")
+    with pytest.warns(gt.GametoolsWarning, match="row 5.*'site' is read as a client"):
+        population(path, model="softmax", client_column="site")
