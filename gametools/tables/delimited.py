@@ -61,8 +61,8 @@ def _fit(top: list[list[str]], separator: str, reading: Reading) -> tuple[int, b
     if not top:
         return 0, False, 0
     if reading.columns:
-        widths = [{len(cells), sum(map(bool, cells))} for cells in top]
-        return sum(len(reading.columns) in each for each in widths), False, sum(len(cells) > 1 for cells in top)
+        sizes = [{len(cells), sum(map(bool, cells))} for cells in top]
+        return sum(len(reading.columns) in each for each in sizes), False, sum(len(cells) > 1 for cells in top)
     position = find_header(top, reading.wanted)
     header, *body = top[position:]
     widths = [len(header), *(len(cells) for cells in body if cells[0] != "#")]

@@ -128,5 +128,6 @@ def test_the_summary_is_a_short_sentence():
 
 def test_a_repeated_header_is_not_taken_for_a_client_in_silence(tmp_path):
     path = save(tmp_path, "site,target\nA,yes\nA,no\nB,no\nsite,target\nB,yes\n")
-    with pytest.warns(gt.GametoolsWarning, match="row 5.*'site' is read as a client"):
+    with pytest.warns(gt.GametoolsWarning) as caught:
         population(path, model="softmax", client_column="site")
+    assert any("row 5, column 'site': 'site' is read as a client" in str(each.message) for each in caught)
