@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint figures bench
+.PHONY: demo test lowest lint figures bench
 .PRECIOUS: $(VENV)/with-%
 
 # Exit codes 1, 3 and 4 are verdicts, not errors.
@@ -11,6 +11,16 @@ demo: $(VENV)/installed
 
 test: $(VENV)/with-test
 	$(BIN)/python -m pytest -q -n auto
+
+# The tests on exactly the lower bounds of setup.cfg. TESTS names a subset.
+lowest: .venv-lowest/installed
+	.venv-lowest/bin/python -m pytest -q -n auto -W "ignore::DeprecationWarning" $(TESTS)
+
+.venv-lowest/installed: setup.cfg
+	$(PYTHON) -m venv --clear $(@D)
+	sed -n 's/^ *\([a-z0-9-]*\)\(\[.*\]\)\{0,1\}>=/\1==/p' setup.cfg > $(@D)/bounds.txt
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/bounds.txt --editable ".[test]"
+	@touch $@
 
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check .
