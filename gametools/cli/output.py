@@ -3,7 +3,7 @@
 import errno
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -36,8 +36,10 @@ def working(plot: Path | None = None) -> Iterator[None]:
         yield
 
 
-def finish(result: "Result", as_json: bool, plot: Path | None = None) -> NoReturn:
-    """Print the result, draw it if asked, and exit with its code."""
+def finish(
+    result: "Result", as_json: bool, plot: Path | None = None, save: Callable[..., None] | None = None
+) -> NoReturn:
+    """Print the result, draw it if asked, and exit with its code. ``save`` stands in for ``save_plot``."""
     try:
         _print(result, as_json)
     except BrokenPipeError:
@@ -48,7 +50,7 @@ def finish(result: "Result", as_json: bool, plot: Path | None = None) -> NoRetur
     if plot is not None:
         from gametools.plots.saving import save_plot
 
-        save_plot(result, plot)
+        (save or save_plot)(result, plot)
     raise typer.Exit(result.exit_code)
 
 

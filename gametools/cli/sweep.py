@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +15,11 @@ from gametools.files.overrides import parse_value
 
 _QUOTED_OR_MARK = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|[\[\]{},]""")
 _DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
+
+
+class Shown(StrEnum):
+    gain = "gain"
+    verdict = "verdict"
 
 
 def sweep(
@@ -30,6 +36,9 @@ def sweep(
     ] = None,
     client: options.ClientOption = None,
     plot: options.PlotOption = None,
+    show: Annotated[
+        Shown, typer.Option(help="What --plot draws: the largest gain, or the verdict's regions.")
+    ] = Shown.gain,
     assignments: options.SetOption = None,
     engine: options.EngineOption = options.Engine.auto,
     allow_plugins: options.PluginsOption = False,
@@ -42,6 +51,16 @@ def sweep(
     """
     import gametools
 
+    if show != Shown.gain and plot is None:
+        raise InputError("--show chooses what --plot draws. Add --plot FILE.")
+
+    def save(result: Any, path: Path) -> None:
+        from gametools.base.disk import write_atomically
+        from gametools.plots.saving import render, require_plot_path
+
+        figure: Any = gametools.plots.plot_sweep(result, show=show.value).figure
+        write_atomically(path, render(figure, require_plot_path(path)))
+
     with working(plot):
         result = gametools.sweep(
             options.open_scenario(scenario, assignments, allow_plugins),
@@ -53,7 +72,7 @@ def sweep(
             engine=engine.value,
             allow_plugins=allow_plugins,
         )
-    finish(result, as_json, plot)
+    finish(result, as_json, plot, save)
 
 
 def parse_vary(assignments: Iterable[str]) -> dict[str, list[Any]]:

@@ -1,6 +1,8 @@
 """Text on a plot: users' words kept as words, and legends that cover no data."""
 
-from collections.abc import Mapping
+import itertools
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -8,10 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.transforms import ScaledTranslation
 
+from gametools.base.report import Cell
 from gametools.base.text import latex_text, number, printable
 
 GAIN = "gain over truthful play"
 _CHARACTERS_ALONG_AXIS = 50
+_DECIMAL = re.compile(r"\d+\.\d{5,}")
 _MOST_COLUMNS = 4
 _WIDENING = 1.05  # the layout, which comes later, leaves the frame at least this much wider
 _ABOVE: dict[str, Any] = {
@@ -53,8 +57,40 @@ def math_number(value: float, digits: int = 3) -> str:
     mantissa, _, exponent = text.replace("∞", r"\infty").partition("e")
     if not exponent:
         return mantissa
-    mantissa = f"{float(mantissa):g}"
-    return ("" if mantissa == "1" else rf"{mantissa} \times ") + f"10^{{{int(exponent)}}}"
+    mantissa = f"{float(mantissa):.{digits}g}"
+    return {"1": "", "-1": "-"}.get(mantissa, rf"{mantissa} \times ") + f"10^{{{int(exponent)}}}"
+
+
+def value_texts(values: Sequence[Cell]) -> list[str]:
+    """Values as a person would write them: to three digits, or as many as tell them apart."""
+    for digits in range(3, 18):
+        texts = [_value_text(value, digits) for value in values]
+        if len(set(texts)) >= len(set(values)):
+            break
+    return texts
+
+
+def _value_text(value: Cell, digits: int) -> str:
+    if isinstance(value, str):  # perhaps a list of numbers
+        return _DECIMAL.sub(lambda match: number(float(match[0]), digits), value)
+    if value is None or isinstance(value, bool):
+        return "default" if value is None else "yes" if value else "no"
+    if isinstance(value, int):
+        return str(value)
+    return number(float(f"{value:.{digits}g}"), max(digits, 5))
+
+
+def value_labels(values: Sequence[Cell], longest: int = 24) -> list[str]:
+    """``value_texts`` ready to draw, with true minus signs and powers of ten."""
+    labels = []
+    for value, text in zip(values, value_texts(values), strict=True):
+        typeset = (
+            math_number(float(text), len(text.partition("e")[0])) if isinstance(value, float) and "e" in text else None
+        )
+        labels.append(
+            f"${typeset}$" if typeset else literal(text if isinstance(value, str) else text.replace("-", "−"), longest)
+        )
+    return labels
 
 
 def name_ticks(ax: Axes, names: Mapping[int, str]) -> None:
@@ -63,6 +99,17 @@ def name_ticks(ax: Axes, names: Mapping[int, str]) -> None:
     crowded = len(labels) * (max(map(len, labels)) + 2) > _CHARACTERS_ALONG_AXIS
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(list(names), labels, **slant)
+
+
+def thin_crowded_ticks(ax: Axes) -> None:
+    """Drop every other fixed tick of an axis until its labels stand apart, in the room that the layout leaves."""
+    ax.figure.figure.draw_without_rendering()  # a subfigure's figure is the whole one
+    for axis in ax.xaxis, ax.yaxis:
+        while len(labels := axis.get_ticklabels()) > 1 and not labels[0].get_rotation():
+            boxes = [label.get_window_extent().padded(ax.figure.dpi / 100) for label in labels]
+            if not any(first.overlaps(second) for first, second in itertools.pairwise(boxes)):
+                break
+            axis.set_ticks(axis.get_ticklocs()[::2], [label.get_text() for label in labels[::2]])
 
 
 def legend_above(ax: Axes, title: str | None = None) -> None:

@@ -30,6 +30,11 @@ def is_wide(largest: float, unit: float) -> bool:
     return 0 < unit < largest / _WIDE_RATIO
 
 
+def evenly_spaced(values: ArrayLike) -> bool:
+    steps = np.diff(values)
+    return steps.size > 1 and np.allclose(steps, steps.mean(), rtol=0.02, atol=0)
+
+
 def scale_x(ax: Axes, values: ArrayLike) -> None:
     """Logarithmic for values that span powers of ten, with a linear stretch if zero is among them."""
     along = drawable(values)

@@ -1,28 +1,23 @@
 """A sweep's rows as points to draw: the largest gain at each, grouped by the keys off the axis."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gametools.base.arrays import Array
 from gametools.base.errors import InputError, suggest
-from gametools.base.report import Cell, cell_text
-from gametools.plots.labels import literal
+from gametools.base.report import Cell
+from gametools.plots.labels import value_labels
+from gametools.plots.names import long_name, short_name
 from gametools.plots.scales import drawable
 from gametools.sweeps.result import FAILED, SweepResult
 
-_SEEDS = ("simulation.seed", "clients.split_seed")
-_SYMBOLS = {
-    "epsilon": r"$\varepsilon$",
-    "payment.constant": "$C$",
-    "protocol.rounds": "$T$",
-    "protocol.step_size": r"$\gamma$",
-    "clients.count": "$N$",
-    "clients.noise_std": r"$\sigma$",
-}
-_LABEL_LENGTH = 40
+LARGEST_GAIN = "largest gain found"
+_SEEDS = ("simulation.seed", "clients.split_seed", "seed", "split_seed")
 
 
 @dataclass(frozen=True)
@@ -48,7 +43,7 @@ class Layout:
     key: str
     """The one on the horizontal axis."""
     ticks: list[Cell]
-    """Its values, in the grid's order."""
+    """Its values: numbers rising, and others in the grid's order."""
     others: tuple[str, ...]
     """The keys that tell the series apart."""
     series: dict[tuple[Cell, ...], list[Point]]
@@ -59,22 +54,40 @@ class Layout:
 
     @property
     def is_numeric(self) -> bool:
-        return all(type(tick) in (int, float) and np.isfinite(drawable(tick)) for tick in self.ticks)
-
-    @property
-    def axis_label(self) -> str:
-        return f"{literal(self.key, _LABEL_LENGTH)} {_SYMBOLS.get(self.key, '')}".strip()
+        return are_numbers(self.ticks)
 
     @property
     def series_names(self) -> str:
-        return ", ".join(_SYMBOLS.get(key) or literal(key.rpartition(".")[2], 16) for key in self.others)
+        return ", ".join(map(short_name, self.others))
 
-    def series_label(self, values: tuple[Cell, ...]) -> str:
-        return ", ".join(literal(value_text(value), max(8, 24 // len(values))) for value in values)
+    @property
+    def row_label(self) -> str:
+        return long_name(self.others[0]) if len(self.others) == 1 else self.series_names
+
+    def series_labels(self, shown: Sequence[int]) -> list[str]:
+        settings = list(self.series)
+        chosen = zip(*(settings[index] for index in shown), strict=True)
+        by_key = [value_labels(values, max(8, 24 // len(self.others))) for values in chosen]
+        return [", ".join(labels[place] for labels in by_key) for place in range(len(shown))]
+
+    def columns(self, points: list[Point]) -> NDArray[Any]:
+        order = {tick: index for index, tick in enumerate(self.ticks)}
+        return np.array([order[point.values[self.key]] for point in points])
 
 
-def value_text(value: Cell) -> str:
-    return "default" if value is None else str(value).lower() if isinstance(value, bool) else cell_text(value)
+def are_numbers(values: list[Any]) -> bool:
+    return all(type(value) in (int, float) and np.isfinite(drawable(value)) for value in values)
+
+
+def every_few(count: int, most: int) -> list[int]:
+    return list(range(0, count, -(-count // most)))
+
+
+def mean_gains(places: Array, points: list[Point], wanted: NDArray[Any]) -> Array:
+    """The mean gain at each wanted place; NaN where there is none."""
+    gains = column(points, "gain")
+    found = [gains[(places == place) & np.isfinite(gains)] for place in wanted]
+    return np.array([group.mean() if group.size else np.nan for group in found])
 
 
 def column(points: list[Point], name: str) -> NDArray[Any]:
@@ -85,20 +98,24 @@ def lay_out(result: SweepResult, key: str | None) -> Layout:
     """Without ``key``, the axis goes to a key of many values, numbers before text and seeds last."""
     grouped = itertools.groupby(result.rows, key=lambda row: [row[name] for name in result.keys])
     points = [_point(result.keys, list(rows)) for _, rows in grouped]
-    values = {name: list(dict.fromkeys(point.values[name] for point in points)) for name in result.keys}
+    values: dict[str, list[Any]] = {
+        name: list(dict.fromkeys(point.values[name] for point in points)) for name in result.keys
+    }
+    values = {name: sorted(listed) if are_numbers(listed) else listed for name, listed in values.items()}
 
     def merit(name: str) -> tuple[bool, bool, bool, int]:
-        numeric = all(type(value) in (int, float) for value in values[name])
-        return len(values[name]) > 1, name not in _SEEDS, numeric, len(values[name])
+        return len(values[name]) > 1, name not in _SEEDS, are_numbers(values[name]), len(values[name])
 
     if key is None:
         key = max(result.keys, key=merit)
     elif key not in result.keys:
         raise InputError(f"The sweep did not vary {key!r}. {suggest(str(key), result.keys)}")
     others = tuple(name for name in result.keys if name not in (key, *_SEEDS) and len(values[name]) > 1)
-    series: dict[tuple[Cell, ...], list[Point]] = {}
+    series: dict[tuple[Cell, ...], list[Point]] = {
+        each: [] for each in itertools.product(*(values[name] for name in others))
+    }
     for point in points:
-        series.setdefault(tuple(point.values[name] for name in others), []).append(point)
+        series[tuple(point.values[name] for name in others)].append(point)
     return Layout(key, values[key], others, series)
 
 

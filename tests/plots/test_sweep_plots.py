@@ -1,8 +1,13 @@
+import dataclasses
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import gametools as gt
+from gametools.plots.labels import value_labels
+from gametools.plots.names import long_name
 from tests.plots.pictures import assert_fit_to_print, legend_of, line
 
 
@@ -25,7 +30,7 @@ def test_the_key_with_most_values_takes_the_axis_and_the_other_gives_lines():
         assert_allclose(drawn, [np.sort(constants), gain(np.sort(constants), noise)], atol=1e-12)
     assert ax.get_xscale() == "symlog"
     assert_fit_to_print(ax.figure)
-    assert gt.plots.plot_sweep(result, x="clients.noise_std").get_xlabel().startswith("clients.noise_std")
+    assert gt.plots.plot_sweep(result, x="clients.noise_std").get_xlabel() == r"noise level $\sigma$"
     with pytest.raises(gt.InputError, match="did not vary"):
         gt.plots.plot_sweep(result, x="epsilon")
 
@@ -55,7 +60,10 @@ def test_many_lines_become_a_map():
     assert_allclose(cells[1:], gain(constants, noises[1:, None]), atol=1e-12)
     assert cells.mask[0].all()
     assert list(line(ax, "failed").get_ydata()) == [0] * 9
-    assert len(line(ax, "violated").get_xdata()) == np.sum(cells > 0.01)
+    upright = [edge for edge in ax.collections[0].get_segments() if edge[0, 0] == edge[1, 0]]
+    for row in range(9):
+        ends = sorted(edge[0, 0] for edge in upright if edge[:, 1].mean() == row)
+        assert ends == ([-0.5, np.sum(cells[row] > 0.01) - 0.5] if (cells[row].filled(0) > 0.01).any() else [])
     assert_fit_to_print(ax.figure)
 
 
@@ -69,10 +77,80 @@ def test_many_lines_become_a_map():
     ],
 )
 def test_odd_grids_are_fit_to_print(grid):
-    assert_fit_to_print(gt.plots.plot(swept(grid)).figure)
+    result = swept(grid)
+    for show in "gain", "verdict":
+        assert_fit_to_print(gt.plots.plot_sweep(result, show=show).figure)
+
+
+def filled(**grid):
+    """A large sweep without its cost: one real row, repeated."""
+    one = swept({"payment.constant": [0]}, client=0)
+    rows = [one.rows[0] | dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+    return dataclasses.replace(one, keys=tuple(grid), rows=tuple(rows), points=len(rows))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.linspace(1e-5, 1e-3 / 3, 30),
+        np.geomspace(1e-9 / 3, 7, 30),
+        np.linspace(0, 1, 30) ** 3 / 7,
+        np.arange(30) / 7e5 + 1,
+    ],
+)
+def test_a_large_map_of_long_floats_is_legible(values):
+    ax = gt.plots.plot_sweep(filled(first=values.tolist(), second=values.tolist()))
+    assert_fit_to_print(ax.figure)
+    for labels in ax.get_xticklabels(), ax.get_yticklabels():
+        assert len({label.get_text() for label in labels}) == len(labels) > 1
+        boxes = [label.get_window_extent() for label in labels]
+        assert not any(first.overlaps(second) for first, second in itertools.combinations(boxes, 2))
+
+
+def test_round_ticks_stand_where_their_numbers_would():
+    across, up = np.linspace(4.3, 0.1, 30), np.geomspace(1 / 3000, 3, 20)
+    ax = gt.plots.plot_sweep(filled(label_skew=across.tolist(), beta=up.tolist()))
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("label skew", r"$\beta$")
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["1", "2", "3", "4"]
+    assert_allclose(np.interp(ax.get_xticks(), range(30), across[::-1]), [1, 2, 3, 4])
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["0.001", "0.01", "0.1", "1"]
+    assert_allclose(np.interp(ax.get_yticks(), range(20), np.log10(up)), [-3, -2, -1, 0], atol=1e-9)
+
+
+def test_the_regions_are_those_of_the_closed_form():
+    constants, noises = np.linspace(0, 0.2, 5), np.array([-1, 1, 3])
+    result = swept({"payment.constant": constants, "clients.noise_std": noises}, client=0)
+    ax = gt.plots.plot_sweep(result, show="verdict")
+    colours = {patch.get_facecolor(): patch.get_label() for patch in ax.patches}
+    drawn = [[colours[tuple(cell)] for cell in row] for row in ax.images[0].to_rgba(ax.images[0].get_array())]
+    expected = np.where(gain(constants, noises[1:, None]) > 0.01, "violated", "certified").tolist()
+    assert drawn == [["failed"] * 5, *expected]
+    with pytest.raises(gt.InputError, match="Did you mean 'verdict'"):
+        gt.plots.plot_sweep(result, show="verdicts")
+
+
+def test_a_cell_is_certified_only_if_every_seed_is():
+    result = filled(seed=[0, 1], C=[1])
+    rows = result.rows[0] | {"verdict": "inconclusive"}, result.rows[1] | {"verdict": "certified"}
+    assert legend_of(gt.plots.plot_sweep(dataclasses.replace(result, rows=rows), x="C", show="verdict")) == [
+        "inconclusive"
+    ]
+
+
+def test_values_and_keys_read_as_in_a_paper():
+    assert value_labels([0.1 + 0.2, 1 / 3, 2500.0, -1e-5, None]) == ["0.3", "0.333", "2500", "$-10^{-5}$", "default"]
+    assert value_labels([1.0001, 1.0002, "[0.3333333333, 1]"]) == ["1.0001", "1.0002", "[0.33333, 1]"]
+    assert [long_name(key) for key in ("protocol.momentum", "protocol.local_steps")] == [
+        r"momentum $\beta$",
+        "local steps",
+    ]
 
 
 def test_the_plot_option(cli, tmp_path):
     files = "--out", tmp_path / "rows.csv", "--plot", tmp_path / "rows.pdf"
     assert cli("sweep", "proposition-3", "--vary", "payment.constant=[0, 0.1]", *files).code == 0
     assert (tmp_path / "rows.pdf").read_bytes().startswith(b"%PDF")
+    command = "sweep", "proposition-3", "--vary", "payment.constant=[0, 0.1]", "--show", "verdict"
+    assert cli(*command, "--plot", tmp_path / "regions.svg").code == 0
+    assert "<!-- violated -->" in (tmp_path / "regions.svg").read_text()
+    assert cli(*command).code == 2
