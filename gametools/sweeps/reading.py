@@ -60,7 +60,7 @@ def read_sweep(path: Path, keys: tuple[str, ...], fingerprint: str) -> Saved:
         if not record.get("checksum"):
             unchecked.append((point, row))
         elif record["checksum"].strip() != checksum(point, labels, row):
-            raise refusal(where, "has changed since it was written, as when a spreadsheet rounds numbers")
+            raise refusal(where, "has changed since it was written: a spreadsheet rounded a value, or it was edited")
         found.setdefault(point, (tuple(labels.values()), {}))[1][row.client] = row
         if added:
             saved.added_cells[point, row.client] = [cells[place] for place in added]

@@ -59,8 +59,8 @@ def test_other_spellings_of_the_same_values_resume(scenario, out, saving):
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        (in_column("gain", lambda cell: f"{float(cell):.15g}"), "Line 2 .* spreadsheet rounds"),
-        (in_column("payment.constant", lambda cell: f"{float(cell):.15g}"), "Line 5 .* spreadsheet rounds"),
+        (in_column("gain", lambda cell: f"{float(cell):.15g}"), "Line 2 .* spreadsheet rounded"),
+        (in_column("payment.constant", lambda cell: f"{float(cell):.15g}"), "Line 5 .* spreadsheet rounded"),
         (in_column("verdict", lambda _: "certified"), "Line 2 .* changed"),
         (in_column("gain", lambda cell: cell.replace(".", ",")), "'3,2.* in the column gain"),
         (lambda rows: [["My sweep"], *rows], "first line must be the header"),
