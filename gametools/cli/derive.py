@@ -10,17 +10,21 @@ def derive(
     topic: Annotated[
         str | None,
         typer.Argument(
-            metavar="[TOPIC]", help="proposition-3 (the default), payment, equilibrium, budget-balance or two-rounds."
+            metavar="[GAME.toml | TOPIC]",
+            help="A game file, or proposition-3 (the default), payment, equilibrium, budget-balance or two-rounds.",
         ),
+    ] = None,
+    assume: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help='A further assumption, such as "N >= 3". Repeatable.')
     ] = None,
     latex: Annotated[bool, typer.Option("--latex", help="Print the steps as LaTeX.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Derive the game's formulas from its definition, step by step."""
+    """Derive a one-round game's best response, payment constant and equilibrium, step by step."""
     from gametools.symbolic.derive import derive
 
     with working():
-        result = derive(topic)
+        result = derive(topic, assume)
     if latex and not as_json:
         print(result.to_latex(), end="")
     else:

@@ -1,7 +1,9 @@
+import warnings
 from typing import Annotated
 
 import typer
 
+from gametools.base.errors import GametoolsWarning
 from gametools.cli.options import JsonOption
 from gametools.cli.output import finish, working
 
@@ -19,11 +21,13 @@ def prove(
 ) -> None:
     """Prove or refute an identity or inequality over the reals.
 
-    A claim takes + - * / ^, abs, sqrt, min, max, comparisons, and, or, not.
+    A claim takes + - * / ^, abs, sqrt, min, max, exp, log, comparisons, and, or, not.
     Exits with 0 (proved), 1 (refuted) or 3 (unknown).
     """
     from gametools.symbolic.prove import prove
 
-    with working():
+    with working(), warnings.catch_warnings():
+        if not as_json:  # the report has them
+            warnings.simplefilter("ignore", GametoolsWarning)
         result = prove(claim, assume, timeout=timeout)
     finish(result, as_json)

@@ -3,6 +3,9 @@
 Z3 gives x/0 an arbitrary value, so it never sees a division: each term is a polynomial over a
 product of factors, and each comparison carries the conditions under which it is defined. A root
 is a new variable, constrained only where the root exists.
+
+So is an exp or a log, about which the formula then says nothing: `exponentials` adds true facts.
+Such a formula has a model whenever the statement has one, but not only then.
 """
 
 import functools
@@ -11,7 +14,20 @@ from typing import Any, NamedTuple
 
 import z3
 
-from gametools.symbolic.syntax import RELATIONS, Comparison, Number, Power, Statement, Symbol, Term, requirements
+from gametools.symbolic.syntax import (
+    RELATIONS,
+    Comparison,
+    Node,
+    Number,
+    Operation,
+    Power,
+    Statement,
+    Symbol,
+    Term,
+    requirements,
+)
+
+_HIGH_POWER = 10
 
 
 class _Ratio(NamedTuple):
@@ -19,13 +35,30 @@ class _Ratio(NamedTuple):
     factors: Counter[int]  # of the denominator, by their key in Encoding.factors
 
 
-class Encoding:
-    """Builds formulas in a context of its own, so that no earlier claim sways the search."""
+class Exponential(NamedTuple):
+    """Two variables that stand for some u and exp(u). ``source`` is a term for u, if there is one."""
 
-    def __init__(self, names: list[str]) -> None:
+    exponent: Any
+    value: Any
+    source: Term | None
+
+
+def is_high_power(node: Node) -> bool:
+    return isinstance(node, Power) and max(abs(node.exponent.numerator), node.exponent.denominator) >= _HIGH_POWER
+
+
+class Encoding:
+    """Builds formulas in a context of its own, so that no earlier claim sways the search.
+
+    With ``hide_powers``, a high power x^n is taken as ±exp(n log |x|), which keeps the degree low.
+    """
+
+    def __init__(self, names: list[str], hide_powers: bool = False) -> None:
+        self.hide_powers = hide_powers
+        self.exponentials: list[Exponential] = []
         self.context = z3.Context()
         self.variables = {name: z3.Real(f"x{index}", self.context) for index, name in enumerate(names)}
-        self.root_definitions: list[Any] = []
+        self.definitions: list[Any] = []
         self.factors: dict[int, Any] = {}
         self._ratios: dict[Term, _Ratio] = {}
         self._roots: dict[tuple[Term, int], _Ratio] = {}
@@ -66,7 +99,15 @@ class Encoding:
             case Symbol(name):
                 return _Ratio(self.variables[name], Counter())
             case Power():
-                return self._power(term)
+                return self._hidden_power(term) if self.hide_powers and is_high_power(term) else self._power(term)
+            case Operation("exp", (argument,)):
+                pair = self._exponential(argument)
+                self._define(pair.exponent, argument, requirements(term))
+                return _Ratio(pair.value, Counter())
+            case Operation("log", (argument,)):
+                pair = self._exponential(term)
+                self._define(pair.value, argument, requirements(term))
+                return _Ratio(pair.exponent, Counter())
         parts = [self._ratio(part) for part in term.parts]
         if term.name == "*":
             return self._product(parts)
@@ -80,6 +121,31 @@ class Encoding:
         for other in numerators[1:]:
             best = z3.If(keeps(self._sign(_Ratio(best - other, factors)), 0), best, other)
         return _Ratio(best, factors)
+
+    def _exponential(self, source: Term | None) -> Exponential:
+        pair = Exponential(z3.FreshReal("u", self.context), z3.FreshReal("y", self.context), source)
+        self.exponentials.append(pair)
+        return pair
+
+    def _define(self, variable: Any, term: Term, needs: list[Comparison]) -> None:
+        ratio, exists = self._ratio(term), z3.And(*map(self._compare, needs), self.context)
+        self.definitions.append(z3.Implies(exists, self._times(variable, ratio.factors) == ratio.numerator))
+
+    def _hidden_power(self, power: Power) -> _Ratio:
+        base, result = z3.FreshReal("base", self.context), z3.FreshReal("power", self.context)
+        self._define(base, power.base, requirements(power))
+        inner, outer = self._exponential(None), self._exponential(None)
+        exponent = z3.RealVal(str(power.exponent), self.context)
+        tangent = 1 + exponent * (inner.value - 1)
+        negative = -outer.value if power.exponent.numerator % 2 else outer.value
+        self.definitions += [
+            outer.exponent == exponent * inner.exponent,
+            outer.value <= tangent if 0 < power.exponent < 1 else outer.value >= tangent,  # Bernoulli
+            z3.Implies(base > 0, z3.And(inner.value == base, result == outer.value)),
+            z3.Implies(base < 0, z3.And(inner.value == -base, result == negative)),
+            z3.Implies(base == 0, result == 0),
+        ]
+        return _Ratio(result, Counter())
 
     def _product(self, parts: list[_Ratio]) -> _Ratio:
         numerator = z3.Product(z3.RealVal(1, self.context), *(part.numerator for part in parts))
@@ -104,6 +170,6 @@ class Encoding:
             base, root = self._ratio(power.base), z3.FreshReal("root", self.context)
             exists = z3.And(*map(self._compare, requirements(power.base)), self._sign(base) >= 0)
             solves = self._times(z3.Product([root] * order), base.factors) == base.numerator
-            self.root_definitions += [root >= 0, z3.Implies(exists, solves)]
+            self.definitions += [root >= 0, z3.Implies(exists, solves)]
             self._roots[power.base, order] = _Ratio(root, Counter())
         return self._roots[power.base, order]

@@ -1,42 +1,26 @@
-"""Derivations in the mean game, for any number N of clients.
+"""The paper's one-round topics: the games in ``games/``, and the further questions that it asks of them."""
 
-Client i draws x_i with mean mu_i and variance sigma², and reports c x_i. The server returns the
-average report. A client's cost is that average's MSE against mu_i, plus Rule (1) with constant C.
-Sums over the other clients enter as symbols, which keeps N symbolic.
-"""
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import sympy
 
-from gametools.symbolic.derivation import Expression, Step, expectation, minimise, proved_positive, root_of, step
+from gametools.symbolic.derivation import Expression, Step, step
+from gametools.symbolic.game_file import read_game
+from gametools.symbolic.incentives import Incentives, expected_terms
+from gametools.symbolic.moments import Profile
 
 N, c, C, mu_i, mu_bar, sigma, theta_bar = sympy.symbols("N c C mu_i mu_bar sigma theta_bar")
-ASSUMPTIONS = ("N >= 2", "sigma > 0", "C >= 0")
 
-# Over the others, the sums of a_j mu_j and of a_j².
-_others_mean, _others_squares = sympy.symbols("others_mean others_squares")
-_others_power = sympy.Symbol("others_power")  # the sum of their expected squared reports
-_own_noise, _others_noise = sympy.symbols("z_i z")
-_TRUTHFUL_OTHERS = {_others_mean: N * mu_bar - mu_i, _others_squares: N - 1}
 
-_report = c * (mu_i + sigma * _own_noise)
-_estimate = (_report + _others_mean + sigma * sympy.sqrt(_others_squares) * _others_noise) / N
+def bundled(name: str, assume: Sequence[str] = ()) -> Incentives:
+    return Incentives(read_game(Path(__file__).parent / "games" / f"{name}.toml", assume), action="c")
 
 
 def rule_one(constant: Expression, own: Expression, others: Expression, clients: Expression) -> Expression:
     """A client's payment, from its message's squared norm and the sum of the others'."""
     return constant * (own - others / (clients - 1))
-
-
-def _mse() -> Expression:
-    return expectation((_estimate - mu_i) ** 2, [_own_noise, _others_noise])
-
-
-def _payment() -> Expression:
-    return rule_one(C, expectation(_report**2, [_own_noise]), _others_power, N)
-
-
-def _cost_against_truth() -> Expression:
-    return bias_and_variance(_mse().subs(_TRUTHFUL_OTHERS)) + sympy.factor_terms(_payment())
 
 
 def bias_and_variance(expected: Expression) -> Expression:
@@ -45,83 +29,68 @@ def bias_and_variance(expected: Expression) -> Expression:
     return sympy.factor(bias) + sympy.factor(expected - bias)
 
 
-def _exceeds_one(scaling: Expression) -> Expression:
-    top, bottom = sympy.fraction(sympy.cancel(scaling - 1))
-    proved_positive(bottom, ASSUMPTIONS)
-    return sympy.Gt(sympy.collect(top, N, sympy.factor), 0)
-
-
-def proposition_3() -> list[Step]:
-    mse = bias_and_variance(_mse().subs(_TRUTHFUL_OTHERS))
-    truthful = bias_and_variance(mse.subs(c, 1))
-    best, conditions = minimise(mse, c, ASSUMPTIONS)
+def proposition_3(game: Incentives) -> list[Step]:
+    *conditions, best, gain = game.best_response()
+    top, bottom = sympy.fraction(sympy.cancel(game.best - 1))
+    game.premises.prove("the denominator is positive", bottom, ">")
     return [
-        step(
-            "The server's estimate, where z_i and z are independent noises of mean 0 and variance 1",
-            _estimate.subs(_TRUTHFUL_OTHERS),
-        ),
-        step("Its mean squared error against mu_i", mse, "mse"),
-        step("At c = 1", truthful, "truthful_mse"),
+        step("The mean squared error of the server's estimate against `mu_i`", game.cost, "mse"),
+        step("At `c = 1`", bias_and_variance(game.cost.subs(c, 1)), "truthful_mse"),
         *conditions,
-        step("The best scaling", best, "optimal_scaling"),
-        step("It lowers the MSE by", sympy.factor(truthful - mse.subs(c, best)), "gain"),
-        step("It exceeds 1 exactly when", _exceeds_one(best), "condition"),
+        replace(best, name="optimal_scaling"),
+        gain,
+        step("The best scaling exceeds 1 exactly when", sympy.Gt(sympy.collect(top, N, sympy.factor), 0), "condition"),
     ]
 
 
-def payment() -> list[Step]:
-    cost = _cost_against_truth()
-    best, conditions = minimise(cost, c, ASSUMPTIONS)
-    slope_at_truth = cost.diff(c).subs(c, 1)
-
-    def gain_at(scaling: Expression) -> Expression:
-        return sympy.factor(cost.subs(c, 1) - cost.subs(c, scaling))
-
+def payment(game: Incentives) -> list[Step]:
+    *steps, least = *game.best_response(), *game.threshold()
+    flip = "On `abs(c) >= 1` truth is best only if, besides, `c = -1` gains nothing. Whatever `C` is, it gains"
     return [
-        step("The MSE plus the payment, where others_power sums the others' mean squared reports", cost),
-        *conditions,
-        step("The best response over all real c", best, "best_response"),
-        step("Its gain", gain_at(best), "gain"),
-        step(
-            "The cost is convex, so on c >= 1 truth is best exactly when its slope at c = 1 is not negative",
-            sympy.Ge(sympy.factor(slope_at_truth), 0),
-        ),
-        step("That slope grows with C (proved)", proved_positive(slope_at_truth.diff(C), ASSUMPTIONS)),
-        step(
-            "So the least C at which truth is best on c >= 1 is",
-            sympy.Max(0, root_of(slope_at_truth, C), evaluate=False),
-            "least_constant",
-        ),
-        step(
-            "On |c| >= 1 truth is best only if, besides, c = -1 gains nothing. Whatever C is, it gains",
-            gain_at(-1),
-            "sign_flip_gain",
-        ),
+        *(replace(each, name=None) for each in game.expected_cost()),
+        *steps,
+        replace(least, name="least_constant", text=str(least.expression)),
+        step(flip, game.gain_at(sympy.S.NegativeOne), "sign_flip_gain"),
     ]
 
 
-def equilibrium() -> list[Step]:
-    cost = _mse() + _payment()
-    _, conditions = minimise(cost, c, ASSUMPTIONS)
-    at_estimate = {_others_mean: N * theta_bar - c * mu_i}
-    scaling = root_of(cost.diff(c).subs(at_estimate), c)
+def equilibrium(game: Incentives) -> list[Step]:
+    """The clients differ, so each has its own scaling. They meet only through the mean estimate."""
+    profile = Profile(game.game, "free", "c")
+    terms = expected_terms(profile)
+    c_j, mu_j, mean, squares, power = sympy.symbols("c_j mu_j others_mean others_squares others_power")
+    names = {c_j * mu_j: mean, c_j**2: squares, (c_j * mu_j) ** 2: power - sigma**2 * squares}
+    error, paid = (term.xreplace({profile.sums[key]: name for key, name in names.items()}) for term in terms)
+    paid = sympy.factor(paid)
+    cost = error + paid
+    convex = game.premises.prove("the second derivative is positive", sympy.factor(cost.diff(c, 2)), ">")
+    (scaling,) = map(sympy.factor, sympy.solve(cost.diff(c).subs(mean, N * theta_bar - c * mu_i), c))
     slope, intercept = sympy.Poly(scaling * mu_i / N, theta_bar).all_coeffs()
-    offset, drag = sympy.symbols("offset drag", cls=sympy.Dummy)
-    estimate = root_of(theta_bar - (offset - drag * theta_bar), theta_bar)
-    estimate = estimate.subs({offset: _total(intercept), drag: _total(-slope)})
 
-    played = _cost_when_all_play(scaling, theta_bar)
-    truthful = _cost_when_all_play(sympy.S.One, mu_bar)
+    def cost_when_all_play(scaling: Expression, estimate: Expression) -> Expression:
+        own_power = c**2 * (mu_i**2 + sigma**2)
+        all_squares, all_powers = sympy.symbols("squares powers", cls=sympy.Dummy)
+        others = {mean: N * estimate - c * mu_i, squares: all_squares - c**2, power: all_powers - own_power}
+        total = bias_and_variance(error.subs(others)) + sympy.factor(paid.subs(others))
+        sums = {all_squares: N if scaling == 1 else _total(scaling**2), all_powers: _total(own_power.subs(c, scaling))}
+        return total.subs(c, scaling).xreplace(sums)
+
+    played, truthful = cost_when_all_play(scaling, theta_bar), cost_when_all_play(sympy.S.One, mu_bar)
     return [
         step(
-            "Client i's cost, where others_mean, others_squares and others_power sum a_j mu_j, a_j^2 and "
+            "Client `i`'s cost, where `others_mean`, `others_squares` and `others_power` sum `c_j*mu_j`, `c_j^2` and "
             "the mean squared reports over the others",
             cost,
         ),
-        *conditions,
-        step("In terms of theta_bar, the mean of the server's estimate, it plays", scaling, "scaling"),
-        step("theta_bar is the average of the a_j mu_j, a linear equation whose root is", estimate, "theta_bar"),
-        step("Client i's cost there", played, "cost"),
+        step("The first-order condition in `c`", sympy.Eq(sympy.factor(cost.diff(c)), 0, evaluate=False)),
+        step("The second derivative is positive (proved), so a root of the first is the global minimum", convex),
+        step("In terms of `theta_bar`, the mean of the server's estimate, it plays", scaling, "scaling"),
+        step(
+            "`theta_bar` is the average of the `c_j*mu_j`, a linear equation whose root is",
+            _total(intercept) / (1 + _total(-slope)),
+            "theta_bar",
+        ),
+        step("Client `i`'s cost there", played, "cost"),
         step("Its cost when all are truthful", truthful, "truthful_cost"),
         step(
             "What the equilibrium costs it, provided that every scaling is an allowed one",
@@ -137,26 +106,14 @@ def _total(term: Expression) -> Expression:
     return sympy.Sum(sympy.factor(term).subs(mu_i, sympy.IndexedBase("mu")[index]), (index, 0, N - 1))
 
 
-def _cost_when_all_play(scaling: Expression, mean_estimate: Expression) -> Expression:
-    power = expectation(_report**2, [_own_noise])
-    squares, powers = sympy.symbols("squares powers", cls=sympy.Dummy)
-    others = {
-        _others_mean: N * mean_estimate - c * mu_i,
-        _others_squares: squares - c**2,
-        _others_power: powers - power,
-    }
-    cost = bias_and_variance(_mse().subs(others)) + sympy.factor(_payment().subs(others))
-    totals = {squares: N if scaling == 1 else _total(scaling**2), powers: _total(power.subs(c, scaling))}
-    return cost.subs(c, scaling).xreplace(totals)
-
-
 def budget_balance() -> list[Step]:
+    """An identity in the messages, with no action or draw, so it needs no game."""
     own, total = sympy.symbols("q_i Q")
     paid = rule_one(C, own, total - own, N)
     slope, intercept = sympy.Poly(paid, own).all_coeffs()
     summed = sympy.Add(slope * total, N * intercept, evaluate=False)
     return [
-        step("With q_i a message's squared norm and Q the sum of all N, client i pays", paid, "payment"),
-        step("That is affine in q_i, so the N payments sum to", summed),
-        step("Which, for any N other than 1, is", sympy.cancel(summed), "total_payment"),
+        step("With `q_i` a message's squared norm and `Q` the sum of all `N`, client `i` pays", paid, "payment"),
+        step("That is affine in `q_i`, so the `N` payments sum to", summed),
+        step("Which, for any `N` other than 1, is", sympy.cancel(summed), "total_payment"),
     ]

@@ -4,6 +4,7 @@ or;  and;  not;  chained comparisons;  + -;  * /;  a sign;  ^ (to the right);  b
 """
 
 import math
+import re
 from collections.abc import Callable
 from fractions import Fraction
 
@@ -21,15 +22,26 @@ MAX_EXPONENT_DIGITS = 100
 MAX_ROOT = 100
 MAX_DIGITS = 2_000
 
-_FUNCTIONS = ("abs", "sqrt", "min", "max")
-_MINUS_ONE = Number(Fraction(-1))
+FUNCTIONS = ("abs", "sqrt", "min", "max", "exp", "log", "ln")
+_DIGITS_AND_COMMAS = re.compile(r"(?<![\w.'′])[0-9.]+(?:,[0-9][0-9.]*)+")
+_THOUSANDS = re.compile(r"(?<![0-9.])[1-9][0-9]{0,2},[0-9]{3}(?![0-9])")
 _Parsed = tuple[Node, str]
 
 
-def parse(text: str) -> Statement:
+def parse(text: str, functions: tuple[str, ...] = FUNCTIONS) -> Statement:
     """The statement that ``text`` makes. Raises `InputError` if it makes none, or is past a limit."""
-    require_at_most(len(text), MAX_CHARACTERS, "The claim's length", "Split it into smaller claims.")
-    return _Parser(text).whole()
+    parser = _Parser(text, functions)
+    statement = parser.statement(parser.disjunction())
+    parser.finish()
+    return statement
+
+
+def parse_term(text: str, functions: tuple[str, ...] = FUNCTIONS) -> Term:
+    """As `parse`, for a formula with no comparison."""
+    parser = _Parser(text, functions)
+    term = parser.term(parser.disjunction())
+    parser.finish()
+    return _within_limits(term)
 
 
 def _size(term: Term) -> tuple[int, float]:
@@ -59,8 +71,10 @@ def _within_limits(term: Term) -> Term:
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, functions: tuple[str, ...]) -> None:
+        require_at_most(len(text), MAX_CHARACTERS, "The claim's length", "Split it into smaller claims.")
         self.text = text
+        self.functions = functions
         self.tokens = list(tokenize(text))
         self.index = 0
         self.depth = 0
@@ -79,6 +93,8 @@ class _Parser:
         return unreadable(self.text, self.next.start, problem)
 
     def unexpected(self, wanted: str) -> InputError:
+        if self.next.kind == ",":
+            self.refuse_comma_in_number([self.next], could_separate=False)
         found = repr(self.next.text[:30]) if self.next.text else "the end"
         hint = " Write * for a product." if self.next.kind in ("name", "number", "(") else ""
         return self.error(f"expected {wanted}, found {found}.{hint}")
@@ -105,11 +121,20 @@ class _Parser:
             raise self.unexpected("a comparison (<, <=, =, !=, >= or >)")
         return node
 
-    def whole(self) -> Statement:
-        statement = self.statement(self.disjunction())
+    def refuse_comma_in_number(self, commas: list[Token], could_separate: bool) -> None:
+        """Refuse 1,000 and 0,5, unless the comma can only be meant to part two arguments."""
+        spaced = any(self.text[comma.end : comma.end + 1].isspace() for comma in commas)
+        for found in _DIGITS_AND_COMMAS.finditer(self.text):
+            if not any(found.start() < comma.start < found.end() for comma in commas):
+                continue
+            ambiguous = len(commas) > 1 and (spaced or _THOUSANDS.search(found[0]))
+            if ambiguous or not could_separate or re.search(",0[0-9]", found[0]):
+                mend = "Write a number as 1000 or 0.5, and put a space after a comma between arguments."
+                raise unreadable(self.text, found.start(), f"{found[0][:30]} could be one number or several. {mend}")
+
+    def finish(self) -> None:
         if self.next.kind != "end":
             raise self.unexpected("an operator or the end")
-        return statement
 
     def disjunction(self) -> Node:
         return self.joined("or", lambda: self.joined("and", self.negated))
@@ -138,11 +163,13 @@ class _Parser:
         return links[0] if links else left
 
     def sum(self) -> Node:
-        parts = [self.product()]
+        part, text = self.with_text(self.product)
+        parts, texts = [part], [text]
         while sign := self.accept("+", "-"):
-            part = self.term(self.product())
-            parts.append(part if sign.kind == "+" else Operation("*", (_MINUS_ONE, part)))
-        return Operation("+", tuple(map(self.term, parts))) if len(parts) > 1 else parts[0]
+            part, text = self.with_text(self.product)
+            parts.append(self.term(part) if sign.kind == "+" else Operation("*", (syntax.MINUS_ONE, self.term(part))))
+            texts.append(text if sign.kind == "+" else f"-{text}")
+        return Operation("+", tuple(map(self.term, parts)), tuple(texts)) if len(parts) > 1 else parts[0]
 
     def product(self) -> Node:
         parts = [self.signed()]
@@ -154,7 +181,7 @@ class _Parser:
     def signed(self) -> Node:
         if sign := self.accept("+", "-"):
             part = self.term(self.nested(self.signed))
-            return part if sign.kind == "+" else Operation("*", (_MINUS_ONE, part))
+            return part if sign.kind == "+" else Operation("*", (syntax.MINUS_ONE, part))
         base, text = self.with_text(self.atom)
         if raised := self.accept("superscript"):
             exponent = self.number(raised.text)
@@ -168,7 +195,7 @@ class _Parser:
 
     def exponent(self, term: Term) -> Fraction:
         if syntax.symbol_names(term):
-            raise self.error("an exponent must be a number. Give the whole power a name of its own.")
+            raise self.error("an exponent must be a number. Write e^x as exp(x), and b^x as exp(x*log(b)).")
         digits = _size(term)[1]
         require_at_most(digits, MAX_EXPONENT_DIGITS, "The number of digits in an exponent", "Simplify it.")
         try:
@@ -199,16 +226,21 @@ class _Parser:
 
     def call(self, function: Token) -> Term:
         name = function.text.lower()  # SymPy prints Abs, Min and Max
-        if name not in _FUNCTIONS:
-            mend = f"{suggest(name, _FUNCTIONS)} For a product, write * before the bracket."
+        if name not in self.functions:
+            mend = f"{suggest(name, self.functions)} For a product, write * before the bracket."
             raise unreadable(self.text, function.start, f"unknown function {function.text[:30]!r}. {mend}")
         first, text = self.with_text(lambda: self.nested(self.sum))
-        parts = [self.term(first)]
-        while self.accept(","):
+        parts, commas = [self.term(first)], []
+        while comma := self.accept(","):
+            commas.append(comma)
             parts.append(self.term(self.nested(self.sum)))
         self.close()
-        takes_one = name in ("abs", "sqrt")
+        takes_one = name not in ("min", "max")
+        if commas:
+            self.refuse_comma_in_number(commas, could_separate=not takes_one)
         if takes_one != (len(parts) == 1):
             wanted = "one argument" if takes_one else "two or more arguments"
             raise unreadable(self.text, function.start, f"{name} takes {wanted}.")
-        return Power(parts[0], Fraction(1, 2), text) if name == "sqrt" else Operation(name, tuple(parts))
+        if name == "sqrt":
+            return Power(parts[0], Fraction(1, 2), text)
+        return Operation("log" if name == "ln" else name, tuple(parts), (text,))

@@ -1,22 +1,23 @@
 """Prove or refute an identity or inequality over the reals."""
 
 import numbers
-import unicodedata
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from gametools.base.errors import InputError, require_at_most
+from gametools.base.errors import GametoolsWarning, InputError, require_at_most
 from gametools.base.report import Report
 from gametools.base.result import Result
+from gametools.symbolic.misreadings import lookalikes, misreadings
 from gametools.symbolic.parser import MAX_CHARACTERS, parse
 from gametools.symbolic.syntax import requirements, symbol_names
+from gametools.symbolic.typesetting import formulas, prose_html, prose_text
 from gametools.symbolic.worker import decide_within
 
 MAX_SYMBOLS = 200
 MAX_SECONDS = 86_400
 
 _EXIT_CODES = {"proved": 0, "refuted": 1, "unknown": 3}
-_NOT_CONSTANTS = ("pi", "π", "inf", "oo")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -33,6 +34,8 @@ class Proof(Result):
         What must be assumed for every term of the claim to be defined.
     reason
         How the claim reads at the counterexample, or why the verdict is unknown.
+    warnings
+        Where the text may have been read otherwise than it was meant.
     """
 
     verdict: str
@@ -42,43 +45,46 @@ class Proof(Result):
     counterexample: Mapping[str, str] | None = None
     missing_assumptions: tuple[str, ...] = ()
     reason: str | None = None
+    warnings: tuple[str, ...] = ()
 
     @property
     def exit_code(self) -> int:
         return _EXIT_CODES[self.verdict]
 
     def report(self) -> Report:
-        notes = [f"Missing assumption: {text}" for text in self.missing_assumptions]
+        headline, *notes = map(prose_text, self._prose())
+        return Report(headline, notes=tuple(notes))
+
+    def _repr_html_(self) -> str:
+        headline, *notes = map(prose_html, self._prose())
+        claim = [] if self.verdict == "proved" else [prose_html(f"The claim: `{self.claim}`{self._given()}.")]
+        return f"<div><p><strong>{headline}</strong></p>{''.join(f'<p>{note}</p>' for note in claim + notes)}</div>"
+
+    def _prose(self) -> list[str]:
+        notes = [f"Missing assumption: `{text}`" for text in self.missing_assumptions]
         if self.counterexample and any("CRootOf" in value for value in self.counterexample.values()):
             notes.append("CRootOf(p, k) is the k-th real root of p, counted upwards from 0.")
         if self.verdict == "proved" and (implied := _definedness(self.assumptions)):
             notes.append(f"A comparison in an assumption holds only where it is defined: {implied}.")
-        return Report(self._headline(), notes=(*notes, *_name_warnings(self.symbols)))
+        return [self._headline(), *notes, *self.warnings]
+
+    def _given(self) -> str:
+        return f" with {formulas(self.assumptions, '; ')}" if self.assumptions else ""
 
     def _headline(self) -> str:
         if self.verdict == "proved":
-            scope = f" for all real {', '.join(self.symbols)}" if self.symbols else ""
-            given = "; ".join(self.assumptions)
-            return f"Proved: {self.claim}{scope}{f' with {given}' if given else ''}."
+            scope = f" for all real {formulas(self.symbols)}" if self.symbols else ""
+            return f"Proved: `{self.claim}`{scope}{self._given()}."
         if self.verdict == "unknown":
             return f"Unknown: {self.reason}."
-        point = ", ".join(f"{name} = {value}" for name, value in (self.counterexample or {}).items())
-        return f"Refuted at {point}: there {self.reason}." if point else f"Refuted: {self.reason}."
+        point = formulas(f"{name} = {value}" for name, value in (self.counterexample or {}).items())
+        reading = formulas((self.reason or "").rsplit(" reads ", 1), " reads ")
+        return f"Refuted at {point}: there {reading}." if point else f"Refuted: {reading}."
 
 
 def _definedness(texts: tuple[str, ...]) -> str:
     needs = (need for text in texts for need in requirements(parse(text)) if symbol_names(need))
-    return ", ".join(dict.fromkeys(map(str, needs)))
-
-
-def _name_warnings(names: tuple[str, ...]) -> list[str]:
-    notes = [f"{name} is a free symbol here, not a constant." for name in names if name in _NOT_CONSTANTS]
-    first_of_form: dict[str, str] = {}
-    for name in names:
-        first = first_of_form.setdefault(unicodedata.normalize("NFKC", name), name)
-        if first != name:
-            notes.append(f"{first} ({first!a}) and {name} ({name!a}) look alike but are different symbols.")
-    return notes
+    return formulas(dict.fromkeys(map(str, needs)))
 
 
 def prove(claim: str, assume: str | Iterable[str] | None = (), *, timeout: float = 10.0) -> Proof:
@@ -98,7 +104,7 @@ def prove(claim: str, assume: str | Iterable[str] | None = (), *, timeout: float
     InputError
         If a text cannot be read or is past a limit, or if the assumptions contradict each other.
     """
-    texts = _texts(claim, assume)
+    texts = as_texts(assume, claim)
     if not isinstance(timeout, numbers.Real) or not 0 < float(timeout) <= MAX_SECONDS:
         raise InputError(f"The timeout is {timeout!r}. Give seconds above 0 and up to {MAX_SECONDS:,}.")
     length = sum(map(len, texts))
@@ -112,6 +118,10 @@ def prove(claim: str, assume: str | Iterable[str] | None = (), *, timeout: float
             f"The assumptions contradict each other: no real values satisfy {'; '.join(texts[1:])[:300]}. "
             "Anything would follow from them, so drop or correct one."
         )
+    doubts = misreadings(texts, names)
+    if answer["verdict"] != "proved":  # what holds for a free xy holds for x*y too
+        for doubt in doubts:
+            warnings.warn(doubt, GametoolsWarning, stacklevel=2)
     return Proof(
         verdict=answer["verdict"],
         claim=texts[0],
@@ -120,13 +130,15 @@ def prove(claim: str, assume: str | Iterable[str] | None = (), *, timeout: float
         counterexample=answer.get("counterexample"),
         missing_assumptions=tuple(answer.get("missing_assumptions", ())),
         reason=answer.get("reason"),
+        warnings=(*doubts, *lookalikes(texts, names)),
     )
 
 
-def _texts(claim: str, assume: str | Iterable[str] | None) -> list[str]:
+def as_texts(assume: str | Iterable[str] | None, *first: str) -> list[str]:
+    """One assumption, several or none as a list, after the texts in ``first``."""
     if isinstance(assume, str) or not isinstance(assume, Iterable):
         assume = [] if assume is None else [assume]
-    texts = [claim, *assume]
+    texts = [*first, *assume]
     for text in texts:
         if not isinstance(text, str):
             raise InputError(f'A claim or assumption must be text, as in "x >= 0", not {type(text).__name__}.')

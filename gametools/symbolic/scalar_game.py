@@ -10,10 +10,22 @@ from dataclasses import dataclass, replace
 
 import sympy
 
-from gametools.symbolic.derivation import Expression, Step, expectation, step
+from gametools.symbolic.derivation import Expression, Step, step
 from gametools.symbolic.mean_game import bias_and_variance, rule_one, sigma
+from gametools.symbolic.typesetting import formulas
 
 Row = Sequence[Expression]
+
+
+def expectation(expression: Expression, noises: Sequence[Expression]) -> Expression:
+    """The mean of a quadratic in uncorrelated noises, each of mean 0 and variance 1."""
+    if not noises:
+        return expression
+    quiet = dict.fromkeys(noises, sympy.S.Zero)
+    bends = [expression.diff(noise, 2) for noise in noises]
+    if any(sympy.expand(bend).has(*noises) for bend in bends):
+        raise ValueError("Two moments of the noise fix only the mean of a quadratic.")
+    return expression.xreplace(quiet) + sum(bend.xreplace(quiet) for bend in bends) / 2
 
 
 @dataclass(frozen=True)
@@ -99,12 +111,12 @@ def two_rounds() -> list[Step]:
     return [
         step("Client 0's expected loss falls by", reward, "reward_gain"),
         step("Its payment in round 1 rises by", changes[0], "payment_change_1"),
-        step("And in round 2, where a_1 has moved both gradients, by", changes[1], "payment_change_2"),
+        step("And in round 2, where `a_1` has moved both gradients, by", changes[1], "payment_change_2"),
         step("Its gain", gain, "gain"),
         step(
-            f"Counterexample X2 has {', '.join(f'{key} = {value}' for key, value in instance.items())}, and "
-            f"L = {lipschitz} between the optima. Theorem 6's (C_1, C_2) are then",
+            f"Counterexample X2 has {formulas(f'{key} = {value}' for key, value in instance.items())}, and "
+            f"`L = {lipschitz}` between the optima. Theorem 6's `C_1` and `C_2` are then",
             constants,
         ),
-        step("And a = (2, 1) gains", sympy.collect(sympy.expand(x2_gain), epsilon), "x2_gain"),
+        step("And `a_1 = 2`, `a_2 = 1` gains", sympy.collect(sympy.expand(x2_gain), epsilon), "x2_gain"),
     ]

@@ -13,11 +13,11 @@ from gametools.symbolic.syntax import RELATIONS, Comparison, Number, Power, Stat
 
 
 class Undefined(ArithmeticError):
-    """A division by zero, 0^0, or a root of a negative number."""
+    """A division by zero, 0^0, a root of a negative number, or a logarithm of one that is not positive."""
 
 
 class Irrational(ArithmeticError):
-    """The value exists, but is no fraction."""
+    """The value is outside this arithmetic."""
 
 
 class Arithmetic(NamedTuple):
@@ -55,7 +55,13 @@ def value_at(term: Term, point: Mapping[str, Any], arithmetic: Arithmetic) -> An
     values = [value_at(part, point, arithmetic) for part in term.parts]
     if term.name == "abs":
         return max(values[0], 0 - values[0])
-    return functools.reduce(_FOLDS[term.name], values)
+    if term.name in _FOLDS:
+        return functools.reduce(_FOLDS[term.name], values)
+    if term.name == "log" and values[0] <= 0:
+        raise Undefined
+    if (term.name, values[0]) in (("exp", 0), ("log", 1)):
+        return 1 - values[0]
+    raise Irrational
 
 
 def _power(power: Power, base: Any, arithmetic: Arithmetic) -> Any:

@@ -1,12 +1,12 @@
 """A parsed claim: terms over the reals, and statements about them.
 
-Subtraction is a product with -1, and division and roots are powers, so a power is the only term
-that can be undefined.
+Subtraction is a product with -1, and division and roots are powers, so only a power or a
+logarithm can be undefined.
 """
 
 import operator
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -33,8 +33,9 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Operation:
-    name: str  # "+", "*", "abs", "min" or "max"
+    name: str  # "+", "*", "abs", "min", "max", "exp" or "log"; in a game also "sum" or "sum_others"
     parts: tuple["Term", ...]
+    texts: tuple[str, ...] = field(default=(), compare=False)  # as typed: a sum's parts, or a call's first
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,11 @@ class Connective:
 Term = Number | Symbol | Operation | Power
 Statement = Comparison | Connective
 Node = Term | Statement
+ZERO, MINUS_ONE = Number(Fraction(0)), Number(Fraction(-1))
+
+
+def difference(left: Term, right: Term) -> Term:
+    return Operation("+", (left, Operation("*", (MINUS_ONE, right))))
 
 
 def children(node: Node) -> tuple[Node, ...]:
@@ -97,13 +103,40 @@ def symbol_names(node: Node) -> list[str]:
 
 def requirements(node: Node) -> list[Comparison]:
     """What must hold for every term to be defined, innermost first."""
-    return list(
-        dict.fromkeys(
-            Comparison(part.requirement, part.base, Number(Fraction(0)), (part.base_text, "0"))
-            for part in walk(node)
-            if isinstance(part, Power) and part.requirement
-        )
-    )
+    return list(dict.fromkeys(need for part in walk(node) if (need := requirement(part))))
+
+
+def requirement(node: Node) -> Comparison | None:
+    """What must hold for this node to be defined, once those inside it are."""
+    if isinstance(node, Power) and node.requirement:
+        return Comparison(node.requirement, node.base, ZERO, (node.base_text, "0"))
+    if isinstance(node, Operation) and node.name == "log":
+        return Comparison(">", node.parts[0], ZERO, ("".join(node.texts), "0"))
+    return None
+
+
+def is_transcendental(node: Node) -> bool:
+    return any(isinstance(part, Operation) and part.name in ("exp", "log") for part in walk(node))
+
+
+def conjuncts(statement: Statement) -> list[Statement]:
+    if isinstance(statement, Connective) and statement.name == "and":
+        return [each for part in statement.parts for each in conjuncts(part)]
+    return [statement]
+
+
+def substituted(node: Any, values: Mapping[str, Term]) -> Any:
+    """The node with these terms in place of their symbols."""
+    match node:
+        case Symbol(name):
+            return values.get(name, node)
+        case Operation() | Connective():
+            return replace(node, parts=tuple(substituted(part, values) for part in node.parts))  # type: ignore[arg-type]
+        case Power():
+            return replace(node, base=substituted(node.base, values))
+        case Comparison():
+            return replace(node, left=substituted(node.left, values), right=substituted(node.right, values))
+    return node
 
 
 def negation(statement: Statement) -> Statement:

@@ -56,6 +56,9 @@ def _token_at(text: str, start: int) -> Token:
     if found := _OPERATOR.match(text, start):
         return Token(_SPELLINGS.get(found[0], found[0]), found[0], start, found.end())
     character = text[start]
+    if _is_raised(character):
+        mend = "Write a power with ^ and a number, as in x^2, and a label with _, as in x_n."
+        raise unreadable(text, start, f"the superscript {character!r} could be a power or a label. {mend}")
     if not (character.isalpha() or character == "_"):
         hint = _HINTS.get(character, "Use numbers, names, + - * / ^, comparisons, 'and' and 'or'.")
         raise unreadable(text, start, f"{character!r} has no meaning in a claim. {hint}")
@@ -66,7 +69,12 @@ def _token_at(text: str, start: int) -> Token:
     return Token(name if name in _WORDS else "name", name, start, end)
 
 
+def _is_raised(character: str) -> bool:
+    """Unicode counts ⁿ and ᵀ as letters, and also the ˆ that a PDF gives for ^."""
+    return unicodedata.decomposition(character).startswith("<super>") or character in "ˆˇᕽᐟ"
+
+
 def _continues_name(character: str) -> bool:
-    return (
+    return not _is_raised(character) and (
         character.isalpha() or character in "_0123456789₀₁₂₃₄₅₆₇₈₉'′" or unicodedata.category(character) in ("Mn", "Mc")
     )

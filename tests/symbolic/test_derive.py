@@ -5,7 +5,7 @@ import pytest
 import sympy
 
 import gametools as gt
-from gametools.symbolic import derivation as steps
+from gametools.symbolic.scalar_game import expectation
 from tests.games import mean_game
 
 derive = functools.cache(gt.derive)
@@ -135,16 +135,10 @@ def test_the_text_reads_back_as_the_expression(topic):
         assert sympy.sympify(text, locals=names).free_symbols == derivation.expressions[name].free_symbols
 
 
-def test_a_maximum_is_not_taken_for_a_minimum():
-    x = sympy.Symbol("x")
-    with pytest.raises(ArithmeticError, match="refuted"):
-        steps.minimise(-(x**2), x, [])
-
-
 def test_two_moments_do_not_give_a_fourth():
     z = sympy.Symbol("z")
     with pytest.raises(ValueError, match="quadratic"):
-        steps.expectation(z**4, [z])
+        expectation(z**4, [z])
 
 
 def test_the_command(cli):

@@ -23,7 +23,7 @@ from gametools.symbolic.syntax import Statement
         ("|x| >= 0", r"abs\(x\)"),
         ("(x > 0) + 1 > 0", "comparison stands"),
         ("x > 0 and y", "expected a comparison"),
-        ("exp(x) > 0", "unknown function 'exp'"),
+        ("sin(x) > 0", "unknown function 'sin'"),
         ("open(x) > 0", "unknown function"),
         ("x.real > 0", "no meaning"),
         ("min(x) = x", "two or more"),
@@ -109,7 +109,7 @@ def test_the_encoding_has_one_truth_value_and_it_is_substitutions(text, point):
     formula = encoding.holds(statement)
     for wanted in True, False:
         solver = z3.SolverFor("QF_NRA", encoding.context)
-        solver.add(formula == wanted, *encoding.root_definitions)
+        solver.add(formula == wanted, *encoding.definitions)
         solver.add(*(encoding.variables[name] == str(value) for name, value in point.items()))
         assert solver.check() == (z3.sat if wanted == expected else z3.unsat)
 
