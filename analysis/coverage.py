@@ -5,15 +5,20 @@ engine finds and proves, which makes every ``violated`` a false alarm on the har
 simulated ``check`` with a seed of its own. It covers when every client's interval holds the exact gain of
 that client's witness.
 
-Run ``python -m analysis.coverage [RUNS]``.
+The second table does the same for tables with rare rows. There the truth comes from enumeration, and ε is a
+thousandth above the best gain.
+
+Run ``python -m analysis.coverage [RUNS [RUNS_WITH_RARE_ROWS]]``.
 """
 
 import sys
 
 import gametools as gt
+from analysis.heavy_tails import GAMES
 
-RUNS = 1000
+RUNS, RUNS_WITH_RARE_ROWS = 1000, 200
 LEAST_COVERED, MOST_VIOLATED = 0.93, 0.06
+MOST_VIOLATED_WITH_RARE_ROWS = 0.05
 
 MEAN_GAME = {"clients": {"model": "mean", "optima": [3, 0, 0], "noise_std": 1}, "payment": {"constant": 0.1}}
 TWO_RIVALS = {
@@ -61,8 +66,24 @@ def rates(tables, client, replicates, runs):
     return sum(covered) / runs, sum(violated) / runs
 
 
-def main(runs=RUNS):
-    """Print the table. The exit code is 1 if a row misses a target."""
+def rates_with_rare_rows(game, runs):
+    """How often the interval covers, how often the verdict is ``violated``, and the worst witness's share."""
+    best = game.gain(game.best)
+    scenario = game.scenario(epsilon=1.001 * best)
+    covered, violated, shares = 0, 0, []
+    for seed in range(runs):
+        result = gt.check(scenario.replace({"simulation.seed": seed}), 0, engine="simulation")
+        truth, (low, high) = game.gain(result.worst.witness.scalings), result.worst.gain_interval
+        if truth > scenario.epsilon:
+            raise RuntimeError("A witness beats the best gain, so the study has no ground truth.")
+        covered += low <= truth <= high
+        violated += result.verdict == "violated"
+        shares.append(truth / best)
+    return covered / runs, violated / runs, min(shares)
+
+
+def main(runs=RUNS, runs_with_rare_rows=RUNS_WITH_RARE_ROWS):
+    """Print the tables. The exit code is 1 if a row misses a target."""
     print(f"| Game ({runs:,} runs each) | Replicates | All intervals cover | Called `violated` |")
     print("|---|---|---|---|")
     missed = False
@@ -71,6 +92,13 @@ def main(runs=RUNS):
         missed |= covered < LEAST_COVERED or violated > MOST_VIOLATED
         print(f"| {name} | {replicates} | {covered:.1%} | {violated:.1%} |", flush=True)
     print(f"| Target | | at least {LEAST_COVERED:.0%} | at most {MOST_VIOLATED:.0%} |")
+    print(f"\n| Game ({runs_with_rare_rows:,} runs each) | Interval covers | Called `violated` | Worst witness |")
+    print("|---|---|---|---|")
+    for name, game in GAMES.items():
+        covered, violated, share = rates_with_rare_rows(game, runs_with_rare_rows)
+        missed |= violated > MOST_VIOLATED_WITH_RARE_ROWS
+        print(f"| {name} | {covered:.1%} | {violated:.1%} | {share:.1%} |", flush=True)
+    print(f"| Target | | at most {MOST_VIOLATED_WITH_RARE_ROWS:.0%} | |")
     return int(missed)
 
 

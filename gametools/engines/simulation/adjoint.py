@@ -19,8 +19,9 @@ from gametools.engines.simulation.training import Round, Training
 
 @dataclass(frozen=True, eq=False)
 class Slopes:
-    """Each field is this run's part of a mean over the replicates, and all but ``reward`` are per round."""
+    """Each field is a weighted sum over replicates, and each array has an entry per round."""
 
+    weight: float
     reward: float
     """NaN if a replicate diverged."""
     payments: Array
@@ -32,21 +33,26 @@ class Slopes:
     def __add__(self, other: "Slopes") -> "Slopes":
         return Slopes(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
+    def mean(self) -> "Slopes":
+        return Slopes(*(total / self.weight for total in vars(self).values()))
+
 
 def slopes_of(training: Training, plays: Plays, draws: Draws, share: float, backward: bool) -> Slopes:
-    """For a single open-loop candidate, with each replicate counted ``share`` times."""
+    """For a single open-loop candidate, with each replicate counted ``share`` times its weight."""
     game, client = training.game, plays.client
-    payments, energies, in_scalings, in_noise = np.zeros((4, game.rounds))
+    payments, energies = np.zeros((2, game.rounds, draws.count))
+    in_scalings, in_noise = np.zeros((2, game.rounds))
     tape: list[tuple[Array, RoundDraws]] = []
 
     def record(played: Round) -> None:
-        payments[played.number] = played.payments[0, :, client].sum()
-        energies[played.number] = np.einsum("krd,krd->", played.own_gradient, played.own_gradient)
+        payments[played.number] = played.payments[0, :, client]
+        energies[played.number] = np.einsum("krd,krd->r", played.own_gradient, played.own_gradient)
         if backward:
             tape.append((played.theta, played.draws))
 
     ending = training.run(plays, draws, record)
-    reward = np.nan if ending.diverged.any() else game.rewards(ending.losses)[0, :, client].sum()
+    shares = share * ending.weights
+    reward = np.nan if ending.diverged.any() else game.rewards(ending.losses)[0, :, client] @ shares
     if backward and np.isfinite(reward):
         unit, weights = np.eye(1, game.clients, client)[0], training.reward_weights(client)
         pull = training.clients.loss_gradient(ending.theta, -game.population.loss_scale * weights)
@@ -54,10 +60,11 @@ def slopes_of(training: Training, plays: Plays, draws: Draws, share: float, back
             theta, round_draws = tape.pop()
             played = training.play(number, theta, plays, round_draws)
             pull, on_own_message = _back_through(training, plays, played, pull, unit)
+            on_own_message *= shares[:, None]
             in_scalings[number] = np.einsum("rd,rd->", on_own_message, played.own_gradient[0])
             if round_draws.message_noise is not None:
                 in_noise[number] = np.einsum("rd,rd->", on_own_message, round_draws.message_noise)
-    return Slopes(share * reward, share * payments, share * energies, share * in_scalings, share * in_noise)
+    return Slopes(shares.sum(), reward, payments @ shares, energies @ shares, in_scalings, in_noise)
 
 
 def _back_through(training: Training, plays: Plays, played: Round, pull: Array, unit: Array) -> tuple[Array, Array]:

@@ -24,6 +24,8 @@ class Clients(Protocol):
     """The numbers in a replicate's minibatches, which its candidates share."""
     multiplications: int
     """In one gradient of every client."""
+    scoring: int
+    """The numbers that the final losses touch."""
 
     def stack(self, theta: Array, candidates: int) -> Array:
         """(K, R, d) with copies of its first candidate added, up to this many."""
@@ -55,7 +57,7 @@ class QuadraticClients:
         self._training, self._scored = training, scored
         self._at_origin = training.gradients(np.zeros(training.anchors.shape[1]))
         self.footprint, self.gathered = training.anchors.size, 0
-        self.multiplications = training.curvature.size
+        self.multiplications = self.scoring = training.curvature.size
 
     def stack(self, theta: Array, candidates: int) -> Array:
         _, replicates, dimension = theta.shape

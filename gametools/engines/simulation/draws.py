@@ -2,6 +2,8 @@
 
 Replicates come in blocks whose size depends on the game's shape alone. Each block has a generator for each
 kind of draw, so what a replicate sees does not depend on how the work is cut up or on who deviates.
+Every mean over replicates uses ``Draws.weights``, so a kind of draw may come from another distribution than the
+game's if it multiplies them by its likelihood ratio.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,11 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
+from gametools.engines.simulation.tilt import Tilt, TiltedRuns
 from gametools.game.rules import Game
 
 _NUMBERS_PER_DRAW = 8192
 _LARGEST_BLOCK = 256
-_GRADIENT_NOISE, _MINIBATCHES, _MESSAGE_NOISE = range(3)
+_GRADIENT_NOISE, _MINIBATCHES, _MESSAGE_NOISE, _INTENSITIES, _REPLACEMENTS = range(5)
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Sample:
     """Each second replicate negates the noise of the one before. They are then not independent."""
     caution: float = 1.0
     """A run counts as diverged when its loss comes within this factor of the ceiling."""
+    tilt: Tilt | None = None
+    """How rare rows are drawn more often than the game draws them."""
 
 
 class Draw(NamedTuple):
@@ -59,7 +64,12 @@ def block_size(game: Game) -> int:
 
 def is_random(game: Game) -> bool:
     """Whether training is random even when nobody adds noise."""
-    return bool(game.population.noise_std.any() or batch_size(game))
+    learners = game.population.learners
+    if game.population.noise_std.any() or learners is None or not learners.batch_size:
+        return bool(game.population.noise_std.any())
+    return any(
+        (values != values[0]).any() for rows in learners.rows.training for values in (rows.features, rows.target)
+    )
 
 
 def may_be_random(game: Game) -> bool:
@@ -75,6 +85,12 @@ class Draws:
         self._block = block_size(game)
         self._blocks = range(replicates.start // self._block, -(-replicates.stop // self._block))
         self._skipped = replicates.start % self._block
+        self._tilted: TiltedRuns | None = None
+
+    @property
+    def weights(self) -> Array:
+        """(R,): what each replicate counts for in a mean, once its rounds have been drawn."""
+        return np.ones(self.count) if self._tilted is None else self._tilted.weights()
 
     def __iter__(self) -> Iterator[RoundDraws]:
         game = self._game
@@ -96,9 +112,15 @@ class Draws:
             return repeat(None)
         sizes = np.array([len(rows.target) for rows in learners.rows.training])[:, None, None]
         shape = len(sizes), learners.batch_size, self._block
-        return self._stream(
+        plain = self._stream(
             _MINIBATCHES, shape, lambda generator, size: (generator.random(size) * sizes).astype(np.intp)
         )
+        if self._sample.tilt is None:
+            return plain
+        uniform = np.random.Generator.random
+        self._tilted = TiltedRuns(self._sample.tilt, next(self._stream(_INTENSITIES, (self._block,), uniform)))
+        numbers = (number for number in range(self._game.rounds) for _ in range(self._game.local_steps))
+        return map(self._tilted.tilted, numbers, plain, self._stream(_REPLACEMENTS, shape, uniform))
 
     def _noise(self, kind: int, shape: tuple[int, ...], scale: Array) -> Iterator[Array]:
         mirrored, two_point = self._sample.mirrored, self._game.simulation.noise == "two-point"

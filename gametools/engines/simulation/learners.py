@@ -14,6 +14,7 @@ from gametools.engines.simulation.draws import Draw
 from gametools.game.losses import LinearModel
 from gametools.game.plugins import OwnModel
 from gametools.game.population import Learners
+from gametools.game.quadratics import Quadratics
 from gametools.tables.partition import Rows
 
 _NUMBERS_PER_PIECE = 1 << 20
@@ -30,6 +31,7 @@ class LearningClients(ABC):
         self.footprint = len(sizes) * dimension + 2 * used * numbers_per_row
         self.gathered = used * len(learners.rows.feature_names) if learners.batch_size else 0
         self.multiplications = 2 * used * dimension
+        self.scoring = 4 * numbers_per_row * sum(len(rows.target) for rows in self._scored)
         if learners.batch_size:
             self._first_rows = np.cumsum([0, *sizes[:-1]])[:, None]
             self._features = np.concatenate([rows.features for rows in self._training])
@@ -59,6 +61,13 @@ class LearningClients(ABC):
             return gradients, curve
         gradients += self._l2 * theta
         return gradients, lambda vectors: curve(vectors) + self._l2 * vectors
+
+    def row_by_row(self, theta: Array, features: Array, target: Array) -> tuple[Array, Array]:
+        """At one θ, each row's gradient (n, d), and the curvature of its loss along that gradient (n,)."""
+        gradients, curve = self._fit(theta[None, None, None], features[None, :, None], target[None, :, None])
+        lengths = np.linalg.norm(gradients, axis=-1, keepdims=True)
+        directions = np.where(lengths > 0, gradients / lengths, len(theta) ** -0.5)
+        return gradients[0, 0], np.linalg.norm(curve(directions), axis=-1)[0, 0]
 
     def _fit_all_rows(self, theta: Array) -> tuple[Array, Curve]:
         def each(vectors: Array) -> list[Array]:
@@ -139,6 +148,20 @@ class LinearClients(LearningClients):
         slopes *= 1 / rows
         sums = slopes.reshape(sets, -1, group, rows).swapaxes(1, 2) @ features
         return sums.reshape(replicates, group, candidates, -1).transpose(2, 0, 1, 3)
+
+
+class RidgeClients(LinearClients):
+    """Minibatches for gradients, and the closed form for losses, which then take no pass over the rows."""
+
+    def __init__(self, learners: Learners, dimension: int, scored: Quadratics) -> None:
+        super().__init__(learners, dimension)
+        self._quadratics, self.scoring = scored, scored.curvature.size
+
+    def losses(self, theta: Array) -> Array:
+        return self._quadratics.losses(theta)
+
+    def loss_gradient(self, theta: Array, weights: Array) -> Array:
+        return weights @ self._quadratics.gradients(theta)
 
 
 class OwnModelClients(LearningClients):

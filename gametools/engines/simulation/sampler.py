@@ -26,6 +26,8 @@ KEPT_NUMBERS = 1 << 23
 _LEAST_THREADED_NUMBERS = 1 << 16
 _LEAST_ANNOUNCED_WORK = 1e9
 _MULTIPLICATIONS_PER_TOUCH = 16
+_WORK_OF_A_TILTED_REPLICATE = 4e5
+_MOST_RUNS_PER_REPLICATE = 16
 
 Value = TypeVar("Value")
 
@@ -36,8 +38,17 @@ class Sampler:
         game = self.game
         self._step_numbers = chunk_numbers // game.local_steps
         self._block = block_size(game)
+        self._is_random = is_random(game)
         self.work = work_of(training)
         """Of one replicate of one candidate."""
+
+    @property
+    def runs_per_replicate(self) -> int:
+        """Where rows are rare, at least 2, so that as many plain runs remain as were asked for."""
+        if self.training.tilt is None:
+            return 1
+        affordable = _WORK_OF_A_TILTED_REPLICATE / (self.work + self.training.clients.scoring)
+        return int(np.clip(affordable, 2, _MOST_RUNS_PER_REPLICATE))
 
     @property
     def has_adjoint(self) -> bool:
@@ -76,7 +87,7 @@ class Sampler:
             yield value
 
     def replicates(self, plays: Plays, sample: Sample) -> int:
-        return sample.replicates if plays.noise is not None or is_random(self.game) else 1
+        return sample.replicates if plays.noise is not None or self._is_random else 1
 
     def _groups(self, candidates: int, sample: Sample) -> Iterator[range]:
         """As many candidates as fit beside a block of replicates, since they share its draws."""
@@ -93,11 +104,17 @@ class Sampler:
         contrast = contrast_by_offsets if shortcut else contrast_of
         numbers = 4 * self.game.dimension * (len(plays) + self.game.clients) if shortcut else None
 
-        def part(plays: Plays, draws: Draws) -> Array:
-            values = values_of(contrast(self.training, plays, draws))
-            return np.sum(values / self.replicates(plays, sample), axis=1)
+        share = 1 / self.replicates(plays, sample)
 
-        return reduce(operator.add, self.over_replicates(part, plays, sample, per_replicate=numbers))
+        def part(plays: Plays, draws: Draws) -> tuple[Array, float]:
+            values = values_of(contrast(self.training, plays, draws))
+            # A weight that has underflowed must not turn a diverged run's −∞ into NaN.
+            shares = np.maximum(share * draws.weights, np.finfo(float).tiny)
+            return np.einsum("kr...,r->k...", values, shares), shares.sum()
+
+        parts = self.over_replicates(part, plays, sample, per_replicate=numbers)
+        total, weight = reduce(lambda sums, more: (sums[0] + more[0], sums[1] + more[1]), parts)
+        return total / weight
 
     def utilities(self, profiles: Array, sample: Sample) -> Array:
         """From (P, N, T) to (P, N); NaN where a replicate diverged."""
@@ -146,7 +163,7 @@ class Sampler:
 
         parts = self.over_replicates(part, plays, sample, kept_per_round=kept_per_round(self.training))
         with np.errstate(all="ignore"):
-            return reduce(operator.add, parts)
+            return reduce(operator.add, parts).mean()
 
 
 def work_of(training: Training) -> float:
@@ -157,7 +174,7 @@ def work_of(training: Training) -> float:
 
 
 def kept_per_round(training: Training) -> int:
-    """The numbers that the adjoint keeps for each round of a replicate: θ and the draws."""
+    """The numbers that the adjoint keeps for each round of a replicate: θ, the draws and two totals."""
     game = training.game
     noise = game.dimension if game.population.noise_std.any() else 0
-    return 2 * game.dimension + game.local_steps * game.clients * (noise + batch_size(game))
+    return 2 + 2 * game.dimension + game.local_steps * game.clients * (noise + batch_size(game))

@@ -5,6 +5,7 @@
 
 A run has diverged when a payment or loss is not finite, or when the clients' total loss ends above
 ``BLOW_UP`` · max a² times the game's own unit of loss: the total at the start, plus what one step can add.
+The loss of a run that was steered to rare rows counts only by its weight.
 """
 
 from collections.abc import Callable
@@ -15,10 +16,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
+from gametools.base.limits import MAX_NUMBERS
 from gametools.engines.simulation.clients import Clients, Curve, QuadraticClients, with_copies
-from gametools.engines.simulation.draws import Draws, RoundDraws, Sample
-from gametools.engines.simulation.learners import LinearClients, OwnModelClients
+from gametools.engines.simulation.draws import Draws, RoundDraws, Sample, batch_size
+from gametools.engines.simulation.learners import LearningClients, LinearClients, OwnModelClients, RidgeClients
 from gametools.engines.simulation.plays import Plays
+from gametools.engines.simulation.rare_rows import Influence, influence_of, may_have_rare_rows, tilt_for
+from gametools.engines.simulation.tilt import Tilt
 from gametools.game.aggregators import AGGREGATORS
 from gametools.game.losses import LinearModel, Ridge
 from gametools.game.payments import PAYMENT_RULES
@@ -27,6 +31,8 @@ from gametools.game.rules import Game
 
 BLOW_UP = 1e6
 _PROBE = Sample(stream=0, replicates=2)
+_PILOT = Sample(stream=99, replicates=1)
+"""Shapes the tilt, so no measurement or search may share its stream."""
 
 
 class Round(NamedTuple):
@@ -53,6 +59,8 @@ class Ending:
     losses: Array
     payments: Array
     diverged: Mask
+    weights: Array
+    """(R,): what each replicate counts for in a mean."""
 
 
 class Training:
@@ -76,7 +84,6 @@ class Training:
 
     def run(self, plays: Plays, draws: Draws, watch: Callable[[Round], None] | None = None) -> Ending:
         """Train to the end, showing each round to ``watch``."""
-        game = self.game
         theta = self.start(draws.count)
         payments = None
         for number, round_draws in enumerate(draws):
@@ -86,15 +93,16 @@ class Training:
             if watch is not None:
                 watch(played)
             payments = played.payments if payments is None else padded(payments, len(theta)) + played.payments
-            theta = played.stepped if game.domain is None else game.domain.project(played.stepped)
+            theta = self._projected(played.stepped)
         assert payments is not None
         return self.ending(plays, draws, theta, payments)
 
     def ending(self, plays: Plays, draws: Draws, theta: Array, payments: Array) -> Ending:
         losses = padded(self.losses(theta), len(plays))
         payments = padded(payments, len(plays))
-        bounded = np.abs(losses).sum(axis=-1) <= self._ceilings(plays)[:, None] / draws.caution
-        return Ending(theta, losses, payments, ~(bounded & np.isfinite(losses + payments).all(axis=-1)))
+        weights = draws.weights
+        bounded = np.abs(losses).sum(axis=-1) * np.minimum(weights, 1) <= self._ceilings(plays)[:, None] / draws.caution
+        return Ending(theta, losses, payments, ~(bounded & np.isfinite(losses + payments).all(axis=-1)), weights)
 
     def start(self, replicates: int) -> Array:
         return self.clients.stack(np.broadcast_to(self.game.start, (1, replicates, self.game.dimension)), 1)
@@ -156,8 +164,32 @@ class Training:
         """The total loss at the start plus γ E‖g‖², which is about the most that stable training reaches."""
         game = self.game
         sampled = np.sum(self.first_gradients[0] ** 2) / _PROBE.replicates
+        sampled += sum(probed[0].pulls.mean() for probed in self._influences) / max(batch_size(game), 1)
         energy = sampled + game.dimension * np.sum(game.population.noise_std**2)
         return float(np.abs(self.starting_losses).sum() + self._stride * energy)
+
+    @cached_property
+    def tilt(self) -> Tilt | None:
+        """How a sample must lean towards rare rows, if there are any."""
+        with np.errstate(all="ignore"):
+            return tilt_for(self.game, self._influences) if self._influences else None
+
+    @cached_property
+    def _influences(self) -> list[list[Influence]]:
+        """Of each client's rows, at the start and at the end of one truthful run."""
+        game, learners = self.game, self.game.population.learners
+        if learners is None or not may_have_rare_rows(learners):
+            return []
+        assert isinstance(self.clients, LearningClients)
+        theta, truth = self.start(1), Plays(game.truthful_profile()[None])
+        with np.errstate(all="ignore"):
+            for number, draws in enumerate(Draws(game, _PILOT, range(1), message_noise=False)):
+                theta = self._projected(self.play(number, theta, truth, draws).stepped)
+            probes = [at for at in (game.start, theta[0, 0]) if np.isfinite(np.sum(at**4))]
+            return [[influence_of(self.clients, rows, at) for at in probes] for rows in learners.rows.training]
+
+    def _projected(self, theta: Array) -> Array:
+        return theta if self.game.domain is None else self.game.domain.project(theta)
 
     @property
     def _stride(self) -> float:
@@ -183,8 +215,11 @@ def _clients_of(game: Game) -> Clients:
         fewer_rows_than_features = game.clients * game.dimension > sum(
             len(rows.target) for rows in learners.rows.training
         )
-        if learners.batch_size or not isinstance(learners.model, Ridge) or fewer_rows_than_features:
+        too_wide = learners.batch_size and game.clients * game.dimension**2 > MAX_NUMBERS
+        if not isinstance(learners.model, Ridge) or fewer_rows_than_features or too_wide:
             return LinearClients(learners, game.dimension)
     assert population.quadratics is not None
     assert population.scored_quadratics is not None
+    if learners is not None and learners.batch_size:
+        return RidgeClients(learners, game.dimension, population.scored_quadratics)
     return QuadraticClients(population.quadratics, population.scored_quadratics)

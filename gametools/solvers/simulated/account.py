@@ -35,6 +35,8 @@ def what_was_searched(landscape: Landscape, effort: Effort) -> str:
         sampling = (
             f"chose on {effort.fine.replicates:,} replicates and measured on {game.simulation.replicates:,} fresh ones"
         )
+    if (runs := landscape.sampler.runs_per_replicate) > 1:
+        sampling += f" of {runs} runs each, with rare rows drawn more often and weighted back"
     return (
         f"Searched {', '.join(kinds)} with {actions}, then refined {refined if blocks > 1 else 'the best'} "
         f"by {method}; {sampling}."

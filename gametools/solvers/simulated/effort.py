@@ -3,7 +3,8 @@
 Work is counted as in ``Sampler.work``; a unit takes a nanosecond or two.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from gametools.engines.simulation.draws import Sample, may_be_random
 from gametools.engines.simulation.engine import MEASUREMENT_STREAM
@@ -41,6 +42,11 @@ class Effort:
     work: float
     """About what one client's search and measurement take."""
 
+    def with_samples(self, **changes: Any) -> "Effort":
+        """With these fields changed in all three samples."""
+        coarse, fine, final = (replace(sample, **changes) for sample in (self.coarse, self.fine, self.final))
+        return replace(self, coarse=coarse, fine=fine, final=final)
+
     @classmethod
     def of(cls, sampler: Sampler) -> "Effort":
         game = sampler.game
@@ -52,7 +58,8 @@ class Effort:
         fine, final = (max(int(share * affordable), asked // 8, min(asked, 8)) for share in (discount, 2))
         coarse = max(min(fine // 16, 256), min(fine, 8))
         coarse_pass, fine_pass, measurement = (
-            sampler.work * (count if may_be_random(game) else 1) for count in (coarse, fine, asked)
+            sampler.work * (count if may_be_random(game) else 1)
+            for count in (coarse, fine, asked * sampler.runs_per_replicate)
         )
         overhead = _OVERHEAD_OF_A_STEP * game.rounds * game.local_steps
         gradient = passes * coarse_pass + _PASSES_OF_AN_ADJOINT * overhead

@@ -73,7 +73,8 @@ def _measured(engine: Simulator, landscape: Landscape, plan: Array, statements: 
         witness = Strategy.of(*plan)
         comparison = engine.compare(client, witness, profile, statements=statements)
         # Judged by its own interval, so that the witness does not depend on who else is asked for.
-        if comparison.diverged or comparison.estimate.interval(confidence)[1] > comparison.tolerance:
+        most = comparison.estimate.interval(confidence)[1]
+        if comparison.diverged or (most if math.isfinite(most) else comparison.gain) > comparison.tolerance:
             return witness, comparison
     own_row = Strategy.of(profile[client])
     if np.all(profile == 1):

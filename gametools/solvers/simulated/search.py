@@ -6,8 +6,6 @@
 4. Choose among all the finalists on seeds that none was fitted to.
 """
 
-import dataclasses
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -31,6 +29,8 @@ _SHORT_STRIDES = (0.3, 0.1, 0.03)
 def best_plan(landscape: Landscape, effort: Effort) -> Array:
     """The incumbent, unless a plan gains more on the search's seeds without diverging."""
     with np.errstate(all="ignore"), threads_taken_from_blas():
+        if (tilt := landscape.sampler.training.tilt) is not None:
+            effort = effort.with_samples(tilt=tilt.towards(landscape.client))
         return _Search(landscape, _fitted_caution(landscape, effort)).run()
 
 
@@ -38,10 +38,7 @@ def _fitted_caution(landscape: Landscape, effort: Effort) -> Effort:
     """Plans keep well clear of diverging, unless the incumbent itself does not."""
     if np.isfinite(landscape.slopes(landscape.incumbent, effort.coarse, backward=False).reward):
         return effort
-    coarse, fine, final = (
-        dataclasses.replace(sample, caution=1.0) for sample in (effort.coarse, effort.fine, effort.final)
-    )
-    return dataclasses.replace(effort, coarse=coarse, fine=fine, final=final)
+    return effort.with_samples(caution=1.0)
 
 
 def _smoothed(plan: Array) -> Array:

@@ -16,7 +16,7 @@ from tests.engines.simulation.games import dense_quadratics, scenario, table
 def estimate_of(rewards, payments, pieces=1):
     tally = Tally()
     for part in zip(np.array_split(rewards, pieces), np.array_split(payments, pieces), strict=True):
-        tally.add(*part)
+        tally.add(*part, np.ones(len(part[0])))
     return tally.estimate(len(rewards))
 
 
@@ -139,7 +139,7 @@ def test_diverged_replicates_are_counted_and_leave_the_gain_unknown():
     game = scenario({**table("ridge"), "batch_size": 1}, protocol__rounds=30).game
     simulator, strategy = Simulator(game), Strategy.of(np.full(30, 12.0))
     comparison, outcome = simulator.compare(0, strategy), simulator.outcome(None, (0, strategy))
-    assert 0 < comparison.diverged == outcome.diverged < 256
+    assert 0 < comparison.diverged == outcome.diverged < 256 * simulator.sampler.runs_per_replicate
     assert comparison.gain_interval == comparison.estimate.band(2, 0.95) == (-math.inf, math.inf)
     assert np.isfinite([comparison.gain, *outcome.utilities]).all()
     profiles = np.ones((2, 4, 30))
