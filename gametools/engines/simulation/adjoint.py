@@ -64,7 +64,7 @@ def slopes_of(training: Training, plays: Plays, draws: Draws, share: float, back
             in_scalings[number] = np.einsum("rd,rd->", on_own_message, played.own_gradient[0])
             if round_draws.message_noise is not None:
                 in_noise[number] = np.einsum("rd,rd->", on_own_message, round_draws.message_noise)
-    return Slopes(shares.sum(), reward, payments @ shares, energies @ shares, in_scalings, in_noise)
+    return Slopes(shares.sum(), float(reward), payments @ shares, energies @ shares, in_scalings, in_noise)
 
 
 def _back_through(training: Training, plays: Plays, played: Round, pull: Array, unit: Array) -> tuple[Array, Array]:

@@ -108,7 +108,7 @@ class Simulator:
                 weights = contrast.ending.weights[kept]
                 tally.add(contrast.reward_gains[1, kept], contrast.payment_changes[1, kept], weights)
                 distortions += part.distortions[:, kept] @ (weights / count)
-                tolerance += part.tolerances[kept] @ (weights / count)
+                tolerance += float(part.tolerances[kept] @ (weights / count))
                 weight += weights.sum() / count
             # A strategy that never leaves the row gains exactly 0, whatever is drawn.
             sampled = count > 1 and plays.running[-1] > 1

@@ -84,7 +84,7 @@ def tilt_for(game: Game, influences: list[list[Influence]]) -> Tilt | None:
         measures = scores.max(axis=0), shares_of(own_pulls).max(axis=0), curvatures.max(axis=0) ** 2
         chances.append(blend(*(rare * measure for measure in measures)))
         pulls.append(np.mean(rare * own_pulls))
-    owners = np.array([own.any() for own in chances])
+    owners = np.array([own.any() for own in chances], dtype=float)
     if not owners.any():
         return None
     # Training forgets, so the last rounds weigh most in a reward; the first have the largest gradients.
