@@ -1,15 +1,12 @@
-"""One column of a table: found by its name, and read as numbers or as labels."""
+"""One column of a table: found by its name, and read as numbers or as distinct texts."""
 
-import difflib
 import re
+import statistics
 import unicodedata
 import warnings
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
-from functools import cached_property
-from itertools import product
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,15 +20,12 @@ if TYPE_CHECKING:
 IGNORE_IT = "leave the column out with clients.ignore"
 FILE_COLUMN = "<file>"  # names the clients, where each has a file of its own
 
-_MOST_LABELS_COMPARED = 50
-_MOST_DOUBTS = 3
+NO_VALUE = 'has no value, and none is ever filled in. Enter one, or set clients.missing = "drop".'
 MISSING = re.compile(
     r"|n/?a|n\.a\.|-?nan|nat|null|<na>|\\n|\?+|\.|\(blank\)|#(n/a|nv|div/0!|name\?|(null|num|ref|value)!|#+)",
     re.IGNORECASE,
 )
-_PERHAPS_MISSING = frozenset({"NA", "None", "-", "--", "–", "—", "missing", "Missing"})
 _PLAIN_NUMBER = re.compile(r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)", re.IGNORECASE)
-_SPELT_NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]+)?|\.[0-9]+)(e[+-]?[0-9]{1,3})?")
 _ANY_NUMBER = re.compile(r"[-+−–($€£¥ ]{0,4}([.,]?\d[\d.,'’ ]*([eE][+-]?\d+)?|[iI]nf|∞)[-)%$€£¥ ]{0,4}")
 
 
@@ -41,6 +35,7 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
+@lru_cache(maxsize=1024)
 def name_key(name: str) -> str:
     """What remains of a column's name when case, spaces, hyphens and underscores do not count."""
     return re.sub(r"^# |[ _-]", "", tidy(name)).casefold()
@@ -87,8 +82,8 @@ class Labels:
     texts: tuple[str, ...]
     codes: Indices
 
-    def rows_with(self, flags: Sequence[bool]) -> Mask:
-        return np.array(flags, dtype=bool)[self.codes]
+    def rows_with(self, test: Callable[[str], object]) -> Mask:
+        return np.array([bool(test(text)) for text in self.texts], dtype=bool)[self.codes]
 
     @property
     def are_truths(self) -> bool:
@@ -153,110 +148,38 @@ class Column:
     @property
     def gaps(self) -> Mask:
         """The rows that have no value."""
-        if self.is_numeric:
+        if self.is_numeric or self.name == FILE_COLUMN:
             return self.cells.isna().to_numpy()
-        texts = self.distinct.texts
         # Among codes such as EU and APAC, NA is North America.
-        filled = [text for text in texts if text]
+        filled = list(filter(None, self.distinct.texts))
         are_codes = len(filled) > 1 and all(re.fullmatch("[A-Z]{2,5}", text) for text in filled)
-        return self.distinct.rows_with([bool(MISSING.fullmatch(t)) and not (are_codes and t == "NA") for t in texts])
-
-    def labels(self) -> Labels:
-        """Every cell as a label, none of them missing. Labels that may be one are never merged, nor passed over."""
-        labels = self.distinct
-        if self.name == FILE_COLUMN:
-            return labels
-        self.refuse(self.gaps, _NO_VALUE)
-        spellings: dict[str | Decimal, str] = {}
-        doubts = []
-        for code in np.argsort(-np.bincount(labels.codes), kind="stable"):  # so that the rarer is blamed
-            text = labels.texts[code]
-            key = unicodedata.normalize("NFKC", text).casefold().rstrip(".,;")
-            other = spellings.setdefault(Decimal(key.replace(",", ".")) if _SPELT_NUMBER.fullmatch(key) else key, text)
-            if other == text:
-                continue
-            if _SPELT_NUMBER.fullmatch(key):
-                doubts.append((code, f"is ambiguous: it is the same number as {quoted(other)}"))
-            elif other.casefold() == text.casefold() and not labels.are_truths:
-                doubts.append((code, f"differs only in case from {quoted(other)}"))
-            else:
-                fault = f"is nearly the same as {quoted(other)} in other rows. Spell them alike, or rename one."
-                self.refuse(labels.codes == code, fault)
-        for code, doubt in doubts[:_MOST_DOUBTS]:
-            warn(f"{self.at(labels.codes == code)} {doubt}, but is read as another label. If it is not, respell it.")
-        self._warn_of_slips(labels)
-        doubtful = labels.rows_with([text in _PERHAPS_MISSING for text in labels.texts])
-        if doubtful.any():
-            warn(f"{self.at(doubtful)} is read as a label like any other, not as a missing value.")
-        return labels
+        return self.distinct.rows_with(lambda text: MISSING.fullmatch(text) and not (are_codes and text == "NA"))
 
     def numbers(self) -> Array:
         """Every cell as a finite number."""
         values = self.cells.to_numpy(dtype=float, na_value=np.nan) if self.is_numeric else self._parse()
-        self.refuse(np.isnan(values), _NO_VALUE)
+        self.refuse(np.isnan(values), NO_VALUE)
         self.refuse(np.isinf(values), "is not a finite number. Correct it or delete the row.")
         return values
-
-    def values(self) -> Array | Labels:
-        """Numbers if at least half of the filled cells look like numbers, and otherwise labels."""
-        if self.is_numeric:
-            return self.numbers()
-        if self.cells.dtype.kind == "c":
-            raise InputError(f"{self} holds complex numbers. Give their two parts a column each.")
-        if self.is_categorical:
-            return self.labels()
-        found = self.distinct
-        if found.are_truths:
-            return found
-        numeric = found.rows_with([looks_numeric(text) for text in found.texts])
-        filled = found.rows_with([not MISSING.fullmatch(text) for text in found.texts])
-        if 2 * numeric.sum() >= filled.sum():
-            return self.numbers()
-        labels = self.labels()
-        if numeric.any():
-            warn(f"{self.at(numeric)} is a number among text, and is read as one more label.")
-        return labels
 
     def _parse(self) -> Array:
         found = self.distinct
         if found.are_truths:
-            return found.rows_with([text.casefold() == "true" for text in found.texts]).astype(float)
-        self.refuse(self.gaps, _NO_VALUE)
+            return found.rows_with(lambda text: text.casefold() == "true").astype(float)
+        self.refuse(self.gaps, NO_VALUE)
         self.refuse(
-            found.rows_with([not looks_numeric(text) for text in found.texts]),
+            ~found.rows_with(looks_numeric),
             "is not a number. Correct it or delete the row; if the column holds labels, "
             "put a letter in those that are numbers.",
         )
-        if not all(map(_PLAIN_NUMBER.fullmatch, found.texts)):
+        if (unplain := ~found.rows_with(_PLAIN_NUMBER.fullmatch)).any():
             # Where most cells have, say, a decimal comma, the fault is in the one that has something else.
-            signs = [re.sub(r"[-+−\d.,eE' ]", "", text) for text in found.texts]
-            usual = Counter(signs).most_common(1)[0][0]
-            odd = [sign != usual for sign in signs]
-            self.refuse(
-                found.rows_with(odd if any(odd) else [not _PLAIN_NUMBER.fullmatch(text) for text in found.texts]),
-                "cannot be read with the column's other numbers. Write each as a plain number, like -1234.5.",
-            )
+            signs = {text: re.sub(r"[-+−\d.,eE' ]", "", text) for text in found.texts}
+            usual = statistics.mode(signs.values())
+            odd = found.rows_with(lambda text: signs[text] != usual)
+            fault = "cannot be read with the column's other numbers. Write each as a plain number, like -1234.5."
+            self.refuse(odd if odd.any() else unplain, fault)
         return np.array([float(text) for text in found.texts])[found.codes]
-
-    def _warn_of_slips(self, labels: Labels) -> None:
-        """A label on one row that resembles a common one is probably a mistyping of it."""
-        if len(labels.texts) > _MOST_LABELS_COMPARED:
-            return
-        counts = np.bincount(labels.codes)
-        # Digits are dropped because "site 1" and "site 2" differ on purpose.
-        stems = [re.sub(r"\d", "", text[:100]) for text in labels.texts]
-        for rare, common in product(np.flatnonzero(counts == 1), np.flatnonzero(counts > 1)):
-            slip, stem = stems[rare], stems[common]
-            is_near = stem in slip or difflib.SequenceMatcher(None, slip, stem).ratio() >= 0.75
-            if is_near and len(stem) > 2 and slip.casefold() != stem.casefold():
-                warn(
-                    f"{self.at(labels.codes == rare)} occurs once and resembles "
-                    f"{quoted(labels.texts[common])}, but is read as a label of its own."
-                )
-                return
-
-
-_NO_VALUE = 'has no value, and none is ever filled in. Enter one, or set clients.missing = "drop".'
 
 
 def _label(cell: object) -> str:

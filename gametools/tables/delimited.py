@@ -16,14 +16,19 @@ from gametools.tables.header import HEADER_SEARCH_ROWS, Reading, find_header, na
 from gametools.tables.sheet import TEXT, Sheet, require_table_size
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie the first wins: the later ones also occur inside cells
+_SAVETXT = re.compile(r"# (?P<names>.+)\n(?P<row>[-+.\de]+(?P<separator>[,;\t ])[-+.\de]+((?P=separator)[-+.\de]+)*)\n")
 _SAMPLE_CHARACTERS = 1_000_000
-_CELLS_PER_CHUNK = 50_000
+_ROWS_PER_CHUNK, _CELLS_PER_CHUNK = 5_000, 4_000_000
 
 
 def read_delimited(content: bytes, reading: Reading, source: str) -> Sheet:
     text = decode(content, source, reading.encoding).rstrip("\x1a")  # DOS's end-of-file mark
     if text.startswith("```"):  # copied from Markdown
         text = re.sub(r"(?m)^```\w*$", "", text)
+    if (saved := _SAVETXT.match(text)) and saved["separator"] not in saved["names"]:
+        names = re.split(r"[,;\s]+", saved["names"])  # NumPy writes them as typed, whatever its delimiter
+        if len(names) == saved["row"].count(saved["separator"]) + 1:
+            text = saved["separator"].join(names) + text[saved.end("names") :]
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{source}, line {line} has a NUL character. Remove it, or save the table as CSV.")
@@ -79,7 +84,7 @@ def _parse(text: str, separator: str, width: int, source: str) -> Sheet:
     # Only pandas' Python engine tells a short row from one with empty cells. A row 0 gives it the width.
     stream = io.BytesIO(f"{separator.join('0' * width)}\n{text}".encode())
     options = {"header": None, "dtype": object, "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
-    size = max(_CELLS_PER_CHUNK // width, 500)
+    size = min(_ROWS_PER_CHUNK, _CELLS_PER_CHUNK // width)
     parts = []
     for chunk in pd.read_csv(stream, sep=separator, engine="python", chunksize=size, **options):  # type: ignore[call-overload]
         present = pd.notna(values := chunk.to_numpy())
@@ -97,4 +102,5 @@ def _parse(text: str, separator: str, width: int, source: str) -> Sheet:
                 f"{source}, row {rows[row]}, column {column + 1}: a quotation mark opens a cell that takes in "
                 "the rows below it. Remove the mark, or close it on the same line."
             )
-    return Sheet(np.strings.replace(cells, "\n", " ") if '"' in text else cells, rows, lengths, separator, source)
+    cells = np.strings.replace(cells, "\n", " ") if '"' in text else cells
+    return Sheet(cells, rows, lengths, separator, source, may_split_decimals=separator == "," and text[:1] != '"')

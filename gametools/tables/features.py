@@ -16,6 +16,7 @@ from gametools.base.arrays import Array, Indices, Mask
 from gametools.base.errors import InputError, require_at_most
 from gametools.base.limits import MAX_NUMBERS
 from gametools.tables.columns import IGNORE_IT, Column, Labels, quoted, warn
+from gametools.tables.labels import labels_of, numbers_or_labels
 
 TargetKind = Literal["number", "two-classes", "classes", "any"]
 
@@ -43,10 +44,10 @@ class Target:
 
 
 def encode_target(column: Column, kind: TargetKind) -> Target:
-    values = column.values()
+    values = numbers_or_labels(column)
     if isinstance(values, Labels):
         if kind != "number":
-            return _class_target(column, column.labels() if values.are_truths else values, kind)
+            return _class_target(column, labels_of(column) if values.are_truths else values, kind)
         values = _numeric_target(column, values)
     if kind in ("two-classes", "classes"):
         return _class_target(column, _as_labels(values), kind)
@@ -124,7 +125,7 @@ def standardize_in_place(features: Array, training: Mask) -> None:
 
 
 def _feature(column: Column) -> Array | Labels | None:
-    values = column.values()
+    values = numbers_or_labels(column)
     if isinstance(values, Labels):
         if values.are_truths:
             return column.numbers()

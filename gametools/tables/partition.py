@@ -11,6 +11,7 @@ from gametools.base.errors import InputError, require_at_most
 from gametools.base.limits import MAX_CLIENTS
 from gametools.tables.columns import FILE_COLUMN, Column, quoted, warn
 from gametools.tables.features import TargetKind, encode_features, encode_target, standardize_in_place
+from gametools.tables.labels import labels_of
 from gametools.tables.roles import assign_roles, columns_of, complete_rows
 from gametools.tables.splits import SPLITS, SplitRequest, hold_out, rows_of_each
 from gametools.tables.totals import refuse_totals
@@ -114,7 +115,7 @@ def _warn_of_lost_clients(column: Column, complete: Mask) -> None:
 
 
 def _named_clients(column: Column, fewest_rows: int) -> tuple[tuple[str, ...], Indices]:
-    labels = column.labels()
+    labels = column.distinct if column.name == FILE_COLUMN else labels_of(column)
     found = len(labels.texts)
     if found < 2:
         raise InputError(
@@ -122,7 +123,7 @@ def _named_clients(column: Column, fewest_rows: int) -> tuple[tuple[str, ...], I
             "Check clients.client_column."
         )
     require_at_most(found, MAX_CLIENTS, f"{column}: the number of clients", "Check clients.client_column.")
-    if (repeats := labels.rows_with([text == column.name for text in labels.texts])).any():
+    if (repeats := labels.rows_with(column.name.__eq__)).any():
         warn(f"{column.at(repeats)} is read as a client. If the row repeats the header, delete it.")
     column.refuse(
         np.bincount(labels.codes)[labels.codes] < fewest_rows,

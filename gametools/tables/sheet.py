@@ -34,6 +34,7 @@ class Sheet:
     lengths: Indices
     separator: str | None
     source: str
+    may_split_decimals: bool = False
 
     def __getitem__(self, kept: slice | Mask) -> "Sheet":
         return replace(self, cells=self.cells[kept], rows=self.rows[kept], lengths=self.lengths[kept])
@@ -51,8 +52,9 @@ def table_in(sheet: Sheet, reading: header.Reading) -> pd.DataFrame:
         raise InputError(f"{sheet.source} is empty. Give it a header and at least one row per client.")
     if reading.columns:
         names, place = list(map(tidy, reading.columns)), "clients.columns"
-        is_header = [name_key(cell) for cell in top[0] if cell] == list(map(name_key, names))
-        body = _without_notes(sheet[int(is_header) :], len(names), has_title=True)
+        body = _without_notes(sheet, len(names), has_title=True)
+        if [name_key(cell) for cell in body.cells[:1].ravel() if cell] == list(map(name_key, names)):
+            body = body[1:]
         if (used := (body.cells != "").any(axis=0)).sum() == len(names) < len(used):  # the rest are margins
             remaining = iter(names)
             names = [next(remaining) if is_used else "" for is_used in used]
@@ -109,9 +111,11 @@ def _aligned(names: list[str], body: Sheet, reading: header.Reading) -> tuple[li
         return names, body
     labels = body.cells[:, 0].tolist()
     if labels != [str(row + 1) for row in range(len(labels))]:
-        # Between commas, a whole number may as well be the first half of 1,5.
+        # Between commas and without quotes, a whole number may as well be the first half of 1,5.
         numbers = [label for label in labels if header.NUMBER.fullmatch(label)]
-        if len(set(labels)) < len(labels) or not all(each.isdigit() and body.separator != "," for each in numbers):
+        if len(set(labels)) < len(labels) or not all(
+            each.isdigit() and not body.may_split_decimals for each in numbers
+        ):
             return names, body
         warn(f"{body.source}: the header is one name short, so the first column is left out as R's row names.")
     return names, replace(body, cells=body.cells[:, 1:], lengths=body.lengths - 1)

@@ -38,7 +38,7 @@ def _refuse_labelled(column: Column, numeric: Sequence[Array]) -> None:
     is_total = len(last) > 1 and _SUMMARY.fullmatch(labels.texts[labels.codes[-1]]) and last.sum() == 1
     if is_total:
         column.refuse(last, f"marks a summary of other rows. {_MEND} If it is data, rename it.")
-    marked = labels.rows_with([bool(_MENTIONS_TOTAL.search(text)) for text in labels.texts])
+    marked = labels.rows_with(_MENTIONS_TOTAL.search)
     if not marked.any():
         return
     first = int(marked.argmax())

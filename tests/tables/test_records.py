@@ -60,9 +60,10 @@ def test_columns_name_an_array_and_cannot_rename_a_file_already_read(tmp_path):
 
 
 @pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
-def test_numpys_savetxt(tmp_path, delimiter):
+@pytest.mark.parametrize("header", ["a b c", "a,b,c", "a\tb\tc"])
+def test_numpys_savetxt(tmp_path, delimiter, header):
     values = np.random.default_rng(0).normal(size=(4, 3))
-    np.savetxt(tmp_path / "table.txt", values, delimiter=delimiter, header=delimiter.join("abc"))
+    np.savetxt(tmp_path / "table.txt", values, delimiter=delimiter, header=header)
     frame = gt.read_table(tmp_path / "table.txt")
     assert list(frame) == ["a", "b", "c"]
     np.testing.assert_array_equal(frame, values)
@@ -71,6 +72,12 @@ def test_numpys_savetxt(tmp_path, delimiter):
 def test_decimal_commas_in_every_row_are_not_taken_for_row_names(tmp_path):
     with pytest.raises(gt.InputError, match="row 2 has 3 cells"):
         gt.read_table(save(tmp_path, "x,y\n12,5,3\n17,25,4\n"))
+
+
+def test_rs_row_names_may_be_shuffled(tmp_path):
+    with pytest.warns(gt.GametoolsWarning, match="R's row names"):
+        frame = gt.read_table(save(tmp_path, '"x","y"\n"12",5,3\n"7",25,4\n'))
+    assert frame.to_dict("list") == {"x": [5, 25], "y": [3, 4]}
 
 
 def test_an_encoding_is_taken_at_its_word(tmp_path):
