@@ -1,0 +1,68 @@
+"""Which games the proof covers. Each condition that fails says what would bring a proof."""
+
+import math
+from collections.abc import Iterator
+
+from gametools.game.rules import Game
+from gametools.proofs.convex.assumptions import ConvexLosses
+from gametools.proofs.convex.outward import Interval
+from gametools.proofs.convex.supply import LINKS
+
+MAX_WORK = 2 * 10**11
+"""Of one client's bound, in units of about one multiplication in a matrix product."""
+MAX_STORED = 3 * 10**7
+"""Numbers in the rows' outer products, or in the secants of all rounds."""
+
+
+def failed_rules(game: Game) -> Iterator[str]:
+    """The conditions on the rules of ``game``, which take no arithmetic to check."""
+    population = game.population
+    for feature in game.unsupported("reward_weights", "domain", "schedule"):
+        yield f"The proof for convex losses does not apply where {feature}. Leave that at its default."
+    if population.noise_std.any():
+        yield "The proof for convex losses needs exact gradients. Set clients.noise_std = 0."
+    if population.learners is not None and population.learners.batch_size is not None:
+        yield "The proof for convex losses needs full batches. Remove clients.batch_size."
+    if not game.actions.is_bounded and game.constants.min() <= 0:
+        yield (
+            "In a round without a payment, nothing limits a lie. Make payment.constant positive in every round, or "
+            "give deviation.scalings two finite ends."
+        )
+    work, stored = _size(game)
+    if work > MAX_WORK or stored > MAX_STORED:
+        excess = max(work / MAX_WORK, stored / MAX_STORED)
+        yield (
+            f"The game is {excess:.2g} times too large for the proof for convex losses. Use fewer rounds, rows, "
+            "features or clients."
+        )
+
+
+def failed_step_condition(game: Game, losses: ConvexLosses) -> Iterator[str]:
+    """γ(H₀ + 2m) ≤ 2 for the ``losses`` of ``game``, under which a truthful step multiplies distances by at most q."""
+    stiffness = float((Interval.of(losses.mean_smoothness) + 2 * losses.convexity).high)
+    if (Interval.of(game.step_sizes.max()) * stiffness).high > 2:
+        digit = 10 ** (math.floor(math.log10(2 / stiffness)) - 2)
+        longest = math.floor(2 / stiffness / digit * (1 - 1e-9)) * digit
+        yield (
+            f"A step of {game.step_sizes.max():g} may push two models apart, and the proof for convex losses needs "
+            f"them to stay close. Lower protocol.step_size to {longest:.3g} or less."
+        )
+
+
+def _size(game: Game) -> tuple[float, float]:
+    """The work of one client's bound, and the numbers that it stores."""
+    population, learners, dimension = game.population, game.population.learners, game.dimension
+    work, stored = 1e8 + 5e6 * game.clients, 20.0 * game.rounds * game.clients * dimension
+    if learners is None:
+        assert population.given is not None
+        return game.rounds * (work + 1e3 * population.given.curvature.size + _dense(game) * 100 * dimension**3), stored
+    rows = sum(len(own.target) for own in (*learners.rows.training, *(learners.rows.held_out or ())))
+    width = learners.rows.training[0].features.shape[1]
+    if type(learners.model) in LINKS:
+        work += 1e3 * width**3 + rows * (100 * width**2 + 5e4 + 100 * dimension)
+        return game.rounds * work, max(stored, rows * width**2 / 2, 30 * game.rounds * rows)
+    return game.rounds * (work + 100 * width**3 + 1e3 * game.clients * width**2 + 100 * rows * width), stored
+
+
+def _dense(game: Game) -> bool:
+    return game.population.given is not None and not game.population.given.is_diagonal

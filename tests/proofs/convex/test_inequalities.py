@@ -1,0 +1,30 @@
+"""A slice of the random games of analysis/convex.py."""
+
+import pytest
+
+from tests.proofs.convex.games import random_game
+from tests.proofs.convex.inequalities import REFERENCE_ERROR, Proof
+
+
+def proof_of(seed):
+    game = random_game(seed, most_rounds=4)
+    return Proof(game, seed % game.clients, seed, points=120)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_constants_of_the_losses_hold(seed):
+    proof = proof_of(seed)
+    last = proof.game.rounds - 1
+    assert proof.curvature_excess(last) <= 0
+    assert proof.remainder_excess(last) <= 0
+    assert proof.contraction_excess(last) <= 0
+    assert proof.reward_excess() <= 0
+
+
+@pytest.mark.parametrize("seed", range(42))
+def test_every_round_holds_and_no_search_beats_the_bound(seed):
+    proof = proof_of(seed)
+    assert max(map(proof.round_excess, range(proof.game.rounds))) <= 0
+    gain, beyond_reach = proof.search(generations=4, population=30)
+    assert beyond_reach <= 0
+    assert gain <= proof.bound + REFERENCE_ERROR
