@@ -13,6 +13,7 @@ test: $(VENV)/with-test
 	$(BIN)/python -m pytest -q -n auto
 
 # The tests on exactly the lower bounds of setup.cfg. TESTS names a subset.
+# Old libraries call what their newer dependencies have deprecated.
 lowest: .venv-lowest/installed
 	.venv-lowest/bin/python -m pytest -q -n auto -W "ignore::DeprecationWarning" $(TESTS)
 

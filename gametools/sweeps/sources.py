@@ -4,7 +4,6 @@ Either way its tables and plug-ins are read here, so that workers need no disk.
 """
 
 import inspect
-import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 
 from gametools.base.errors import InputError, suggest
 from gametools.files.plugins import load_plugin, names_a_plugin
-from gametools.files.scenario import PLUGIN_KEYS, with_table
+from gametools.files.scenario import PLUGIN_KEYS, READING_KEYS, names_tables, with_table
 from gametools.game.fields import brief
 from gametools.game.scenario import SECTIONS, Scenario, with_changes
 from gametools.sweeps.fingerprint import fingerprint, settings_of
@@ -29,7 +28,6 @@ _KEYS = (
 )
 _DECIDE_WHAT_APPLIES = {"clients", "clients.model", "clients.client_column"}
 _READ_WITH_THE_TABLE = ("clients.decimal", "clients.columns", "clients.encoding")
-_HINTS = ("data", "target", "client_column", "decimal", "ignore", "columns", "encoding", "missing")
 
 
 def from_function(make: Callable[..., Any], lists: Mapping[str, list[Any]], alone: bool) -> Resolve:
@@ -57,7 +55,10 @@ def from_function(make: Callable[..., Any], lists: Mapping[str, list[Any]], alon
         for name, table in settings_of(scenario).items():
             changes |= {f"{name}.{key}": value for key, value in table.items()} if name in SECTIONS else {name: table}
         digests = {key: f"{key}={fingerprint(value)}" for key, value in changes.items()}
-        return {key: kept.setdefault(digests[key], value) for key, value in changes.items()}, sorted(digests.values())
+        reading = str([changes.get(key) for key in _READ_WITH_THE_TABLE])  # a table remembers how it was read
+        return {key: kept.setdefault(digests[key] + reading, value) for key, value in changes.items()}, sorted(
+            digests.values()
+        )
 
     return resolve
 
@@ -86,9 +87,9 @@ def from_keys(scenario: Scenario, lists: Mapping[str, list[Any]], alone: bool, a
 
     def resolve(changes: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
         found = {key: once(key + name, load_plugin, name, folder, key, True) for key, name in _plugins_in(changes)}
-        if isinstance(_value_at(changes, "clients", "data"), str | os.PathLike | list | tuple):
+        if names_tables(_value_at(changes, "clients", "data")):
             clients = with_changes(tables, {key: changes[key] for key in changes if "clients" in key})["clients"]
-            name = str([clients.get(key) for key in _HINTS])
+            name = str([clients.get(key) for key in ("data", *READING_KEYS)])
             found["clients.data"] = once(name, lambda: with_table(clients, folder)["data"])
         return changes | {key: content for key, (content, _) in found.items()}, [digest for _, digest in found.values()]
 

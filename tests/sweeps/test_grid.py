@@ -137,3 +137,13 @@ def test_the_command_exits_with_0_unless_every_point_fails(cli):
     outcome = cli("sweep", "proposition-3", "--vary", "payment.constant=[-1, -2]")
     assert outcome.code == 2
     assert "must be at least 0" in outcome.out
+
+
+def test_lists_of_files_and_the_keys_that_read_them_can_vary(tmp_path):
+    for name, rows in {"a": "1,1\n2,3\n3,\n", "b": "1,5\n3,2\n", "c": "2,2\n4,1\n"}.items():
+        (tmp_path / f"{name}.csv").write_text(f"x,y\n{rows}")
+    a, b, c = (str(tmp_path / f"{name}.csv") for name in "abc")
+    scenario = gt.Scenario(gt.Clients(model="ridge", data=[b, c], target="y"), {"rounds": 1, "step_size": 0.1})
+    rows = gt.sweep(scenario, {"clients.data": [[a, b]], "clients.missing": ["refuse", "drop"]}).rows
+    alone = gt.check(gt.load(scenario, overrides={"clients.data": [a, b], "clients.missing": "drop"}))
+    assert [row["gain"] for row in rows] == [None, *(client.gain for client in alone.clients)]
