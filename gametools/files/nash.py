@@ -74,6 +74,7 @@ def nash(
         engine=engine_name,
         grid=None if scalings is None else floats(scalings),
         scenario=game.to_dict() if isinstance(game, Scenario) else None,
+        data=game.game.population.data if isinstance(game, Scenario) else None,
         game=finite,
     )
 

@@ -17,6 +17,7 @@ from gametools.solvers.check.check import CheckResult, check
 from gametools.solvers.check.verdict import judge
 from gametools.solvers.response import Response
 from gametools.sweeps.result import Row, Rows, one_line
+from gametools.tables.summary import DataSummary
 
 _FLOATS = ("gain", "upper_bound", "truthful_utility", "reward_gain", "payment_change", "max_distortion")
 
@@ -41,18 +42,21 @@ def cause_of(error: BaseException) -> str:
 def check_point(job: Job, changes: Mapping[str, Any]) -> Rows:
     with _conditions.held() as warned, on_progress(None):
         try:
-            result = check(Scenario.from_dict(with_changes(job.tables, changes)), job.client, engine=job.engine)
+            scenario = Scenario.from_dict(with_changes(job.tables, changes))
+            result = check(scenario, job.client, engine=job.engine)
         except (Exception, SystemExit) as error:
             return failure(cause_of(error))
     warning = one_line(" ".join(dict.fromkeys(warned))) or None
-    return tuple(_row(result, response, warning) for response in result.clients)
+    return tuple(_row(result, response, scenario.game.population.data, warning) for response in result.clients)
 
 
-def _row(result: CheckResult, response: Response, warning: str | None) -> Row:
+def _row(result: CheckResult, response: Response, data: DataSummary | None, warning: str | None) -> Row:
     numbers: dict[str, Any] = {name: getattr(response, name) for name in _FLOATS}
     numbers["gain_low"], numbers["gain_high"] = response.gain_interval or (None, None)
     numbers.update(epsilon=result.epsilon, tolerance=result.tolerance)
     numbers = {name: None if value is None else float(value) for name, value in numbers.items()}
+    if data is not None:
+        numbers.update(rows_read=data.rows, rows_dropped=data.dropped, features_read=len(data.features))
     return Row(
         client=int(response.client),
         name=one_line(response.name) or None,

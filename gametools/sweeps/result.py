@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gametools.base.report import Cell, Report, Table, cell_text
 from gametools.base.result import Result
 from gametools.base.text import client_label, printable
+from gametools.tables.summary import DataSummary
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FAILED = "error"
 _MAX_CELL_CHARACTERS = 30_000  # a spreadsheet's cell holds little more
+_DATA_COLUMNS = ("rows_read", "features_read", "rows_dropped")
 _POINTS_SHOWN = 40
 _MESSAGES_SHOWN = 5
 
@@ -44,6 +46,9 @@ class Row(NamedTuple):
     clients_checked: int | None = None
     warning: str | None = None
     error: str | None = None
+    rows_read: int | None = None
+    rows_dropped: int | None = None
+    features_read: int | None = None
 
 
 Rows = tuple[Row, ...]
@@ -77,6 +82,8 @@ class SweepResult(Result):
     out: str | None
     other_points: int
     """Points that ``out`` keeps from earlier grids. They are not among ``rows``."""
+    data: DataSummary | None = None
+    """What was read from the scenario's table, unless that may differ between points."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -114,6 +121,11 @@ class SweepResult(Result):
         table, notes = (self.table(), [*self._messages("error", "Failed"), *self._messages("warning", "Warning")])
         if self.points > _POINTS_SHOWN:
             notes.insert(0, f"The table shows the first {_POINTS_SHOWN} points.")
+        if self.data is not None:
+            notes.append(self.data.sentence())
+        elif any(row["rows_read"] for row in self.rows):
+            counts = ([row[name] for row in self.rows if row["rows_read"]] for name in _DATA_COLUMNS)
+            notes.append("A point read {} rows and {} features, and dropped {}.".format(*map(_span, counts)))
         if self.out is not None:
             notes.append(self._about_the_file())
         verdicts = Counter("failed" if row["verdict"] == FAILED else row["verdict"] for row in self.worst_rows)
@@ -149,6 +161,10 @@ class SweepResult(Result):
         if self.failed:
             text += " Running the sweep again retries what failed."
         return text
+
+
+def _span(counts: list[Any]) -> str:
+    return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
 
 
 def _points(count: int) -> str:

@@ -19,6 +19,7 @@ from gametools.sweeps.fingerprint import fingerprint, settings_of
 from gametools.sweeps.grid import PointError, Resolve, require_rows
 from gametools.sweeps.point import cause_of
 from gametools.sweeps.result import BOOKKEEPING, result_columns
+from gametools.tables.summary import DataSummary
 
 _KEYS = (
     "epsilon",
@@ -94,6 +95,11 @@ def from_keys(scenario: Scenario, lists: Mapping[str, list[Any]], alone: bool, a
         return changes | {key: content for key, (content, _) in found.items()}, [digest for _, digest in found.values()]
 
     return resolve
+
+
+def shared_data(scenario: Scenario, keys: tuple[str, ...]) -> DataSummary | None:
+    deciding = {"clients", *(f"clients.{key}" for key in ("data", "model", "intercept", *READING_KEYS))}
+    return None if deciding.intersection(keys) else scenario.game.population.data
 
 
 def _require_key(key: Any, scenario: Scenario, vary: Mapping[str, Any]) -> None:

@@ -19,7 +19,7 @@ from gametools.sweeps.grid import Point, build_grid, lists_of
 from gametools.sweeps.journal import SweepFile
 from gametools.sweeps.point import Job, check_point, failure
 from gametools.sweeps.result import FAILED, SweepResult, result_columns
-from gametools.sweeps.sources import from_function, from_keys
+from gametools.sweeps.sources import from_function, from_keys, shared_data
 from gametools.sweeps.workers import Dispatcher, Finished
 
 MAX_WORKERS = 512
@@ -103,6 +103,7 @@ def sweep(
         resumed=resumed,
         out=None if file is None else str(file.path),
         other_points=0 if file is None else file.other_points,
+        data=None if callable(scenario) else shared_data(scenario, keys),
     )
 
 

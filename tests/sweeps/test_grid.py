@@ -147,3 +147,13 @@ def test_lists_of_files_and_the_keys_that_read_them_can_vary(tmp_path):
     rows = gt.sweep(scenario, {"clients.data": [[a, b]], "clients.missing": ["refuse", "drop"]}).rows
     alone = gt.check(gt.load(scenario, overrides={"clients.data": [a, b], "clients.missing": "drop"}))
     assert [row["gain"] for row in rows] == [None, *(client.gain for client in alone.clients)]
+
+
+def test_a_sweep_says_what_it_read(tmp_path):
+    scenario = own_scenario(tmp_path)
+    data = gt.sweep(scenario.replace({"clients.intercept": False}), {"epsilon": [1]}).to_dict()["data"]
+    assert data == {"rows": 8, "dropped": 0, "features": ["x"]}
+    (tmp_path / "longer.csv").write_text(table(rows=11))
+    result = gt.sweep(scenario, {"clients.data": ["table.csv", "longer.csv"]}, client=0)
+    assert (result.data, [row["rows_read"] for row in result.rows]) == (None, [8, 11])
+    assert "read 8 to 11 rows" in repr(result)

@@ -11,6 +11,7 @@ from gametools.game.finite import FiniteGame
 from gametools.solvers.finite.labels import distinct_labels
 from gametools.solvers.finite.profiles import NashEquilibrium
 from gametools.solvers.finite.search import Limit
+from gametools.tables.summary import DataSummary
 
 _EQUILIBRIA_SHOWN = 20
 _LONGEST_FRACTION_SHOWN = 9
@@ -36,6 +37,8 @@ class NashResult(Result):
         ``given`` by the user, ``rounded`` to floats by the exact engine, or ``sampled`` by the simulator.
     engine, grid, scenario
         What a scenario's table was built from; otherwise ``None``.
+    data
+        The rows and features read from a scenario's own data, if it has any.
     game
         The stored table, for ``write_nfg``. It is not in the JSON.
     """
@@ -50,6 +53,7 @@ class NashResult(Result):
     engine: str | None
     grid: tuple[float, ...] | None
     scenario: dict[str, Any] | None
+    data: DataSummary | None = None
     game: FiniteGame = field(metadata=NOT_IN_JSON)
 
     def report(self) -> Report:
@@ -139,6 +143,7 @@ class NashResult(Result):
         return [
             self._truthful_note(self.grid),
             origin,
+            *([self.data.sentence()] if self.data else []),
             "Only constant scalings on the grid were compared; `gametools check` covers other deviations.",
         ]
 

@@ -41,3 +41,8 @@ def test_mixtures_that_round_alike_are_shown_exactly():
     result = gt.nash(gt.FiniteGame([[[0] * 3] * 2, columns]))
     strategies = {each.exact_strategies[0] for each in result.equilibria}
     assert len(set(result.to_frame().action[::2])) == len(strategies) == 4
+
+
+def test_a_grid_game_on_a_table_names_its_features():
+    result = gt.nash(gt.load("diabetes", overrides={"protocol.rounds": 1, "clients.intercept": False}), grid=[1])
+    assert (result.data.rows, len(result.data.features), "Read 442 rows" in repr(result)) == (442, 10, True)
