@@ -76,6 +76,8 @@ def test_a_cluster_that_loses_a_worker_and_then_its_scheduler(tmp_path):
             (gate / "hold").unlink()
         running.result(timeout=90)
         assert out.read_bytes() == (tmp_path / "serial.csv").read_bytes()
+        by_function = (lambda start: load().replace({"protocol.start": start})), {"start": [1, 2]}
+        assert gt.sweep(*by_function, scheduler=address).rows == gt.sweep(*by_function).rows
 
         for note in gate.glob("*.pid"):
             note.unlink()
