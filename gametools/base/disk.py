@@ -29,14 +29,8 @@ def read_bytes(path: str | Path, what: str, limit: int) -> bytes:
 
 def decode(content: bytes, where: str, encoding: str | None = None) -> str:
     """Text in ``encoding``, or else in Unicode or Windows-1252, with its line ends made ``\\n``."""
-    from charset_normalizer import from_bytes
-
     try:
-        if encoding:
-            text = content.decode(encoding)
-        else:
-            readings = from_bytes(content, threshold=_MOST_MESS, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-            text = str(min(readings, key=lambda reading: (reading.encoding != "utf_8", reading.encoding != "cp1252")))
+        text = content.decode(encoding or _encoding_of(content))
     except LookupError:
         raise InputError(f'{encoding!r} is not an encoding. Set clients.encoding as in "windows-1251".') from None
     except ValueError:
@@ -44,6 +38,14 @@ def decode(content: bytes, where: str, encoding: str | None = None) -> str:
         mend = "Save it as UTF-8 or, for a table, set clients.encoding."
         raise InputError(f"{where} is not text in {expected}. {mend}") from None
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding_of(content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    readings = from_bytes(content, threshold=_MOST_MESS, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    names = (name for reading in readings for name in reading.could_be_from_charset)
+    return min(names, key=lambda name: (name != "utf_8", name != "cp1252"))
 
 
 def read_text(path: str | Path, what: str, limit: int) -> str:

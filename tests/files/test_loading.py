@@ -124,3 +124,9 @@ def test_short_western_text_is_never_garbled(tmp_path, word, encoding):
     for text in f"c,x,y\n{word},1,2\nB,2,3\n", f"# {word}\nepsilon = 0.1\n", "c;x\n" + f"{word};1,5\n" * 300:
         (tmp_path / "short").write_bytes(text.encode(encoding))
         assert read_text(tmp_path / "short", "the file", 10**6) == text
+
+
+@pytest.mark.parametrize("text", ["Zürich", "µg"])
+def test_western_text_that_would_pass_for_utf_16(tmp_path, text):
+    (tmp_path / "short").write_bytes(text.encode("cp1252"))
+    assert read_text(tmp_path / "short", "the file", 100) == text
