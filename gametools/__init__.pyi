@@ -10,6 +10,7 @@ from .files.nfg import write_nfg as write_nfg
 from .files.replay import evaluate as evaluate
 from .files.scenario import Clients as Clients
 from .files.scenario import load as load
+from .files.steps import steps as steps
 from .gallery.figures import figures as figures
 from .game.finite import FiniteGame as FiniteGame
 from .game.scenario import Scenario as Scenario

@@ -9,6 +9,7 @@ COMMANDS = (
     "nash",
     "derive",
     "prove",
+    "steps",
     "audit",
     "sweep",
     "figures",

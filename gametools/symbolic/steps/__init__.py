@@ -1,0 +1,1 @@
+"""Check each step of a derivation written in LaTeX."""

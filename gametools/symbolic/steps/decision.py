@@ -1,0 +1,57 @@
+"""Decide one step: cheap attempts before dear ones, and no verdict without an instance of all the givens."""
+
+from functools import lru_cache
+
+from gametools.symbolic.steps.proving.algebra import Unsupported
+from gametools.symbolic.steps.proving.normal import Undefined
+from gametools.symbolic.steps.proving.prover import QUICK, THOROUGH, Prover
+from gametools.symbolic.steps.reading.problem import Problem
+from gametools.symbolic.steps.refuting.description import describe
+from gametools.symbolic.steps.refuting.search import Refuter, has_open_field
+from gametools.symbolic.steps.result import Decision
+
+
+@lru_cache(maxsize=256)
+def _can_hold(problem: Problem) -> bool:
+    return Refuter(problem).givens_can_hold()
+
+
+def decide(problems: list[Problem]) -> Decision:
+    """The verdict on the step of the first of the ``problems``; the others hold givens that have no bearing on it."""
+    problem, refuter = problems[0], Refuter(problems[0])
+    if stuck := next((other for other in problems[1:] if not _can_hold(other)), None):
+        return _without_instance(stuck)
+    found = refuter.counterexample(thorough=False)
+    prover, doubt = None, Decision("unknown", "no proof was found, and no counterexample. Split it into smaller steps")
+    if found is None:
+        if not refuter.givens_can_hold():
+            return _without_instance(problem)
+        try:
+            prover = Prover(problem)
+        except Undefined as error:
+            doubt = Decision("unknown", "the givens do not show that all its terms are defined", missing=(str(error),))
+        except Unsupported as error:
+            doubt = Decision("unknown", f"no counterexample was found, and the prover stops because {error}")
+        if prover and prover.proves(QUICK):
+            return Decision("proved")
+        found = refuter.counterexample(thorough=True)
+    if found is not None:
+        values, sides = describe(*found)
+        return Decision("refuted", sides, values)
+    if prover and prover.proves(THOROUGH):
+        return Decision("proved")
+    if prover and has_open_field(problem):
+        return Decision(
+            "unknown", r"no proof was found. Say what its σ-field holds, as in `x is \mathcal{F}_t-measurable`"
+        )
+    return doubt
+
+
+def _without_instance(problem: Problem) -> Decision:
+    try:
+        contradicts = Prover(Problem(None, problem.givens, problem.indices)).finds_contradiction()
+    except (Undefined, Unsupported):
+        contradicts = False
+    if contradicts:
+        return Decision("unknown", "the givens contradict each other, so anything would follow. Drop or correct one")
+    return Decision("unknown", "no instance of the givens was found: they may contradict each other")

@@ -1,0 +1,66 @@
+"""Name a hypothesis that a step lacks: one with which it is proved, and that the givens leave room for."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import combinations
+
+from gametools.symbolic.steps.proving.algebra import Unsupported
+from gametools.symbolic.steps.proving.normal import Undefined
+from gametools.symbolic.steps.proving.prover import QUICK, Prover
+from gametools.symbolic.steps.reading.printing import latex, symbol_text
+from gametools.symbolic.steps.reading.problem import Problem
+from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, number
+from gametools.symbolic.steps.refuting.search import Refuter
+
+_MAX_CANDIDATES = 30
+
+
+def missing_hypothesis(problem: Problem) -> str | None:
+    """A given, as the author would type it, with which the step of ``problem`` is proved."""
+    for given in list(dict.fromkeys(_candidates(problem)))[:_MAX_CANDIDATES]:
+        wider = replace(problem, givens=(*problem.givens, given))
+        refuter = Refuter(wider)
+        with suppress(Undefined, Unsupported):
+            if refuter.counterexample(False) is None and Prover(wider).proves(QUICK) and refuter.givens_can_hold():
+                return given.source
+    return None
+
+
+def _relation(left: Node, op: str, right: Node) -> Given:
+    relation = Node(op, (left, replace(right, shape=left.shape)), ())
+    return Given("relation", (), (relation,), source=latex(relation))
+
+
+def _candidates(problem: Problem) -> Iterator[Given]:
+    assert problem.step
+    nodes = problem.nodes
+    defined = [definition.args[0].value for definition in problem.definitions]
+    every = {
+        node.value.stem + str(node.value.slots * (not problem.free_indices(node))): node
+        for node in reversed(nodes)
+        if node.op == "name"
+    }
+    names = [
+        n
+        for n in reversed(every.values())
+        if n.value.stem not in problem.ranges and not any(problem.overlap(n.value, d) for d in defined)
+    ]
+    random = [name for name in names if problem.is_random(name)]
+    for group in [*((name,) for name in random if problem.free_indices(name)), *combinations(random, 2)]:
+        subjects = tuple(name.value for name in group)
+        yield Given("independent", subjects, source=", ".join(map(symbol_text, subjects)) + " independent")
+    yield from (_relation(Node("expect", (name,), shape=name.shape), "=", number(0)) for name in random)
+    for function in dict.fromkeys(node.value for node in nodes if node.op in ("call", "gradient")):
+        yield Given("convex", (function,), source=f"{symbol_text(function)} is convex")
+    for name in names:
+        if name.shape[0] == name.shape[1] != "1":
+            yield Given("symmetric", (name.value,), source=f"{symbol_text(name.value)} is symmetric")
+        for onto in dict.fromkeys(n.value for n in nodes if n.op == "projection" and n.shape == name.shape):
+            yield _relation(Node("projection", (name,), onto, name.shape), "=", name)
+    numbers = [name for name in names if name.shape == SCALAR and name.value.stem not in problem.counts]
+    for op, bound in ((r"\ge", 0), (">", 0), (r"\ge", 1), (r"\le", 1)):
+        yield from (_relation(name, op, number(bound)) for name in numbers)
+        for constant in (given.terms[0] for given in problem.of_kind("smooth") if (op, bound) == (">", 0)):
+            inverse = Node("divide", (number(1), constant))
+            yield from (_relation(name, r"\le", inverse) for name in numbers if name != constant)

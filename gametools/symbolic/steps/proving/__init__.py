@@ -1,0 +1,1 @@
+"""Proofs of a step for every dimension and every number of terms."""

@@ -1,0 +1,1 @@
+"""From LaTeX to typed trees. Nothing here runs the text, or opens a file that it names."""

@@ -1,0 +1,92 @@
+"""Read a whole text: each step, posed under the givens in force at it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from gametools.base.errors import InputError, require_at_most
+from gametools.symbolic.steps.reading.chains import Written, written_steps
+from gametools.symbolic.steps.reading.displays import Display, Document
+from gametools.symbolic.steps.reading.givens import Stated, lexicon_of, read_given
+from gametools.symbolic.steps.reading.names import Lexicon
+from gametools.symbolic.steps.reading.parser import parse
+from gametools.symbolic.steps.reading.printing import latex
+from gametools.symbolic.steps.reading.problem import IMPLIED, Problem, pose
+from gametools.symbolic.steps.reading.tokens import Token, Unreadable
+from gametools.symbolic.steps.reading.tree import Given, Node
+
+MAX_STEPS = 2_000
+MAX_GIVENS = 300
+
+
+@dataclass(frozen=True)
+class Unposed:
+    """A step, with the givens in force."""
+
+    written: Written
+    givens: tuple[Stated, ...]
+
+    @property
+    def line(self) -> int:
+        return self.written.relation.line
+
+    def problems(self) -> list[Problem]:
+        """The step's problem, then the givens that have no bearing on it. Raises `Unreadable`."""
+        written = self.written
+        if written.obstacle:
+            raise Unreadable(written.obstacle)
+        lexicon = lexicon_of(self.givens, [written.left, written.right, *(f for g in self.givens for f in g.formulas)])
+        try:
+            step = Node(written.relation.text, (parse(written.left, lexicon), parse(written.right, lexicon)), ())
+            return pose(step, list(dict.fromkeys(_parsed(each, lexicon) for each in self.givens)))
+        except RecursionError:
+            raise Unreadable("it is nested too deeply") from None
+
+    def notes(self, problem: Problem) -> Iterator[str]:
+        """What a reader of the verdict should know of how ``problem`` was posed."""
+        assert problem.step
+        stated = [given.terms for given in problem.givens if given.source != IMPLIED]
+        for given in problem.givens:
+            if given.source == IMPLIED and not any(
+                terms and terms[0].args[:1] == given.terms[0].args[:1] for terms in stated
+            ):
+                yield f"No sum or family is empty: {latex(given.terms[0])} is taken for granted"
+        if any(n.op in ("expect", "variance") and not problem.is_random(n.args[0]) for n in problem.step.walk()):
+            yield "An expectation has nothing random in it. A name is fixed unless a given says `X random`"
+        if self.written.has_condition:
+            yield "A remark states a relation, but only a `% given:` comment is assumed"
+
+
+@lru_cache(maxsize=4 * MAX_GIVENS)
+def _parsed(stated: Stated, lexicon: Lexicon) -> Given:
+    try:
+        return stated.parsed(lexicon)
+    except Unreadable as error:
+        raise InputError(f"Cannot read {stated.given.source}: {error}.") from None
+
+
+def _read(text: str, source: str, display: Display) -> list[Stated]:
+    try:
+        return read_given(text, source, display.macros)
+    except Unreadable as error:
+        raise InputError(f"Cannot read {source}: {error}.") from None
+
+
+def steps_in(document: Document, givens: Sequence[str]) -> list[Unposed]:
+    """The steps of ``document``. The ``givens`` hold throughout, and those in comments from their line on."""
+    found: list[Unposed] = []
+    waiting: list[Token] = sorted(document.givens, key=lambda comment: comment.line)[::-1]
+    always: list[Stated] | None = None
+    stated: list[Stated] = []
+    for display in document.displays:
+        for written in written_steps(display):
+            if always is None:
+                always = [each for text in givens for each in _read(text, f"the given `{text[:80]}`", display)]
+            while waiting and waiting[-1].line <= written.last_line:
+                text, line = waiting.pop()
+                stated = stated + _read(text, f"the given at line {line}", display) if text else []
+                count = len(always) + len(stated)
+                require_at_most(count, MAX_GIVENS, f"The number of givens at line {line}", "Use `% clear givens`.")
+            found.append(Unposed(written, (*always, *stated)))
+            require_at_most(len(found), MAX_STEPS, "The number of steps", "Split the file.")
+    return found

@@ -1,0 +1,189 @@
+"""Read the givens: relations, declarations such as x ∈ ℝ^d, and statements in words."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from gametools.symbolic.steps.reading.layout import GAP, RELATIONS, plain, require_shallow
+from gametools.symbolic.steps.reading.macros import Macro, expand_all
+from gametools.symbolic.steps.reading.names import Lexicon, NameReader, is_letter, letter_of
+from gametools.symbolic.steps.reading.parser import parse
+from gametools.symbolic.steps.reading.tokens import Token, Unreadable, outermost, spelling, split
+from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, Symbol
+
+MAX_CHARACTERS = 2_000
+FUNCTION_KINDS = ("function", "convex", "smooth", "strongly convex", "Lipschitz", "minimizer")
+_FIRST_WORD = re.compile(r"\s(?:is|are|(?=minimi[sz]es|random|(?:mutually )?independent|convex|symmetric))\s*\b", re.I)
+_PROPERTIES = {
+    "random": r"random(?: variables?| vectors?)?",
+    "independent": r"(?:mutually )?independent(?: random (?:variables|vectors))?(?: of (.+))?",
+    "symmetric": r"symmetric(?: matrix)?",
+    "projection": r"(?:euclidean )?projections?",
+    "function": r"differentiable|functions?",
+    "convex": r"convex",
+    "integer": r"integers?",
+    "strongly convex": r"(.+?) ?-+ ?strongly[ -]convex",
+    "smooth": r"(.+?) ?-+ ?smooth",
+    "Lipschitz": r"(.+?) ?-+ ?lipschitz(?: continuous)?",
+    "minimizer": r"minimi[sz]e(?:s|r of) (.+)",
+    "measurable": r"(.+?) ?-+ ?measurable",
+}
+_QUANTIFIER = re.compile(r"(?:,|\\q?quad|\s)*(?:\bfor (?:all|each|every|any)\b|\\forall|\bfor\b)(.*)$")
+_INDICES = re.compile(r"\s*[ijkt](?:\s*,\s*[ijkt])*\s*(?:\\in\s*\[\w\])?\s*")
+_APART = re.compile(r"\s*([ijk])\s*(?:\\neq?|≠)\s*([ijk])\s*")
+_SET = re.compile(r"\\mathbb \{?([RZN])\}?(?:\^\{?(\w+?)(?:\\times (\w+))?\}?|_\{?(\+|\+\+|>0|\\ge 0)\}?)?")
+
+
+@dataclass(frozen=True)
+class Stated:
+    """A given whose formulas are still tokens: how they are cut up depends on the other givens."""
+
+    given: Given
+    formulas: tuple[tuple[Token, ...], ...] = ()
+    relation: str = ""
+    apart: tuple[tuple[str, ...], ...] = ()
+
+    def parsed(self, lexicon: Lexicon) -> Given:
+        terms = tuple(parse(list(formula), lexicon) for formula in self.formulas)
+        if self.relation:
+            terms = (Node(self.relation, terms, self.apart),)
+        return replace(self.given, terms=self.given.terms + terms)
+
+
+def read_given(text: str, source: str, macros: dict[str, Macro]) -> list[Stated]:
+    """The statements in one given's ``text``, under the ``macros``. ``source`` names it in messages."""
+    if len(text) > MAX_CHARACTERS:
+        raise Unreadable(f"it has over {MAX_CHARACTERS:,} characters")
+
+    def tokens(formula: str) -> list[Token]:
+        expanded = expand_all(formula, 0, macros)
+        require_shallow(expanded)
+        return [token for token in plain(expanded) if token.text != GAP]
+
+    text = re.sub(r"(?<![_^{])\\text\{( [^{}]*|[^{}]* |-[^{}]*)\}", r" \1 ", text.partition("%")[0])
+    text = " ".join(re.sub(r"\$|\\[()]", " ", text).split()).rstrip(".,")
+    found: list[Stated] = []
+    for clause in filter(None, map(str.strip, re.split(r"(?<!\\);", text))):
+        apart: tuple[tuple[str, ...], ...] = ()
+        if quantifier := _QUANTIFIER.search(clause):
+            if not (pair := _APART.fullmatch(quantifier[1])) and not _INDICES.fullmatch(quantifier[1]):
+                raise Unreadable(
+                    "a given holds for all values of its indices, and for the one value of each other name"
+                )
+            clause, apart = clause[: quantifier.start()], (pair.groups(),) if pair else ()
+        if verb := _FIRST_WORD.search(clause):
+            found += _in_words(clause[: verb.start()], clause[verb.end() :], tokens)
+        else:
+            found += [replace(each, apart=apart) for each in _in_symbols(tokens(re.sub(r"\band\b", ",", clause)))]
+    return [replace(each, given=replace(each.given, source=source)) for each in found]
+
+
+def _names(tokens: list[Token]) -> tuple[Symbol, ...]:
+    symbols = []
+    for part in filter(None, split(tokens, ",")):
+        reader = NameReader(part, Lexicon(iterates=frozenset(token.text for token in part)), declaring=True)
+        symbol, end = reader.read(0)
+        if end < len(part) or reader.powers:
+            raise Unreadable(f"{spelling(part)} is not one name")
+        symbols.append(symbol)
+    if not symbols:
+        raise Unreadable("a name is missing")
+    return tuple(symbols)
+
+
+def _in_words(subject: str, predicate: str, tokens: Callable[[str], list[Token]]) -> list[Stated]:
+    listed = tokens(re.sub(r"\band\b", ",", subject))
+    found = []
+    if outermost(listed, [r"\in"]):
+        found, listed = _in_symbols(listed), split(listed, [r"\in"])[0]
+    subjects = _names(listed)
+    for phrase in re.split(r",? and |, (?![^ ]+(?:,|$)(?<!convex)(?<!smooth)(?<!random)(?<!independent))", predicate):
+        phrase = re.sub(r"^(?:an?|the) (?!-)", "", phrase.strip())
+        matches = ((kind, re.fullmatch(pattern, phrase, re.IGNORECASE)) for kind, pattern in _PROPERTIES.items())
+        kind, match = next(((kind, match) for kind, match in matches if match), ("", None))
+        if match is None:
+            raise Unreadable(
+                f"{phrase!r} is not one of: random, independent, L-smooth, convex, m-strongly convex, G-Lipschitz, "
+                "differentiable, minimizes F, a projection, symmetric, an integer, measurable"
+            )
+        detail = tokens(match[1]) if match.groups() and match[1] else []
+        if kind == "independent":
+            if detail and len(subjects) + len(_names(detail)) > 2:
+                raise Unreadable('"independent of" takes one name on each side. List the names, as in X, Y independent')
+            found.append(Stated(Given(kind, subjects + (_names(detail) if detail else ()))))
+        elif kind == "minimizer":
+            found += [Stated(Given(kind, _names(detail)[:1], (Node("name", value=point),))) for point in subjects]
+        elif kind == "measurable":
+            found.append(Stated(Given(kind, subjects, (Node("field", value=_names(detail)[0]),))))
+        else:
+            found += [Stated(Given(kind, (each,)), (tuple(detail),) if detail else ()) for each in subjects]
+    return found
+
+
+def _in_symbols(tokens: list[Token]) -> list[Stated]:
+    """Commas separate statements, and also list the names that one statement is about."""
+    signs = {*RELATIONS, ":=", r"\in"}
+    found: list[Stated] = []
+    waiting: list[list[Token]] = []
+    previous: list[list[Token]] = []
+    for part in filter(None, split(tokens, ",")):
+        places, sides = outermost(part, signs), split(part, signs)
+        if not places:
+            waiting.append(part)
+            continue
+        relations = [part[place].text.lstrip(":") for place in places]
+        if previous and spelling(previous[0]).isdigit() and len(previous) == 2 and relations[0] in ("<", r"\le"):
+            if not spelling(sides[0])[:1].isdigit():
+                raise Unreadable("in a < x, y < b the bounds may be on one name each, or on both. Give them apart")
+        for first in (*waiting, sides[0]):
+            for relation, left, right in zip(relations, [first, *sides[1:]], sides[1:], strict=False):
+                found += _membership(left, right) if relation == r"\in" else [_relation(left, relation, right)]
+        waiting, previous = [], sides
+    if waiting or not found:
+        raise Unreadable("it is neither a relation nor a statement such as `X random` or `F is L-smooth`")
+    return found
+
+
+def _relation(left: list[Token], relation: str, right: list[Token]) -> Stated:
+    return Stated(Given("relation"), (tuple(left), tuple(right)), relation)
+
+
+def _membership(element: list[Token], collection: list[Token]) -> list[Stated]:
+    text, zero = spelling(collection), [Token("0", 0)]
+    if text[:1] in ("(", "[") and text[-1] in (")", "]") and len(ends := split(collection[1:-1], ",")) == 2:
+        bounds = [_relation(ends[0], "<" if text[0] == "(" else r"\le", element)]
+        bounds.append(_relation(element, "<" if text[-1] == ")" else r"\le", ends[1]))
+        return [bound for bound, end in zip(bounds, ends, strict=True) if r"\infty" not in spelling(end)]
+    if spelling(element) in ("i", "j", "k") and text == "[N]":
+        return [Stated(Given("integer", (Symbol("N"),)))]
+    subjects = _names(element)
+    if known := _SET.fullmatch(text):
+        field, rows, columns, sign = known.groups()
+        if all(size.isdigit() or is_letter(size) for size in (rows, columns) if size) and (field == "R" or not rows):
+            found = [Stated(Given("shape", subjects, shape=(rows or "1", columns or "1")))]
+            found += [Stated(Given("integer", subjects))] * (field != "R")
+            positive = "<" if sign in ("++", ">0") else r"\le"
+            return found + [_relation(zero, positive, element)] * bool(sign or field == "N")
+    elif not text.startswith((r"\mathbb", r"\{", "[")):
+        return [Stated(Given("member", (*subjects, _names(collection)[0])), (tuple(element),))]
+    raise Unreadable(rf"{text} is not an interval, \mathbb{{R}}^d, \mathbb{{R}}^{{d \times d}} or \mathbb{{Z}}")
+
+
+def lexicon_of(statements: Iterable[Stated], formulas: Iterable[Iterable[Token]]) -> Lexicon:
+    """The functions and vectors that ``statements`` declare. Whatever has a gradient in ``formulas`` is a function."""
+    givens = [each.given for each in statements]
+    functions = {subject.stem for given in givens if given.kind in FUNCTION_KINDS for subject in given.subjects}
+    for tokens in map(list, formulas):
+        for position in (k for k, token in enumerate(tokens) if token.text == r"\nabla"):
+            try:
+                functions.add(NameReader(tokens, Lexicon()).read(position + 1)[0].stem)
+            except Unreadable:
+                continue  # the parser will say so
+    declared = [(subject.stem, given.shape) for given in givens if given.kind == "shape" for subject in given.subjects]
+    timed = (s for given in givens if given.kind in ("shape", "random") for s in given.subjects if "^{#" in s.stem)
+    return Lexicon(
+        frozenset(functions),
+        frozenset(subject.stem for given in givens if given.kind == "projection" for subject in given.subjects),
+        frozenset(letter_of(stem) for stem, shape in declared if shape != SCALAR and shape[1] == "1"),
+        frozenset(letter_of(subject.stem) for subject in timed if not {"i", "j"} & {*dict(subject.slots[-1])}),
+    )

@@ -1,0 +1,270 @@
+"""Recursive descent over one side of a relation. What has two readings is refused, with both."""
+
+from fractions import Fraction
+from typing import NoReturn
+
+from gametools.symbolic.steps.reading.cursor import Cursor
+from gametools.symbolic.steps.reading.layout import MAX_DEPTH
+from gametools.symbolic.steps.reading.limits import read_limits
+from gametools.symbolic.steps.reading.names import DECORATIONS, TRANSPOSES, Lexicon, NameReader, is_letter, read_slot
+from gametools.symbolic.steps.reading.printing import latex, symbol_text
+from gametools.symbolic.steps.reading.tokens import CLOSERS, Token, Unreadable, spelling
+from gametools.symbolic.steps.reading.tree import Node, Symbol, number
+
+MAX_TOKENS = 3_000
+MAX_FACTORS = 30
+_BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
+_BARS = {r"\|": r"\|", r"\lVert": r"\rVert", "|": "|", r"\lvert": r"\rvert"}
+_TIMES = (r"\cdot", r"\times", "*")
+_ENDS = CLOSERS | {"", "+", "-", ",", "/", r"\mid", *_TIMES}
+_OPERATORS = {
+    **{rf"\operatorname{{{word}}}": op for word, op in [("E", "expect"), ("Var", "variance"), ("Cov", "covariance")]},
+    **{form.format(op): op for op in ("exp", "log", "max", "min") for form in ("\\{}", r"\operatorname{{{}}}")},
+}
+_BLACKBOARD = {"E": "expect", "V": "variance"}
+
+
+def parse(tokens: list[Token], lexicon: Lexicon) -> Node:
+    """The tree of the formula in ``tokens``, whose functions the ``lexicon`` names."""
+    if len(tokens) > MAX_TOKENS:
+        raise Unreadable(f"a side of it has over {MAX_TOKENS:,} symbols")
+    texts = [token.text for token in tokens]
+    if "||" not in texts:
+        return _Parser(tokens, lexicon, 0).whole()
+    # Two bars are a norm, unless they close one absolute value and open the next.
+    spellings = [[r"\|"], ["|", "|"]][:: -1 if texts[: texts.index("||")].count("|") % 2 else 1]
+    first, second = (
+        [Token(text, token.line) for token in tokens for text in (bars if token.text == "||" else [token.text])]
+        for bars in spellings
+    )
+    try:
+        return _Parser(first, lexicon, 0).whole()
+    except Unreadable:
+        return _Parser(second, lexicon, 0).whole()
+
+
+def refuse_both(first: Node, second: Node) -> NoReturn:
+    """Refuse a formula that reads as ``first`` and as ``second``."""
+    raise Unreadable(f"it is ambiguous: it reads as {latex(first)} or as {latex(second)}. Write one of those")
+
+
+def _times(left: Node, right: Node) -> Node:
+    return Node("multiply", (left, right))
+
+
+class _Parser(Cursor):
+    def __init__(self, tokens: list[Token], lexicon: Lexicon, depth: int) -> None:
+        super().__init__(tokens)
+        self.lexicon, self.depth = lexicon, depth
+        self.closer = ""
+
+    def whole(self) -> Node:
+        node = self.expression("")
+        if self.peek():
+            raise Unreadable(f"{self.peek()} is out of place after {latex(node)}")
+        return node
+
+    def inner(self, tokens: list[Token]) -> Node:
+        return _Parser(tokens, self.lexicon, self.depth).whole()
+
+    def expression(self, closer: str) -> Node:
+        outer, self.closer = self.closer, closer
+        terms: list[Node] = []
+        while not terms or self.peek_through_braces() in ("+", "-"):
+            negative = self.signs()
+            terms.append(Node("negate", (self.product(),)) if negative else self.product())
+        self.closer = outer
+        return terms[0] if len(terms) == 1 else Node("add", tuple(terms))
+
+    def signs(self) -> bool:
+        negative = False
+        while self.peek_through_braces() in ("+", "-"):
+            negative ^= self.take() == "-"
+        return negative
+
+    def factor_follows(self) -> bool:
+        return self.peek_through_braces() not in _ENDS and self.peek() != self.closer
+
+    def product(self) -> Node:
+        node = self.factor()
+        for _ in range(MAX_FACTORS):
+            if self.factor_follows():
+                if self.peek().isdigit() and self.tokens[self.position - 1].text.isdigit():
+                    raise Unreadable(f"a digit follows {latex(node)}. Put braces around a script of several digits")
+                node = _times(node, self.factor())
+            elif self.peek() in (*_TIMES, "/"):
+                sign = self.take()
+                other = Node("negate", (self.factor(),)) if self.signs() else self.factor()
+                if sign == "/" and self.factor_follows():
+                    last = self.factor()
+                    refuse_both(
+                        _times(Node("divide", (node, other)), last), Node("divide", (node, _times(other, last)))
+                    )
+                node = Node("divide", (node, other)) if sign == "/" else Node("multiply", (node, other), sign)
+            else:
+                return node
+        raise Unreadable(f"a product has over {MAX_FACTORS} factors")
+
+    def factor(self) -> Node:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise Unreadable(f"it is nested over {MAX_DEPTH} deep")
+        node = self.primary()
+        for count in range(4):
+            if self.peek() == "_" and node.op == "norm" and not count:
+                self.euclidean()
+            elif self.skip("^"):
+                exponent = self.script()
+                if self.peek() == "_" and node.op == "norm":
+                    self.euclidean()
+                node = self.raised(node, exponent)
+        self.depth -= 1
+        return node
+
+    def euclidean(self) -> None:
+        self.take()
+        if (kind := spelling(self.script())) != "2":
+            raise Unreadable(f"only the Euclidean norm is read, not the one marked {kind}")
+
+    def raised(self, base: Node, exponent: list[Token]) -> Node:
+        if spelling(exponent) in TRANSPOSES:
+            return Node("transpose", (base,))
+        return Node("power", (base, self.inner(exponent)))
+
+    def primary(self) -> Node:
+        text = self.peek_through_braces()
+        if text.isascii() and (text.isdigit() or (text == "." and self.peek(1).isdigit())):
+            return self.number()
+        if op := self.operator():
+            return self.applied(op)
+        if is_letter(text) or text in DECORATIONS or (text == "{" and self.group_is_name(self.lexicon)):
+            return self.name_or_call()
+        if text == "{":
+            node = self.inner(self.argument())
+            if node.op in ("add", "negate", "multiply", "sum") and not self.closes_a_bracket():
+                raise Unreadable(f"braces do not print, so a script on {{{latex(node)}}} is unclear. Use parentheses")
+            return node
+        self.take()
+        if text in _BRACKETS:
+            return self.enclosed(_BRACKETS[text], 1)[0]
+        if text in _BARS:
+            return Node("norm" if "V" in text or text == r"\|" else "abs", self.enclosed(_BARS[text], 1))
+        if text == r"\langle":
+            return Node("dot", self.enclosed(r"\rangle", 2))
+        if text == r"\frac":
+            return Node("divide", (self.inner(self.argument()), self.inner(self.argument())))
+        if text == r"\sqrt":
+            degree = self.enclosed("]", 1) if self.skip("[") else ()
+            body = self.inner(self.argument())
+            return Node("power", (body, Node("divide", (number(1), *degree)))) if degree else Node("sqrt", (body,))
+        if text == r"\sum":
+            binders = read_limits(self.scripts(), self.inner)
+            body = self.product()
+            for letter, limits in reversed(binders):
+                body = Node("sum", (body, *limits), letter)
+            return body
+        if text == r"\nabla":
+            return self.name_or_call("gradient")
+        if text[:1] == "\\" and text not in _ENDS:
+            raise Unreadable(f"{text} is not a command that is read here, nor a macro defined in this file")
+        raise Unreadable(f"a term is missing before {text}" if text else "a term is missing")
+
+    def number(self) -> Node:
+        digits = ""
+        while self.peek().isascii() and (self.peek().isdigit() or (self.peek() == "." and "." not in digits)):
+            digits += self.take()
+        if len(digits) > 100:
+            raise Unreadable("a number has over 100 digits")
+        return number(Fraction(digits))
+
+    def enclosed(self, closer: str, count: int | None) -> tuple[Node, ...]:
+        nodes = [self.expression(closer)]
+        while len(nodes) != count and self.skip(","):
+            nodes.append(self.expression(closer))
+        if len(nodes) < (count or 1) or not self.skip(closer):
+            wanted = "a comma" if len(nodes) < (count or 1) else closer
+            raise Unreadable(f"{wanted} is missing after {latex(nodes[-1])}")
+        return tuple(nodes)
+
+    def name_or_call(self, op: str = "call") -> Node:
+        reader = NameReader(self.tokens, self.lexicon)
+        symbol, self.position = reader.read(self.position)
+        node, opener = Node("name", value=symbol), self.peek_through_braces()
+        if symbol.stem in self.lexicon.projections:
+            op = "projection"
+        if op != "call" or symbol.stem in self.lexicon.functions:
+            if opener not in _BRACKETS or reader.powers:
+                raise Unreadable(f"the function {symbol_text(symbol)} needs its point next, in parentheses")
+            return Node(op, self.enclosed(_BRACKETS[self.take()], 1), symbol)
+        if symbol.stem in ("O", r"\mathcal{O}", r"\tilde{O}", r"\tilde{\mathcal{O}}", "o") and opener == "(":
+            raise Unreadable("O(…) hides a constant. Write the bound out")
+        for exponent in reader.powers:
+            node = self.raised(node, exponent)
+        return node
+
+    def operator(self) -> str:
+        """Take the operator that comes next, if one does."""
+        if self.peek() in _OPERATORS:
+            return _OPERATORS[self.take()]
+        start = self.position
+        if (font := self.take()) in (r"\mathbb", r"\mathbf", r"\mathsf"):
+            letter = spelling(self.argument())
+            if letter in _BLACKBOARD and (font == r"\mathbb" or letter == "E"):
+                return _BLACKBOARD[letter]
+        self.position = start
+        return ""
+
+    def applied(self, op: str) -> Node:
+        scripts = self.scripts()
+        below = scripts.pop("_", None)
+        if scripts or (below and op not in ("expect", "variance", "log")):
+            raise Unreadable(f"a script on {op} is not read")
+        opener = self.peek_through_braces()
+        conditions = self.field(below) if below and op != "log" else ()
+        if op in ("max", "min", "covariance"):
+            if opener not in _BRACKETS:
+                raise Unreadable(f"{op} needs its arguments in brackets")
+            return Node(op, self.enclosed(_BRACKETS[self.take()], 2 if op == "covariance" else None))
+        if opener in _BRACKETS:
+            closer = _BRACKETS[self.take()]
+            self.mark_condition()
+            body = self.expression(closer)
+            if op in ("expect", "variance") and self.skip(r"\mid"):
+                conditions += self.enclosed(closer, None)
+            elif not self.skip(closer):
+                raise Unreadable(f"{closer} is missing after {latex(body)}")
+            node = Node(op, (body, *conditions))
+            if self.skip("^"):
+                exponent = self.script()
+                if spelling(exponent) not in TRANSPOSES and op != "exp":
+                    refuse_both(self.raised(node, exponent), node.over(self.raised(body, exponent), *conditions))
+                node = self.raised(node, exponent)
+            elif op == "expect" and opener == self.peek() == "(":
+                last = self.factor()
+                refuse_both(_times(node, last), node.over(_times(body, last), *conditions))
+        else:
+            body = self.factor()
+            node = Node(op, (body, *conditions), value=True)
+            if self.factor_follows() and not self.same_operator_follows(op):
+                last = self.factor()
+                refuse_both(_times(node, last), node.over(_times(body, last), *conditions))
+        return Node("divide", (node, Node("log", (self.inner(below),)))) if below and op == "log" else node
+
+    def same_operator_follows(self, op: str) -> bool:
+        start = self.position
+        follows, self.position = self.operator() == op, start
+        return follows
+
+    def field(self, below: list[Token]) -> tuple[Node, ...]:
+        """A subscript on E names what is held fixed, which only a given can spell out."""
+        slot = read_slot(below)
+        if slot is None:
+            name, end = NameReader(below, self.lexicon, declaring=True).read(0)
+            if end < len(below) and below[end].text != r"\sim":
+                raise Unreadable(f"the subscript {spelling(below)} on an expectation is not read")
+            symbol = Symbol(rf"\mathcal{{F}}_{{\setminus {name.stem}}}", name.slots)
+        else:
+            symbol = Symbol(r"\mathcal{F}_{#}", (slot,))
+        if below[0].text in ("i", "j"):
+            raise Unreadable("an expectation over an index is not read. Write it as a sum")
+        return (Node("field", value=symbol),)

@@ -1,0 +1,92 @@
+"""TeX's tokens, each with its line."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
+    "omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega varepsilon vartheta varphi varrho varsigma "
+    "varpi varkappa ell"
+)
+GREEK = frozenset("\\" + name for name in _GREEK.split())
+OPENERS = frozenset({"{", "(", "[", r"\{", r"\langle", r"\lVert", r"\lvert"})
+CLOSERS = frozenset({"}", ")", "]", r"\}", r"\rangle", r"\rVert", r"\rvert"})
+
+_SYMBOLS = {
+    **{"≤": r"\le", "≥": r"\ge", "≠": r"\ne", "−": "-", "·": r"\cdot", "⋅": r"\cdot", "×": r"\times", "∈": r"\in"},
+    **{"‖": r"\|", "⟨": r"\langle", "⟩": r"\rangle", "∇": r"\nabla", "∑": r"\sum", "’": "'", "′": "'", "λ": r"\lambda"},
+    **{"<=": r"\le", ">=": r"\ge", "!=": r"\ne"},
+}
+_TOKEN = re.compile(
+    r"""(?P<verbatim> \\begin\{(?P<kind>verbatim\*?|comment|lstlisting|minted)\} .*? (?:\\end\{(?P=kind)\}|\Z)
+                    | \\verb\*?(?P<fence>[^a-zA-Z\s]) [^\n]*? (?:(?P=fence)|$) )
+      | \\[a-zA-Z]+ | \\. | %[^\n]* | \s+ | \|\| | [<>]= | := | =: | \#[1-9] | .""",
+    re.DOTALL | re.VERBOSE | re.MULTILINE,
+)
+
+
+class Unreadable(Exception):
+    """A formula has no reading, or more than one. The message is a clause that gives the cause."""
+
+
+class Token(NamedTuple):
+    text: str
+    line: int
+
+
+def tokenize(text: str, line: int = 1) -> list[Token]:
+    """The tokens of ``text``, which starts at ``line``. A comment is one token; spaces are dropped."""
+    tokens = []
+    for match in _TOKEN.finditer(text):
+        word = match.group()
+        if not match.group("verbatim") and not word.isspace() and word not in "\ufeff\u200b":
+            tokens.append(Token(r"\ " if word[1:].isspace() and word[0] == "\\" else _spelled(word), line))
+        line += word.count("\n")
+    return tokens
+
+
+def _spelled(word: str) -> str:
+    if word in _SYMBOLS or len(word) > 1 or word.isascii():
+        return _SYMBOLS.get(word, word)
+    *kind, name = unicodedata.name(word, "?").split()
+    command = "\\" + (name.lower() if "SMALL" in kind else name.capitalize())
+    return command if kind[:1] == ["GREEK"] and command in GREEK else word
+
+
+def group_end(tokens: Sequence[Token], start: int) -> int:
+    """The position after the argument at ``start``: one token, or a group in braces."""
+    depth = 0
+    for position in range(start, len(tokens)):
+        depth += (tokens[position].text == "{") - (tokens[position].text == "}")
+        if depth <= 0:
+            return position + 1
+    raise Unreadable("a { is never closed" if start < len(tokens) else "an argument is missing at the end")
+
+
+def argument(tokens: Sequence[Token], start: int) -> tuple[list[Token], int]:
+    """The argument at ``start`` without its braces, and the position after it."""
+    end = group_end(tokens, start)
+    return list(tokens[start + 1 : end - 1] if tokens[start].text == "{" else tokens[start:end]), end
+
+
+def outermost(tokens: Sequence[Token], wanted: Iterable[str]) -> list[int]:
+    """The positions of the ``wanted`` tokens that no bracket encloses."""
+    texts, depth, found = set(wanted), 0, []
+    for position, token in enumerate(tokens):
+        if depth <= 0 and token.text in texts:
+            found.append(position)
+        depth += (token.text in OPENERS) - (token.text in CLOSERS)
+    return found
+
+
+def split(tokens: Sequence[Token], separators: Iterable[str]) -> list[list[Token]]:
+    """``tokens`` cut at each of the ``separators`` that no bracket encloses."""
+    cuts = [-1, *outermost(tokens, separators), len(tokens)]
+    return [list(tokens[cuts[k] + 1 : cuts[k + 1]]) for k in range(len(cuts) - 1)]
+
+
+def spelling(tokens: Iterable[Token]) -> str:
+    """The tokens as LaTeX again."""
+    return "".join(token.text + " " * (token.text[0] == "\\" and token.text[-1].isalpha()) for token in tokens).strip()

@@ -1,0 +1,127 @@
+"""Formulas and givens as trees."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+Slot = tuple[tuple[str, int], ...]
+"""A subscript or superscript such as t + 1: each letter with its coefficient, and "" for the constant."""
+Shape = tuple[str, str]
+"""Rows and columns, each a dimension's name or a number."""
+SCALAR: Shape = ("1", "1")
+CLIENT_LETTERS = ("i", "j", "k")
+
+
+class Symbol(NamedTuple):
+    """A name. ``stem`` is its LaTeX with # for each slot, so the members of a family share it."""
+
+    stem: str
+    slots: tuple[Slot, ...] = ()
+
+    @property
+    def letters(self) -> list[str]:
+        return [letter for slot in self.slots for letter, _ in slot if letter]
+
+
+@dataclass(frozen=True)
+class Node:
+    """One operation.
+
+    ===================================  ====================================  ==========================
+    ``op``                               ``args``                              ``value``
+    ===================================  ====================================  ==========================
+    number                                                                     a Fraction
+    name, field (a σ-field)                                                    a Symbol
+    call, gradient, projection           the point                             the function's Symbol
+    sum                                  body, first, last, any index skipped  the index's letter
+    expect, variance                     body, then what it is conditioned on  whether it had no brackets
+    covariance, dot, add, multiply,
+    divide, power, max, min              the operands
+    negate, transpose, norm, abs, sqrt,
+    exp, log                             the operand
+    a relation, such as ``=``            its two sides                         the indices that differ
+    ===================================  ====================================  ==========================
+    """
+
+    op: str
+    args: tuple["Node", ...] = ()
+    value: Any = None
+    shape: Shape = SCALAR
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.args:
+            yield from child.walk()
+
+    def symbols(self) -> Iterator[Symbol]:
+        return (node.value for node in self.walk() if isinstance(node.value, Symbol))
+
+    def free_letters(self) -> set[str]:
+        """The letters, in slots or as numbers, that no sum inside binds."""
+        inner = [child.free_letters() for child in self.args]
+        if self.op == "sum":
+            inner[0].discard(self.value)
+        if isinstance(self.value, Symbol):
+            inner.append({*self.value.letters, *([self.value.stem] if self.op == "name" else [])})
+        return set().union(*inner)
+
+    def over(self, *args: "Node") -> "Node":
+        return replace(self, args=args)
+
+
+@dataclass(frozen=True)
+class Given:
+    """One statement.
+
+    ``kind`` is "relation" (``terms`` holds it), "shape", "integer", "random", "independent", "symmetric", "function",
+    "projection", "convex", "smooth", "strongly convex" or "Lipschitz" (``terms`` holds the constant), "minimizer"
+    (the point), or "measurable" (the σ-field).
+    """
+
+    kind: str
+    subjects: tuple[Symbol, ...] = ()
+    terms: tuple[Node, ...] = ()
+    shape: Shape = SCALAR
+    source: str = ""
+
+    def symbols(self) -> list[Symbol]:
+        return [*self.subjects, *(symbol for term in self.terms for symbol in term.symbols())]
+
+    def free_letters(self) -> set[str]:
+        in_terms = (letter for term in self.terms for letter in term.free_letters())
+        return {*in_terms, *(letter for subject in self.subjects for letter in subject.letters)}
+
+
+def number(value: int | Fraction) -> Node:
+    return Node("number", value=Fraction(value))
+
+
+def named(stem: str) -> Node:
+    """The name ``stem`` with no slots, or the number that it spells."""
+    return number(int(stem)) if stem.isdigit() else Node("name", value=Symbol(stem))
+
+
+def slot_of(coefficients: Mapping[str, int]) -> Slot:
+    """The slot with these ``coefficients``: letters first, and the constant last."""
+    return tuple(sorted(((k, c) for k, c in coefficients.items() if c), key=lambda term: (not term[0], term)))
+
+
+def as_slot(node: Node) -> Slot | None:
+    """``node`` as a slot, if it is a whole-number combination of plain names."""
+    if node.op == "number":
+        return slot_of({"": int(node.value)}) if node.value.denominator == 1 else None
+    if node.op == "name":
+        return None if node.value.slots else ((node.value.stem, 1),)
+    parts = [as_slot(child) for child in node.args]
+    slots = [part for part in parts if part is not None]
+    if len(slots) < len(parts):
+        return None
+    if node.op == "negate":
+        return tuple((letter, -c) for letter, c in slots[0])
+    if node.op == "multiply" and node.args[0].op == "number":
+        return slot_of({letter: int(node.args[0].value) * c for letter, c in slots[1]})
+    if node.op == "add":
+        terms = [term for slot in slots for term in slot]
+        return slot_of({letter: sum(c for other, c in terms if other == letter) for letter, _ in terms})
+    return None

@@ -1,0 +1,1 @@
+"""Concrete instances of the givens, evaluated exactly. Nothing here is shared with the prover."""

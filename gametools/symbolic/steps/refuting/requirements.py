@@ -1,0 +1,84 @@
+"""What each given demands of an instance."""
+
+from fractions import Fraction
+from itertools import combinations
+
+from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, Shape, Symbol
+from gametools.symbolic.steps.refuting.evaluation import Evaluator, Indices, dot
+from gametools.symbolic.steps.refuting.exact import Rejected
+from gametools.symbolic.steps.refuting.instance import Array, coins_of, each
+
+
+def enforce(given: Given, at: Indices, world: Evaluator) -> None:
+    """Require that ``given`` holds in ``world`` at the indices ``at``."""
+    if given.kind == "relation":
+        relation = given.terms[0]
+        is_defined = relation in world.problem.definitions and _is_only_definition(relation, at, world)
+        if is_defined:  # it holds by construction, even where intervals could not show it
+            world.value(relation.args[1], at)
+        else:
+            world.arithmetic.require(world.truth(relation, at))
+    elif given.kind == "integer":
+        if not all(isinstance(x, Fraction) and x.denominator == 1 for x in _value(given.subjects[0], at, world).flat):
+            raise Rejected
+    elif given.kind == "symmetric":
+        matrix = _value(given.subjects[0], at, world)
+        if matrix.shape[-1] != matrix.shape[-2]:
+            raise Rejected
+        world.require(matrix - matrix.swapaxes(-1, -2), "=")
+    elif given.kind in ("smooth", "convex", "strongly convex", "Lipschitz", "minimizer"):
+        _of_function(given, at, world)
+
+
+def _is_only_definition(definition: Node, at: Indices, world: Evaluator) -> bool:
+    """Two definitions can meet at one name, as those of x_1 and x_T do at T = 1."""
+    symbol = world.concrete(definition.args[0].value, at)
+    rivals = (world.matching(other, other.args[0].value, symbol) for other in world.problem.definitions)
+    return sum(rival is not None for rival in rivals) == 1 and (symbol, "") not in world.instance.values
+
+
+def _value(symbol: Symbol, at: Indices, world: Evaluator) -> Array:
+    family = [node for node in world.problem.nodes if node.op == "name" and node.value.stem == symbol.stem]
+    shape = min(family, key=lambda node: node.value != symbol).shape if family else SCALAR
+    return world.value(Node("name", value=symbol, shape=shape), at)
+
+
+def _domain(function: Symbol, world: Evaluator) -> Shape:
+    points = [n.args[0] for n in world.problem.nodes if n.op in ("call", "gradient") and n.value.stem == function.stem]
+    points += [
+        given.terms[0] for given in world.problem.of_kind("minimizer") if given.subjects[0].stem == function.stem
+    ]
+    return points[0].shape if points else SCALAR
+
+
+def _of_function(given: Given, at: Indices, world: Evaluator) -> None:
+    function, shape = world.concrete(given.subjects[0], at), _domain(given.subjects[0], world)
+    h, k = world.part(function, "h", shape), world.part(function, "k", shape)
+    term = world.value(given.terms[0], at) if given.terms else h * 0
+    if given.kind == "Lipschitz":  # the slope runs from b to b + k (high − low)
+        b, low, high = (world.part(function, name, shape) for name in ("b", "low", "high"))
+        end = b + k * (high - low)
+        steepest = each(world.arithmetic.maximum, b * b, end * end) if world.instance.plan.bent else b * b
+        world.require(h, "=")
+        world.require(term * term - dot(steepest, steepest * 0 + 1), ">=")
+        return
+    for curvature in (h, h + k):
+        if given.kind == "smooth":
+            world.require(term - curvature, ">=")
+            world.require(term + curvature, ">=")
+        else:
+            world.require(curvature - (term if given.kind == "strongly convex" else 0), ">=")
+    if given.kind == "minimizer":  # a convex function is least where it is flat
+        world.require(world.applied("gradient", function, term, shape), "=")
+
+
+def enforce_independence(world: Evaluator) -> None:
+    """Require that no two of the names in a list, nor two members of a listed family, share a coin."""
+    for given in world.problem.of_kind("independent"):
+        members = {
+            world.concrete(subject, at): coins_of(_value(subject, at, world))
+            for at in world.assignments(given)
+            for subject in given.subjects
+        }
+        if any(first & second for first, second in combinations(members.values(), 2)):
+            raise Rejected
