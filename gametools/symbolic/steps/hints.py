@@ -10,7 +10,8 @@ from gametools.symbolic.steps.proving.normal import Undefined
 from gametools.symbolic.steps.proving.prover import QUICK, Prover
 from gametools.symbolic.steps.reading.printing import latex, symbol_text
 from gametools.symbolic.steps.reading.problem import Problem
-from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, number
+from gametools.symbolic.steps.reading.shapes import is_zero
+from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, named, number
 from gametools.symbolic.steps.refuting.search import Refuter
 
 _MAX_CANDIDATES = 30
@@ -20,11 +21,20 @@ def missing_hypothesis(problem: Problem) -> str | None:
     """A given, as the author would type it, with which the step of ``problem`` is proved."""
     for given in list(dict.fromkeys(_candidates(problem)))[:_MAX_CANDIDATES]:
         wider = replace(problem, givens=(*problem.givens, given))
-        refuter = Refuter(wider)
         with suppress(Undefined, Unsupported):
-            if refuter.counterexample(False) is None and Prover(wider).proves(QUICK) and refuter.givens_can_hold():
+            if Refuter(wider).counterexample(False) is None and Prover(wider).proves(QUICK) and _leaves_room(wider):
                 return given.source
     return None
+
+
+def _leaves_room(problem: Problem) -> bool:
+    """A hypothesis is no help if it forces both sides to be zero, or every sum to have one term."""
+    assert problem.step
+    counts = [_relation(named(name), r"\ge", number(2)) for name in problem.counts if name not in problem.dimensions]
+    nonzero = ((*problem.givens, *counts, _relation(side, r"\ne", number(0))) for side in problem.step.args)
+    is_against_zero = any(map(is_zero, problem.step.args)) and problem.step.op == "="
+    options = [(*problem.givens, *counts)] if is_against_zero else nonzero
+    return any(Refuter(replace(problem, givens=givens)).givens_can_hold() for givens in options)
 
 
 def _relation(left: Node, op: str, right: Node) -> Given:

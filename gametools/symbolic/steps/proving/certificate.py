@@ -91,7 +91,7 @@ def _support(goal: Fact, columns: list[Fact], point: _Point) -> list[Fact] | Non
     matrix /= np.maximum(abs(matrix).max(axis=0), 1e-9)
     costs = [-1e3 if fact.relation == goal.relation == ">" else len(fact.poly.rows) ** -0.5 for fact, _ in signed]
     result = linprog(costs, A_eq=matrix[:, :-1], b_eq=matrix[:, -1], method="highs-ds", options={"maxiter": 5_000})
-    if result.status != 0:
+    if result.status != 0 or result.x is None:
         return None
     chosen = [fact for (fact, _), weight in zip(signed, result.x, strict=True) if weight > 1e-9]
     return list(dict.fromkeys([*chosen, columns[-1]]))

@@ -15,7 +15,7 @@ from gametools.symbolic.steps.proving.normal import Normaliser
 from gametools.symbolic.steps.proving.series import series_facts
 from gametools.symbolic.steps.proving.sums import coordinates, inner, length, opened, substitute, unused
 
-_MAX_VECTORS, _MAX_PAIRS, _MAX_WEIGHTS, _MAX_PIVOTS = 60, 70, 5, 24
+_MAX_VECTORS, _MAX_PAIRS, _MAX_WEIGHTS, _MAX_PIVOTS = 60, 120, 5, 24
 _MAX_TERMS_SQUARED = 40
 
 
@@ -29,6 +29,7 @@ class Evidence:
         self._done: set[Fact] = set()
         self.weights = self._weights()
         self.vectors: list[Poly] = []
+        self.has_ends = bool(series_facts(goal.atoms, normal))
 
     def stated(self) -> list[Fact]:
         """What the givens say, with no guesses."""
@@ -54,7 +55,9 @@ class Evidence:
             self._square(squares.completing(squares.eliminate(goal, other, row)))
         self._add(self._cauchy_schwarz())
         yield self._gathered()
-        pairs = (pair for pair in combinations(self.vectors, 2) if squares.same_space(*pair))
+        pairs = [pair for pair in combinations(self.vectors, 2) if squares.same_space(*pair)]
+        pairs.sort(key=lambda pair: len(pair[0].terms) + len(pair[1].terms))
+        pairs.sort(key=lambda pair: not {*pair[0].atoms} & {*pair[1].atoms})
         self._square(u + v * sign for u, v in islice(pairs, _MAX_PAIRS) for sign in (1, -1))
         self._square(vector for fact in self.hypotheses[:_MAX_PIVOTS] for vector in squares.completing(fact.poly))
         roots = [
@@ -114,7 +117,9 @@ class Evidence:
             *rest, last = indices
             whole = self.normal.moments.total([last], poly)
             waiting.append((Fact(whole, relation), rest))
-            for other in (each for each in sorted({*self.goal.free, *rest}) if each.span == last.span):
+            others = [Poly.of(each) for each in sorted({*self.goal.free, *rest}) if each.span == last.span]
+            others += [value for value in self.normal.seen.members if self.normal.scope.is_within(value, last.span)]
+            for other in dict.fromkeys([*others, *last.span[1:] * self.has_ends]):
                 one = substitute(poly, {last: other})
                 waiting += [(Fact(one, relation), rest), (Fact(whole - one, weak), rest)]
 

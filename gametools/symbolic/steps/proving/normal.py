@@ -43,6 +43,8 @@ class Seen:
     products: dict[tuple[Poly, Poly], None] = field(default_factory=dict)
     points: dict[Atom, dict[Poly, None]] = field(default_factory=dict)
     conditions: dict[frozenset[Atom], None] = field(default_factory=dict)
+    members: dict[Poly, None] = field(default_factory=dict)
+    """The slots with no index in them, such as the 1 of x_1."""
 
     def absorb(self, other: "Seen") -> None:
         self.vectors |= other.vectors
@@ -148,6 +150,7 @@ class Normaliser:
         if node.value.stem in place.values and not node.value.slots:
             return place.values[node.value.stem]
         name = self.scope.name(node.value, place.values)
+        self.seen.members |= dict.fromkeys(slot for slot in name.parts[1] if not slot.free)
         for definition in self.scope.problem.definitions:
             if (values := self.scope.match(definition.args[0].value, name)) is not None:
                 return self.value(definition.args[1], Place(values, is_given=True))

@@ -22,7 +22,7 @@ def _without(monomial: Monomial, each: Atom) -> Poly:
 def gradients(poly: Poly) -> dict[Atom, Poly]:
     """The derivative of ``poly`` in each vector or number that it depends on, through its sums and expectations.
 
-    Completing the square in a variable squares this derivative. For a variable under Σ or E that is Jensen's inequality.
+    Completing the square in a variable squares this derivative. Under Σ or E, that is Jensen's inequality.
     """
     found: dict[Atom, list[Poly]] = {}
     for monomial, coefficient in poly.terms.items():

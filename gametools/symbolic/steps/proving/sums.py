@@ -106,7 +106,8 @@ def _in_atom(old: Atom, pairs: tuple[tuple[Atom, Poly], ...]) -> Poly:
 
 def opened(monomial: Monomial, wanted: Callable[[Atom], bool], taken: Iterable[Atom] = ()) -> tuple[list[Atom], Poly]:
     """New indices, and a polynomial whose sum over them is ``monomial``: its ``wanted`` totals are written out."""
-    used, indices, factors = {*term(monomial).free, *taken}, [], []
+    used, factors = {*term(monomial).free, *taken}, []
+    indices: list[Atom] = []
     for each, exponent in monomial:
         if each.kind != "total" or exponent < 0 or not wanted(each):
             factors.append(term([(each, exponent)]))

@@ -36,6 +36,8 @@ class Written:
     right: list[Token]
     obstacle: str = ""
     has_condition: bool = False
+    sides: tuple[list[Token], ...] = ()
+    """The sides near it in its chain."""
 
     @property
     def last_line(self) -> int:
@@ -69,7 +71,8 @@ def written_steps(display: Display) -> list[Written]:
                 obstacle = "it is a definition. To use it, state it in a `% given:` comment"
             elif relation.text in _UNCHECKED:
                 obstacle = f"{relation.text} is not a relation that can be checked"
-            steps.append(Written(sides[number], relation, sides[number + 1], obstacle, chain.has_condition))
+            near = tuple(sides[max(number - 8, 0) : number + 8])
+            steps.append(Written(sides[number], relation, sides[number + 1], obstacle, chain.has_condition, near))
     return steps
 
 

@@ -1,6 +1,7 @@
 """Read a whole text: each step, posed under the givens in force at it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -38,7 +39,8 @@ class Unposed:
         lexicon = lexicon_of(self.givens, [written.left, written.right, *(f for g in self.givens for f in g.formulas)])
         try:
             step = Node(written.relation.text, (parse(written.left, lexicon), parse(written.right, lexicon)), ())
-            return pose(step, list(dict.fromkeys(_parsed(each, lexicon) for each in self.givens)))
+            givens = list(dict.fromkeys(_parsed(each, lexicon) for each in self.givens))
+            return pose(step, givens, [node for side in written.sides for node in _sums_in(side, lexicon)])
         except RecursionError:
             raise Unreadable("it is nested too deeply") from None
 
@@ -55,6 +57,13 @@ class Unposed:
             yield "An expectation has nothing random in it. A name is fixed unless a given says `X random`"
         if self.written.has_condition:
             yield "A remark states a relation, but only a `% given:` comment is assumed"
+
+
+def _sums_in(side: list[Token], lexicon: Lexicon) -> list[Node]:
+    with suppress(Unreadable):
+        if any(token.text == r"\sum" for token in side):
+            return [node for node in parse(side, lexicon).walk() if node.op == "sum"]
+    return []
 
 
 @lru_cache(maxsize=4 * MAX_GIVENS)

@@ -132,9 +132,9 @@ def _in_symbols(tokens: list[Token]) -> list[Stated]:
             waiting.append(part)
             continue
         relations = [part[place].text.lstrip(":") for place in places]
-        if previous and spelling(previous[0]).isdigit() and len(previous) == 2 and relations[0] in ("<", r"\le"):
-            if not spelling(sides[0])[:1].isdigit():
-                raise Unreadable("in a < x, y < b the bounds may be on one name each, or on both. Give them apart")
+        follows_bound = len(previous) == 2 and spelling(previous[0]).isdigit()
+        if follows_bound and relations[0] in ("<", r"\le") and not spelling(sides[0])[:1].isdigit():
+            raise Unreadable("in a < x, y < b the bounds may be on one name each, or on both. Give them apart")
         for first in (*waiting, sides[0]):
             for relation, left, right in zip(relations, [first, *sides[1:]], sides[1:], strict=False):
                 found += _membership(left, right) if relation == r"\in" else [_relation(left, relation, right)]

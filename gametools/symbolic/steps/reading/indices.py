@@ -25,16 +25,19 @@ def differing(relation: Node) -> tuple[str, ...]:
 
 
 class Indices:
-    """The indices of a ``step`` and its ``givens``. ``ranges`` has each one's ranges."""
+    """The indices of a ``step`` and its ``givens``. ``ranges`` has each one's ranges.
 
-    def __init__(self, step: Node, givens: list[Given]) -> None:
+    The sums ``nearby`` in the step's chain add theirs under the key "∑", so that their limits stay counts.
+    """
+
+    def __init__(self, step: Node, givens: list[Given], nearby: list[Node]) -> None:
         trees = [step, *(term for given in givens for term in given.terms if not differing(term))]
         nodes = [node for tree in trees for node in tree.walk()]
         self.stems = {node.value.stem for node in nodes if node.op == "name"}
         self.stated = {symbol.stem for given in givens for symbol in given.symbols()}
         self.declared = {subject.stem for given in givens for subject in given.subjects}
         sums = [node for node in nodes if node.op == "sum"]
-        self.usual = self._usual_ranges(sums)
+        self.usual = self._usual_ranges(sums + nearby)
         self.ranges: dict[str, tuple[Range, ...]] = {}
         for node in sums:
             self._add(node.value, range_of(self._with_limits(node)))
@@ -47,6 +50,11 @@ class Indices:
             is_count = letter not in self.ranges and (letter in shifted or letter in counted)
             if not is_count and (letter not in self.ranges or self.ranges[letter][0][1] == clients[1]):
                 self._add(letter, clients)
+
+        for limits in (range_of(self._with_limits(node)) for node in nearby):
+            names = {name for end in limits for name, _ in end} - {""}
+            if names and names <= {symbol.stem for symbol in step.symbols()} - self.ranges.keys():
+                self._add("∑", limits)
 
     def _add(self, letter: str, limits: Range) -> None:
         self.ranges[letter] = tuple(dict.fromkeys((*self.ranges.get(letter, ()), limits)))

@@ -105,9 +105,7 @@ class NameReader:
             count = len(self.scripts["^"])
             self._label("^", inside[1:-1])
             self.scripts["^"][count:] = [f"({','.join(self.scripts['^'][count:])})"]
-        elif self.declaring or text in CLIENT_LETTERS or "," in text or text.startswith(_WORD_COMMANDS[:2]):
-            self._label("^", inside)
-        elif (letter in self.lexicon.arrays or letter in self.lexicon.iterates) and self._is_iterate(inside):
+        elif self.declaring or text in CLIENT_LETTERS or self._is_label(inside, letter):
             self._label("^", inside)
         else:
             self.powers.append(inside)
@@ -117,8 +115,11 @@ class NameReader:
         is_exponential = self.base == "e" and not self.scripts["_"] and not self.declaring
         return None not in slots and (not is_exponential or spelling(inside) in CLIENT_LETTERS)
 
-    def _is_iterate(self, inside: list[Token]) -> bool:
-        slot = read_slot(inside)
+    def _is_label(self, inside: list[Token], base: str) -> bool:
+        """A list or a word, or on a vector, a round such as t + 1."""
+        if len(split(inside, ",")) > 1 or spelling(inside).startswith(_WORD_COMMANDS[:2]):
+            return True
+        slot = read_slot(inside) if base in self.lexicon.arrays | self.lexicon.iterates else None
         return slot is not None and all(c > 0 if letter else slot[1:] or c == 1 for letter, c in slot)
 
     def _label(self, mark: str, inside: list[Token]) -> None:

@@ -122,9 +122,12 @@ class Problem:
         ]
 
 
-def pose(step: Node, givens: list[Given]) -> list[Problem]:
-    """The problem of ``step`` under ``givens``, then one for each group of givens that has no bearing on it."""
-    indices = Indices(step, givens)
+def pose(step: Node, givens: list[Given], nearby: list[Node]) -> list[Problem]:
+    """The problem of ``step`` under ``givens``, then one for each group of givens that has no bearing on it.
+
+    ``nearby`` are the sums in the step's chain.
+    """
+    indices = Indices(step, givens, nearby)
     apart = tuple(pair for given in givens for term in given.terms if (pair := differing(term)))
     givens = [indices.given(given) for given in givens if not any(map(differing, given.terms))]
     step = indices.resolved(step)
@@ -193,7 +196,9 @@ def _groups(step: Node, givens: list[Given], indices: Indices) -> list[tuple[Nod
 
 def _problem(step: Node | None, givens: list[Given], indices: Indices) -> Problem:
     draft = Problem(step, tuple(givens), ())
-    letters = {node.value for node in draft.nodes if node.op == "sum"} | (step.free_letters() if step else set())
+    letters = {node.value for node in draft.nodes if node.op == "sum"} | (
+        {"∑", *step.free_letters()} if step else set()
+    )
     letters |= {letter for given in givens if given.kind not in _DECLARATIONS for letter in given.free_letters()}
     letters |= {letter for given in draft.of_kind("random") for letter in given.free_letters()}
     ranges = tuple((letter, limits) for letter, limits in sorted(indices.ranges.items()) if letter in letters)

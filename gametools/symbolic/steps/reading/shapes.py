@@ -1,7 +1,6 @@
 """Give each node its shape, and refuse shapes that do not fit."""
 
 from dataclasses import replace
-from typing import NoReturn
 
 from gametools.symbolic.steps.reading.layout import RELATIONS
 from gametools.symbolic.steps.reading.names import letter_of
@@ -100,7 +99,7 @@ class Shapes:
                 return SCALAR
         elif set(shapes) <= {SCALAR} and op != "transpose":
             return SCALAR
-        self._refuse(node)
+        raise self._mismatch(node)
 
     def _require_no_coordinates(self, total: Node) -> None:
         for symbol in total.args[0].symbols():
@@ -108,7 +107,7 @@ class Shapes:
             if total.value in symbol.letters and not self._declared(symbol) and named(whole[0]) == total.args[2]:
                 raise Unreadable(f"{symbol_text(symbol)} looks like a vector's coordinate, and those are not read")
 
-    def _refuse(self, node: Node) -> NoReturn:
+    def _mismatch(self, node: Node) -> Unreadable:
         parts = list({arg.shape: arg for arg in reversed(node.args)}.values())[::-1]
         names = [n for arg in node.args for n in arg.walk() if n.op == "name" and not self._declared(n.value)]
         mend = r"Declare each vector, as in `% given: x \in \mathbb{R}^d`, and each function, as in `F is convex`"
@@ -120,7 +119,7 @@ class Shapes:
         elif not names:
             mend = ""
         cause = f"the shapes do not fit in {latex(node)}: {' and '.join(map(_described, parts))}"
-        raise Unreadable(f"{cause}. {mend}" if mend else cause)
+        return Unreadable(f"{cause}. {mend}" if mend else cause)
 
 
 def _as_condition(node: Node) -> Node:

@@ -115,8 +115,10 @@ class Exact:
 
     def power(self, base: Any, exponent: Any) -> Any:
         """0⁰ is 1. A power that is not whole needs a base that is not negative."""
-        if isinstance(exponent, Fraction | int) and exponent.denominator <= 2:
-            if abs(exponent) > _MAX_EXPONENT or (isinstance(base, Fraction) and _bits(base) * abs(exponent) > 10**5):
+        if isinstance(exponent, Fraction) and exponent.denominator <= 2:
+            if abs(exponent) > _MAX_EXPONENT or (
+                isinstance(base, Fraction) and _bits(base) * abs(exponent.numerator) > 10**5
+            ):
                 raise Rejected
             factor = self.root(base) if exponent.denominator == 2 else base
             factor, result = self.reciprocal(factor) if exponent < 0 else factor, Fraction(1)

@@ -63,9 +63,9 @@ class Instance:
         if key not in self.values:
             coins = self._coins(apart) if random and self.plan.coupling != "none" else set()
             lengths = [len(self.plan.chances) if axis in coins else 1 for axis in range(COINS)]
-            array = np.empty((*lengths, *map(self.size, shape)), dtype=object)
-            array.flat = [self.draw(key) for _ in range(array.size)]
-            self.values[key] = array
+            self.values[key] = each(
+                lambda _: self.draw(key), np.empty((*lengths, *map(self.size, shape)), dtype=object)
+            )
         return self.values[key]
 
     def _coins(self, apart: bool) -> set[int]:

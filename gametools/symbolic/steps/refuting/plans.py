@@ -51,9 +51,8 @@ def _sizes(problem: Problem, dimension: int, count: int) -> dict[str, int] | Non
     options = []
     for name in names:
         start = dimension if name in problem.dimensions else count
-        values = [start] + sorted(
-            {*range(-2, start + 7), *written} - {start}, key=lambda v, s=start: (v < s, abs(v - s))
-        )
+        near = sorted({*range(-2, start + 7), *written})
+        values = [*near[near.index(start) :], *reversed(near[: near.index(start)])]
         least = max([1 if name in problem.dimensions else -2, *_members_named(problem, name)])
         options.append([value for value in values if value >= least])
     for choice in islice(product(*options), 3_000):

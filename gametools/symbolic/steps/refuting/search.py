@@ -15,8 +15,8 @@ from gametools.symbolic.steps.refuting.plans import plans
 from gametools.symbolic.steps.refuting.requirements import enforce, enforce_independence
 from gametools.symbolic.steps.refuting.unknowns import Equations, Unknown
 
-_PLAIN = [Fraction(text) for text in "0 0 1 1 1 -1 -1 2 2 -2 1/2 3".split()]
-_VARIED = _PLAIN + [Fraction(text) for text in "-1/2 1/4 1/4 3/4 3/2 1/10 9/10 1/100 4 5 -3 10 -10 100".split()]
+_PLAIN = [Fraction(halves, 2) for halves in (0, 0, 2, 2, 2, -2, -2, 4, 4, -4, 1, 6)]
+_VARIED = _PLAIN + [Fraction(k, 100) for k in (-50, 25, 25, 75, 150, 10, 90, 1, 400, 500, -300, 1000, -1000, 10000)]
 _REDRAWS = 12
 
 
