@@ -95,7 +95,9 @@ def stages(game: Game, client: int, resolution: int = 0) -> Iterator[Stage]:
     path = training.path
     reward = Reward.of(game, client, training.scored, path.final)
     reach = reach_of(game, client, path, reward)
-    grid = Grid.of(path, client, reach.stepped.max(), resolution)
+    price_of_a_move = 2 * game.clients * np.mean(game.constants / game.step_sizes)
+    break_even = reward.gradient.norm().high / price_of_a_move if price_of_a_move else np.inf
+    grid = Grid.of(path, client, break_even, reach.stepped.max(), resolution)
 
     nodes = grid.nodes(reach.models[-1])
     costate, value = reward.gradient.middle, CostToGo.tightened(nodes, reward.remainder(nodes))

@@ -40,10 +40,23 @@ class Grid:
     refinement: int
 
     @classmethod
-    def of(cls, path: TruthfulPath, client: int, farthest: float, resolution: int) -> Self:
-        """For ``client`` on the truthful ``path``, up to the distance ``farthest``. Each ``resolution`` doubles it."""
+    def of(cls, path: TruthfulPath, client: int, break_even: float, farthest: float, resolution: int) -> Self:
+        """A grid that suits the game.
+
+        Parameters
+        ----------
+        path, client
+            The truthful path, and who deviates.
+        break_even
+            The largest gradient whose inflation the reward alone would pay for.
+        farthest
+            The last distance.
+        resolution
+            Each step doubles every grid.
+        """
         sizes = np.array([each.gradient_norms.high for each in path.rounds])
-        typical = max(sizes[:, client].mean(), sizes.mean() / 100)
+        # The grid's error grows with C, so under a large payment it must be finer than a lie of a = 2.
+        typical = max(min(sizes[:, client].mean(), break_even), sizes.mean() / 100)
         unit = max(typical * np.mean([each.share.high for each in path.rounds]), 1e-20)
         # Each round rounds a distance up by one cell. The contraction, or the end of the game, must outrun that.
         shrinkage = 1 - np.mean([each.contraction.high for each in path.rounds])

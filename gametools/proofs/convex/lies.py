@@ -96,15 +96,15 @@ class ConcaveMajorant:
         intercepts = aims[0] + Interval.of(steps).widened(summing_error(len(steps)) * steps)
         piece = self.piece_at(nodes)
         shortfall = (heights - intercepts[piece] - Interval.of(self.slopes[piece]) * nodes).high.max()
-        self.intercepts = (intercepts + max(shortfall, 0)).high
+        self.intercepts = above((intercepts + max(shortfall, 0)).high)
 
     def piece_at(self, distances: Array) -> np.ndarray:
         """The piece over each of the ``distances``. Any other lies higher there."""
         return np.searchsorted(self.corners[1:-1], distances)
 
 
-def best_lies(following: CostToGo, grid: Grid, lies: list[Branch], cost: float, truthful: Array) -> Array:
-    """B (levels, y): at least the most that a lie's gain and V′(y + w) come to.
+class BestLies:
+    """B_level(y): at least the most that a lie's gain and V′(y + w) come to.
 
     With z = y + w, the sum is at most offset + W(z) + (slope + 2ky) z − slope·y − ky². That is concave in z, and peaks
     at the corner where W's slope passes −(slope + 2ky).
@@ -120,22 +120,27 @@ def best_lies(following: CostToGo, grid: Grid, lies: list[Branch], cost: float, 
     truthful
         The distances y, in rising order.
     """
-    # V′ is flat past its last node, so no lie goes further than it would for its own gain.
-    longest = max(_longest_useful(branch, cost) for branch in lies)
-    nodes = grid.nodes(above(max(following.nodes[-1], truthful[-1]) + longest))
-    majorant = ConcaveMajorant(CostToGo(nodes, following(nodes)), cost)
-    intercepts, fixed, rising = above(majorant.intercepts), above(-cost * truthful**2), above(2 * cost * truthful)
 
-    best = np.full((len(lies[0].slope), len(truthful)), -np.inf)
-    for branch in lies:
-        for level, (slope, least, most, offset) in enumerate(zip(*branch, strict=True)):
-            total_slope = above(slope) + rising
+    def __init__(self, following: CostToGo, grid: Grid, lies: list[Branch], cost: float, truthful: Array) -> None:
+        # V′ is flat past its last node, so no lie goes further than it would for its own gain.
+        longest = max(_longest_useful(branch, cost) for branch in lies)
+        nodes = grid.nodes(above(max(following.nodes[-1], truthful[-1]) + longest))
+        self._majorant = ConcaveMajorant(CostToGo(nodes, following(nodes)), cost)
+        self._lies, self._truthful = lies, truthful
+        self._linear, self._squared = above(2 * cost * truthful), above(-cost * truthful**2)
+
+    def __call__(self, level: int, count: int) -> Array:
+        """B of this ``level``, at the first ``count`` of the distances."""
+        majorant, y, best = self._majorant, self._truthful[:count], np.full(count, -np.inf)
+        for branch in self._lies:
+            slope, least, most, offset = (part[level] for part in branch)
+            total_slope = above(slope) + self._linear[:count]
             peak = majorant.corners[np.searchsorted(-majorant.slopes, total_slope)]
-            end = np.minimum(np.maximum(peak, below(truthful + least) if least else truthful), above(truthful + most))
-            piece = majorant.piece_at(end)
-            total = intercepts[piece] + above((majorant.slopes[piece] + total_slope) * end) + above(-slope * truthful)
-            np.maximum(best[level], total + fixed + above(offset), out=best[level])
-    return best
+            z = np.minimum(np.maximum(peak, below(y + least)), above(y + most))
+            piece = majorant.piece_at(z)
+            total = majorant.intercepts[piece] + above((majorant.slopes[piece] + total_slope) * z) + above(-slope * y)
+            best = np.maximum(best, total + self._squared[:count] + above(offset))
+        return best
 
 
 def _longest_useful(branch: Branch, cost: float) -> float:

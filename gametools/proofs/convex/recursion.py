@@ -23,7 +23,7 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.game.actions import ActionSet
 from gametools.proofs.convex.grid import CostToGo, Grid
-from gametools.proofs.convex.lies import best_lies, branches
+from gametools.proofs.convex.lies import BestLies, branches
 from gametools.proofs.convex.outward import Interval, above, below
 from gametools.proofs.convex.truthful import TruthfulRound
 
@@ -60,7 +60,7 @@ class BackwardStep:
 
     def remainder(self, prices: Array, distances: Array) -> Array:
         """K for each of the ``prices`` and ``distances``."""
-        expansion, count = self.played.expansion, len(self._signs.low)
+        expansion, count = self.played.expansion, self.played.clients
         balls = expansion.ball_of(distances[-1:])[0] + 1
         curvatures = expansion.curvatures.T[:balls] * (np.arange(count) != self.client)
         receipts = (Interval.of(curvatures) + 2 * self.played.losses.convexity) * self._signs * self.constant
@@ -75,7 +75,7 @@ class BackwardStep:
 
             V(r) = max_level min_ν [ K(r, ν) + νq²r² − Cn₀² + max_cell (B_level(y⁺) − ν(y⁻)²) ]
         """
-        played, client, count = self.played, self.client, len(self._signs.low)
+        played, client = self.played, self.client
         convexity, ball = abs(played.losses.convexity), played.expansion.ball_of(nodes)
         curvature = above(played.expansion.curvatures[client, ball])
         largest_n0 = above(curvature * nodes)
@@ -86,28 +86,31 @@ class BackwardStep:
         cost = lie_cost(played, self.constant)
         lies = branches(actions, self.following_costate, played.gradients[client], edges[1:], played.share, cost)
         cell_ends = above(played.contraction.high * nodes)
-        best = above(best_lies(following, grid, list(lies), float(cost.low), cell_ends))
+        best_lies = BestLies(following, grid, list(lies), float(cost.low), cell_ends)
 
         prices = grid.prices(float(cost.low))
         paid = above(self.remainder(prices, nodes)) + above(prices[:, None] * cell_ends**2)
         refunds = above(-prices[:, None] * np.append(0, cell_ends[:-1]) ** 2)
-        shrinkage = self.contraction_rates[ball] / (count * curvature)
+        shrinkage = self.contraction_rates[ball] / (played.clients * curvature)
         from_penalty, squares = above(convexity * nodes), above(cell_ends**2)
 
         values = np.full(len(nodes), -np.inf)
-        for least_n, lie in zip(edges[:-1], best, strict=True):
-            n0 = np.maximum(below(least_n - from_penalty), 0)
-            y_squared = squares + above(-shrinkage * n0**2)
-            possible = np.flatnonzero((n0 <= largest_n0) & (y_squared >= 0))
+        # Where n⁺ ≤ mr, the next level up has n₀ = 0 as well, and its lies include this level's.
+        needed = [*np.searchsorted(from_penalty, edges[1:-1]), len(nodes)]
+        for level, (least_n, count) in enumerate(zip(edges[:-1], needed, strict=True)):
+            n0 = np.maximum(below(least_n - from_penalty[:count]), 0)
+            y_squared = squares[:count] + above(-shrinkage[:count] * n0**2)
+            possible = np.flatnonzero((n0 <= largest_n0[:count]) & (y_squared >= 0))
             last_cell = np.minimum(np.searchsorted(cell_ends, above(np.sqrt(y_squared[possible]))), possible)
-            over_cells = np.maximum.accumulate(lie + refunds, axis=1).take(last_cell, axis=1)
+            cells = above(best_lies(level, count)) + refunds[:, :count]
+            over_cells = np.maximum.accumulate(cells, axis=1).take(last_cell, axis=1)
             total = (paid.take(possible, axis=1) + over_cells).min(axis=0) + above(-self.constant * n0[possible] ** 2)
             values[possible] = np.maximum(values[possible], total)
         return CostToGo.tightened(nodes, above(values) + above(self.costate.error * nodes))
 
     @cached_property
     def _signs(self) -> Interval:
-        count = len(self.played.gradients.low)
+        count = self.played.clients
         return Interval.of(np.where(np.arange(count) == self.client, 1.0 - count, 1.0)) / (count - 1)
 
 

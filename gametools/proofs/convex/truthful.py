@@ -22,10 +22,14 @@ class TruthfulRound:
     gradients: Interval
     """ḡ, (N, d)."""
 
+    @property
+    def clients(self) -> int:
+        return len(self.gradients.low)
+
     @cached_property
     def share(self) -> Interval:
         """h = γ/N, by which one message moves the model."""
-        return Interval.of(self.step_size) / len(self.gradients.low)
+        return Interval.of(self.step_size) / self.clients
 
     @cached_property
     def contraction(self) -> Interval:

@@ -5,7 +5,7 @@ import pytest
 
 from gametools.game.actions import ActionSet
 from gametools.proofs.convex.grid import CostToGo, Grid
-from gametools.proofs.convex.lies import Branch, ConcaveMajorant, best_alignment, best_lies, branches
+from gametools.proofs.convex.lies import BestLies, Branch, ConcaveMajorant, best_alignment, branches
 from gametools.proofs.convex.outward import Interval
 from tests.proofs.convex.inequalities import directions, length, random_scalings
 
@@ -86,7 +86,8 @@ def test_the_best_lie_is_at_least_that_of_brute_force_and_near_it(cost, least, m
     lies = [Branch(slopes, np.full(4, least), np.full(4, most), np.full(4, offset)) for offset in (0.25, 0.0)]
     w = np.linspace(least, min(most, 15), 3000)
     brute = np.max(0.25 + slopes[:, None, None] * w - cost * w**2 + following(distances[:, None] + w), axis=-1)
-    slack = best_lies(following, grid, lies, cost, distances) - brute
+    best = BestLies(following, grid, lies, cost, distances)
+    slack = [best(level, len(distances)) for level in range(len(slopes))] - brute
     assert 0 <= slack.min() <= slack.max() < 0.06
 
 
