@@ -17,11 +17,12 @@ from threadpoolctl import threadpool_limits
 import gametools as gt
 from gametools.proofs.convex.bound import convex_bound
 from gametools.proofs.refusal import Refusal
-from tests.proofs.convex.games import play, random_game
+from tests.proofs.convex.games import losses, play, random_game
 from tests.proofs.convex.inequalities import HUGE, REFERENCE_ERROR, Proof
 
 EPSILON = 1e-3
-IRIS = {"clients.model": "softmax", "clients.data": "sklearn:iris", "clients.count": 3}
+DIFFERENCE_STEP = 1e-6
+IRIS = {"clients.model": "softmax", "clients.data": "sklearn:iris"}
 WINE = {**IRIS, "clients.data": "sklearn:wine"}
 ROWS = [
     *[(0.1, step, rounds, {}) for step in (0.18, 0.3) for rounds in (20, 50, 200)],
@@ -32,8 +33,10 @@ ROWS = [
     (0.1, 0.18, 20, {"clients.split": "iid"}),
     (0.1, 0.18, 20, {"clients.split": "dirichlet"}),
     (0.1, 0.18, 20, {"clients.holdout": 0.25}),
+    (0.1, 0.18, 5, {"deviation.scalings": "|a|>=1"}),
     (0.1, 0.18, 20, {"deviation.scalings": "|a|>=1"}),
-    (0.1, 0.3, 20, IRIS),
+    (0.1, 0.18, 20, IRIS),
+    (0.1, 0.18, 20, WINE),
     (0.1, 0.3, 20, WINE),
 ]
 
@@ -44,23 +47,40 @@ def load(l2, step, rounds, changes):
     return gt.load(tables, overrides=changes).game
 
 
-def climb(game, client, start):
-    """The gain that L-BFGS-B reaches from these scalings, with their signs held."""
-    truthful, step = play(game, client, np.ones((1, game.rounds)))[0][0], 1e-7
+def utility_and_slopes(game, client, scalings):
+    """By one backward pass, in which each product with a Hessian is a difference of gradients."""
+    utilities, models, stepped = play(game, client, scalings[None])
+    costate, slopes = -losses(game, models[-1, 0], scored=True)[1][client], np.zeros(game.rounds)
+    own, everyone = np.arange(game.clients) == client, np.arange(game.clients)
+    for number in reversed(range(game.rounds)):
+        theta, factors = models[number, 0], np.where(own, scalings[number], 1)[:, None]
+        costate = costate if game.domain is None else game.domain.adjoint(stepped[number, 0], costate)
+        gradients, signs = losses(game, theta)[1], np.where(own, -1, 1 / (game.clients - 1))[:, None]
+        worth = (
+            2 * game.constants[number] * signs * factors * gradients - game.step_sizes[number] / game.clients * costate
+        )
+        slopes[number] = worth[client] @ gradients[client]
+        moved = losses(game, theta + DIFFERENCE_STEP * factors * worth)[1][everyone, everyone]
+        costate = costate + np.sum(moved - gradients, axis=0) / DIFFERENCE_STEP
+    return utilities[0], slopes
+
+
+def climbing_finds_nothing(game, client):
+    truth = np.ones(game.rounds)
+    truthful = utility_and_slopes(game, client, truth)[0]
 
     def loss(scalings):
-        gains = (play(game, client, scalings + step * np.eye(game.rounds + 1, game.rounds, -1))[0] - truthful) / EPSILON
-        return -gains[0], (gains[0] - gains[1:]) / step
+        utility, slopes = utility_and_slopes(game, client, scalings)
+        return (truthful - utility) / EPSILON, -slopes / EPSILON
 
-    bounds = np.transpose(game.actions.capped(HUGE).branch(start))
-    return -minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 30}).fun * EPSILON
+    bounds = np.transpose(game.actions.capped(HUGE).branch(truth))
+    return minimize(loss, truth, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-4}).fun >= -1
 
 
 def search_finds_nothing(game, client):
-    starts = [np.ones(game.rounds), game.actions.nearest(1 + 9 * np.eye(game.rounds)[-1])]
-    if any(climb(game, client, start) > EPSILON for start in starts):
-        return False
-    return Proof(game, client).search(generations=6, population=20)[0] <= EPSILON
+    return Proof(game, client).search(generations=4, population=12)[0] <= EPSILON and climbing_finds_nothing(
+        game, client
+    )
 
 
 def is_certified(game, client):
@@ -78,7 +98,7 @@ def least_constant(passes, game, constant, most):
         client, failed = waiting.pop(), None
         while not passes(game.with_constants(constant), client):
             failed, constant = constant, constant * 1.3
-            if constant > most:
+            if not constant <= most:
                 return np.nan
         if failed is not None:
             waiting = [other for other in range(game.clients) if other != client]
@@ -93,10 +113,9 @@ def least_constant(passes, game, constant, most):
 def table(*numbers):
     print("| l2 | step_size | rounds | also | search allows | certified | ratio | CPU seconds |\n" + "|---" * 8 + "|")
     for row in [ROWS[number] for number in numbers] or ROWS:
-        allowed = least_constant(search_finds_nothing, load(*row), 1e-4, 1)
-        certified, seconds = np.nan, np.nan
-        if np.isfinite(allowed):
-            certified = least_constant(is_certified, load(*row), allowed, 20 * allowed)
+        allowed = least_constant(climbing_finds_nothing, load(*row), row[1] / 100, 1)
+        allowed = least_constant(search_finds_nothing, load(*row), allowed, 1)
+        certified, seconds = least_constant(is_certified, load(*row), allowed, 20 * allowed), np.nan
         if np.isfinite(certified):
             game, began = load(*row).with_constants(certified), time.process_time()
             assert all(is_certified(game, client) for client in range(game.clients))
