@@ -129,7 +129,7 @@ def random(count=525, first=0):
     for seed in range(first, first + count):
         game = random_game(seed)
         proof, rounds = Proof(game, seed % game.clients, seed), range(game.rounds)
-        excesses = {"reward": proof.reward_excess()}
+        excesses = {"reward": proof.reward_excess(), "budget": proof.budget_excess()}
         for step in ("curvature", "remainder", "contraction"):
             excesses[step] = max(getattr(proof, f"{step}_excess")(number) for number in (rounds[0], rounds[-1]))
         try:
@@ -137,6 +137,7 @@ def random(count=525, first=0):
         except Refusal:
             tally["refused"] += 1
         else:
+            excesses["last stage"] = proof.last_stage_excess()
             gain, excesses["reach"] = proof.search()
             excesses |= {"round": max(map(proof.round_excess, rounds)), "search": gain - bound - REFERENCE_ERROR}
             tally.update(

@@ -40,8 +40,8 @@ def reach_of(game: Game, client: int, path: TruthfulPath, reward: Reward) -> Rea
     ceiling, budget = np.inf, np.inf
     if game.constants.min() > 0:
         within = np.minimum(_CANDIDATES, max(confined))
-        budgets = _budget_within(game, client, path, reward, within)
-        drift, leverage = _drift_and_leverage(game, client, path)
+        budgets = budget_within(game, client, path, reward, within)
+        drift, leverage = drift_and_leverage(game, client, path)
         ruled_out = np.flatnonzero(above(drift + np.sqrt(leverage) * np.sqrt(budgets)) < _CANDIDATES)
         if len(ruled_out):
             ceiling, budget = _CANDIDATES[ruled_out[0]], budgets[ruled_out[0]]
@@ -66,8 +66,8 @@ def reach_of(game: Game, client: int, path: TruthfulPath, reward: Reward) -> Rea
     return Reach(np.array(models), np.array(stepped))
 
 
-def _budget_within(game: Game, client: int, path: TruthfulPath, reward: Reward, distances: Array) -> Array:
-    """budget(ρ) at each of the ``distances``."""
+def budget_within(game: Game, client: int, path: TruthfulPath, reward: Reward, distances: Array) -> Array:
+    """budget(ρ) at the ``distances``. ``game``, ``client``, ``path`` and ``reward`` are as in ``reach_of``."""
     others = np.arange(game.clients) != client
     total = Interval.of(reward.change(distances))
     for played, constant in zip(path.rounds, game.constants, strict=True):
@@ -98,8 +98,11 @@ def _free_lie(game: Game) -> float:
     return min(1 - game.actions.low, 2.0)
 
 
-def _drift_and_leverage(game: Game, client: int, path: TruthfulPath) -> tuple[float, float]:
-    """drift and S, from ‖δ′‖ ≤ q‖δ‖ + h·free·‖g_i‖ + hw, with ‖g_i‖ ≤ offset + rate·‖δ‖."""
+def drift_and_leverage(game: Game, client: int, path: TruthfulPath) -> tuple[float, float]:
+    """drift and S, for ``client`` in ``game`` around the truthful ``path``.
+
+    A round has ‖δ′‖ ≤ q‖δ‖ + h·free·‖g_i‖ + hw, where ‖g_i‖ ≤ offset + rate·‖δ‖.
+    """
     drifts, leverages = [0.0], [0.0]
     for played, constant in zip(path.rounds, game.constants, strict=True):
         losses, share, convexity = played.losses, played.share.high, abs(played.losses.convexity)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gametools.proofs.convex.bound import stages
 from gametools.proofs.convex.outward import Interval
-from gametools.proofs.convex.reach import reach_of
+from gametools.proofs.convex.reach import budget_within, drift_and_leverage, reach_of
 from gametools.proofs.convex.recursion import BackwardStep
 from gametools.proofs.convex.reward import Reward
 from gametools.proofs.convex.supply import held_out_losses, training_losses
@@ -139,6 +139,12 @@ class Proof:
             excess(change, self.reward.change(distances)),
         )
 
+    def last_stage_excess(self):
+        final, (costate, value) = self.models[-1], self.stages[-1]
+        delta = value.nodes[:, None] * directions(self.rng, len(value.nodes), self.game.dimension)
+        change = reward(self.game, self.client, final + delta) - reward(self.game, self.client, final)
+        return excess(change - delta @ costate, value.values)
+
     def round_excess(self, number):
         """The recursion's own inequality, at random states and lies within reach."""
         game, (now, later) = self.game, self.stages[number : number + 2]
@@ -151,6 +157,23 @@ class Proof:
         left = received + after @ later.costate + later.cost_to_go(length(after)) - delta @ now.costate
         within = length(stepped - self.stepped[number]) <= self.reach.stepped[number]
         return excess(np.where(within, left, -np.inf), now.cost_to_go(distances))
+
+    def budget_excess(self):
+        """The two inequalities behind the reach, which hold for every strategy, gaining or not."""
+        game, client = self.game, self.client
+        if not game.constants.all():
+            return -np.inf
+        scalings = random_scalings(self.rng, game.actions, self.points, game.rounds)
+        scalings[::2] = scalings[::2, :1]
+        utilities, models, stepped = self.run(scalings)
+        sizes = length(losses(game, models[:-1])[1][:, :, client]).T
+        cost = (np.maximum(np.abs(scalings) - 1, 0) * sizes) ** 2 @ game.constants
+        budget = budget_within(game, client, self.path, self.reward, length(models - self.models[:, None]).max(axis=0))
+        drift, leverage = drift_and_leverage(game, client, self.path)
+        return max(
+            excess(utilities - self.truthful + cost, budget, cost),
+            excess(length(stepped - self.stepped[:, None]).max(axis=0), drift + np.sqrt(leverage * cost)),
+        )
 
     def search(self, generations=12, population=60):
         """The best gain found, and the excess of any gaining strategy over the reach.

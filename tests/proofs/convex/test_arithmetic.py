@@ -7,8 +7,10 @@ import mpmath
 import numpy as np
 import pytest
 
+from gametools.game.quadratics import Quadratics
 from gametools.proofs.convex.eigenvalues import OuterProducts, top_eigenvalues
 from gametools.proofs.convex.outward import Interval, above, below
+from gametools.proofs.convex.quadratic import QuadraticLosses
 from gametools.proofs.convex.supply import training_losses
 from gametools.proofs.convex.truthful import truthful_path
 from tests.proofs.convex.games import random_game
@@ -131,3 +133,14 @@ def test_the_truthful_path_encloses_the_exact_one(seed):
             theta = np.clip(theta, precise(game.domain.low), precise(game.domain.high))
     assert_encloses(path.final, theta, precise)
     assert path.final.error < 1e-9
+
+
+def test_the_errors_of_the_rounds_add_up_as_far_as_the_steps_keep_them():
+    class Blurred(QuadraticLosses):
+        def gradients(self, theta):
+            return super().gradients(theta).widened(1e-3)
+
+    losses = Blurred.given(Quadratics.around(np.array([[0.0], [1.0]]), np.ones((2, 1))), 0.1)
+    path = truthful_path(losses, np.zeros(1), np.full(3, 0.1), None)
+    assert path.final.radius == pytest.approx([1e-4 * (1 + 0.9 + 0.81)])
+    assert path.rounds[2].gradients.radius == pytest.approx(1e-3 + 1e-4 * 1.9)

@@ -19,12 +19,14 @@ def test_the_constants_of_the_losses_hold(seed):
     assert proof.remainder_excess(last) <= 0
     assert proof.contraction_excess(last) <= 0
     assert proof.reward_excess() <= 0
+    assert proof.budget_excess() <= 0
 
 
 @pytest.mark.parametrize("seed", range(42))
 def test_every_round_holds_and_no_search_beats_the_bound(seed):
     proof = proof_of(seed)
     assert max(map(proof.round_excess, range(proof.game.rounds))) <= 0
+    assert proof.last_stage_excess() <= 0
     gain, beyond_reach = proof.search(generations=4, population=30)
     assert beyond_reach <= 0
     assert gain <= proof.bound + REFERENCE_ERROR
