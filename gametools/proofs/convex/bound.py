@@ -91,13 +91,13 @@ def stages(game: Game, client: int, resolution: int = 0) -> Iterator[Stage]:
         raise Refusal(f"The proof takes a client below {game.clients}, and a resolution from 0 to {MAX_RESOLUTION}.")
     if failed := obstacles(game):
         raise Refusal(" ".join(failed))
-    training = _training_of(game)
+    client, training = int(client), _training_of(game)
     path = training.path
     reward = Reward.of(game, client, training.scored, path.final)
     reach = reach_of(game, client, path, reward)
     price_of_a_move = 2 * game.clients * np.mean(game.constants / game.step_sizes)
     break_even = reward.gradient.norm().high / price_of_a_move if price_of_a_move else np.inf
-    grid = Grid.of(path, client, break_even, reach.stepped.max(), resolution)
+    grid = Grid.of(path, client, break_even, reach.stepped.max(), int(resolution))
 
     nodes = grid.nodes(reach.models[-1])
     costate, value = reward.gradient.middle, CostToGo.tightened(nodes, reward.remainder(nodes))

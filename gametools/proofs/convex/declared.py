@@ -19,7 +19,7 @@ from gametools.proofs.convex.outward import Interval, above
 from gametools.proofs.refusal import Refusal
 from gametools.tables.partition import Rows
 
-GRADIENT_ERROR = 1e-13
+GRADIENT_ERROR = 1e-11
 """The model's gradient is taken to be this accurate, relative to ‖∇f‖ + H(1 + ‖θ‖)."""
 _PROBES = 24
 _POWER_ITERATIONS = 6
@@ -116,7 +116,10 @@ class DeclaredLosses(ConvexLosses):
 
     def _evaluate(self, client: int, theta: Array) -> tuple[Array, Array]:
         rows = self._clients[client]
-        gradient = self._model.gradient(theta, rows.features, rows.target)
+        with np.errstate(all="ignore"):  # an overflow inside the model may be harmless, as in 1/(1 + exp(z))
+            gradient = self._model.gradient(theta, rows.features, rows.target)
+        if not np.isfinite(gradient).all():
+            raise Refusal(f"The gradient of {self._model.name} is not finite for every θ. Guard it against overflow.")
         return gradient, GRADIENT_ERROR * (_length(gradient) + self.smoothness[client] * (1 + _length(theta)))
 
 

@@ -53,10 +53,18 @@ def branches(
     if not actions.hollow:
         yield Branch((alignment + 2 * cost * moves).high, zero, most, zero)
         return
-    # A flip has w ≥ 2h‖g_i‖, and is free at that end. One shorter than the level's longest free flip is rounded up.
-    free = 2 * moves.high
-    rounding_up = above(np.maximum(-alignment, 0) * (free - 2 * moves.low))
-    yield Branch((alignment + Interval.of(cost.low) * free).high, free, np.maximum(most, free), rounding_up)
+    # A flip has w ≥ 2h‖g_i‖, and is free at that end. All flips up to the level's longest free one count as that one.
+    free, shortest = 2 * moves.high, 2 * moves.low
+    gain = (
+        Interval.of(alignment) * free + Interval.of(np.maximum(-alignment, 0)) * (free - Interval.of(shortest))
+    ).high
+    if cost.low > 0:  # a = −1 gains 2hλ′·g_i, and going e further adds at most e (λ′·ĝ − 2kh‖g_i‖) − ke²
+        linear = (gradient * costate).sum() + Interval.of(costate).norm() * changes
+        further = (alignment - cost * shortest).clip(0).square() / (4 * cost.low)
+        gain = np.minimum(gain, (2 * share * linear + further).high)
+    slope = (alignment + Interval.of(cost.low) * free).high
+    offset = gain - (slope - Interval.of(cost.low) * free) * free
+    yield Branch(slope, free, np.maximum(most, free), offset.high)
 
 
 def best_alignment(direction: Array, gradient: Interval, changes: Array) -> Array:

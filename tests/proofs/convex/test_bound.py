@@ -63,7 +63,7 @@ def test_softmax_on_real_rows_is_certified():
 
 def test_a_finer_grid_is_tighter_and_the_bound_repeats():
     game = game_of(PAIR, {"protocol.rounds": 2, "protocol.domain": {"radius": 3}})
-    bounds = [convex_bound(game, 1, resolution) for resolution in (0, 1, MAX_RESOLUTION, 0)]
+    bounds = [convex_bound(game, 1, resolution) for resolution in (0, 1.0, MAX_RESOLUTION, 0)]
     assert bounds[3] == bounds[0] > bounds[1] > bounds[2]
 
 
@@ -147,6 +147,19 @@ def test_declared_constants_give_a_bound_with_a_caveat():
 def test_a_declared_constant_that_is_too_small_is_refused(key, factor):
     with pytest.raises(Refusal, match=f"{key} = .* is too small"):
         convex_bound(own_model(LogCosh(**{key: factor})), 0)
+
+
+def test_an_overflow_in_a_model_is_refused_only_if_it_spoils_the_gradient():
+    class ByExponentials(LogCosh):
+        def gradient(self, theta, features, target):
+            odds = np.exp(2 * self.errors(theta, features, target))
+            slopes = 1 - 2 / (odds + 1) if self.factors else (odds - 1) / (odds + 1)
+            return np.einsum("...n,...np->...p", slopes, features) / target.shape[-1]
+
+    far = {"start": np.array([400.0, 0.0])}
+    assert convex_bound(dataclasses.replace(own_model(ByExponentials(smoothness=1)), **far), 0) >= 0
+    with pytest.raises(Refusal, match="not finite"):
+        convex_bound(dataclasses.replace(own_model(ByExponentials()), **far), 0)
 
 
 def test_a_model_that_is_not_convex_is_refused():
