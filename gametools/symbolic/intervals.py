@@ -16,7 +16,7 @@ from gametools.symbolic.substitution import RATIONALS, Irrational, value_at
 from gametools.symbolic.syntax import Number, Operation, Power, Term, is_transcendental, walk
 
 MAX_DIGITS = 20_000
-MAX_TRANSCENDENTAL_DIGITS = 500
+QUICK_DIGITS = 500
 _FIRST_DIGITS = 30
 
 
@@ -104,13 +104,13 @@ def enclose(term: Term, digits: int) -> Interval:
         raise Undecided from None
 
 
-def sign(term: Term) -> int:
-    """The sign of a term that is defined."""
+def sign(term: Term, max_digits: int = MAX_DIGITS) -> int:
+    """The sign of a term that is defined. Raises `Undecided` if this many digits do not show it."""
     with suppress(Irrational):
         value = value_at(term, {}, RATIONALS)
         return (value > 0) - (value < 0)
     gap = math.inf if is_transcendental(term) else _separation(term)
-    limit = MAX_DIGITS if gap < MAX_DIGITS else MAX_TRANSCENDENTAL_DIGITS
+    limit = max_digits if gap < max_digits else QUICK_DIGITS
     digits = _FIRST_DIGITS
     while True:
         with suppress(Undecided):

@@ -10,7 +10,7 @@ import z3
 from z3.z3num import Numeral
 
 from gametools.symbolic import syntax
-from gametools.symbolic.intervals import Undecided, enclose, sign
+from gametools.symbolic.intervals import MAX_DIGITS, QUICK_DIGITS, Undecided, enclose, sign
 from gametools.symbolic.substitution import RATIONALS, Arithmetic, Irrational, holds_at, value_at
 from gametools.symbolic.syntax import RELATIONS, Comparison, Connective, Number, Operation, Power, Statement, Term
 
@@ -23,13 +23,14 @@ class TermPoint:
 
     def __init__(self, values: Mapping[str, Term]) -> None:
         self.values = values
+        self.max_digits = QUICK_DIGITS if values else MAX_DIGITS  # a search tries many points
 
     def holds(self, statement: Statement) -> bool:
         """Whether it is shown that the statement holds here."""
         if isinstance(statement, Connective):
             return (all if statement.name == "and" else any)(map(self.holds, statement.parts))
         with suppress(Undecided):
-            return is_true(syntax.substituted(statement, self.values))
+            return is_true(syntax.substituted(statement, self.values), self.max_digits)
         return False
 
     def shown(self, term: Term) -> str:
@@ -37,7 +38,7 @@ class TermPoint:
         with suppress(Irrational):
             return str(value_at(term, {}, RATIONALS))
         with suppress(Undecided):
-            if sign(term) == 0:
+            if sign(term, self.max_digits) == 0:
                 return "0"
         for digits in 40, 500:
             with suppress(Undecided):
@@ -50,12 +51,14 @@ class TermPoint:
         return {name: _term_text(value) for name, value in sorted(self.values.items())}
 
 
-def is_true(statement: Statement) -> bool:
+def is_true(statement: Statement, max_digits: int = MAX_DIGITS) -> bool:
     """The truth of a statement with no symbols. Raises `Undecided` if intervals do not settle it."""
     if isinstance(statement, Connective):
-        return (all if statement.name == "and" else any)(map(is_true, statement.parts))
+        return (all if statement.name == "and" else any)(is_true(part, max_digits) for part in statement.parts)
     return all(
-        RELATIONS[each.relation](0 if each.left == each.right else sign(syntax.difference(each.left, each.right)), 0)
+        RELATIONS[each.relation](
+            0 if each.left == each.right else sign(syntax.difference(each.left, each.right), max_digits), 0
+        )
         for each in (*syntax.requirements(statement), statement)
     )
 
@@ -90,14 +93,16 @@ class AlgebraicPoint:
 Point = TermPoint | AlgebraicPoint
 
 
-def point_of(model: Any, variables: Mapping[str, Any]) -> Point:
+def point_of(model: Any, variables: Mapping[str, Any], statement: Statement) -> Point | None:
+    """Z3's model as a point, if the statement does hold there."""
     values = {
         name: Numeral(model.eval(variable, model_completion=True).translate(z3.main_ctx()))
         for name, variable in variables.items()
     }
+    points: list[Point] = [AlgebraicPoint(values)]
     if all(value.is_rational() for value in values.values()):
-        return TermPoint({name: Number(value.as_fraction()) for name, value in values.items()})
-    return AlgebraicPoint(values)
+        points.insert(0, TermPoint({name: Number(value.as_fraction()) for name, value in values.items()}))
+    return next((point for point in points if point.holds(statement)), None)
 
 
 def _exact_text(value: Any) -> str:

@@ -1,11 +1,12 @@
 """Find a point where a statement holds, or show that there is none.
 
-Several methods take turns, each as a generator that yields None after a turn without an answer.
+Several methods share the time, each as a generator that yields None after a turn without an answer.
 A point counts only once it has been substituted back.
 """
 
 import itertools
 import random
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
@@ -23,7 +24,10 @@ _SIMPLE_VALUES = tuple(map(Fraction, ("0", "1", "-1", "2", "-2", "1/2", "-1/2", 
 _NODES_SPENT_ON_SIMPLE_POINTS = 5_000
 _FIRST_ATTEMPT_MILLISECONDS = 250
 _DESCENTS = 8
-_REFINEMENTS, _REFINEMENTS_IN_A_TURN = 150, 15
+_LARGEST_DESCENT = 50_000  # nodes times symbols
+_REFINEMENTS = 150
+_HEAD_START_SECONDS = 0.1
+_MOST_HIDDEN_POWERS = 8
 _MANY_ROOTS = 3
 
 _Turns = Iterator[Point | Literal["nowhere"] | None]
@@ -40,14 +44,15 @@ def satisfy(statement: Statement) -> Point | None:
             return TermPoint({}) if is_true(statement) else None
     if point := search.simple_point():
         return point
-    methods = search.methods()
-    while methods:
-        for method in list(methods):
-            outcome = next(method, "given up")
-            if outcome == "given up":
-                methods.remove(method)
-            elif outcome:
-                return None if isinstance(outcome, str) else outcome
+    spent = {method: turn * _HEAD_START_SECONDS for turn, method in enumerate(search.methods())}
+    while spent:
+        method, started = min(spent, key=spent.__getitem__), time.monotonic()
+        outcome = next(method, "given up")
+        spent[method] += time.monotonic() - started
+        if outcome == "given up":
+            del spent[method]
+        elif outcome:
+            return None if isinstance(outcome, str) else outcome
     raise Undecided("the known bounds on exp and log do not settle it, and no counterexample was found")
 
 
@@ -63,9 +68,9 @@ class _Search:
     def methods(self) -> list[_Turns]:
         if self.transcendental:
             return [self.by_facts(), self.by_descent() if self.names else self.by_contradiction()]
-        # Z3 can overrun its turn on a high degree or many roots, so there it goes last.
-        if any(map(is_high_power, self.nodes)):
-            return [self.by_facts(), self.by_descent(), self.by_orderings(), self.by_solver()]
+        # Z3 can overrun its turn on a high degree or many roots, so there others go first.
+        if 0 < len(set(filter(is_high_power, self.nodes))) <= _MOST_HIDDEN_POWERS:
+            return [self.by_facts(), self.by_descent(), self.by_solver(), self.by_orderings()]
         roots = {node for node in self.nodes if isinstance(node, Power) and node.exponent.denominator > 1}
         if len(roots) >= _MANY_ROOTS:
             return [self.by_descent(), self.by_solver()]
@@ -97,8 +102,7 @@ class _Search:
         for attempt in itertools.count():
             outcome, model = _check(encoding, [formula], attempt)
             if outcome == z3.sat:
-                point = point_of(model, encoding.variables)
-                if not point.holds(self.statement):
+                if not (point := point_of(model, encoding.variables, self.statement)):
                     raise Undecided("the solver's counterexample failed when substituted back")
                 yield point
             yield "nowhere" if outcome == z3.unsat else None
@@ -108,15 +112,14 @@ class _Search:
         encoding = Encoding(self.names, hide_powers=True)
         formulas = [encoding.holds(self.statement) == holding, *exponentials.first_facts(encoding.exponentials)]
         groups, attempt = None, 0
-        for refinement in range(1, _REFINEMENTS):
+        for _ in range(_REFINEMENTS):
             outcome, model = _check(encoding, formulas, attempt)
             if outcome != z3.sat:
                 attempt += 1
                 yield "nowhere" if outcome == z3.unsat else None
                 continue
             values = {name: exponentials.approximate(model, x) for name, x in encoding.variables.items()}
-            if (point := self.rounded(values)) or refinement % _REFINEMENTS_IN_A_TURN == 0:
-                yield point
+            yield self.rounded(values)
             groups = groups or exponentials.further_facts(encoding.exponentials)
             if not (broken := exponentials.broken_facts(model, encoding.exponentials, groups)):
                 return
@@ -130,7 +133,7 @@ class _Search:
     def by_descent(self) -> _Turns:
         from gametools.symbolic.descent import dependent_symbols, promising_points
 
-        for seed in range(_DESCENTS if self.free else 0):
+        for seed in range(_DESCENTS if 0 < len(self.free) * len(self.nodes) <= _LARGEST_DESCENT else 0):
             for values in promising_points(self.reduced, self.free, seed):
                 if point := self.rounded(values):
                     yield point
@@ -145,7 +148,7 @@ class _Search:
             pinned = syntax.substituted(self.statement, {name: Number(value) for name, value in rounding.items()})
             pins = [encoding.variables[name] == str(value) for name, value in rounding.items()]
             outcome, model = _check(encoding, [encoding.holds(pinned), *pins], 0)
-            if outcome == z3.sat and (point := point_of(model, encoding.variables)).holds(self.statement):
+            if outcome == z3.sat and (point := point_of(model, encoding.variables, self.statement)):
                 return point
         return None
 

@@ -30,15 +30,23 @@ def _real(function):
     return checked
 
 
+def _unless_complex(function):
+    def checked(*values):
+        if any(isinstance(each, mpmath.mpc) for each in values):  # Python's root of a negative number
+            raise ZeroDivisionError
+        return function(*values)
+
+    return checked
+
+
+_FUNCTIONS = {"exp": mpmath.exp, "log": _real(mpmath.log), "sqrt": _real(mpmath.sqrt), "abs": abs, "max": max}
+
+
 def value(text, point):
     """Raises ZeroDivisionError where the text is undefined."""
     code = re.sub(r"(?<![\w.])[0-9.]+", r"mpf('\g<0>')", text).replace("^", "**")
-    result = eval(
-        code, {"mpf": mpmath.mpf, "exp": mpmath.exp, "log": _real(mpmath.log), "sqrt": _real(mpmath.sqrt)}, point
-    )
-    if isinstance(result, mpmath.mpc):
-        raise ZeroDivisionError
-    return result
+    functions = {name: _unless_complex(function) for name, function in _FUNCTIONS.items()}
+    return _unless_complex(lambda result: result)(eval(code, {"mpf": mpmath.mpf, **functions}, point))
 
 
 @mpmath.workdps(60)
