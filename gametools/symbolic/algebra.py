@@ -13,7 +13,9 @@ from gametools.symbolic.expressions import Expression
 MAX_SIZE = 30_000
 MAX_DEGREE = 60
 MAX_PRODUCTS = 10_000
-_MOST_TERMS_FACTORED = 120
+# SymPy's time to cancel and to factor soars with the number of terms and of symbols.
+_MOST_CANCELLED, _MOST_FACTORED = 1_000, 400  # terms times symbols
+_MOST_SYMBOLS_FACTORED, _MOST_SYMBOLS_GROUPED = 14, 8
 _LARGEST_GROUPED = 500
 _MEND = "Simplify the game, or use fewer players."
 
@@ -64,11 +66,13 @@ def _multiplied(first: dict[Expression, Expression], second: dict[Expression, Ex
 def factored(expression: Expression) -> Expression:
     """In lowest terms and factored, or as it is if that would take long."""
     atoms = list(sympy.ordered(_atoms(expression)))
-    field, *generators = sympy.field([sympy.Dummy() for _ in atoms] or "x", sympy.QQ)
-    values = dict(zip(atoms, generators, strict=False))
+    if not 0 < len(atoms) <= _MOST_SYMBOLS_FACTORED:
+        return expression
+    field, *generators = sympy.field([sympy.Dummy() for _ in atoms], sympy.QQ)
+    values = dict(zip(atoms, generators, strict=True))
 
-    def small(fraction: Expression) -> Expression:
-        if max(len(fraction.numer), len(fraction.denom)) > _MOST_TERMS_FACTORED:
+    def small(fraction: Expression, limit: int = _MOST_CANCELLED) -> Expression:
+        if max(len(fraction.numer), len(fraction.denom)) * len(atoms) > limit:
             raise OverflowError
         return fraction
 
@@ -84,12 +88,12 @@ def factored(expression: Expression) -> Expression:
         return functools.reduce(lambda a, b: small(a * b), [base] * abs(int(part.exp)))
 
     try:
-        fraction = convert(expression)
+        fraction = small(convert(expression), _MOST_FACTORED)
     except (OverflowError, ZeroDivisionError, HeuristicGCDFailed):
         return expression
     # Roots and calls stay hidden, so that nothing is rewritten inside them.
-    names = [atom if atom.is_Symbol else dummy for atom, dummy in zip(atoms, field.symbols, strict=False)]
-    result = sympy.factor(fraction.as_expr(*names)) if atoms else expression
+    names = [atom if atom.is_Symbol else dummy for atom, dummy in zip(atoms, field.symbols, strict=True)]
+    result = sympy.factor(fraction.as_expr(*names))
     return result.xreplace({name: atom for name, atom in zip(names, atoms, strict=True) if name != atom})
 
 
@@ -102,6 +106,8 @@ def grouped(expression: Expression) -> Expression:
         return expression
     if not (expression.is_Add and _is_expanded(expression)):
         return expression.func(*map(grouped, expression.args))
+    if len(expression.free_symbols) > _MOST_SYMBOLS_GROUPED:
+        return expression
     forms = [expression]
     for symbol in sympy.ordered(expression.free_symbols):
         forms.append(sympy.Add(*(key * factored(part) for key, part in by_monomial(expression, {symbol}).items())))

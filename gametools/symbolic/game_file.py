@@ -47,7 +47,7 @@ def read_game(path: str | os.PathLike[str], assume: Sequence[str] = ()) -> Game:
     try:
         keys = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        mend = 'Put each formula in straight quotes, as in cost = "(theta - mu_i)^2".'
+        mend = 'Write each line as in cost = "(theta - mu_i)^2", with straight quotes and plain spaces.'
         raise InputError(f"{path} is not valid TOML: {error}. {mend}") from None
     with _within(os.fspath(path)):
         return _game(keys, assume)
@@ -98,7 +98,7 @@ def _game(keys: dict[str, Any], assume: Sequence[str]) -> Game:
         moments[name] = mean, variance
     assumptions = {}
     for text in [*_listed(keys.get("assume", [])), *assume]:
-        assumptions[str(text).strip()] = _formula(text, "assume", [*known, *in_results], read=parse)
+        assumptions[" ".join(str(text).split())] = _formula(text, "assume", [*known, *in_results], read=parse)
     return Game(
         players=players,
         symbols=tuple(symbols),

@@ -24,7 +24,8 @@ def expected_terms(profile: Profile) -> list[Expression]:
     for term in cost.parts if isinstance(cost, Operation) and cost.name == "+" else [cost]:
         value = profile.value(term)
         mean, quiet = profile.mean(value), profile.mean(value, noisy=False)
-        means.append(factored(quiet) + factored(mean - quiet))
+        noise = factored(mean - quiet)
+        means.append(factored(mean) if noise == mean - quiet and noise.is_Add else factored(quiet) + noise)
     return means
 
 
@@ -61,7 +62,7 @@ class Incentives:
             yield step(f"`{total}` stands for the sum over the other players `j` of", monomial)
         if isinstance(self.game.cost, Operation) and len(self.terms) > 1:
             for text, mean in zip(self.game.cost.texts, self.terms, strict=True):
-                yield step(f"While the others are truthful, the mean of `{text}` is", mean)
+                yield step(f"While the others are truthful, the mean of `{' '.join(text.split())}` is", mean)
         yield step(f"The expected cost of playing `{self.action}` against truthful others", self.cost, "expected_cost")
 
     def best_response(self) -> Iterator[Step]:

@@ -50,7 +50,7 @@ class Profile:
         self.named_sums: dict[Expression, Expression] = {}  # the monomial for each sum that has no other name
         self._random_sums: dict[Expression, Expression] = {}
         self._draws: dict[Expression, tuple[Expression, Expression]] = {}
-        self._values: dict[tuple[str, int], Expression] = {}
+        self._values: dict[tuple[str | Term, int], Expression] = {}
         self._unfinished: set[tuple[str, int]] = set()
 
     def symbol(self, name: str, player: int) -> Expression:
@@ -74,7 +74,9 @@ class Profile:
         if isinstance(term, Symbol):
             return self._named(term.name[:-1] + "i", j) if term.name.endswith("_j") else self._named(term.name, i)
         if isinstance(term, Operation) and term.name in SUMS:
-            return within_limits(self._sum(term.parts[0], i, skip=term.name == "sum_others"))
+            if (term, i) not in self._values:
+                self._values[term, i] = within_limits(self._sum(term.parts[0], i, skip=term.name == "sum_others"))
+            return self._values[term, i]
         parts = [self.value(part, i, j) for part in syntax.children(term)]  # type: ignore[arg-type]
         need = syntax.requirement(term)
         if (need or (isinstance(term, Operation) and term.name not in "+*")) and any(map(self.is_random, parts)):

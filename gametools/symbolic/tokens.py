@@ -20,6 +20,7 @@ _WORDS = ("and", "or", "not")
 _HINTS = {
     "|": "Write abs(x) for |x|, and 'or' between alternatives.",
     "&": "Write 'and' between conditions.",
+    "–": "Write - for a minus sign.",
     "√": "Write sqrt(x).",
     **dict.fromkeys("[]{}", "Group with round brackets, and write x_1 for an indexed symbol."),
 }

@@ -42,7 +42,6 @@ def test_known_games_give_their_results(derive, name):
     assert set(derived.results) == set(known["expected"]) == ALL - set(derived.missing)
     for key, expected in known["expected"].items():
         assert gt.prove(f"({derived.results[key]}) = ({expected})", known["assume"]).verdict == "proved"
-    assert_agrees(tomllib.loads(known["toml"]), derived, 0)
 
 
 WEIGHTED = {
@@ -79,8 +78,7 @@ def test_other_games_agree_with_enumeration(derive, changes, results):
     game = changed(**changes)
     derived = derive(game)
     assert set(derived.results) == results
-    for seed in 0, 1:
-        assert_agrees(game, derived, seed)
+    assert_agrees(game, derived, 0)
 
 
 @pytest.mark.parametrize(

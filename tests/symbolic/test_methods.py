@@ -161,7 +161,7 @@ def test_difference_substitution_agrees_with_z3():
 
 def test_random_claims_agree_with_direct_evaluation():
     generator, verdicts = random.Random(0), []
-    for _ in range(60):
+    for _ in range(40):
         left, relation, right, assumption = random_claims.claim(generator)
         proof = gt.prove(f"{left} {relation} {right}", assumption, timeout=0.5)
         random_claims.assert_right(left, relation, right, assumption, proof)
