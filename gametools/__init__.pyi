@@ -11,6 +11,7 @@ from .files.replay import evaluate as evaluate
 from .files.scenario import Clients as Clients
 from .files.scenario import load as load
 from .files.steps import steps as steps
+from .files.verify import verify as verify
 from .gallery.figures import figures as figures
 from .game.finite import FiniteGame as FiniteGame
 from .game.scenario import Scenario as Scenario

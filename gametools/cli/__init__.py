@@ -3,6 +3,7 @@
 # Each is a function in the module of the same name, which imports the library only when it runs.
 COMMANDS = (
     "check",
+    "verify",
     "evaluate",
     "calibrate",
     "equilibrium",

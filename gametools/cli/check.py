@@ -1,5 +1,6 @@
 """``gametools check``."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,13 +13,14 @@ def check(
     scenario: options.ScenarioArgument,
     client: options.ClientOption = None,
     rigorous: Annotated[bool, typer.Option("--rigorous", help="Repeat the proof in interval arithmetic.")] = False,
+    proof: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a proof that `verify` checks.")] = None,
     plot: options.PlotOption = None,
     assignments: options.SetOption = None,
     engine: options.EngineOption = options.Engine.auto,
     allow_plugins: options.PluginsOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Can any client gain more than ε by scaling its updates?
+    """Can any client gain more than ε by lying?
 
     Exits with 0 (certified), 1 (violated), 3 (no-violation-found) or 4 (inconclusive); 2 is bad input.
     """
@@ -26,5 +28,5 @@ def check(
 
     with working(plot):
         opened = options.open_scenario(scenario, assignments, allow_plugins)
-        result = gametools.check(opened, client, engine=engine.value, rigorous=rigorous)
+        result = gametools.check(opened, client, engine=engine.value, rigorous=rigorous, proof=proof)
     finish(result, as_json, plot)

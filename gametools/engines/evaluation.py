@@ -13,14 +13,21 @@ from gametools.base.errors import InputError
 from gametools.base.report import Report, Table
 from gametools.base.result import Result
 from gametools.base.text import client_label, interval_text, number
+from gametools.engines.exact.mechanism import memory_of
 from gametools.engines.interface import Comparison
 from gametools.engines.select import choose_engine, engine_reason
+from gametools.game.feedback import READINGS, Feedback, attendances
 from gametools.game.fields import numbers
 from gametools.game.population import one_each
 from gametools.game.rules import Game
 from gametools.game.scenario import Scenario, require_scenario
 from gametools.game.strategy import Strategy, Vectors
 from gametools.game.wording import describe_strategy
+from gametools.tables.summary import DataSummary
+
+
+def data_notes(data: DataSummary | None) -> tuple[str, ...]:
+    return () if data is None else (data.sentence(),)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -39,24 +46,28 @@ class Evaluation(Comparison, Result):
     utilities: tuple[float, ...]
     losses: tuple[float, ...]
     payments: tuple[float, ...]
+    data: DataSummary | None
     scenario: dict[str, Any]
 
     def report(self) -> Report:
         labels = [client_label(index, name) for index, name in enumerate(self.names)]
         rows = tuple(zip(labels, self.utilities, self.losses, self.payments, strict=True))
         table = Table(("client", "utility", "loss", "payment"), rows)
-        return Report(self._headline(labels[self.client]), (table,), tuple(self._notes()))
+        return Report(
+            self._headline(" + ".join(labels[each] for each in self.strategy.players(self.client))),
+            (table,),
+            tuple(self._notes()),
+        )
 
     def _headline(self, label: str) -> str:
         if self.profile is None and self.strategy.kind == "truthful":
             return "Everyone reports truthfully."
         deed = describe_strategy(self.strategy) + (", while the others keep their scalings" if self.profile else "")
+        who = f"{'The coalition' if self.strategy.members else 'Client'} {label}"
         if math.isnan(self.gain):
-            return f"Training diverges in all {self.diverged} replicates when client {label} is {deed}."
+            return f"Training diverges in all {self.diverged} replicates when {who[0].lower()}{who[1:]} is {deed}."
         interval = f" (gain in {interval_text(self.gain_interval)})" if self.gain_interval else ""
-        return (
-            f"Client {label} {'gains' if self.gain >= 0 else 'loses'} {number(abs(self.gain), 6)}{interval} by {deed}."
-        )
+        return f"{who} {'gains' if self.gain >= 0 else 'loses'} {number(abs(self.gain), 6)}{interval} by {deed}."
 
     def _notes(self) -> Iterator[str]:
         if self.strategy.kind != "truthful" and not math.isnan(self.gain):
@@ -68,6 +79,7 @@ class Evaluation(Comparison, Result):
                 yield f"Training diverged in {self.diverged} replicates, which these numbers leave out."
         if not self.allowed:
             yield "The scenario's [deviation] table does not allow this strategy, so it is no witness."
+        yield from data_notes(self.data)
         yield f"Engine: {self.engine} ({self.engine_reason})."
 
 
@@ -77,10 +89,11 @@ def evaluate_strategy(
     game = require_scenario(scenario).game
     index = game.find_client(client)
     played = as_profile(game, 1.0 if profile is None else profile, "profile")
-    strategy = _as_strategy(game, played[index] if scalings is None else scalings)
-    played[index] = 1
+    strategy = checked_strategy(game, played[index] if scalings is None else scalings)
+    index = strategy.players(index)[0]
+    played[list(strategy.players(index))] = 1
     others = None if np.all(played == 1) else played
-    sampled = strategy.policy is not None or strategy.noise is not None
+    sampled = any(part.policy is not None or part.noise is not None for part in strategy.parts)
     chosen = choose_engine(game, "simulation" if sampled and engine == "auto" else engine)
     comparison = chosen.compare(index, strategy, others).fields()
     if comparison["diverged"] and not math.isfinite(comparison["gain"]):  # no replicate was left to measure
@@ -98,6 +111,7 @@ def evaluate_strategy(
         utilities=floats(outcome.utilities),
         losses=floats(outcome.losses),
         payments=floats(outcome.payments),
+        data=game.population.data,
         scenario=scenario.to_dict(),
     )
 
@@ -121,14 +135,60 @@ def as_profile(game: Game, scalings: ArrayLike, name: str) -> Array:
     return np.broadcast_to(table, (game.clients, game.rounds)).copy()
 
 
-def _as_strategy(game: Game, given: ArrayLike | Strategy) -> Strategy:
-    def per_round(values: Any, name: str) -> Array:
-        array = _numbers(values, 1, name)
-        return one_each(array.reshape(()) if array.size == 1 else array, game.rounds, name, "round")
-
+def checked_strategy(game: Game, given: ArrayLike | Strategy) -> Strategy:
+    """With a number for every round, and refused if it was made for another game."""
     if not isinstance(given, Strategy):
-        return Strategy.of(per_round(given, "scalings"))
+        return Strategy.of(_per_round(game, given, "scalings"))
+    members = given.members or (0,)
+    if (
+        len(set(members)) != len(members)
+        or len(members) != len(given.parts)
+        or not set(members) <= set(range(game.clients))
+    ):
+        raise InputError(
+            "The witness's members are not distinct clients of this game, with a strategy each. Check again."
+        )
     if given.policy is not None and not given.policy.fits(game.rounds, game.dimension):
         raise InputError("The witness's policy was made for other rounds or another dimension. Check again.")
-    noise = None if given.noise is None else per_round(given.noise, "noise")
-    return Strategy.of(per_round(given.scalings, "scalings"), noise, given.policy)
+    if given.feedback is not None and not _fits(given.feedback, game, len(members)):
+        raise InputError("The witness's feedback was made for other rounds, dimensions or rules. Check again.")
+    if any(part.policy or part.feedback or part.members for part in given.parts[1:]):
+        raise InputError("A coalition's partners can have only scalings, a bias and noise. Check again.")
+    return Strategy.joint(members, [_checked_part(game, part) for part in given.parts])
+
+
+def _per_round(game: Game, values: Any, name: str) -> Array:
+    array = _numbers(values, 1, name)
+    return one_each(array.reshape(()) if array.size == 1 else array, game.rounds, name, "round")
+
+
+def _checked_part(game: Game, part: Strategy) -> Strategy:
+    noise = None if part.noise is None else _per_round(game, part.noise, "noise")
+    bias = None if part.bias is None else _numbers(part.bias, 2, "bias")
+    if bias is not None and bias.shape != (game.rounds, game.dimension):
+        raise InputError(f"bias has shape {bias.shape}. Give {game.rounds} vectors of length {game.dimension}.")
+    return Strategy.of(
+        _per_round(game, part.scalings, "scalings"), noise, part.policy, bias=bias, feedback=part.feedback
+    )
+
+
+def _fits(feedback: Feedback, game: Game, members: int) -> bool:
+    held = memory_of(game)
+    try:
+        on_state, _, update = feedback.arrays
+        rounds, blocks, _, _ = on_state.shape
+    except ValueError:
+        return False
+    if blocks not in (1, game.dimension) or not set(feedback.reads) <= set(held) & set(READINGS) or members > 20:
+        return False
+    width, memory = game.dimension // blocks, 0 if update is None else update.shape[-2]
+    seen = width * sum(held[name] for name in feedback.reads) + memory + 1
+    sent = width * sum(map(len, attendances(members, feedback.by_presence)))
+    shapes = (sent, seen), (sent, sent), (memory, seen + sent + width)
+    is_shaped = all(
+        part is None or (part.shape == (rounds, blocks, *shape) and np.isfinite(part).all())
+        for part, shape in zip(feedback.arrays, shapes, strict=True)
+    )
+    return (
+        is_shaped and rounds == game.rounds and bool(feedback.reads) and (update is None or game.participation is None)
+    )

@@ -34,6 +34,14 @@ class Comparison:
     """How far rounding may have moved the gain."""
     diverged: int = 0
 
+    def without_tolerance(self) -> "Comparison":
+        """For a sampled gain beside a proof: its rounding goes into its interval, so as not to loosen the bound."""
+        assert self.gain_interval is not None
+        low, high = self.gain_interval
+        return Comparison(
+            **{**self.fields(), "gain_interval": (low - self.tolerance, high + self.tolerance), "tolerance": 0.0}
+        )
+
     def fields(self) -> dict[str, Any]:
         """As keyword arguments for a result that extends this class."""
         return {field.name: getattr(self, field.name) for field in fields(Comparison)}

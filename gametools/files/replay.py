@@ -46,7 +46,7 @@ def evaluate(
         index, scalings = replay.client, replay.strategy
         profile = replay.profile if profile is None else profile
     elif witness is not None:
-        if index is None:
+        if index is None and not getattr(witness, "members", None):
             raise InputError("A bare witness does not say whose it is. Give the client too, or the whole result.")
         scalings = witness
     return evaluate_strategy(scenario, index or 0, scalings, profile, engine)

@@ -68,7 +68,11 @@ def load(
         tables, folder = _parse(read_text(path, "the scenario file", MAX_SCENARIO_BYTES), path), path.parent
     else:
         raise InputError(f"A scenario is given by a path, a name or a dict, not by {brief(source)}.")
-    tables = with_changes(tables, overrides or {})
+    return from_tables(with_changes(tables, overrides or {}), folder, allow_plugins)
+
+
+def from_tables(tables: dict[str, Any], folder: Path, allow_plugins: bool) -> Scenario:
+    """Paths in the tables are relative to ``folder``."""
     for section, key in PLUGIN_KEYS:
         table = tables.get(section)
         if isinstance(table, Mapping) and names_a_plugin(table.get(key)):

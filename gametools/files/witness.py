@@ -30,7 +30,7 @@ class Replay:
 def read_witness(source: str | os.PathLike[str] | Result, client: int | None, scenario: Scenario) -> Replay:
     """From a result of ``check`` (its worst client by default), ``calibrate``, ``equilibrium`` or ``evaluate``."""
     where = "The result" if isinstance(source, Result) else os.fspath(source)
-    result = source.to_dict() if isinstance(source, Result) else _read_result(where)
+    result = source.to_dict() if isinstance(source, Result) else read_result(where)
     try:
         replay = _replay(result, client)
         played_by = result.get("scenario", {}).get("clients", {})
@@ -49,7 +49,7 @@ def read_witness(source: str | os.PathLike[str] | Result, client: int | None, sc
     return replay
 
 
-def _read_result(path: str) -> Any:
+def read_result(path: str) -> Any:
     text = read_text(path, "the result file", MAX_RESULT_BYTES)
     try:
         result = json.loads(text)
@@ -64,12 +64,16 @@ def _read_result(path: str) -> Any:
 
 
 def _replay(result: Any, client: int | None) -> Replay:
+    if "members" in result and "kind" in result:  # a coalition's witness by itself
+        return Replay(result["members"][0], TypeAdapter(Strategy).validate_python(result))
     if "scalings" in result:
         profile = TypeAdapter(Vectors).validate_python(result["scalings"])
         if (client or 0) >= len(profile):
             raise InputError(f"The result has {len(profile)} clients, so no client {client}.")
         return Replay(client or 0, Strategy(kind="per-round", scalings=profile[client or 0]), profile)
-    if "deviations" in result:
+    if client is None and len(result.get("worst_members", ())) > 1:
+        entries = [entry for entry in result["coalitions"] if entry["members"] == result["worst_members"]]
+    elif "deviations" in result:
         entries = result["deviations"] or [result[end] for end in ("binds_low", "binds_high") if result[end]]
     elif "clients" in result:
         entries = sorted(result["clients"], key=lambda entry: -entry.get("gain", 0))

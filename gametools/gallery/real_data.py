@@ -26,7 +26,7 @@ def compute() -> pd.DataFrame:
     for (protocol, changes), constant in itertools.product(_PROTOCOLS.items(), _CONSTANTS):
         scenario = diabetes.replace({**changes, "payment.constant": constant})
         for scaling in _SCALINGS:
-            run = evaluate(scenario, 0, scaling)
+            run = evaluate(scenario, 0, scaling, engine="simulation")
             assert run.gain_interval is not None
             rows.append((protocol, constant, scaling, run.utilities[0], run.gain, *run.gain_interval))
     return pd.DataFrame(rows, columns=["protocol", "constant", "scaling", "utility", "gain", "low", "high"])

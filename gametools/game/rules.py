@@ -75,6 +75,14 @@ class Game:
         """How many clients send a message in each round."""
         return self.participation or self.clients
 
+    def pays_nothing(self, payers: int) -> bool:
+        """Whether this many clients' payments add up to 0 on every path, whatever the constants."""
+        is_balanced = isinstance(self.rule, str) and (self.charge is None or self.charge.balanced)
+        return (is_balanced and payers == self.clients) or (self.charge is not None and self.present == 1)
+
+    def charges_messages(self, payers: int) -> bool:
+        return not self.pays_nothing(payers) and (self.score is not None or bool(self.constants.any()))
+
     @property
     def message_units(self) -> Array:
         """Per round, what a truthful message is a multiple of the gradient by."""

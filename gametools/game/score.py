@@ -66,6 +66,6 @@ class ScoreRule:
         return (balanced + paid - (paid.sum(axis=0) - paid - received) / (count - 2)) * self.scale
 
 
-def audited_shares(count: int) -> Array:
-    """Audited Groves: p = this · F̂, where F̂_j is what training did to client j's loss on the server's sample."""
-    return 1 / count - np.eye(count)
+def audited_payments(changes: Array, axis: int = -1) -> Array:
+    """Audited Groves: p_i = mean_j F̂_j − F̂_i, where F̂_j is what training did to j's loss on the server's sample."""
+    return changes.sum(axis=axis, keepdims=True) / changes.shape[axis] - changes

@@ -1,6 +1,7 @@
 """A strategy in words."""
 
 import itertools
+import math
 
 from gametools.base.text import number
 from gametools.game.strategy import Strategy
@@ -38,9 +39,24 @@ def describe_scalings(scalings: tuple[float, ...]) -> str:
 
 def describe_strategy(strategy: Strategy) -> str:
     """A phrase that follows "by"."""
+    if strategy.feedback is not None:
+        return "choosing each message after seeing the run so far and the true gradient"
+    if strategy.members is not None:
+        parts = zip(strategy.members, strategy.parts, strict=True)
+        listed = [f"client {member} {_describe_one(part)}" for member, part in parts][:_MOST_RUNS_LISTED]
+        return "; ".join(listed) + "; and so on" * (len(strategy.members) > len(listed))
+    return _describe_one(strategy)
+
+
+def _describe_one(strategy: Strategy) -> str:
     if strategy.policy is not None:
         return "choosing each scaling after it sees the model and its own gradient"
     parts = [describe_scalings(strategy.scalings)] if set(strategy.scalings) != {1} else []
+    if strategy.bias is not None:
+        norms = [math.hypot(*vector) for vector in strategy.bias]
+        largest = max(norms)
+        when = f", largest in round {norms.index(largest) + 1}" if len(norms) > 1 else ""
+        parts.append(f"adding a bias of norm {'up to ' * bool(when)}{number(largest)}{when}")
     if strategy.noise is not None:
         noisy = sum(norm > 0 for norm in strategy.noise)
         parts.append(

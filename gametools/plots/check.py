@@ -10,7 +10,7 @@ from gametools.plots.brackets import draw_brackets, heights_of
 from gametools.plots.labels import GAIN, legend_above, name_ticks
 from gametools.plots.scales import count_along_x, mark_epsilon, mark_on_edge, scale_y
 from gametools.plots.style import RED, drawing_on
-from gametools.solvers.check.check import CheckResult
+from gametools.solvers.check.result import CheckResult
 from gametools.solvers.response import Response
 
 _MOST_CLIENTS_NAMED = 12

@@ -12,7 +12,7 @@ from gametools.plots.check import plot_check
 from gametools.plots.equilibrium import plot_equilibrium
 from gametools.plots.sweep import plot_sweep
 from gametools.solvers.calibration.wording import Calibration
-from gametools.solvers.check.check import CheckResult
+from gametools.solvers.check.result import CheckResult
 from gametools.solvers.equilibrium.result import Equilibrium
 from gametools.sweeps.result import SweepResult
 

@@ -1,15 +1,26 @@
-"""One client's best response: the best deviation found, and what is proved about all the others."""
+"""One client's or coalition's best response: the best deviation found, and what is proved about all the others."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 
+from gametools.base.arrays import Array
 from gametools.base.report import Report, Table
-from gametools.base.result import Result
+from gametools.base.result import NOT_IN_JSON, Result
 from gametools.base.text import client_label, interval_text, number
 from gametools.engines.interface import Comparison
+from gametools.game.rules import Game
 from gametools.game.strategy import Strategy
 from gametools.game.wording import describe_strategy
+from gametools.proofs.problem import Bound
 
 CLOSED_SHARE = 0.01
+_BEST_SHARE = 1e-6
+NO_CHANGE = Comparison(
+    gain=0.0, gain_interval=None, reward_gain=0.0, payment_change=0.0, max_distortion=0.0, tolerance=0.0
+)
+
+Group = tuple[int, ...]
+"""A client alone, or a coalition's members in order."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -30,9 +41,25 @@ class Response(Comparison, Result):
     at_search_limit: bool = False
     """The witness uses the largest scaling searched, so a larger one may gain more."""
 
+    proved: Bound | None = field(default=None, metadata=NOT_IN_JSON, compare=False)
+    """The bound with the multipliers that prove it."""
+    partners: tuple[str, ...] = field(default=(), metadata=NOT_IN_JSON)
+    """The other members' names."""
+    members: Group = field(init=False)
+    """``client`` and any partners. Gains and utilities are their sums."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "members", self.witness.players(self.client))
+
     @property
     def label(self) -> str:
-        return client_label(self.client, self.name)
+        names = self.name, *(self.partners or map(str, self.members[1:]))
+        return " + ".join(map(client_label, self.members, names))
+
+    @property
+    def subject(self) -> str:
+        """Who gains, for the start of a clause."""
+        return f"client {self.label}" if len(self.members) == 1 else f"the coalition {self.label}"
 
     def is_closed(self, epsilon: float) -> bool:
         """Whether the bound is within 1% of the larger of the gain and ε."""
@@ -48,8 +75,38 @@ class Response(Comparison, Result):
         return f"no allowed strategy gains more than {number(self.upper_bound)}"
 
     def report(self) -> Report:
-        headline = f"Client {self.label} gains {number(self.gain)} by {describe_strategy(self.witness)}"
+        headline = f"{self.subject[0].upper()}{self.subject[1:]} gains {number(self.gain)} by {describe_strategy(self.witness)}"
         return Report(f"{headline}; {self.limit_clause()}.", (response_table((self,)),))
+
+
+def tolerance_of(comparison: Comparison, proved: Bound | None, epsilon: float) -> float:
+    """At ε = 0, a bound that only reflects rounding counts as 0."""
+    return comparison.tolerance + (0.0 if proved is None or comparison.gain or epsilon else proved.rounding)
+
+
+def response_of(
+    game: Game, members: Group, utilities: Array, witness: Strategy, comparison: Comparison, proved: Bound | None
+) -> Response:
+    """``utilities`` are everyone's before the deviation."""
+    tolerance, gain = tolerance_of(comparison, proved, game.epsilon), comparison.gain
+    unbounded = proved is not None and proved.value == math.inf
+    bound = None if proved is None or unbounded else proved.value
+    is_exact = comparison.gain_interval is None
+    is_best = is_exact and bound is not None and bound - gain <= _BEST_SHARE * gain + 3 * tolerance
+    utility = float(utilities[list(members)].sum())
+    return Response(
+        **{**comparison.fields(), "tolerance": float(tolerance)},
+        client=members[0],
+        name=game.population.names[members[0]],
+        partners=tuple(game.population.names[member] for member in members[1:]),
+        truthful_utility=-math.inf if math.isnan(utility) else utility,
+        witness=witness,
+        upper_bound=max(bound, gain) if bound is not None and is_exact else bound,
+        unbounded=unbounded,
+        proof=None if proved is None else proved.proof.name,
+        proved=proved,
+        approximately_truthful=comparison.max_distortion <= game.epsilon if is_best else None,
+    )
 
 
 @dataclass(frozen=True)
@@ -64,7 +121,7 @@ def response_table(responses: tuple[Response, ...]) -> Table:
     """One row per client. A column that is empty for all of them is left out."""
     rows = [
         {
-            "client": response.label,
+            "client" if len(responses[0].members) == 1 else "coalition": response.label,
             "gain": response.gain,
             "interval": interval_text(response.gain_interval),
             "upper bound": "unbounded" if response.unbounded else response.upper_bound,

@@ -102,7 +102,7 @@ def test_bad_files(cli, tmp_path, content, fragment):
         (["check", "game-a", "--client", "5"], "from 0 to 4"),
         (["check", "game-a", "--client", "-1"], "from 0 to 4"),
         (["check", "diabetes", "--client", "under 53"], "'under 35'"),
-        (["check", "game-a", "--engine", "exact", "--set", "protocol.local_steps=2"], "protocol.local_steps"),
+        (["check", "game-a", "--engine", "exact", "--set", "protocol.aggregator=median"], "protocol.aggregator"),
         (["check", "game-a", "--engine", "simulation", "--rigorous"], "exact engine"),
         (["evaluate", "x2", "--scalings", "1,2,3"], "one per round (2)"),
         (["evaluate", "x2", "--scalings", "two"], "not a number"),

@@ -44,7 +44,7 @@ def claims(scenario, changes=None):
         ("x1", {"protocol.aggregator": "median"}, "not-applicable", ("fedsgd",)),
         ("x1", {"payment.rule": "distance"}, "not-applicable", ("rule-1",)),
         ("x1", {"clients.curvature": [1, 0]}, "not-applicable", ("strong-convexity",)),
-        ("x1", {"deviation.scalings": "a>=1", "protocol.domain": {"low": -6, "high": 1}}, "unknown", ()),
+        ("x1", {"deviation.scalings": "a>=1", "protocol.domain": {"low": -6, "high": 1}}, "holds-here", ()),
     ],
 )
 def test_theorem_6(name, changes, verdict, unmet):

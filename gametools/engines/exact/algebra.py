@@ -1,98 +1,104 @@
-"""Batched matrix operations, so that one recursion serves dense and diagonal curvature.
+"""Matrices for a batch of problems, as arrays (rounds, rows, blocks, height, width); a vector is a column.
 
-A diagonal matrix is stored as its diagonal, which keeps time and memory linear in the dimension.
-Entries are floats, or objects such as intervals for a rigorous proof.
+A leading axis of length 1 holds for every round or row. Coordinates that never interact are separate blocks, which
+keeps time and memory linear in the dimension. Entries are floats, or balls in a rigorous proof.
 """
 
-import dataclasses
-from collections.abc import Callable
-from dataclasses import dataclass
+import functools
+import operator
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
 
-Unary = Callable[[Array], Array]
-Binary = Callable[[Array, Array], Array]
+
+def product(left: Array, right: Array) -> Array:
+    """``left @ right``. A column on the left of a taller matrix stands for a diagonal matrix."""
+    return left * right if left.shape[-1] == 1 else left @ right
 
 
-@dataclass(frozen=True)
-class Algebra:
-    axes: int
-    """How many trailing axes a matrix has."""
-    product: Binary
-    apply: Binary
-    """Matrix times vector."""
-    dot: Binary
-    solve: Binary
-    transpose: Unary
-    diagonal: Unary
-    pivots: Unary
-    """Of Gaussian elimination without exchanges."""
-    eigenvalues: Unary
-    outer: Unary
-    """vv′; the diagonal algebra keeps only its diagonal."""
-    identity: Callable[[int], Array]
-
-    def lift(self, scalars: Array) -> Array:
-        """Scalars shaped to multiply matrices."""
-        return scalars[..., None] if self.axes == 1 else scalars[..., None, None]
-
-    def flat(self, matrices: Array) -> Array:
-        return matrices if self.axes == 1 else matrices.reshape(*matrices.shape[:-2], -1)
-
-    def inner(self, left: Array, right: Array) -> Array:
-        """tr(left′ right)."""
-        return self.dot(self.flat(left), self.flat(right))
-
-    def trace(self, matrices: Array) -> Array:
-        return self.diagonal(matrices).sum(axis=-1)
-
-    def writable_diagonal(self, matrices: Array) -> Array:
-        """A view, through which a multiple of the identity is added in place."""
-        return matrices if self.axes == 1 else np.einsum("...ii->...i", matrices)
-
-    def norm(self, matrices: Array) -> Array:
-        """At least the spectral norm."""
-        return np.abs(matrices).max(axis=-1) if self.axes == 1 else length(self.flat(matrices))
-
-    def is_definite(self, matrices: Array) -> Mask:
-        """False, and not an error, for NaN and infinity."""
-        pivots = self.pivots(matrices)
-        return np.all((pivots > 0) & (pivots < np.inf), axis=-1)
-
-    def for_objects(self) -> "Algebra":
-        """The same algebra without the routines that need floats."""
-        generic = dataclasses.replace(self, dot=lambda left, right: (left * right).sum(axis=-1))
-        if self.axes == 1:
-            return generic
-        return dataclasses.replace(
-            generic, apply=lambda matrix, vector: (matrix @ vector[..., None])[..., 0], solve=_eliminate
-        )
+def congruence(outer: Array, middle: Array) -> Array:
+    """outer · middle · outer′."""
+    return outer * middle * outer.mT if outer.shape[-1] == 1 else outer @ middle @ outer.mT
 
 
-def length(vectors: Array) -> Array:
-    """Euclidean norms, also of vectors whose squares overflow or underflow."""
+def added(terms: Iterable[Array]) -> Array:
+    """The sum of at least one array."""
+    return functools.reduce(operator.add, terms)
+
+
+def symmetric(matrices: Array) -> Array:
+    return (matrices + matrices.mT) / 2
+
+
+def lifted(scalars: Array | Mask) -> Array:
+    """One number per round and row, shaped to multiply matrices."""
+    return scalars[..., None, None, None]  # type: ignore[return-value]
+
+
+def flat(matrices: Array) -> Array:
+    return matrices.reshape(*matrices.shape[:-3], -1)
+
+
+def inner(left: Array, right: Array) -> Array:
+    """tr(left′ right), summed over the blocks."""
+    if object in (left.dtype, right.dtype):
+        return (left * right).sum(axis=(-3, -2, -1))
+    return np.vecdot(flat(left), flat(right))
+
+
+def diagonal(matrices: Array) -> Array:
+    """A view, through which a multiple of the identity can be added in place."""
+    return np.einsum("...ii->...i", matrices)
+
+
+def trace(matrices: Array) -> Array:
+    return np.diagonal(matrices, axis1=-2, axis2=-1).sum(axis=(-2, -1))
+
+
+def norm(matrices: Array) -> Array:
+    """At least the Frobenius norm, also where squares overflow or underflow."""
+    entries = flat(np.asarray(matrices, dtype=float))
     with np.errstate(over="ignore", invalid="ignore"):
-        norms = np.sqrt(np.vecdot(vectors, vectors))
+        norms = np.sqrt(np.vecdot(entries, entries))
         extreme = ~((norms > 1e-140) & (norms < 1e140))
-        if extreme.any():
-            norms = np.where(extreme, np.abs(vectors).sum(axis=-1), norms)
-    return norms
+        return np.where(extreme, np.abs(entries).sum(axis=-1), norms) if extreme.any() else norms
 
 
-def _pivots(matrices: Array) -> Array:
+def joined(parts: Sequence[Array], axis: int) -> Array:
+    """Matrices side by side (axis −1) or on top of each other (axis −2), whatever their leading axes."""
+    leading = np.broadcast_shapes(*(part.shape[:-2] for part in parts))
+    return np.concatenate([np.broadcast_to(part, (*leading, *part.shape[-2:])) for part in parts], axis=axis)
+
+
+def kronecker(left: Array, right: Array) -> Array:
+    """The matrix of X ↦ left · X · right′, on X's entries row by row."""
+    pairs = left[..., :, None, :, None] * right[..., None, :, None, :]
+    return pairs.reshape(*pairs.shape[:-4], left.shape[-2] * right.shape[-2], -1)
+
+
+def is_definite(matrices: Array) -> Mask:
+    """Whether all the blocks are positive definite. False, and not an error, for NaN and infinity."""
     rest = np.moveaxis(matrices, (-2, -1), (0, 1)).copy()
     for index in range(len(rest) - 1):
         factors = rest[index + 1 :, index] / rest[index, index]
         rest[index + 1 :, index + 1 :] -= factors[:, None] * rest[index, index + 1 :]
-    return np.diagonal(rest)
+    pivots = np.diagonal(rest)
+    return np.asarray(np.all((pivots > 0) & (pivots < np.inf), axis=(-2, -1)))
 
 
-def _eliminate(matrices: Array, right_sides: Array) -> Array:
-    """Gauss–Jordan without exchanges, which is stable for definite matrices."""
+def solve(matrices: Array, right_sides: Array) -> Array:
+    """For definite matrices. Any other gives numbers that mean nothing, and no error."""
     size = matrices.shape[-1]
-    rows = np.concatenate([matrices, right_sides], axis=-1)
+    if size == 1:
+        return right_sides / matrices
+    if object not in (matrices.dtype, right_sides.dtype):
+        try:
+            return np.linalg.solve(matrices, right_sides).astype(float, copy=False)
+        except np.linalg.LinAlgError:  # one singular matrix must not stop the batch
+            pass
+    rows = joined([matrices, right_sides], -1)
     for index in range(size):
         pivot_row = rows[..., index, :] / rows[..., index, index, None]
         rows = rows - rows[..., index, None] * pivot_row[..., None, :]
@@ -100,40 +106,6 @@ def _eliminate(matrices: Array, right_sides: Array) -> Array:
     return rows[..., size:]
 
 
-def _solve(matrices: Array, right_sides: Array) -> Array:
-    try:
-        return np.linalg.solve(matrices, right_sides).astype(float, copy=False)
-    except np.linalg.LinAlgError:  # one singular matrix must not stop the batch
-        return _eliminate(matrices, right_sides)
-
-
-def _same(matrices: Array) -> Array:
-    return matrices
-
-
-DIAGONAL = Algebra(
-    axes=1,
-    product=np.multiply,
-    apply=np.multiply,
-    dot=np.vecdot,
-    solve=lambda matrices, right_sides: right_sides / matrices,
-    transpose=_same,
-    diagonal=_same,
-    pivots=_same,
-    eigenvalues=_same,
-    outer=np.square,
-    identity=np.ones,
-)
-DENSE = Algebra(
-    axes=2,
-    product=np.matmul,
-    apply=np.matvec,
-    dot=np.vecdot,
-    solve=_solve,
-    transpose=np.matrix_transpose,
-    diagonal=lambda matrices: np.diagonal(matrices, axis1=-2, axis2=-1),
-    pivots=_pivots,
-    eigenvalues=lambda matrices: np.linalg.eigvalsh(matrices).astype(float, copy=False),
-    outer=lambda vectors: vectors[..., :, None] * vectors[..., None, :],
-    identity=np.eye,
-)
+def power_of_two(size: Array | float) -> Array:
+    """The nearest one, by which scaling is exact; 1 where there is none."""
+    return np.exp2(np.round(np.log2(np.where(np.isfinite(size) & (size > 0), size, 1.0))))

@@ -1,28 +1,36 @@
-"""Rows of the batched records that the exact engine passes around."""
+"""Parts of the batched records that the exact engine passes around."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 
-from gametools.base.arrays import Indices
+from gametools.base.arrays import Array, Indices
 
-ENTRIES_PER_BATCH = 2_000_000
+ENTRIES_PER_BATCH = 1_000_000
 
 Record = TypeVar("Record")
 
 
-def take_rows(record: Record, rows: Indices) -> Record:
-    """A dataclass with these rows (axis 1) of each of its arrays, in nested dataclasses too."""
-    changes: dict[str, Any] = {}
-    for field in dataclasses.fields(record):  # type: ignore[arg-type]
-        value = getattr(record, field.name)
-        if isinstance(value, np.ndarray):
-            changes[field.name] = value.take(rows, axis=1)
-        elif dataclasses.is_dataclass(value) and field.name != "algebra":
-            changes[field.name] = take_rows(value, rows)
-    return dataclasses.replace(record, **changes)  # type: ignore[type-var]
+def map_arrays(record: Any, change: Callable[[Array], Array]) -> Any:
+    """A copy with each array changed, in nested dataclasses and tuples too."""
+    if isinstance(record, np.ndarray):
+        return change(record)
+    if isinstance(record, tuple):
+        return tuple(map_arrays(part, change) for part in record)
+    if dataclasses.is_dataclass(record) and not isinstance(record, type):
+        names = (field.name for field in dataclasses.fields(record))
+        return dataclasses.replace(record, **{name: map_arrays(getattr(record, name), change) for name in names})
+    return record
+
+
+def take_rows(record: Record, rows: Indices | list[int]) -> Record:
+    return map_arrays(record, lambda array: array if array.shape[1] == 1 else array.take(rows, axis=1))
+
+
+def take_rounds(record: Record, rounds: slice) -> Record:
+    return map_arrays(record, lambda array: array if len(array) == 1 else array[rounds])
 
 
 def batches(count: int, entries_each: int) -> Iterator[Indices]:

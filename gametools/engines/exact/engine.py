@@ -1,16 +1,23 @@
-"""The exact engine. Losses and payments are quadratic in θ_t, so its mean and covariance give their expectations."""
+"""The exact engine. Losses and payments are quadratic in the state, so its first two moments give their means."""
 
 import dataclasses
 import warnings
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, Indices
 from gametools.base.errors import GametoolsWarning, InputError, require_at_most
-from gametools.engines.exact.baseline import OVERFLOW_MEND, Deviators, Play
+from gametools.engines.exact.algebra import flat, inner, trace
+from gametools.engines.exact.arithmetic import FLOATS, Arithmetic
+from gametools.engines.exact.assembly import Assembly, expected
 from gametools.engines.exact.batches import batches
-from gametools.engines.exact.system import MeanPath, System, sum_of_others
+from gametools.engines.exact.loop import Loop
+from gametools.engines.exact.mechanism import Mechanism, is_separable, obstacles
+from gametools.engines.exact.play import OVERFLOW_MEND, Baseline, Play
+from gametools.engines.exact.rounding import comparisons
+from gametools.engines.exact.strategies import loop_of
 from gametools.engines.interface import Comparison, Outcome
 from gametools.game.rules import Game
 from gametools.game.strategy import Strategy
@@ -18,99 +25,163 @@ from gametools.game.strategy import Strategy
 MAX_ENTRIES_PER_CLIENT = 20_000_000
 MAX_GRADIENT_ENTRIES = 100_000_000
 MAX_TRUTHFUL_GROWTH = 100
+_MAX_SPREAD_GROWTH = 1e6
+_ARRAYS_HELD = 30
 
 
 class ExactEngine:
     name = "exact"
 
-    def __init__(self, game: Game) -> None:
-        self.game = game
-        smaller = "Use fewer protocol.rounds or a smaller game."
-        size = game.clients * game.rounds * game.dimension
+    def __init__(self, game: Game, numbers: Arithmetic = FLOATS, separate: bool | None = None) -> None:
+        if found := obstacles(game):
+            raise InputError(f"The exact engine does not apply: {'; '.join(found)}. Change that, or use --engine auto.")
+        self.game, self.numbers = game, numbers
+        smaller, dimension = "Use fewer protocol.rounds or a smaller game.", game.dimension
+        size = game.clients * game.rounds * dimension
         require_at_most(size, MAX_GRADIENT_ENTRIES, "Clients × rounds × dimension", smaller)
-        self.system = System.of(game)
-        self.entries_per_client = game.rounds * self.system.trained.curvature[0].size
-        what = "Rounds × the entries of one client's curvature"
-        require_at_most(self.entries_per_client, MAX_ENTRIES_PER_CLIENT, what, smaller)
-        _require_stable_training(self.system, game)
+        size = game.rounds * dimension ** (1 if is_separable(game) else 2)
+        require_at_most(size, MAX_ENTRIES_PER_CLIENT, "Rounds × the entries of one client's curvature", smaller)
+        with np.errstate(all="ignore"):
+            self.mechanism = Mechanism(game, numbers, separate)
+        self.entries_per_client = game.rounds * self.mechanism.blocks * self.mechanism.states**2
+        try:
+            np.empty((_ARRAYS_HELD, self.entries_per_client))  # never touched, so it only asks
+        except MemoryError:
+            gigabytes = _ARRAYS_HELD * self.entries_per_client * 8 / 1e9
+            raise InputError(
+                f"This game needs about {gigabytes:.0f} GB of memory, more than there is. {smaller}"
+            ) from None
+        if numbers.unit:
+            self._require_stable_training()
 
-    def utilities(self, profiles: Array) -> Array:
-        entries = self.game.clients * (self.game.dimension + self.game.rounds) + self.entries_per_client
-        utilities = np.empty(profiles.shape[:2])
-        for batch in batches(len(profiles), entries):
-            utilities[batch] = self._worth(profiles[batch])[0]
-        return np.where(np.isfinite(utilities).all(axis=1, keepdims=True), utilities, np.nan)
+    @property
+    def is_random(self) -> bool:
+        game = self.game
+        is_sampled = self.mechanism.messages.tensor is not None or game.participation is not None
+        return is_sampled or bool(game.population.noise_std.any()) or game.prior_std > 0
 
-    def outcome(self, profile: Array | None = None, deviator: tuple[int, Strategy] | None = None) -> Outcome:
-        if profile is None and deviator is None:
-            return self._truthful_outcome
-        played = self._or_truthful(profile).copy()
-        if deviator is not None:
-            played[deviator[0]] = _open_loop(deviator[1])
-        utilities, losses, payments = (part[0] for part in self._worth(played[None]))
-        if not np.isfinite([utilities, losses, payments]).all():
-            culprit = "Truthful play" if np.all(played == 1) else "Under these scalings, play"
-            raise InputError(f"{culprit} gives losses or payments beyond float64. {OVERFLOW_MEND}")
-        return Outcome(utilities=utilities, losses=losses, payments=payments)
+    def assembly(
+        self, groups: Sequence[Sequence[int]] | Indices, profile: Array | None, by_presence: bool = False
+    ) -> Assembly:
+        played = self.game.truthful_profile() if profile is None else np.asarray(profile, dtype=float)
+        return Assembly(self.mechanism, played[None], np.asarray(groups, dtype=np.intp), by_presence)
+
+    def baseline(self, groups: Sequence[Sequence[int]] | Indices, profile: Array | None = None) -> Baseline:
+        """For the scalings of groups of one size, whose members take turns."""
+        return Baseline.of(self.assembly(groups, profile).form().in_turns())
+
+    def play(self, client: int, strategy: Strategy, profile: Array | None = None) -> Play:
+        loop = loop_of(self._assembly_for(client, strategy, profile), strategy)
+        return Play(Baseline.of(loop.form), loop)
 
     def compare(self, client: int, strategy: Strategy, profile: Array | None = None) -> Comparison:
+        self.outcome(profile)  # refuses a profile that overflows
         with np.errstate(all="ignore"):
-            baseline = self.deviators(profile).baseline([client])
-            (comparison,) = baseline.compare(Play(baseline.view, _open_loop(strategy)[:, None]))
+            (comparison,) = comparisons(self.play(client, strategy, profile))
         if not np.isfinite([value or 0 for value in dataclasses.astuple(comparison)]).all():
             raise InputError("These scalings give a gain beyond float64. Use smaller scalings.")
         return comparison
 
-    def deviators(self, profile: Array | None = None) -> Deviators:
-        self.outcome(profile)  # refuses a profile that overflows
-        return Deviators(MeanPath.of(self.system, self._or_truthful(profile)))
+    def utilities(self, profiles: Array) -> Array:
+        utilities = np.empty(profiles.shape[:2])
+        for batch in batches(len(profiles), self.game.clients * self._entries_per_payer(profiles)):
+            utilities[batch] = self._worth_of_profiles(profiles[batch])[0]
+        return np.where(np.isfinite(utilities).all(axis=1, keepdims=True), utilities, np.nan)
+
+    def outcome(self, profile: Array | None = None, deviator: tuple[int, Strategy] | None = None) -> Outcome:
+        """Under a prior, each client's values are given its own optimum, or all are given the deviator's."""
+        if profile is None and deviator is None:
+            return self._truthful_outcome
+        played = self.game.truthful_profile() if profile is None else np.asarray(profile, dtype=float)
+        with np.errstate(all="ignore"):
+            if deviator is None:
+                worth = self._worth_of_profiles(played[None])
+            else:
+                assembly = self._assembly_for(*deviator, played)
+                worth = self._worth(assembly, loop_of(assembly, deviator[1]), played[None])
+        if not np.isfinite(worth).all():
+            culprit = "Truthful play" if np.all(played == 1) and deviator is None else "Under these scalings, play"
+            raise InputError(f"{culprit} gives losses or payments beyond float64. {OVERFLOW_MEND}")
+        return Outcome(utilities=worth[0, 0], losses=worth[1, 0], payments=worth[2, 0])
 
     @cached_property
     def _truthful_outcome(self) -> Outcome:
         return self.outcome(self.game.truthful_profile())
 
-    def _or_truthful(self, profile: Array | None) -> Array:
-        return self.game.truthful_profile() if profile is None else np.asarray(profile, dtype=float)
+    def _assembly_for(self, client: int, strategy: Strategy, profile: Array | None) -> Assembly:
+        engine, feedback = self, strategy.feedback
+        if feedback is not None and len(feedback.on_state[0]) != self.mechanism.blocks:
+            if self.mechanism.blocks == 1:
+                raise InputError(
+                    "The witness treats each coordinate apart, and this game does not. Use --engine simulation."
+                )
+            engine = ExactEngine(self.game, self.numbers, separate=False)
+        return engine.assembly([strategy.players(client)], profile, feedback is not None and feedback.by_presence)
+
+    def _entries_per_payer(self, profiles: Array) -> int:
+        copies = 1 if np.all(profiles == profiles[..., :1]) else self.game.rounds
+        return copies * (self.game.clients + 4 * self.entries_per_client // self.game.rounds) + self.game.rounds
 
     @np.errstate(all="ignore")
-    def _worth(self, profiles: Array) -> tuple[Array, Array, Array]:
-        """Utilities, losses and payments, each (P, N)."""
-        system, algebra = self.system, self.system.algebra
-        scalings, identity = np.moveaxis(profiles, 2, 0), algebra.identity(system.dimension)
-        rates = system.rates[:, None]
-        transitions = identity - system.mix(rates[..., None] * scalings, system.trained.curvature)
-        covariances = np.zeros((len(scalings) + 1, *transitions.shape[1:]))
-        algebra.writable_diagonal(covariances)[1:] = (rates**2 * (scalings**2 @ system.noise))[..., None]
-        position, squares = np.tile(system.start, (len(profiles), 1)), np.empty(scalings.shape)
-        for t, transition in enumerate(transitions):
-            gradients, position = system.step_mean(t, position, scalings[t])
-            squares[t] = algebra.dot(gradients, gradients)
-            covariances[t + 1] += algebra.product(algebra.product(transition, covariances[t]), transition)
-        squares += algebra.flat(covariances[:-1]) @ algebra.flat(system.squared_curvature).T
-        squares = scalings**2 * (squares + system.noise * system.dimension)
-        paying = system.constants > 0  # an overflow in a free round is no fault
-        charges = np.tensordot(system.constants[paying], squares[paying], 1)
-        losses = system.loss_scale * system.scored.expected(position, covariances[-1])
-        payments = charges - sum_of_others(charges) / (self.game.clients - 1)
-        return self.game.rewards(losses) - payments, losses, payments
+    def _worth_of_profiles(self, profiles: Array) -> Array:
+        views = []
+        for client in range(self.game.clients if self.game.prior_std else 1):
+            assembly = Assembly(self.mechanism, profiles, np.full((len(profiles), 1), client))
+            views.append(self._worth(assembly, Loop.of_scalings(assembly.form(), assembly.base), profiles))
+        return np.diagonal(views, axis1=0, axis2=3) if self.game.prior_std else views[0]
 
+    def _worth(self, assembly: Assembly, loop: Loop, profiles: Array) -> Array:
+        """Utilities, losses and payments, (3, rows, N)."""
+        mechanism, moments, rows = assembly.mechanism, loop.moments(), len(assembly.members)
+        states, count = mechanism.states, self.game.clients
+        kept = np.r_[:states, loop.form.states : loop.form.states + loop.form.controls]
+        inputs = loop.input_moment(moments.second[:-1])[0][..., kept, :][..., kept]
+        constants = assembly.constants[:, :, None, None, None]
+        inputs = np.where(constants > 0, constants * inputs, 0)  # an overflow in a free round is no fault
+        mean, covariance = moments.mean[-1, :, None, :, :states], moments.covariance[-1, :, None, :, :states, :states]
+        losses, payments = expected(mechanism.losses, mean, covariance), np.empty((rows, count))
+        for payers in batches(count, rows * self._entries_per_payer(profiles)):
+            each = np.repeat(np.arange(rows), len(payers))
+            by_presence = len(assembly.cases) > 1
+            repeated = Assembly(
+                mechanism, profiles[each] if rows > 1 else profiles, assembly.members[each], by_presence
+            )
+            charges, final = (
+                np.broadcast_to(part, (len(part), len(each), *part.shape[2:])).reshape(
+                    len(part), rows, -1, *part.shape[2:]
+                )
+                for part in repeated.payments(np.tile(payers, rows)[:, None])
+            )
+            paid = inputs.sum(axis=0, keepdims=True) if len(charges) == 1 else inputs
+            payments[:, payers] = inner(charges, paid[:, :, None]).sum(axis=0) + expected(final[0], mean, covariance)
+        return np.array([self.game.rewards(losses) - payments, losses, payments])
 
-def _open_loop(strategy: Strategy) -> Array:
-    if strategy.policy is not None or strategy.noise is not None:
-        raise InputError("The exact engine values fixed scalings only. Use --engine simulation.")
-    return np.array(strategy.scalings)
-
-
-def _require_stable_training(system: System, game: Game) -> None:
-    eigenvalues = system.algebra.eigenvalues(system.trained.curvature.mean(axis=0))
-    with np.errstate(divide="ignore"):
-        digits = np.log10(np.abs(1 - np.outer(game.step_sizes, eigenvalues))).sum(axis=0).max()
-    if digits <= 1e-6:
-        return
-    cause = (
-        f"it multiplies the distance to the optimum by {f'{10**digits:.3g}' if digits < 99 else f'1e{digits:.0f}'}. "
-        f"Lower protocol.step_size to under {2 / eigenvalues.max():.4g}."
-    )
-    if digits > np.log10(MAX_TRUTHFUL_GROWTH):
-        raise InputError(f"Truthful training diverges: {cause}")
-    warnings.warn(f"Truthful training is unstable: {cause}", GametoolsWarning, stacklevel=2)
+    @np.errstate(all="ignore")
+    def _require_stable_training(self) -> None:
+        game, mechanism = self.game, self.mechanism
+        weights = np.ones(game.clients) if game.weights is None else game.weights
+        slopes = mechanism.messages.mean[..., 1:] / mechanism.units[:, None, None, None, None]
+        mean = np.tensordot(weights / weights.sum(), slopes, (0, 1))
+        eigenvalues = flat(np.linalg.eigvalsh(np.nan_to_num(mean))[..., None])
+        # The larger root of x² − (1 + β − γλ) x + β.
+        half = np.abs(1 + game.momentum - game.step_sizes[:, None] * eigenvalues) / 2
+        roots = np.maximum(half + np.sqrt(np.maximum(half**2 - game.momentum, 0)), np.sqrt(game.momentum))
+        digits = np.log10(roots).sum(axis=0).max()
+        if digits > 1e-6:
+            steepest = (
+                2 * np.linalg.eigvalsh(np.tensordot(weights / weights.sum(), mechanism.trained, 1)[..., 1:, 1:]).max()
+            )
+            limit = f" to under {2 * (1 + game.momentum) / steepest:.4g}" if game.local_steps == 1 else ""
+            factor = f"{10**digits:.3g}" if digits < 99 else f"1e{min(digits, 999):.0f}"
+            cause = f"it multiplies the distance to the optimum by {factor}. Lower protocol.step_size{limit}."
+            if digits > np.log10(MAX_TRUTHFUL_GROWTH):
+                raise InputError(f"Truthful training diverges: {cause}")
+            warnings.warn(f"Truthful training is unstable: {cause}", GametoolsWarning, stacklevel=3)
+        if mechanism.messages.tensor is not None or game.participation is not None:
+            form = self.assembly([[0]], None).form()
+            squares = trace(Loop.of_scalings(form, form.base).moments().second)[:, 0]
+            if not squares[-1] <= _MAX_SPREAD_GROWTH * game.rounds**2 * squares[:2].max():
+                raise InputError(
+                    "Truthful training diverges: the model's spread grows without limit, though its mean does not. "
+                    "Lower protocol.step_size, or raise clients.batch_size or protocol.participation."
+                )

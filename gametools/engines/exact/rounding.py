@@ -1,167 +1,179 @@
-"""How far float64 rounding can move a gain, or the quantities that a certificate rests on.
+"""How far float64 rounding can move a gain, or the quantities that a proof rests on.
 
-Each operation is charged ``UNIT`` times the size of its terms, and the charge is weighed by how much the result
-depends on that operation. These are first-order estimates; ``check --rigorous`` replaces them with enclosures.
+Each operation is charged the form's relative error times the size of its terms, and the charge is weighed by how much
+the result depends on that operation. These are first-order estimates; ``--rigorous`` replaces them with enclosures.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from gametools.base.arrays import Array, Indices
-from gametools.engines.exact.algebra import length
-from gametools.engines.exact.recursions import Moments, Prospects
-from gametools.engines.exact.system import MeanPath, sum_of_others
-from gametools.engines.exact.views import View
+from gametools.base.arrays import Array
+from gametools.engines.exact.algebra import lifted, norm, trace
+from gametools.engines.exact.form import Form
+from gametools.engines.exact.loop import Loop
+from gametools.engines.exact.play import Play, Slopes
+from gametools.engines.interface import Comparison
 
-UNIT = 16 * float(np.finfo(float).eps)
+_TRUTHFUL_GROWTH = 1e4
+"""At most this, in a squared distance, where truthful training is accepted."""
 
 
-@dataclass(frozen=True, eq=False)
+def _varying(values: Array) -> Array:
+    """The norm of a value's rows for all but the constant, whose own entry changes no gain."""
+    return norm(values[..., 1:, :])
+
+
+def _gain_of(maps: Array) -> Array:
+    """At least the spectral norm of each block, where Frobenius's would grow with the number of blocks."""
+    return norm(maps[:, :, :, None]).max(axis=2)
+
+
 class Sizes:
-    """The size of the terms behind each array of a view, laid out as the view is."""
+    """Of the terms behind a form's parts, per round and row."""
 
-    curvature: Array
-    gradient: Array
-    others_square: Array
-    others_slope: Array
-    reward_curvature: Array
-    reward_slope: Array
-    own_spectrum: Array
-    others_spectrum: Array
-    """The least and the greatest eigenvalue, on the last axis."""
+    def __init__(self, form: Form) -> None:
+        states, cancelled = form.states, form.cancelled
+        scatter = sum(channel.size for channel in form.channels)
+        self.form = form
+        self.gradient = _gain_of(form.gradient) + sum(channel.size for channel in form.sample_channels)
+        self.drift = _gain_of(form.drift) + cancelled.dynamics + scatter
+        self.leverage = _gain_of(form.leverage) + scatter
+        self.on_state = form.constants * (_varying(form.charges[..., :states, :states]) + cancelled.charges)
+        self.on_both = form.constants * (norm(form.charges[..., states:, :states]) + cancelled.cross_charges)
+        self.on_message = form.constants * norm(form.charges[..., states:, states:])
+        self.final = _varying(form.reward) + _varying(form.final_charges) + cancelled.final
 
-    def contraction(self, view: View, scalings: Array) -> Array:
-        """At least the spectral norm of each round's transition."""
-        own = np.sort(scalings[..., None] * self.own_spectrum, axis=-1)
-        return np.abs(1 - view.rates[..., None] * (own + self.others_spectrum)).max(axis=-1)
+    def of_map(self, on_noise: Array, feedback: Array | None) -> Array:
+        return _gain_of(on_noise) * self.gradient + (0 if feedback is None else _gain_of(feedback))
 
-    def transition(self, view: View, scalings: Array) -> Array:
-        return 1 + view.rates * (np.abs(self.others_spectrum).max(axis=-1) + np.abs(scalings) * self.curvature)
+    def transition(self, loop: Loop) -> Array:
+        return self.drift + self.leverage * self.of_map(loop.scaling, loop.feedback)
 
-
-def _spectrum(path: MeanPath, matrices: Array) -> Array:
-    eigenvalues = path.system.algebra.eigenvalues(matrices)
-    return np.stack([eigenvalues.min(axis=-1), eigenvalues.max(axis=-1)], axis=-1)
-
-
-def _accumulate(factors: Array, terms: Array) -> Array:
-    """s_t = factors_t · s_{t−1} + terms_t."""
-    sums = terms.copy()
-    for t in range(1, len(sums)):
-        sums[t] += factors[t] * sums[t - 1]
-    return sums
-
-
-class PathSizes:
-    """The sizes that all deviators from one profile share."""
-
-    def __init__(self, path: MeanPath) -> None:
-        self.path = path
-        system, scalings = path.system, np.abs(path.scalings)
-        self.spectrum = _spectrum(path, system.trained.curvature)
-        self.curvature = np.abs(self.spectrum).max(axis=-1)
-        distances = length(path.positions)
-        reach = self.curvature * (distances[:-1, None] + length(system.trained.anchors))
-        reach += system.trained.slope_sizes
-        total = _spectrum(path, system.mix(path.scalings[: 1 if path.is_steady else None], system.trained.curvature))
-        contraction = np.abs(1 - system.rates[:, None] * total).max(axis=-1)
-        step = distances[1:] + system.rates * np.sum(scalings * reach, axis=1)
-        self.position = _accumulate(np.append(0, contraction), np.append(distances[0], step))
-        self.gradient = reach + self.curvature * self.position[:-1, None]
-        first = system.algebra.apply(np.abs(system.trained.curvature), np.abs(system.start_offsets))
-        self.gradient[0] = length(first) + system.trained.slope_sizes
-        charges = scalings**2 * self.curvature / (scalings.shape[1] - 1)
-        self.others_square = sum_of_others(charges * self.curvature)
-        self.others_slope = sum_of_others(charges * self.gradient)
-        scored = system.algebra.norm(system.scored.curvature)
-        self.scored = (scored, scored * (self.position[-1] + length(system.scored.anchors)) + system.scored.slope_sizes)
-
-    def of(self, view: View, clients: Indices) -> Sizes:
-        system = self.path.system
-        weights = system.reward_weights
-        reward_curvature, reward_slope = (
-            system.loss_scale * (size[clients] if weights is None else np.abs(weights[clients]) @ size)[None]
-            for size in self.scored
+    def values(self, loop: Loop, later: Array) -> Array:
+        """Of the terms of P_t for t = 1..T+1, given the size of each round's next P."""
+        message = self.of_map(loop.scaling, loop.feedback)
+        terms = (
+            self.transition(loop) ** 2 * later
+            + self.on_state
+            + message * (2 * self.on_both + message * self.on_message)
         )
-        return Sizes(
-            curvature=self.curvature[None, clients],
-            gradient=self.gradient[:, clients],
-            others_square=self.others_square[:, clients],
-            others_slope=self.others_slope[:, clients],
-            reward_curvature=reward_curvature,
-            reward_slope=reward_slope,
-            own_spectrum=self.spectrum[None, clients],
-            others_spectrum=_spectrum(self.path, view.others_curvature),
-        )
+        return np.concatenate([terms, np.broadcast_to(self.final, terms[:1].shape)])
+
+    def stakes(self, later: Array) -> tuple[Array, Array]:
+        """Of the terms of K and R."""
+        return self.on_both + self.leverage * later * self.drift, self.on_message + self.leverage**2 * later
 
 
-def _fresh_prospect_terms(view: View, sizes: Sizes, scalings: Array, prospects: Prospects) -> tuple[Array, Array]:
-    """The size of the terms added up to make each round's P and p."""
-    transition, curvature = sizes.transition(view, scalings), view.algebra.norm(prospects.curvature)
-    drift = view.rates * np.abs(scalings - view.base) * sizes.gradient
-    own = scalings**2 * sizes.curvature
-    of_curvature = transition * sizes.contraction(view, scalings) * curvature
-    of_curvature += view.constants * (sizes.others_square + own * sizes.curvature)
-    of_slope = transition * (curvature * drift + length(prospects.slope))
-    of_slope += view.constants * (sizes.others_slope + own * sizes.gradient)
-    return (
-        np.concatenate([of_curvature[1:], sizes.reward_curvature]),
-        np.concatenate([of_slope[1:], sizes.reward_slope]),
-    )
+def tolerances(play: Play) -> Array:
+    """For each row's gain. It is zero for the base strategy, whatever the size of the utilities."""
+    form, baseline, loop, moments = play.form, play.baseline, play.loop, play.moments
+    if not form.relative_error:
+        return np.zeros(loop.transition.shape[1])
+    sizes, later = Sizes(form), _varying(baseline.of_reward[1:]) + _varying(baseline.of_payments[1:])
+    position, spread = norm(moments.mean), np.abs(trace(moments.covariance))
+    noise, covariance = np.abs(trace(play.sample_covariance)), spread[:-1]
+
+    # The sum itself. A message's mean is formed first, so its error is relative to its terms only once.
+    (lie, on_noise), (total, total_on_noise) = play.shifted(-1), play.shifted(1)
+    lie_terms, total_terms = (sizes.of_map(each, loop.feedback) for each in (on_noise, total_on_noise))
+    mean_lie, mean_total = (norm(each @ moments.mean[:-1]) for each in (lie, total))
+    square = position[:-1] * (lie_terms * mean_total + total_terms * mean_lie) + lie_terms * total_terms * covariance
+    square += _gain_of(on_noise) * _gain_of(total_on_noise) * noise
+    coupling, stiffness = sizes.stakes(later)
+    direct = 2 * coupling * lie_terms * (position[:-1] ** 2 + covariance) + stiffness * square
+
+    # Errors in the base's values count in proportion to how far the lie has moved the moments.
+    has_lied = np.logical_or.accumulate(np.broadcast_to(lie_terms + norm(on_noise) > 0, direct.shape))
+    moved = norm(moments.mean[1:] - baseline.moments.mean[1:])
+    changed = moved * (2 * position[1:] + moved) + norm(moments.covariance[1:] - baseline.moments.covariance[1:])
+    from_values = np.where(has_lied, sizes.values(Loop.of_scalings(form, form.base), later)[1:] * changed, 0)
+
+    # Errors in the moments count in proportion to how much later lies amplify them. Before the first lie, huge
+    # payments would leave nothing but rounding in that difference of values.
+    amplifier = (play.values - baseline.values)[..., 1:, :]
+    size = norm(amplifier)
+    first = np.take_along_axis(size, has_lied.argmax(axis=0)[None], axis=0)
+    damping = np.where(has_lied, 1, np.minimum(_TRUTHFUL_GROWTH * first / (size[1:] + 1e-300), 1))
+    transition = sizes.transition(loop)
+    from_moments = 2 * norm(amplifier[1:] @ moments.mean[1:]) * transition * position[:-1]
+    varying = 0 if form.is_additive else position[:-1] ** 2
+    from_moments += size[1:] * (transition**2 * (covariance + varying) + spread[1:])
+    from_start = 2 * norm(amplifier[0] @ moments.mean[0]) * position[0]
+    errors = np.sum(direct + from_values + damping * from_moments, axis=0) + damping[0] * from_start
+    return np.where(has_lied[-1], form.relative_error * errors, 0)
+
+
+def comparisons(play: Play) -> list[Comparison]:
+    """Each row's. In ball arithmetic the gain is rounded down."""
+    numbers = play.form.numbers
+    reward, payments = (numbers.midpoint(part) + 0.0 for part in play.gain_parts)
+    columns = numbers.lower(play.gains) + 0.0, reward, payments, play.distortions, tolerances(play)
+    names = "gain", "reward_gain", "payment_change", "max_distortion", "tolerance"
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return [Comparison(gain_interval=None, **dict(zip(names, row, strict=True))) for row in rows]
+
+
+def _errors_of_stakes(play: Play, sizes: Sizes) -> tuple[Array, Array, Array]:
+    """Of K without its constant, of R, and what the constant adds to K's.
+
+    A symmetric error lies between ± its norm times I, and the recursion keeps that order.
+    """
+    form, loop, later = play.form, play.loop, _varying(play.values[1:])
+    terms = lifted(sizes.values(loop, later)) * np.eye(form.states)
+    envelope = loop.backward(terms[:-1], terms[-1:])[1:]
+    of_values, whole = np.abs(trace(envelope[..., 1:, 1:])), np.abs(trace(envelope))
+    coupling, stiffness = sizes.stakes(later + of_values)
+    on_mean = sizes.leverage * np.sqrt(of_values) * np.sqrt(whole) * sizes.transition(loop)
+    return form.relative_error * coupling, form.relative_error * stiffness, form.relative_error * on_mean
+
+
+def stake_errors(play: Play) -> tuple[Array, Array]:
+    """In norm, of K z − a R g as a map of the state and the own noise, and of R."""
+    sizes = Sizes(play.form)
+    coupling, stiffness, on_mean = _errors_of_stakes(play, sizes)
+    return coupling + on_mean + _gain_of(play.loop.scaling) * (1 + sizes.gradient) * stiffness, stiffness
 
 
 @dataclass(frozen=True, eq=False)
-class Doubts:
-    """The error, in norm, of g, K x + k − a R ξ, K and R in each round."""
+class RoundingErrors:
+    """Per round and row, under a reference strategy: of K and R in norm, and of g and K z − a R g in L²."""
 
+    coupling: Array
+    stiffness: Array
     gradient: Array
     incentive: Array
-    feedback: Array
-    stiffness: Array
+    covariance: Array
+    """Of Cov z, in trace."""
+    slopes: Slopes
 
+    @classmethod
+    def of(cls, play: Play) -> "RoundingErrors":
+        form, loop, error = play.form, play.loop, play.form.relative_error
+        if not error:
+            zero = np.zeros(play.scalings.shape)
+            return cls(zero, zero, zero, zero, zero, Slopes(zero, zero, zero))
+        sizes, states = Sizes(form), form.states
+        scalings, energy = np.abs(play.scalings), np.abs(play.slopes.energy)
 
-def doubts_about(view: View, sizes: Sizes, scalings: Array, prospects: Prospects, moments: Moments) -> Doubts:
-    of_curvature, of_slope = _fresh_prospect_terms(view, sizes, scalings, prospects)
-    later = np.roll(sizes.contraction(view, scalings), -1, axis=0)[::-1]
-    curvature = _accumulate(later**2, of_curvature[::-1])[::-1]
-    distance = length(moments.mean) + np.sqrt(np.abs(view.algebra.trace(moments.covariance)))
-    slope = _accumulate(later, (of_slope + of_curvature * distance[1:])[::-1])[::-1]
-    noise = np.sqrt(view.noise * view.dimension)
-    gradient = sizes.gradient + sizes.curvature * distance[:-1] + noise
-    charge, transition = np.abs(scalings) * view.constants, sizes.transition(view, scalings)
-    moved = transition * distance[:-1] + view.rates * np.abs(scalings - view.base) * sizes.gradient
-    moved += view.rates * np.abs(scalings) * noise
-    return Doubts(
-        gradient=UNIT * gradient,
-        incentive=UNIT * (view.rates * (slope + curvature * moved) + charge * gradient),
-        feedback=UNIT * (view.rates * curvature * transition + charge * sizes.curvature),
-        stiffness=UNIT * (view.rates**2 * curvature + view.constants),
-    )
+        (coupling, stiffness, on_mean) = _errors_of_stakes(play, sizes)
 
+        squares = norm(play.moments.mean) ** 2 + np.abs(trace(play.moments.covariance))
+        moving, position = np.diag(1.0 * (np.arange(states) > 0)), np.sqrt(squares[:-1])
+        fresh = lifted(sizes.transition(loop) ** 2 * squares[:-1] + squares[1:]) * moving
+        of_moments = np.abs(trace(loop.forward(fresh, lifted(squares[:1]) * moving)))[:-1]
+        mean = error * np.sqrt(of_moments * np.arange(1, form.rounds + 1)[:, None])
+        is_spread = np.logical_or.accumulate(trace(play.moments.covariance[:-1]) != 0) | (not form.is_additive)
+        covariance = error * of_moments * is_spread + (0 if form.is_additive else 2 * position * mean)
 
-def gain_tolerance(
-    view: View, sizes: Sizes, scalings: Array, moments: Moments, at_base: Prospects, at_scalings: Prospects
-) -> Array:
-    """Zero for the base strategy, whatever the size of the utilities."""
-    algebra = view.algebra
-    change, squares_change = (np.abs(scalings - view.base), np.abs((scalings - view.base) * (scalings + view.base)))
-    transition, distance = sizes.transition(view, scalings), length(moments.mean[:-1])
-    spread = algebra.trace(moments.covariance)
-    gradient, gradient_size = length(moments.gradient(view)), sizes.gradient + sizes.curvature * distance
-    own_payment = view.constants * squares_change * (moments.gradient_square(view) + 2 * gradient * gradient_size)
-
-    # Errors in P and p count in proportion to how far the lie has moved the moments.
-    moved = transition * distance + view.rates * change * length(view.gradient)
-    respread = view.rates**2 * squares_change * view.noise * view.dimension
-    respread += 2 * view.rates * change * sizes.curvature * transition * spread[:-1]
-    respread = _accumulate(sizes.contraction(view, view.base) ** 2, respread)
-    of_curvature, of_slope = _fresh_prospect_terms(view, sizes, view.base, at_base)
-    from_prospects = 2 * moved * of_slope + (moved**2 + respread) * of_curvature
-
-    # Errors in the moments count in proportion to how much later lies amplify them.
-    costate = length(algebra.apply(at_scalings.curvature, moments.mean[1:]) + at_scalings.slope)
-    from_moments = 2 * costate * (transition * distance + view.rates * change * gradient_size)
-    spread_terms = transition * sizes.contraction(view, scalings) * spread[:-1] + spread[1:]
-    from_moments += algebra.norm(at_scalings.curvature - at_base.curvature) * spread_terms
-    return UNIT * np.sum(own_payment + from_prospects + from_moments, axis=0)
+        gradient = sizes.gradient * (mean + error * position) + error * np.sqrt(energy)
+        of_coupling, of_stiffness = norm(play.stakes.coupling), norm(play.stakes.stiffness)
+        incentive = (coupling + on_mean) * position + of_coupling * mean
+        incentive += scalings * (stiffness * np.sqrt(energy) + of_stiffness * gradient)
+        of_energy = gradient * (2 * np.sqrt(energy) + gradient) + sizes.gradient**2 * covariance
+        of_slope = np.sqrt(energy) * incentive + of_coupling * (position * gradient + sizes.gradient * covariance)
+        slopes = Slopes(
+            of_slope + scalings * of_stiffness * of_energy, stiffness * energy + of_stiffness * of_energy, of_energy
+        )
+        on_gap = coupling + scalings * stiffness * sizes.gradient
+        return cls(on_gap, stiffness, gradient, incentive, covariance * np.maximum(sizes.gradient, 1) ** 2, slopes)

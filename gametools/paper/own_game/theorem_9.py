@@ -27,7 +27,8 @@ def theorem9_check(case: Case, plays: list[Played], *, truthful: bool) -> Check:
     values = np.array([play.outcome.losses.mean() for play in plays[: 1 if truthful else None]])
     values /= case.game.population.loss_scale
     gaps, rounding = np.maximum(values - objective.least, 0), 1e-14 * abs(values[0])
-    worst, gap = plays[np.nanargmax(gaps)], float(np.nanmax(gaps))
+    first = int(np.argmax(gaps >= np.nanmax(gaps) * (1 - _ROUNDING)))  # of the plays that tie
+    worst, gap = plays[first], float(gaps[first])
     offset, last = theorem9_offset(setting.curvature, setting.clients), np.array(setting.rounds + 1)
     explicit = float(bounds.theorem9_bound(setting, last, truthful=truthful))
     bound = explicit + float(bounds.start_term(max(objective.at_start - objective.least, 0), offset, last))

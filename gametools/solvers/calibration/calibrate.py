@@ -18,7 +18,7 @@ from gametools.solvers.calibration.schedule import Designer, require_schedulable
 from gametools.solvers.calibration.survey import Survey
 from gametools.solvers.calibration.theorem6 import theorem6_for
 from gametools.solvers.calibration.wording import Calibration
-from gametools.solvers.check.check import CheckResult
+from gametools.solvers.check.result import CheckResult
 
 
 def calibrate(scenario: Scenario, *, per_round: bool = False, engine: str = "auto") -> Calibration:

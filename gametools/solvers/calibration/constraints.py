@@ -15,8 +15,10 @@ from typing import Any
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.engines.exact.baseline import Baseline, Play
-from gametools.engines.exact.recursions import moments_under
+from gametools.engines.exact.algebra import inner
+from gametools.engines.exact.loop import Loop
+from gametools.engines.exact.play import Baseline, Play, Stakes
+from gametools.engines.exact.rounding import comparisons
 
 _ROUNDING = 1e-13
 _SLACK = 1e-6
@@ -34,18 +36,14 @@ class Row:
 
 def payment_changes(play: Play) -> Array:
     """(T, rows): what each strategy adds to each round's payment, per unit of C_t, rounded upward."""
-    view, algebra = play.view, play.view.algebra
-    shift, covariance = play.moments.mean[:-1], play.moments.covariance[:-1]
-    spread = covariance - moments_under(view, view.base).covariance[:-1]
-    own_slope = algebra.apply(view.curvature, view.gradient)
-    changes, sizes = play.own_payments(), np.abs(play.own_payments())
+    form, before, states = play.form, play.baseline.moments.second[:-1], play.form.states
+    rows = form.charges[..., states:, :]
+    own = -play.gains_against(Stakes(-rows[..., :states], rows[..., states:]))
+    charges = Loop.of_scalings(form, form.base).folded(form.charges)
     follows_a_lie = np.cumsum(play.scalings != 1, axis=0) > (play.scalings != 1)
-    for sign, square, slope in ((1, view.squared_curvature, own_slope), (-1, view.others_square, view.others_slope)):
-        squared = algebra.dot(shift, algebra.apply(square, shift))
-        changes += sign * follows_a_lie * (squared + 2 * algebra.dot(slope, shift) + algebra.inner(square, spread))
-        magnitude = 2 * algebra.dot(np.abs(slope), np.abs(shift)) + algebra.inner(np.abs(square), np.abs(covariance))
-        sizes += follows_a_lie * (squared + magnitude)
-    return changes + _ROUNDING * view.rounds * sizes
+    later = inner(charges, play.moments.second[:-1] - before)
+    magnitude = inner(np.abs(charges[..., 1:, :]), (np.abs(play.moments.second[:-1]) + np.abs(before))[..., 1:, :])
+    return own + follows_a_lie * later + _ROUNDING * form.rounds * (np.abs(own) + follows_a_lie * magnitude)
 
 
 class Ledger:
@@ -57,12 +55,12 @@ class Ledger:
 
     def add(self, clients: list[int], baseline: Baseline, scalings: Array) -> list[float]:
         """Enter each column of ``scalings`` that is a lie. Returns what each gains beyond rounding."""
-        play = Play(baseline.view, scalings)
-        comparisons, changes = baseline.compare(play), payment_changes(play)
-        for client, column, each, paid in zip(clients, scalings.T, comparisons, changes.T, strict=True):
+        play = baseline.play(scalings)
+        compared, changes = comparisons(play), payment_changes(play)
+        for client, column, each, paid in zip(clients, scalings.T, compared, changes.T, strict=True):
             if np.any(column != 1) and np.isfinite([each.reward_gain, each.tolerance, *paid]).all():
                 self.rows.append(Row(client, column.copy(), each.reward_gain, each.tolerance, paid))
-        return [each.gain - each.tolerance for each in comparisons]
+        return [each.gain - each.tolerance for each in compared]
 
     def cheapest(self, epsilon: float, floor: float = 0.0, leeway: float = 0.0) -> tuple[Array, float] | None:
         """The least schedule that holds the rows' gains to ε, and a lower bound on the ΣC_t of all such.

@@ -12,7 +12,8 @@ from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
 from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
-from gametools.solvers.check.check import CheckResult, check
+from gametools.solvers.check.check import check
+from gametools.solvers.check.result import CheckResult
 
 
 def rounded(values: Array, digits: int) -> Array:

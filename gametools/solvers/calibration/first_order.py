@@ -1,7 +1,7 @@
 """The first-order condition of zero gain, as real deviations.
 
-Moving one round's scaling from 1 to 1 + b gains 2 b·pull − b²·resistance, and the pull is affine in the
-constants. So at ε = 0 the pull must not point into the action set. A tiny b turns that into a cut that anyone
+Moving one round's scaling from 1 to 1 + b gains 2 b·slope − b²·curvature, and the slope is affine in the
+constants. So at ε = 0 the slope must not point into the action set. A tiny b turns that into a cut that anyone
 can replay.
 """
 
@@ -10,10 +10,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
-from gametools.engines.exact.baseline import Baseline, Play
 from gametools.engines.exact.batches import batches
 from gametools.engines.exact.engine import ExactEngine
-from gametools.engines.exact.recursions import advantage_of, moments_under
+from gametools.engines.exact.play import Baseline
 from gametools.game.rules import Game
 from gametools.game.strategy import Strategy
 
@@ -22,25 +21,19 @@ NUDGE = 1e-5
 
 def open_nudges(game: Game) -> list[float]:
     """The scalings next to 1 that the game allows."""
-    return [scaling for scaling in (1 + NUDGE, 1 - NUDGE) if game.actions.contains(scaling)]
+    return [scaling for scaling in (1 + NUDGE, 1 - NUDGE) if game.allows(Strategy.of([scaling]))]
 
 
 def baselines(engine: ExactEngine) -> Iterator[tuple[Indices, Baseline]]:
     """Every client's baseline under truthful play, a batch at a time."""
-    deviators = engine.deviators()
     for batch in batches(engine.game.clients, engine.entries_per_client):
-        yield batch, deviators.baseline(batch)
+        yield batch, engine.baseline(batch[:, None])
 
 
 def _pull_parts(baseline: Baseline) -> Array:
     """(2, T, rows): the pull of the reward, and that of the payments."""
-    view = baseline.view
-    moments = moments_under(view, view.base)
-    reward, later_payments = (
-        advantage_of(view, view.base, prospects, own_payment=False).along(moments)[0]
-        for prospects in (baseline.of_reward, baseline.of_payments)
-    )
-    return np.stack([reward, later_payments - view.constants * Play(view, view.base).gradient_square])
+    play = baseline.staying()
+    return np.stack([play.slopes_under(stakes).slope for stakes in baseline.split_stakes])
 
 
 def pulls(engine: ExactEngine) -> Array:

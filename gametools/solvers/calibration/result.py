@@ -6,7 +6,7 @@ from typing import Any
 from gametools.base.result import NOT_IN_JSON, Result, to_plain
 from gametools.game.scenario import Scenario
 from gametools.game.strategy import Strategy
-from gametools.solvers.check.check import CheckResult
+from gametools.solvers.check.result import CheckResult
 from gametools.solvers.check.verdict import EXIT_CODES
 
 

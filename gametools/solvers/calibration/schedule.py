@@ -15,16 +15,16 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError, require_at_most
 from gametools.base.progress import announce
-from gametools.engines.exact.baseline import Play
 from gametools.engines.exact.batches import batches, take_rows
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.select import engine_reason
+from gametools.proofs.limits import Limits
 from gametools.solvers.calibration.constraints import Ledger, Row
 from gametools.solvers.calibration.cuts import Cut
 from gametools.solvers.calibration.family import Family, rounded
 from gametools.solvers.calibration.first_order import baselines, nudged, open_nudges, pulls
 from gametools.solvers.calibration.survey import PASSING
-from gametools.solvers.check.check import CheckResult
+from gametools.solvers.check.result import CheckResult
 from gametools.solvers.exact.ascent import ascend, with_jitter
 from gametools.solvers.respond import respond
 
@@ -53,6 +53,8 @@ def require_schedulable(family: Family) -> None:
     if not family.is_exact:
         reason = engine_reason(family.reference)
         raise InputError(f"--per-round needs the exact engine, but this game is simulated: {reason}. {mend}")
+    if family.game.messages != "scaled" or family.game.coalition > 1:
+        raise InputError(f"--per-round designs only against one client's scalings. {mend}")
     require_at_most(family.game.rounds, MAX_SCHEDULED_ROUNDS, "protocol.rounds, for --per-round,", mend)
 
 
@@ -163,11 +165,11 @@ class Designer:
 
     def _climbed(self, engine: ExactEngine) -> Array:
         """Each client's ascent from its last witness, or from the truth where that is the better start."""
-        columns, actions = [], self.game.actions.capped(self.reach)
+        columns, limits = [], Limits.of(self.game.actions.capped(self.reach), self.game.rounds)
         for batch, baseline in baselines(engine):
-            view, last = baseline.view, actions.nearest(self.witnesses[:, batch])
-            start = np.where(baseline.gains(Play(view, last)) > 0, last, 1.0)
-            columns.append(ascend(with_jitter(view, baseline.sizes), actions, start, _SWEEPS))
+            last = limits.nearest(self.witnesses[:, batch])
+            start = np.where(baseline.play(last).gains > 0, last, 1.0)
+            columns.append(ascend(with_jitter(baseline), limits, start, _SWEEPS))
         return np.hstack(columns)
 
     def _tempting_nudges(self, engine: ExactEngine) -> list[tuple[int, Array]]:
@@ -183,10 +185,10 @@ class Designer:
         ]
 
     def _enter(self, engine: ExactEngine, deviations: list[tuple[int, Array]]) -> list[float]:
-        deviators, gains = engine.deviators(), []
+        gains = []
         for batch in batches(len(deviations), engine.entries_per_client):
             clients = [deviations[index][0] for index in batch]
             distinct, rows = np.unique(clients, return_inverse=True)
-            baseline = take_rows(deviators.baseline(distinct), rows)
+            baseline = take_rows(engine.baseline(distinct[:, None]), rows)
             gains += self.ledger.add(clients, baseline, np.column_stack([deviations[i][1] for i in batch]))
         return gains

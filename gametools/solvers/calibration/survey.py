@@ -17,7 +17,7 @@ from gametools.solvers.calibration.cuts import Cut, contradiction
 from gametools.solvers.calibration.family import Family
 from gametools.solvers.calibration.first_order import binding_nudges
 from gametools.solvers.calibration.result import Probe
-from gametools.solvers.check.check import CheckResult
+from gametools.solvers.check.result import CheckResult
 from gametools.solvers.check.verdict import judge
 from gametools.solvers.respond import respond
 from gametools.solvers.response import Response
@@ -104,7 +104,8 @@ class Survey:
     def payments_alone_deter(self) -> bool:
         """Whether it is proved that no deviation lowers a client's payments. One that does becomes a cut."""
         actions, count, reference = self.game.actions, self.game.clients, self.family.reference
-        if self.game.rounds == 1 and (actions.hollow or actions.low >= 1):
+        is_plain = not self.game.unsupported("reward_weights", "schedule")
+        if is_plain and self.game.rounds == 1 and (actions.hollow or actions.low >= 1):
             return True  # the payment changes by C (a² − 1) E‖g‖²
         game = dataclasses.replace(reference.game, reward_weights=np.zeros((count, count)), epsilon=0.0)
         judgement = judge(respond(choose_engine(game, "exact"), range(count)).responses, 0.0)

@@ -22,21 +22,24 @@ def least_gain(response: Response) -> float:
     """What the witness is known to gain. Replicates that diverged could have cost it anything."""
     if response.diverged:
         return -math.inf
-    return response.gain if response.gain_interval is None else response.gain_interval[0]
+    return response.gain if response.gain_interval is None else min(response.gain_interval[0], _bound(response))
 
 
 def _most_gain(response: Response) -> float:
     if response.diverged:
         return math.inf
-    return response.gain if response.gain_interval is None else response.gain_interval[1]
+    return response.gain if response.gain_interval is None else min(response.gain_interval[1], _bound(response))
 
 
 def _bound(response: Response) -> float:
     return math.inf if response.upper_bound is None else response.upper_bound
 
 
-def judge(responses: Sequence[Response], epsilon: float) -> Judgement:
-    """Each client is held to its own tolerance, so that one's rounding cannot hide another's gain."""
+def judge(responses: Sequence[Response], epsilon: float, *, is_complete: bool = True) -> Judgement:
+    """Each client is held to its own tolerance, so that one's rounding cannot hide another's gain.
+
+    Unless the responses cover everyone who may lie, nothing is certified.
+    """
     tolerance = max(response.tolerance for response in responses)
     too_coarse = epsilon > 0 and tolerance > epsilon / 100
 
@@ -48,7 +51,7 @@ def judge(responses: Sequence[Response], epsilon: float) -> Judgement:
         return Judgement(
             "violated", worst, tolerance if least_gain(worst) > epsilon + tolerance else worst.tolerance, too_coarse
         )
-    if not too_coarse and not above(_bound):
+    if is_complete and not too_coarse and not above(_bound):
         return Judgement("certified", max(responses, key=_bound), tolerance, too_coarse)
     if doubtful := above(_most_gain):
         return Judgement("inconclusive", max(doubtful, key=_most_gain), tolerance, too_coarse)

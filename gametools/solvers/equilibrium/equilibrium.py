@@ -103,10 +103,10 @@ def equilibrium(
 def _on_fixed_scalings(engine: Engine) -> Engine:
     """A profile holds a scaling per client and round: neither a feedback policy nor added noise."""
     game = engine.game
-    if game.schedule != "adaptive" and not game.max_noise:
+    if game.schedule != "adaptive" and not game.max_noise and game.messages == "scaled":
         return engine
     schedule = "per-round" if game.schedule == "adaptive" else game.schedule
-    return choose_engine(dataclasses.replace(game, schedule=schedule, max_noise=0.0), engine.name)
+    return choose_engine(dataclasses.replace(game, schedule=schedule, max_noise=0.0, messages="scaled"), engine.name)
 
 
 def _non_negative(value: Any, name: str) -> float:
@@ -191,5 +191,5 @@ def _notes(ending: Ending, dynamics: Dynamics, *, restricted: bool) -> Iterator[
     if restricted:
         yield (
             "The clients played fixed scalings only, and the status, regrets and bounds concern those. The "
-            "unrestricted regret adds the adaptive strategies or added noise that [deviation] allows."
+            "unrestricted regret adds the other lies of one client that [deviation] allows."
         )

@@ -7,166 +7,184 @@ towards the plain sweep whenever that anticipation fails.
 """
 
 import dataclasses
+from dataclasses import dataclass
 
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
-from gametools.engines.exact.baseline import Play
-from gametools.engines.exact.batches import take_rows
-from gametools.engines.exact.recursions import (
-    Advantage,
-    Moments,
-    Prospects,
-    advantage_of,
-    moments_under,
-    opening_moments,
-    prospects_under,
-)
-from gametools.engines.exact.rounding import Sizes
-from gametools.engines.exact.views import View
-from gametools.game.actions import ActionSet
+from gametools.engines.exact.algebra import flat, lifted, norm, product
+from gametools.engines.exact.batches import take_rounds, take_rows
+from gametools.engines.exact.form import Form, at
+from gametools.engines.exact.loop import Loop
+from gametools.engines.exact.play import Baseline, Play, Stakes
+from gametools.proofs.limits import Limits
 
 _DAMPING = np.array([0.0, 0.003, 0.03, 0.3, np.inf])
 _PLAIN = len(_DAMPING) - 1
 _SETTLED = 1e-14
 """What single rounds may still gain, as a share of the size of the lie."""
-_JITTER = 1e-8
+_JITTER = 3e-8
 _FIRST_WINDOW = 24
 
 
-def with_jitter(view: View, sizes: Sizes) -> View:
+def with_noise(form: Form, variance: Array) -> Form:
+    own = lifted(variance) * np.eye(form.controls)
+    moved = form.leverage @ own @ form.leverage.mT
+    return dataclasses.replace(form, sample_noise=form.sample_noise + own, disturbance=form.disturbance + moved)
+
+
+def with_jitter(baseline: Baseline) -> Form:
     """A trace of noise, so that the search gains nothing by amplifying rounding errors."""
-    variance = (_JITTER * sizes.gradient) ** 2
-    return dataclasses.replace(view, noise=view.noise + variance, others_noise=view.others_noise + variance)
+    form = baseline.form
+    size = norm(form.gradient).max(axis=0) * np.abs(baseline.moments.mean).max(axis=(0, 2, 3, 4))
+    return with_noise(form, (_JITTER * size[None]) ** 2 / form.gradient.shape[2])
 
 
-def best_scalings(pull: Array, resistance: Array, reference: Array, actions: ActionSet) -> Array:
-    """The allowed a that maximises 2 b·pull − b²·resistance for b = a − reference; ``reference`` if none does."""
-    scalings = actions.nearest(reference + pull / resistance)
-    if resistance.min() > 0:
+def best_scalings(pull: Array, curvature: Array, reference: Array, limits: Limits) -> Array:
+    """The allowed a that maximises 2 a · pull − a² · curvature; ``reference`` if none does."""
+    scalings = limits.nearest(pull / curvature)
+    if curvature.min() > 0:
         return scalings
-    rising = 2 * pull > resistance * (actions.low + actions.high - 2 * reference)
-    ends = np.where(rising, actions.high, actions.low) if actions.is_bounded else reference
-    return np.where(resistance > 0, scalings, np.where(pull == resistance, reference, ends))
+    ends = np.where(2 * pull > curvature * (limits.low + limits.high), limits.high, limits.low)
+    is_bounded = np.isfinite(limits.high - limits.low) & (pull != curvature)
+    return np.where(curvature > 0, scalings, np.where(is_bounded, ends, reference))
 
 
-def sweep(
-    for_mean: Advantage, for_spread: Advantage, actions: ActionSet, held: Mask | None = None
-) -> tuple[Array, Moments]:
-    """Play greedily, valuing the next mean by ``for_mean`` and the next covariance by ``for_spread``."""
-    view, reference = for_mean.view, for_mean.reference
-    algebra = view.algebra
-    apply, product, dot, lift = algebra.apply, algebra.product, algebra.dot, algebra.lift
-    moments, scalings = opening_moments(view), np.empty_like(reference)
-    mean, covariance, flat_covariance = moments.mean, moments.covariance, algebra.flat(moments.covariance)
-    on_pull, on_resistance = (algebra.flat(weights) for weights in for_spread.spread_weights)
-    noise_resistance = for_spread.noise_resistance
-    noise_pull = -reference * noise_resistance
-    own_noise, curvature = view.rates**2 * view.noise, view.curvature[0]
-    variances = algebra.writable_diagonal(covariance)
-    variances[1:] = (view.rates**2 * view.others_noise)[..., None]
-    steps = view.rates[..., None] * view.gradient
-    for t, passive in enumerate(view.passive_transition):
-        gradient = apply(curvature, mean[t]) + view.gradient[t]
-        pull = dot(gradient, apply(for_mean.feedback[t], mean[t]) + for_mean.offset[t])
-        pull += dot(on_pull[t], flat_covariance[t]) + noise_pull[t]
-        resistance = dot(gradient, apply(for_mean.stiffness[t], gradient))
-        resistance += dot(on_resistance[t], flat_covariance[t]) + noise_resistance[t]
-        chosen = best_scalings(pull, resistance, reference[t], actions)
-        scalings[t] = chosen = chosen if held is None else np.where(held[t], reference[t], chosen)
-        transition = passive - lift(view.rates[t] * chosen) * curvature
-        mean[t + 1] = apply(transition, mean[t]) + (view.base[t] - chosen)[:, None] * steps[t]
-        covariance[t + 1] += product(product(transition, covariance[t]), transition)
-        variances[t + 1] += (chosen * chosen * own_noise[t])[:, None]
-    return scalings, moments
+def _weights(form: Form, scalings: Array) -> Array:
+    """(T, rows, 2, ·): each round's pull and curvature, as linear functions of E z z′."""
+    loop = Loop.of_scalings(form, scalings[..., None])
+    stakes = Stakes.of(form, loop.backward(loop.round_utilities(), form.reward - form.final_charges))
+    weights = np.empty((*stakes.coupling.shape[:2], 2, form.gradient.shape[2], form.states, form.states))
+    weights[:, :, 0] = product(form.gradient.mT, stakes.coupling)
+    weights[:, :, 1] = product(form.gradient.mT, product(stakes.stiffness, form.gradient))
+    if form.sample_channels:
+        weights[:, :, 1] += form.sample_cost(stakes.stiffness)
+    noise = np.einsum("...ij,...ij->...", stakes.stiffness, form.sample_noise)
+    weights[:, :, 1, :, 0, 0] += noise / form.start[..., 0, 0] ** 2
+    return weights
 
 
-def _reaction(
-    advantage: Advantage, moments: Moments, pull: Array, resistance: Array, room: tuple[Array, Array], damping: Array
-) -> Prospects:
-    """What re-optimising the later rounds adds to the prospects, to second order in the mean."""
-    view, algebra = advantage.view, advantage.view.algebra
-    apply, product, dot = algebra.apply, algebra.product, algebra.dot
-    gradient = moments.gradient(view)
-    pushes = view.rates[..., None] * gradient
-    pull_slope = apply(view.curvature, advantage.incentive(moments))
-    pull_slope += apply(algebra.transpose(advantage.feedback), gradient)
-    floor, cushion = 1e-4 * np.abs(resistance), np.where(resistance > 0, damping * resistance, np.inf)
-    curvature, slope = np.zeros_like(advantage.feedback), np.zeros_like(gradient)
-    transitions = view.transition(advantage.reference)
-    for t in range(view.rounds - 1, 0, -1):
-        transition, pushed = transitions[t], apply(curvature[t], pushes[t])
-        stiffness = np.maximum(np.abs(resistance[t] - dot(pushes[t], pushed)), floor[t]) + cushion[t]
-        wanted = (pull[t] - dot(pushes[t], slope[t])) / stiffness
-        step = np.minimum(np.maximum(wanted, room[0][t]), room[1][t])
-        coupling = pull_slope[t] - apply(transition, pushed)
-        slope[t - 1] = apply(transition, slope[t]) + step[:, None] * coupling
-        reacting = algebra.outer(coupling * np.sqrt((step == wanted) / stiffness)[:, None])
-        np.add(product(product(transition, curvature[t]), transition), reacting, out=curvature[t - 1])
-    return Prospects(curvature, slope - apply(curvature, moments.mean[1:]))
+def _sweep(form: Form, weights: Array, reaction: Array, reference: Array, limits: Limits) -> tuple[Array, Array, Array]:
+    """Play greedily, with the next mean worth ``reaction`` more. Gives the scalings, E z z′ and the improvement."""
+    rounds, rows, shape = len(reference), reference.shape[1], weights.shape[-3:]
+    pushing, own_noise = form.leverage @ form.gradient, form.leverage @ form.sample_noise @ form.leverage.mT
+    unit = form.start[0, 0, 0, 0, 0]
+    both = np.stack(np.broadcast_arrays(form.drift / unit, -pushing / unit), axis=2)
+    seconds = np.empty((rounds + 1, rows, *shape))
+    seconds[0], seconds[1:] = (form.start_covariance + form.start * form.start.mT)[0], form.disturbance
+    flat_weights, flat_seconds, means = flat(weights), flat(seconds)[..., None], seconds[:, :, None, :, :, :1]
+    scalings, terms = np.empty_like(reference), np.empty((rounds, rows, 2, 1))
+    for t, reacts in enumerate(np.count_nonzero(reaction.reshape(rounds, -1), axis=1).tolist()):
+        seen = np.matmul(flat_weights[t], flat_seconds[t], out=terms[t])
+        if reacts:
+            moves = at(both, t) @ means[t]
+            seen = seen - flat(moves) @ flat(reaction[t].mT @ moves[:, 1])[..., None]
+        here = Limits(limits.low[t], limits.high[t], limits.gap[t])
+        scalings[t] = best_scalings(seen[:, 0, 0], seen[:, 1, 0], reference[t], here)
+        chosen = scalings[t, :, None, None, None]
+        transition = chosen * at(pushing, t) + at(form.drift, t)
+        seconds[t + 1] += transition @ seconds[t] @ transition.mT + chosen * chosen * at(own_noise, t)
+        if not form.is_additive:
+            now = Loop(take_rounds(form, slice(t, t + 1)), chosen[None])
+            seconds[t + 1] += now.varying_noise(seconds[t], 0)
+    pull, curvature = terms[:, :, 0, 0], terms[:, :, 1, 0]
+    return scalings, seconds, np.sum((scalings - reference) * (2 * pull - (scalings + reference) * curvature), axis=0)
 
 
-def _anticipating(advantage: Advantage, reaction: Prospects) -> Advantage:
-    extra = advantage_of(advantage.view, advantage.reference, reaction, own_payment=False)
-    for name in "feedback", "offset", "stiffness":
-        getattr(extra, name)[:] += getattr(advantage, name)
-    return extra
+@dataclass(frozen=True, eq=False)
+class _Point:
+    """A strategy, and how its gain changes with each round's scaling alone."""
+
+    scalings: Array
+    seconds: Array
+    weights: Array
+    pull: Array
+    curvature: Array
+
+    @classmethod
+    def of(cls, form: Form, scalings: Array, seconds: Array) -> "_Point":
+        weights = _weights(form, scalings)
+        terms = flat(weights) @ flat(seconds[:-1])[..., None]
+        return cls(scalings, seconds, weights, terms[:, :, 0, 0], terms[:, :, 1, 0])
+
+    def is_settled(self, base: Array, limits: Limits) -> Mask:
+        """The rows that no single round improves, or whose gain shows itself to be unbounded."""
+        best = best_scalings(self.pull, self.curvature, self.scalings, limits)
+        left = np.sum((best - self.scalings) * (2 * self.pull - (best + self.scalings) * self.curvature), axis=0)
+        settled = ~(left > _SETTLED * np.sum((self.scalings - base) ** 2 * np.abs(self.curvature), axis=0))
+        is_convex = self.curvature < -1e-12 * np.abs(self.curvature).max(axis=0)
+        return settled | np.any(is_convex & np.isinf(limits.high - limits.low), axis=0)
+
+    def reaction(self, form: Form, limits: Limits, damping: Array) -> Array:
+        """What re-optimising the later rounds adds to the next mean's worth, to second order."""
+        scalings, unit = self.scalings, form.start[0, 0, 0, 0, 0]
+        means, slope = self.seconds[..., :1] / unit, self.pull - scalings * self.curvature
+        least = (
+            np.where(scalings >= limits.gap, np.where(limits.gap > 0, limits.gap, limits.low), limits.low) - scalings
+        )
+        most = np.where((scalings < 0) & (limits.gap > 0), -limits.gap, limits.high) - scalings
+        pushes = form.leverage @ (form.gradient @ means[:-1])
+        folded = self.weights[:, :, 0] - lifted(scalings) * self.weights[:, :, 1]
+        sensitivity = folded @ means[:-1] + folded.mT @ means[:-1]
+        floor = 1e-4 * np.abs(self.curvature)
+        cushion = np.where(self.curvature > 0, damping * self.curvature, np.inf)
+        transitions = np.broadcast_to(Loop.of_scalings(form, scalings[..., None]).transition, folded.shape)
+        value, offset = np.zeros(folded.shape), np.zeros(pushes.shape)
+        flat_pushes, flat_offset, transposed = flat(pushes), flat(offset), transitions.mT
+        for t in range(len(scalings) - 1, 0, -1):
+            pushed = value[t] @ pushes[t]
+            stiffness = (
+                np.maximum(np.abs(self.curvature[t] - np.vecdot(flat_pushes[t], flat(pushed))), floor[t]) + cushion[t]
+            )
+            wanted = (slope[t] + np.vecdot(flat_pushes[t], flat_offset[t])) / stiffness
+            step = np.minimum(np.maximum(wanted, least[t]), most[t])
+            coupling = sensitivity[t] + transposed[t] @ pushed
+            np.add(transposed[t] @ offset[t], step[:, None, None, None] * coupling, out=offset[t - 1])
+            reacting = coupling * ((step == wanted) / stiffness)[:, None, None, None]
+            np.add(transposed[t] @ value[t] @ transitions[t], reacting * coupling.mT, out=value[t - 1])
+        value[..., :1] += (offset - value @ means[1:]) / unit
+        return value
 
 
-def _stopped(advantage: Advantage, pull: Array, resistance: Array, actions: ActionSet, movable: Mask) -> Mask:
-    """The columns that no single round improves, or whose gain shows itself to be unbounded."""
-    scalings = advantage.reference
-    change = np.where(movable, best_scalings(pull, resistance, scalings, actions) - scalings, 0)
-    left = np.sum(change * (2 * pull - change * resistance), axis=0)
-    stopped = ~(left > _SETTLED * np.sum((scalings - advantage.view.base) ** 2 * np.abs(resistance), axis=0))
-    if actions.is_bounded:
-        return stopped
-    return stopped | np.any(resistance < -1e-12 * np.abs(resistance).max(axis=0), axis=0)
-
-
-def ascend(view: View, actions: ActionSet, start: Array, sweeps: int, held: Mask | None = None) -> Array:
-    """Improve each column of ``start``, leaving its ``held`` rounds as they are."""
-    best, rows = start.copy(), np.arange(view.rows)
-    scalings, moments, level = start, moments_under(view, start), np.zeros(view.rows, dtype=int)
+def ascend(form: Form, limits: Limits, start: Array, sweeps: int) -> Array:
+    """Improve each column of ``start``."""
+    best, rows, level = start.copy(), np.arange(start.shape[1]), np.zeros(start.shape[1], dtype=int)
+    scalings, seconds = start, Loop.of_scalings(form, start[..., None]).moments().second
     for _ in range(sweeps):
-        advantage = advantage_of(view, scalings, prospects_under(view, scalings))
-        pull, resistance = advantage.along(moments)
-        movable = np.ones(scalings.shape, dtype=bool) if held is None else ~held
-        stopped = _stopped(advantage, pull, resistance, actions, movable)
-        if stopped.all():
-            break
-        low, high = (np.where(movable, end - scalings, 0) for end in actions.branch(scalings))
-        reaction = _reaction(advantage, moments, pull, resistance, (low, high), _DAMPING[level])
-        proposal, reached = sweep(_anticipating(advantage, reaction), advantage, actions, held)
-        improvement = advantage.gain(proposal, reached)
-        worse = ~((improvement > 0) & (improvement < np.inf)) | stopped
-        proposal[:, worse] = scalings[:, worse]
-        reached.mean[:, worse], reached.covariance[:, worse] = (moments.mean[:, worse], moments.covariance[:, worse])
-        best[:, rows] = scalings = proposal
-        going = np.flatnonzero(~stopped & ~(worse & (level == _PLAIN)))
-        moments, level = reached, np.clip(np.where(worse, level + 2, level - 1), 0, _PLAIN)
+        point = _Point.of(form, scalings, np.broadcast_to(seconds, (len(seconds), len(rows), *seconds.shape[2:])))
+        going = np.flatnonzero(~point.is_settled(form.base[..., 0], limits) & (level <= _PLAIN))
         if not len(going):
             break
         if len(going) < len(rows):
-            view, moments = take_rows(view, going), take_rows(moments, going)
-            rows, level, scalings = rows[going], level[going], scalings[:, going]
-            held = None if held is None else held[:, going]
+            (form, limits, point), rows, level = take_rows((form, limits, point), going), rows[going], level[going]
+        reaction = point.reaction(form, limits, _DAMPING[level])
+        scalings, seconds, improvement = _sweep(form, point.weights, reaction, point.scalings, limits)
+        worse = ~((improvement > 0) & (improvement < np.inf))
+        scalings[:, worse], seconds[:, worse] = point.scalings[:, worse], point.seconds[:, worse]
+        best[:, rows] = scalings
+        level = np.where(
+            worse, np.where(level == _PLAIN, level + 1, np.minimum(level + 2, _PLAIN)), np.maximum(level - 1, 0)
+        )
     return best
 
 
-def ascend_from_the_end(view: View, sizes: Sizes, actions: ActionSet, start: Array, sweeps: int) -> Play:
+def ascend_from_the_end(baseline: Baseline, limits: Limits, start: Array, sweeps: int) -> Play:
     """Most lies come late, so ascend over the last rounds only, and reach back while earlier ones want to move."""
-    jittered, scalings = with_jitter(view, sizes), start
-    first = view.rounds - _FIRST_WINDOW if view.rounds > 3 * _FIRST_WINDOW else 0
+    form, scalings, rounds = with_jitter(baseline), start, len(start)
+    first = rounds - _FIRST_WINDOW if rounds > 3 * _FIRST_WINDOW else 0
+    moments = baseline.moments if np.all(start == form.base[..., 0]) else baseline.play(start).moments
     while True:
-        window = jittered
-        if first:
-            before = moments_under(jittered.between(0, first), scalings[:first])
-            window = jittered.between(first, view.rounds)
-            window = dataclasses.replace(window, first_mean=before.mean[-1:], first_covariance=before.covariance[-1:])
-        scalings = np.vstack([scalings[:first], ascend(window, actions, scalings[first:], sweeps)])
-        play = Play(view, scalings)
-        restless = np.any(best_scalings(*play.pull_and_resistance, scalings, actions) != scalings, axis=1)[:first]
+        window, allowed = take_rounds((form, limits), slice(first, None))
+        entering = moments.mean[first, None], moments.covariance[first, None]
+        window = dataclasses.replace(window, start=entering[0], start_covariance=entering[1])
+        ending = ascend(window, allowed, scalings[first:], sweeps)
+        scalings = np.vstack([scalings[:first], ending])
+        play = baseline.play(scalings)
+        if not first:
+            return play
+        slopes = play.slopes
+        best = best_scalings(slopes.slope + scalings * slopes.curvature, slopes.curvature, scalings, limits)
+        restless = np.any(best != scalings, axis=1)[:first]
         if not restless.any():
             return play
-        first = max(view.rounds - 3 * (view.rounds - int(restless.argmax())), 0)
+        first = max(rounds - 3 * (rounds - int(restless.argmax())), 0)

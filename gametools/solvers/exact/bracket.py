@@ -1,65 +1,40 @@
-"""What is known of one client's best gain, as the search and the proofs narrow it down."""
+"""What is known of one client's or coalition's best gain, as the searches and the proofs narrow it down."""
 
 import math
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.engines.exact.baseline import Baseline, Play
-from gametools.engines.exact.batches import take_rows
-from gametools.engines.exact.rounding import Doubts, Sizes
-from gametools.engines.exact.views import View
+from gametools.engines.exact.rounding import comparisons
 from gametools.engines.interface import Comparison
-from gametools.game.actions import ActionSet
-from gametools.solvers.exact.arithmetic import FLOATS, Arithmetic
+from gametools.game.strategy import Strategy
+from gametools.proofs.problem import Bound, Problem, Proof
+from gametools.proofs.verifier import attempt
+from gametools.solvers.response import NO_CHANGE, tolerance_of
 
-TIGHT_SHARE = 1e-3
+CLOSE_SHARE = 0.009
 """Work on a bracket stops once it is this narrow, as a share of the larger of the gain and ε."""
 
-NO_CHANGE = Comparison(
-    gain=0.0, gain_interval=None, reward_gain=0.0, payment_change=0.0, max_distortion=0.0, tolerance=0.0
-)
 
-
-@dataclass(frozen=True, eq=False)
-class Setting:
-    """One client's problem, in the arithmetic that a proof is checked in."""
-
-    view: View
-    actions: ActionSet
-    sizes: Sizes | None
-    """``None`` where the numbers account for their own rounding."""
-    numbers: Arithmetic = FLOATS
-
-    def play(self, scalings: Array | None = None) -> Play:
-        """Of the base strategy by default."""
-        return Play(self.view, self.view.base if scalings is None else self.numbers.exactly(scalings[:, None]))
-
-    def doubts(self, play: Play) -> Doubts:
-        return Doubts(*np.zeros((4, *play.scalings.shape))) if self.sizes is None else play.doubts(self.sizes)
-
-
-class Proof(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    def bound(self, setting: Setting) -> float:
-        """The upper bound on the gain, or infinity where the proof fails in this arithmetic."""
-        ...
+def strategy_of(members: tuple[int, ...], scalings: Array) -> Strategy:
+    """From scalings listed round by round, and within a round member by member."""
+    return Strategy.joint(members, [Strategy.of(row) for row in scalings.reshape(-1, len(members)).T])
 
 
 @dataclass(eq=False)
 class Bracket:
-    client: int
+    problem: Problem
     scalings: Array
-    comparison: Comparison
-    bound: float = math.inf
-    proof: Proof | None = None
-    unbounded: bool = False
-    rounding_slack: float = 0.0
-    """The part of the bound that only reflects rounding."""
+    """The best fixed scalings so far, with the members taking turns."""
+    comparison: Comparison = NO_CHANGE
+    other_lie: Strategy | None = None
+    """The witness, if it is not those scalings."""
+    proved: Bound | None = field(default=None, init=False)
+
+    @property
+    def witness(self) -> Strategy:
+        return self.other_lie or strategy_of(self.problem.members, self.scalings)
 
     @property
     def gain(self) -> float:
@@ -69,31 +44,60 @@ class Bracket:
     def sure_gain(self) -> float:
         return self.comparison.gain - 2 * self.comparison.tolerance
 
-    def offer_witness(self, scalings: Array, comparison: Comparison) -> None:
-        """Keep a deviation if it is better by more than rounding could explain."""
-        if math.isfinite(comparison.gain) and comparison.gain - 2 * comparison.tolerance > self.sure_gain:
-            self.scalings, self.comparison = scalings.copy(), comparison
+    @property
+    def bound(self) -> float:
+        return math.inf if self.proved is None else self.proved.value
 
-    def offer_scalings(self, scalings: Array, baseline: Baseline) -> None:
-        self.offer_witness(scalings, baseline.compare(Play(baseline.view, scalings[:, None]))[0])
+    @property
+    def unbounded(self) -> bool:
+        return self.proved is not None and self.proved.value == math.inf
 
-    def offer_bound(self, bound: float, proof: Proof) -> None:
-        if bound < self.bound:
-            self.bound, self.proof = max(bound, 0.0), proof
+    @property
+    def tolerance(self) -> float:
+        return tolerance_of(self.comparison, self.proved, self.problem.game.epsilon)
 
-    def offer_slack(self, slack: float, proof: Proof) -> None:
-        """A proof that nothing beats the present witness by more than ``slack``."""
-        self.offer_bound(self.gain + self.comparison.tolerance / 2 + slack, proof)
+    @property
+    def target(self) -> float:
+        """A bound that would end the work."""
+        epsilon = self.problem.game.epsilon
+        close = self.gain + CLOSE_SHARE * max(self.gain, epsilon)
+        return min(close, epsilon) if self.sure_gain <= epsilon else close
 
-    def is_undecided(self, epsilon: float) -> bool:
+    @property
+    def needs_work(self) -> bool:
+        is_wide = self.bound - 2 * self.tolerance > max(self.target, self.gain)
+        return not self.unbounded and (is_wide or self.is_undecided)
+
+    @property
+    def is_undecided(self) -> bool:
         """Neither the witness nor the bound settles whether the best gain exceeds ε."""
-        return self.sure_gain <= epsilon < self.bound - self.rounding_slack - self.comparison.tolerance
+        return not self.unbounded and self.sure_gain <= self.problem.game.epsilon < self.bound - self.tolerance
 
-    def needs_work(self, epsilon: float) -> bool:
-        width = self.bound - self.gain - self.comparison.tolerance - self.rounding_slack
-        return not self.unbounded and (width > TIGHT_SHARE * max(self.gain, epsilon) or self.is_undecided(epsilon))
+    def offer_witness(self, lie: Array | Strategy, comparison: Comparison) -> bool:
+        """Keep a deviation if it is better by more than rounding could explain."""
+        if not (math.isfinite(comparison.gain) and comparison.gain - 2 * comparison.tolerance > self.sure_gain):
+            return False
+        self.comparison = comparison
+        if isinstance(lie, Strategy):
+            self.other_lie = lie
+        else:
+            self.scalings, self.other_lie = lie.copy(), None
+        return True
 
+    def offer_scalings(self, scalings: Array) -> None:
+        self.offer_witness(scalings, comparisons(self.problem.baseline.play(np.asarray(scalings)[:, None]))[0])
 
-def repeated(baseline: Baseline, count: int) -> Baseline:
-    """A single row ``count`` times, to value as many strategies at once."""
-    return take_rows(baseline, np.zeros(count, dtype=np.intp))
+    def offer_strategy(self, strategy: Strategy) -> None:
+        problem = self.problem
+        self.offer_witness(strategy, comparisons(problem.engine.play(problem.members[0], strategy, problem.profile))[0])
+
+    def offer_bound(self, bound: Bound | None) -> None:
+        if bound is not None and bound.value < self.bound:
+            self.proved = bound
+
+    def offer_proof(self, proof: Proof) -> None:
+        self.offer_bound(attempt(proof, self.problem))
+
+    def offer_runaway(self, proof: Proof) -> bool:
+        self.proved = attempt(proof, self.problem) or self.proved
+        return self.unbounded

@@ -1,163 +1,112 @@
-"""The bracket over one scaling a for all rounds, whose gain is a polynomial in a of degree at most 2T.
-
-On an interval, 2T + 1 values fix the polynomial, and its Chebyshev coefficients bound it between samples. Beyond
-some |a| the payments outweigh anything that lying can bring, which the multiplier bound shows.
-"""
+"""The bracket over one scaling for all rounds."""
 
 import itertools
 import math
-from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.engines.exact.baseline import Baseline, Play
 from gametools.engines.exact.batches import batches
-from gametools.game.rules import Game
-from gametools.solvers.exact.bracket import TIGHT_SHARE, Bracket, Setting, repeated
-from gametools.solvers.exact.multipliers import Limits, even_prices, riccati_bound
-from gametools.solvers.exact.relaxation import relax
-from gametools.solvers.exact.unbounded import constant_gain_is_unbounded
+from gametools.engines.exact.rounding import tolerances
+from gametools.proofs.polynomial import Polynomial, beyond, bound_on_piece, pieces
+from gametools.proofs.refusal import Refusal
+from gametools.proofs.relaxation import PricedScalings
+from gametools.proofs.unbounded import LeadingTerm
+from gametools.solvers.exact.bracket import Bracket
+from gametools.solvers.exact.priced import own_prices
+from gametools.solvers.exact.restarts import overshoot
 
 _ZOOMS, _POINTS_PER_ZOOM, _PEAKS = 7, 17, 3
-_OVERSAMPLING = 64
 _MOST_PIECES = 64
-_LEBESGUE = 10
-"""How much interpolation can magnify errors in the samples, at any degree that the limits allow."""
+_PASSES_OVER_MEMBERS = 4
 
 
-@dataclass(frozen=True)
-class PolynomialBound:
-    name: ClassVar[str] = "polynomial bound"
-    value: float
-
-    def bound(self, setting: Setting) -> float:
-        return self.value if setting.numbers.unit else math.inf
-
-
-def _gains(baseline: Baseline, scalings: Array) -> tuple[Array, Array]:
-    """Each constant's gain and its tolerance."""
-    gains, tolerances = np.empty((2, len(scalings)))
-    for batch in batches(len(scalings), baseline.of_reward.curvature.size):
-        copies = repeated(baseline, len(batch))
-        play = Play(copies.view, np.tile(scalings[batch], (copies.view.rounds, 1)))
-        gains[batch], tolerances[batch] = copies.gains(play), copies.tolerances(play)
-    return gains, tolerances
+def _with_constants(bracket: Bracket, place: int | None, constants: Array) -> Array:
+    """The witness with each of these as one member's scaling, or as everyone's."""
+    count = len(bracket.problem.members)
+    changed = (
+        np.full(len(bracket.scalings), True) if place is None else np.arange(len(bracket.scalings)) % count == place
+    )
+    return np.where(changed[:, None], constants, bracket.scalings[:, None])
 
 
-def _sure_gains(baseline: Baseline, scalings: Array) -> Array:
-    gains, tolerances = _gains(baseline, scalings)
-    return np.where(np.isfinite(gains - tolerances), gains - 2 * tolerances, -np.inf)
+def _sure_gains(bracket: Bracket, place: int | None, constants: Array) -> Array:
+    baseline, gains = bracket.problem.baseline, np.empty(len(constants))
+    for batch in batches(len(gains), baseline.form.entries):
+        play = baseline.play(_with_constants(bracket, place, constants[batch]))
+        gains[batch] = play.gains - 2 * tolerances(play)
+    return np.where(np.isfinite(gains), gains, -np.inf)
 
 
-def _offer(bracket: Bracket, baseline: Baseline, scaling: float) -> None:
-    bracket.offer_scalings(np.full(baseline.view.rounds, scaling), baseline)
-
-
-def _refine_peaks(bracket: Bracket, baseline: Baseline, game: Game, grid: Array) -> None:
-    values = np.pad(_sure_gains(baseline, grid), 1, constant_values=-np.inf)
+def _refine_peaks(bracket: Bracket, place: int | None, grid: Array) -> None:
+    values = np.pad(_sure_gains(bracket, place, grid), 1, constant_values=-np.inf)
     peaks = np.flatnonzero((values[1:-1] >= values[:-2]) & (values[1:-1] > values[2:]))
     peaks = peaks[np.argsort(-values[1:-1][peaks])[:_PEAKS]]
     if not len(peaks):
         return
-    rows, low, high = (
-        np.arange(len(peaks)),
-        grid[np.maximum(peaks - 1, 0)],
-        grid[np.minimum(peaks + 1, len(grid) - 1)],
-    )
-    winners = [grid[peaks]]
+    rows, winners = np.arange(len(peaks)), [grid[peaks]]
+    low, high = grid[np.maximum(peaks - 1, 0)], grid[np.minimum(peaks + 1, len(grid) - 1)]
     for _ in range(_ZOOMS):
-        points = game.actions.nearest(np.linspace(low, high, _POINTS_PER_ZOOM, axis=1))
-        best = _sure_gains(baseline, points.ravel()).reshape(points.shape).argmax(axis=1)
+        points = bracket.problem.game.actions.nearest(np.linspace(low, high, _POINTS_PER_ZOOM, axis=1))
+        best = _sure_gains(bracket, place, points.ravel()).reshape(points.shape).argmax(axis=1)
         low, high = (points[rows, np.maximum(best - 1, 0)], points[rows, np.minimum(best + 1, _POINTS_PER_ZOOM - 1)])
         winners.append(points[rows, best])
     finalists = np.concatenate(winners)
-    _offer(bracket, baseline, finalists[_sure_gains(baseline, finalists).argmax()])
+    bracket.offer_scalings(
+        _with_constants(bracket, place, finalists[_sure_gains(bracket, place, finalists).argmax()])[:, 0]
+    )
 
 
-def search_constants(bracket: Bracket, baseline: Baseline, game: Game) -> None:
-    base = Play(baseline.view, baseline.view.base)
-    if constant_gain_is_unbounded(base, game.actions, base.doubts(baseline.sizes)):
+def search_constants(bracket: Bracket) -> None:
+    """A coalition first scales alike, and then one member at a time."""
+    game, count = bracket.problem.game, len(bracket.problem.members)
+    if bracket.offer_runaway(LeadingTerm()):
         grid = np.unique(game.actions.nearest(np.outer([-1, 1], 2.0 ** np.arange(0, 100, 0.5))))
         grid = grid[np.argsort(np.abs(grid), kind="stable")]
-        enough = _sure_gains(baseline, grid) > 10 * game.epsilon
-        if enough.any():
-            _offer(bracket, baseline, grid[enough.argmax()])
-            bracket.unbounded = True
+        if (enough := _sure_gains(bracket, None, grid) > 10 * game.epsilon).any():
+            bracket.offer_scalings(np.full(game.rounds, grid[enough.argmax()]))
             return
-    overshoot = min(1 / (baseline.view.rates.mean() * baseline.sizes.curvature[0, 0] + 1e-300), 1e50)
-    offsets = np.concatenate([[0], np.geomspace(1e-3, 100 * overshoot + 10, 36), np.linspace(0, 3 * overshoot, 13)])
-    around = np.concatenate([base.scalings[0, 0] + offsets, base.scalings[0, 0] - offsets, [-1, 1]])
-    _refine_peaks(bracket, baseline, game, np.unique(game.actions.nearest(around)))
+        bracket.proved = None  # no finite lie shows it within float64
+    far, base = float(overshoot(bracket.problem.baseline).mean()), bracket.scalings[0]
+    offsets = np.concatenate([[0], np.geomspace(1e-3, 100 * far + 10, 36), np.linspace(0, 3 * far, 13)])
+    grid = np.unique(game.actions.nearest(np.concatenate([base + offsets, base - offsets, [-1, 1]])))
+    for place in [None, *list(range(count)) * _PASSES_OVER_MEMBERS * (count > 1)]:
+        _refine_peaks(bracket, place, grid)
 
 
-def _tail(baseline: Baseline, game: Game, target: float) -> float:
-    """A size beyond which no scaling gains more than ``target``, or infinity."""
-    base = Play(baseline.view, baseline.view.base)
-    relaxation = relax(base, base.doubts(baseline.sizes), "adaptive")
-    for size in 2.0 ** np.arange(1, 24):
-        limits = Limits(*(np.full(game.rounds, value) for value in (-size, size, True)))
-        coefficients = limits.coefficients(base.scalings[:, 0])
-        prices = even_prices(relaxation, game.constants / 2 / coefficients[:, 2])
-        if riccati_bound(relaxation, coefficients, prices)[0] <= target:
-            return float(size)
-    return math.inf
+def _tail(bracket: Bracket) -> tuple[float, PricedScalings] | None:
+    """A size beyond which no scaling beats the witness, with its proof."""
+    problem, truth = bracket.problem, np.ones(bracket.problem.game.rounds)
+    for reach in (2.0 ** np.arange(1, 24)).tolist():
+        limits = beyond(reach, len(truth))
+        proof = PricedScalings(
+            truth, own_prices(problem) / 2 / limits.inequality(truth[:, None], problem.numbers)[2][:, 0]
+        )
+        try:
+            if proof.bound(problem, limits).value <= bracket.gain:
+                return reach, proof
+        except Refusal:
+            continue
+    return None
 
 
-def _maximum(samples: Array, errors: Array, misplacement: float) -> float:
-    """At least the greatest value of the polynomial with these values at the Chebyshev points.
-
-    The points may be off by ``misplacement`` of the interval; Markov's inequality bounds what that does.
-    """
-    from scipy.fft import dct
-
-    count = len(samples)
-    coefficients = dct(samples) / (2 * count)
-    fine = dct(np.pad(coefficients, (0, (_OVERSAMPLING - 1) * count + 1)), type=1)
-    bend = 2 * np.sum(np.arange(count) ** 2 * np.abs(coefficients))
-    between = bend * (np.pi / (_OVERSAMPLING * count)) ** 2 / 8
-    doubt = 4 * _LEBESGUE * count**2 * misplacement
-    bound = fine.max() + between + _LEBESGUE * errors.max() + doubt * _LEBESGUE * np.abs(samples).max()
-    return float(bound) if np.isfinite(bound) and doubt < 0.5 else math.inf
-
-
-def _bound_piece(bracket: Bracket, baseline: Baseline, game: Game, low: float, high: float) -> float:
-    count, base = 2 * game.rounds + 1, baseline.view.base[:, 0]
-    points = (low + high) / 2 + (high - low) / 2 * np.cos(np.pi * (np.arange(count) + 0.5) / count)
-    gains, tolerances = _gains(baseline, points)
-    if np.any(gains - 2 * tolerances > bracket.gain):
-        _refine_peaks(bracket, baseline, game, np.concatenate([[low], points[::-1], [high]]))
-    # The gain vanishes at the base, so its quotient is a polynomial too, and that one's sign can be proved.
-    distance, misplacement = np.abs(points - base[0]), 4e-16 * (abs(low) + abs(high)) / (high - low)
-    if (
-        np.all(base == base[0])
-        and not low < base[0] < high
-        and _maximum(gains / distance, tolerances / distance, misplacement) <= 0
-    ):
-        return 0.0
-    return _maximum(gains, tolerances, misplacement)
-
-
-def bound_constants(bracket: Bracket, baseline: Baseline, game: Game) -> None:
-    def target() -> float:
-        close = bracket.gain + TIGHT_SHARE / 2 * max(bracket.gain, game.epsilon)
-        return min(close, game.epsilon) if bracket.gain <= game.epsilon else close
-
-    actions, bound = game.actions, 0.0
-    if not actions.is_bounded:
-        actions, bound = actions.capped(_tail(baseline, game, bracket.gain)), bracket.gain
-        if not actions.is_bounded:
-            return
-    ends = np.unique(actions.nearest([actions.low, -1, 1, baseline.view.base[0, 0], actions.high]))
-    pieces = [(low, high) for low, high in itertools.pairwise(ends) if actions.contains((low + high) / 2)]
-    tried = 0
-    while pieces:
-        low, high = pieces.pop(0)
-        value = _bound_piece(bracket, baseline, game, low, high)
-        tried += 1
-        if value > target() and tried + len(pieces) + 2 <= _MOST_PIECES and high - low > 1e-2 * abs(high):
-            pieces += [(low, (low + high) / 2), ((low + high) / 2, high)]
-        else:
-            bound = max(bound, value)
-    bracket.offer_bound(bound, PolynomialBound(bound))
+def bound_constants(bracket: Bracket) -> None:
+    """Halve the pieces whose bound is too high, and search where one is."""
+    actions, baseline = bracket.problem.game.actions, bracket.problem.baseline
+    tail = None if actions.is_bounded else _tail(bracket)
+    if len(bracket.problem.members) > 1 or not (tail or actions.is_bounded):
+        return
+    cuts = [float(baseline.form.base[0, 0, 0])]
+    waiting = pieces(actions.capped(tail[0] if tail else math.inf), np.array(cuts))
+    for tried in itertools.count(1):
+        if not waiting:
+            break
+        low, high = waiting.pop(0)
+        value = bound_on_piece(baseline, low, high)
+        if value > bracket.target:
+            _refine_peaks(bracket, None, actions.nearest(np.linspace(low, high, _POINTS_PER_ZOOM)))
+        is_wide = value > bracket.gain + (bracket.target - bracket.gain) / 20 and high - low > 1e-2 * abs(high)
+        if is_wide and tried + len(waiting) + 2 <= _MOST_PIECES:
+            cuts.append((low + high) / 2)
+            waiting += [(low, cuts[-1]), (cuts[-1], high)]
+    bracket.offer_proof(Polynomial(np.array(cuts), *(tail or ())))

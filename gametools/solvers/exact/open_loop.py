@@ -1,89 +1,71 @@
-"""The bracket over all T scalings: a quick pass for a batch of clients, then harder work on one at a time."""
+"""The bracket over all T scalings: ascend, and try to prove that nothing does better."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from gametools.base.arrays import Array
-from gametools.engines.exact.baseline import Baseline, Play
+from gametools.base.arrays import Array, Indices
 from gametools.engines.exact.batches import take_rows
-from gametools.engines.exact.rounding import Doubts
-from gametools.game.rules import Game
+from gametools.engines.exact.play import Baseline, Play
+from gametools.engines.exact.rounding import RoundingErrors, comparisons
+from gametools.proofs.limits import Limits
+from gametools.proofs.open_loop import certified_bounds
+from gametools.proofs.problem import Bound
 from gametools.solvers.exact.ascent import ascend_from_the_end
-from gametools.solvers.exact.bracket import Bracket, repeated
-from gametools.solvers.exact.certificate import TUNINGS, certify
-from gametools.solvers.exact.multipliers import Limits, best_bound
-from gametools.solvers.exact.proofs import MultiplierBound, OpenLoopCertificate
-from gametools.solvers.exact.relaxation import Kind, relax
-from gametools.solvers.exact.restarts import best_columns, climb, near_relaxed_strategy, restart
-from gametools.solvers.exact.semidefinite import propose
-from gametools.solvers.exact.unbounded import runaway_rounds, stretch, utility_is_linear
+from gametools.solvers.exact.bracket import Bracket
+from gametools.solvers.exact.multipliers import DIRECTIONAL, PLAIN, Tuning, choose
+from gametools.solvers.exact.runaway import offer_runaway_scalings
 
-_SWEEPS = 40
-_FINALISTS = 3
+SWEEPS = 40
+_MILD = 4
+"""Lies up to this size come with payments strong enough for the plain certificate, which costs a third."""
 
 
-def settle(brackets: list[Bracket], baseline: Baseline, game: Game, starts: Array) -> None:
+def settle(brackets: Sequence[Bracket], baseline: Baseline, starts: Array, *, prove: bool) -> None:
     """Ascend from each start, keep what is better, and try to prove it best. Rows may share a bracket."""
-    view = baseline.view
-    play = ascend_from_the_end(view, baseline.sizes, game.actions, starts, _SWEEPS)
-    for bracket, scalings, comparison in zip(brackets, play.scalings.T, baseline.compare(play), strict=True):
+    limits = brackets[0].problem.limits
+    play = ascend_from_the_end(baseline, limits, starts, SWEEPS)
+    for bracket, scalings, comparison in zip(brackets, play.scalings.T, comparisons(play), strict=True):
         bracket.offer_witness(scalings, comparison)
-    _mark_unbounded(brackets, baseline, game, play)
-    # A move too small to count was not kept, and the proof must concern the witness that was.
+    offer_runaway_scalings(brackets, play)
+    if not prove:
+        return
+    # A move too small to count was not kept, and the proof is sharpest around the witness that was.
     witnesses = np.column_stack([bracket.scalings for bracket in brackets])
     if not np.array_equal(witnesses, play.scalings):
-        play = Play(view, witnesses)
-    _certify_witnesses(brackets, game, play, play.doubts(baseline.sizes))
+        play = baseline.play(witnesses)
+    rows = np.flatnonzero([bracket.needs_work for bracket in brackets])
+    if len(rows):
+        wanting = [brackets[row] for row in rows.tolist()]
+        gains, targets = np.transpose([(bracket.gain, bracket.target) for bracket in wanting])
+        for bracket, bound in zip(wanting, certify_rows(play.of_rows(rows), limits, gains, targets)[0], strict=True):
+            bracket.offer_bound(bound)
 
 
-def _mark_unbounded(brackets: list[Bracket], baseline: Baseline, game: Game, play: Play) -> None:
-    linear = np.array([utility_is_linear(game, bracket.client) for bracket in brackets])
-    runaway = runaway_rounds(play, game.actions, baseline.sizes, linear)
-    for row in np.flatnonzero(runaway.any(axis=0)):
-        if brackets[row].sure_gain <= 10 * game.epsilon:
-            alone = take_rows(baseline, np.array([row]))
-            stretch(brackets[row], alone, Play(alone.view, play.scalings[:, [row]]), runaway[:, row], game)
-        brackets[row].unbounded = True
+def tunings_for(play: Play, limits: Limits) -> Sequence[Tuning]:
+    if play.form.gradient.shape[2] > 1:
+        return PLAIN
+    is_mild = not limits.gap.any() and np.abs(play.scalings).max() < _MILD
+    return (*PLAIN[: int(is_mild)], *DIRECTIONAL)
 
 
-def _certify_witnesses(brackets: list[Bracket], game: Game, play: Play, doubts: Doubts) -> None:
-    for tuning in TUNINGS:
-        rows = np.flatnonzero([bracket.needs_work(game.epsilon) for bracket in brackets])
-        if not len(rows):
-            return
-        if len(rows) < len(brackets):
-            brackets, play, doubts = ([brackets[row] for row in rows], take_rows(play, rows), take_rows(doubts, rows))
-        scales = np.array([max(bracket.gain, game.epsilon) for bracket in brackets])
-        found = certify(play, game.actions, doubts, scales, tuning)
-        for bracket, scale, slack, is_rounding in zip(brackets, scales, found.slack, found.is_rounding, strict=True):
-            bracket.offer_slack(slack, OpenLoopCertificate(bracket.scalings, tuning, scale))
-            if is_rounding and bracket.gain == 0 and game.epsilon == 0:
-                bracket.rounding_slack = slack
-
-
-def _settle_best_of(bracket: Bracket, baseline: Baseline, game: Game, candidates: Array) -> None:
-    finalists = best_columns(baseline, candidates, _FINALISTS)
-    bracket.offer_scalings(finalists[:, 0], baseline)
-    count = finalists.shape[1]
-    settle([bracket] * count, repeated(baseline, count), game, finalists)
-
-
-def search_harder(bracket: Bracket, baseline: Baseline, game: Game) -> None:
-    _settle_best_of(bracket, baseline, game, restart(baseline, game.actions, bracket.scalings))
-
-
-def bound_by_multipliers(bracket: Bracket, baseline: Baseline, game: Game, kind: Kind) -> None:
-    """The multiplier bound around the witness. Its relaxed strategy also gives the search its best starts."""
-    play = Play(baseline.view, bracket.scalings[:, None])
-    if kind == "tethered" and not baseline.view.noise.any():
-        return
-    relaxation = relax(play, play.doubts(baseline.sizes), kind)
-    limits = Limits.of(game.actions, game.rounds)
-    coefficients = limits.coefficients(bracket.scalings)
-    proposal = propose(relaxation, coefficients)
-    if proposal is None:
-        return
-    slack, values, multipliers = best_bound(relaxation, coefficients, proposal.candidates())
-    bracket.offer_slack(slack, MultiplierBound(bracket.scalings, kind, limits, multipliers))
-    if bracket.needs_work(game.epsilon):
-        starts = near_relaxed_strategy(play, game.actions, relaxation, proposal, values)
-        _settle_best_of(bracket, baseline, game, climb(baseline, game.actions, starts))
+def certify_rows(
+    play: Play, limits: Limits, best_gains: Array, targets: Array, tunings: Sequence[Tuning] | None = None
+) -> tuple[list[Bound], Indices]:
+    """Each row's best bound, trying until it meets the row's target, and how far back any attempt got."""
+    errors, count = RoundingErrors.of(play), len(targets)
+    best: dict[int, Bound] = {}
+    rows, failed = np.arange(count), np.full(count, play.form.rounds)
+    for tuning in tunings or tunings_for(play, limits):
+        deficit = np.maximum(best_gains[rows] - play.gains, 0) * (tuning.spending > 0)
+        chosen = choose(play, errors, limits, tuning, 0.9 * deficit + tuning.spending * (targets - best_gains)[rows])
+        bounds, reached = certified_bounds(play, errors, limits, chosen, tuning.directional)
+        failed[rows] = np.minimum(failed[rows], reached)
+        for row, bound in zip(rows.tolist(), bounds, strict=True):
+            best[row] = min(best.get(row, bound), bound, key=lambda each: each.value)
+        going = np.flatnonzero([best[row].value - best[row].rounding > targets[row] for row in rows.tolist()])
+        if not len(going):
+            break
+        if len(going) < len(rows):
+            play, (errors, limits), rows = play.of_rows(going), take_rows((errors, limits), going), rows[going]
+    return [best[row] for row in range(count)], failed

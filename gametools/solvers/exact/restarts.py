@@ -1,114 +1,89 @@
-"""Further starts for the ascent, for a client whose first witness may be only a local best."""
-
-import dataclasses
+"""Further starts for the ascent, for a bracket whose first witness may be only a local best."""
 
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
-from gametools.engines.exact.baseline import Baseline, Play
-from gametools.engines.exact.batches import batches, take_rows
-from gametools.engines.exact.recursions import Advantage, Prospects, advantage_of
-from gametools.game.actions import ActionSet
-from gametools.solvers.exact.ascent import ascend, sweep, with_jitter
-from gametools.solvers.exact.bracket import repeated
-from gametools.solvers.exact.relaxation import Relaxation
-from gametools.solvers.exact.semidefinite import Proposal
+from gametools.engines.exact.batches import batches
+from gametools.engines.exact.play import Baseline
+from gametools.engines.exact.rounding import tolerances
+from gametools.proofs.limits import Limits
+from gametools.solvers.exact.ascent import ascend, with_jitter, with_noise
+from gametools.solvers.exact.bracket import Bracket
+from gametools.solvers.exact.open_loop import settle
 
 _RANDOM_STARTS = 8
 _HELD_SWEEPS, _ROUGH_SWEEPS = 3, 12
 _EXTRA_NOISE = (1.0, 1e-2, 1e-4)
+_FINALISTS = 3
 
 
-def _patterns(baseline: Baseline, actions: ActionSet, witness: Array) -> tuple[Array, Mask]:
+def overshoot(baseline: Baseline) -> Array:
+    """Per round, about the scaling that throws the model past the client's optimum, which reverses its gradient."""
+    form = baseline.form
+    response = (form.gradient @ form.leverage)[:, 0]
+    strength = np.linalg.matrix_norm(response, ord=2).max(axis=-1) * np.ones(form.rounds)
+    return 1 / np.maximum(np.where(strength > 0, strength, strength.max()), 1e-50)
+
+
+def _patterns(baseline: Baseline, limits: Limits, witness: Array) -> tuple[Array, Mask]:
     """Starts (T, count), and the rounds of each that the first sweeps must leave as they are."""
-    view, rounds = baseline.view, baseline.view.rounds
-    base, times = view.base[:, 0], np.arange(rounds)
-    # Scalings near this one throw the model past the client's optimum, which reverses its gradient.
-    overshoot = 1 / (view.rates[:, 0] * baseline.sizes.curvature[0, 0] + 1e-300)
-    overshoot = np.minimum(overshoot, 1e100)
+    base, rounds, far = baseline.form.base[:, 0, 0], baseline.form.rounds, overshoot(baseline)
+    times, low, high = np.arange(rounds), limits.low.min(), limits.high.max()
     cuts = sorted({0, rounds // 4, rounds // 2, max(rounds - 8, 0), max(rounds - 3, 0), max(rounds - 2, 0)})
-    sizes = [2.0, 8.0] + [-2.0] * (actions.low < 0)
-    starts = [np.where(times == cut, size * overshoot, base) for cut in cuts for size in sizes]
-    if not actions.is_bounded:
-        starts += [np.where(times == cut, 1e3 * overshoot, base) for cut in cuts[:2]]
-    for end in {max(actions.low, -1.0), min(actions.high, 10.0)} - {1.0}:
+    starts = [np.where(times == cut, size * far, base) for cut in cuts for size in [2.0, 8.0] + [-2.0] * int(low < 0)]
+    if np.isinf(high - low):
+        starts += [np.where(times == cut, 1e3 * far, base) for cut in cuts[:2]]
+    for end in {max(low, -1.0), min(high, 10.0)} - {1.0}:
         starts += [np.where(window, end, base) for cut in cuts for window in (times >= cut, times <= cut)]
     random = np.random.default_rng(0)
     for _ in range(_RANDOM_STARTS):
         picked = random.random(rounds) < min(0.5, 4 / rounds)
-        starts.append(np.where(picked, overshoot * random.lognormal(0, 1, rounds), witness))
-        if actions.low < 1:
+        starts.append(np.where(picked, far * random.lognormal(0, 1, rounds), witness))
+        if low < 1:
             starts.append(np.where(random.random(rounds) < 0.3, -witness, witness))
-    distinct = np.unique(actions.nearest(np.array(starts)), axis=0).T
+    distinct = np.unique(limits.nearest(np.transpose(starts)), axis=1)
     return distinct, (distinct != base[:, None]) & (distinct != witness[:, None])
 
 
-def _through_fading_noise(baseline: Baseline, actions: ActionSet) -> Array:
+def _through_fading_noise(baseline: Baseline, limits: Limits) -> Array:
     """Noise smooths the gain, so follow its best response as the noise is turned down."""
-    view, scalings = baseline.view, baseline.view.base
-    variance = np.max(view.gradient**2)
+    gradient, scalings = baseline.staying().gradient, limits.nearest(baseline.form.base[..., 0])
     for share in _EXTRA_NOISE:
-        noisier = dataclasses.replace(view, noise=view.noise + share * variance)
-        scalings = ascend(noisier, actions, scalings, _HELD_SWEEPS + 1)
+        noisier = with_noise(baseline.form, share * np.max(gradient**2) * np.ones((1, 1)))
+        scalings = ascend(noisier, limits, scalings, _HELD_SWEEPS + 1)
     return scalings
 
 
-def climb(baseline: Baseline, actions: ActionSet, starts: Array, held: Mask | None = None) -> Array:
-    """A rough ascent of one client from each start."""
-    reached = np.empty_like(starts)
-    view = with_jitter(baseline.view, baseline.sizes)
-    for batch in batches(starts.shape[1], baseline.of_reward.curvature.size):
-        copies, scalings = take_rows(view, np.zeros_like(batch)), starts[:, batch]
+def climb(baseline: Baseline, limits: Limits, starts: Array, held: Mask | None = None) -> Array:
+    """A rough ascent of one row from each start."""
+    reached, form = np.empty_like(starts), with_jitter(baseline)
+    for batch in batches(starts.shape[1], form.entries):
+        scalings = starts[:, batch]
         if held is not None:
-            scalings = ascend(copies, actions, scalings, _HELD_SWEEPS, held[:, batch])
-        reached[:, batch] = ascend(copies, actions, scalings, _ROUGH_SWEEPS)
+            low, high = (np.where(held[:, batch], scalings, end) for end in (limits.low, limits.high))
+            scalings = ascend(form, Limits(low, high, limits.gap * ~held[:, batch]), scalings, _HELD_SWEEPS)
+        reached[:, batch] = ascend(form, limits, scalings, _ROUGH_SWEEPS)
     return reached
 
 
-def restart(baseline: Baseline, actions: ActionSet, witness: Array) -> Array:
-    starts, held = _patterns(baseline, actions, witness)
-    smooth = _through_fading_noise(baseline, actions)
-    climbed = climb(baseline, actions, np.hstack([starts, smooth]), np.pad(held, ((0, 0), (0, 1))))
+def settle_best_of(bracket: Bracket, candidates: Array, *, prove: bool = True) -> None:
+    baseline, gains = bracket.problem.baseline, np.empty(candidates.shape[1])
+    for batch in batches(len(gains), baseline.form.entries):
+        play = baseline.play(candidates[:, batch])
+        gains[batch] = play.gains - 2 * tolerances(play)
+    finalists, before = candidates[:, np.argsort(-np.nan_to_num(gains, nan=-np.inf))[:_FINALISTS]], bracket.gain
+    bracket.offer_scalings(finalists[:, 0])
+    settle([bracket] * finalists.shape[1], baseline, finalists, prove=False)
+    if prove and bracket.gain > before:
+        settle([bracket], baseline, bracket.scalings[:, None], prove=True)
+
+
+def restart(bracket: Bracket, *, prove: bool = True) -> None:
+    baseline, limits, witness = bracket.problem.baseline, bracket.problem.limits, bracket.scalings
+    starts, held = _patterns(baseline, limits, witness)
+    smooth = _through_fading_noise(baseline, limits)
+    climbed = climb(baseline, limits, np.hstack([starts, smooth]), np.pad(held, ((0, 0), (0, 1))))
     # Under huge payments rounding hides a sign flip from the ascent, though not from the gain's sum.
     # And the jitter hides a real gain that needs an enormous scaling of a faint gradient.
-    return np.hstack([climbed, starts, ascend(baseline.view, actions, witness[:, None], _HELD_SWEEPS)])
-
-
-def relaxed_advantage(play: Play, relaxation: Relaxation, value: Array) -> Advantage:
-    """The advantage over ``play`` if the rest of the game were worth a part's Π more."""
-    view, size, unit = play.view, play.view.dimension, relaxation.position_unit
-    curvature = value[1:, None, :size, :size] / unit / unit
-    if view.algebra.axes == 1:
-        curvature = np.diagonal(curvature, axis1=-2, axis2=-1)
-    slope = value[1:, None, :size, size] / unit if value.shape[-1] > size else 0
-    slope = slope - view.algebra.apply(curvature, play.moments.mean[1:])
-    return advantage_of(
-        view, play.scalings, Prospects(play.prospects.curvature + curvature, play.prospects.slope + slope)
-    )
-
-
-def near_relaxed_strategy(
-    play: Play, actions: ActionSet, relaxation: Relaxation, proposal: Proposal, values: list[Array]
-) -> Array:
-    """Legal starts: the relaxed strategy's mean scalings, draws around them, and greedy play against Π."""
-    main, moments = relaxation.parts[0], proposal.occupancy
-    controls = moments[:, main.states :]
-    square = np.einsum("tij,tjk,tik->t", main.gradient, moments, main.gradient) + 1e-300
-    change = np.einsum("tij,tij->t", controls, main.gradient) / square
-    variance = np.trace(controls[:, :, main.states :], axis1=1, axis2=2) / square - change**2
-    draws = np.random.default_rng(0).normal(size=(len(change), _RANDOM_STARTS))
-    draws[:, 0] = 0
-    drawn = play.scalings + change[:, None] + np.sqrt(np.abs(variance))[:, None] * draws
-    for_mean, for_spread = (relaxed_advantage(play, relaxation, value) for value in (values[0], values[-1]))
-    starts = actions.nearest(np.hstack([drawn, sweep(for_mean, for_spread, actions)[0]]))
-    return np.where(np.isfinite(starts), starts, play.scalings)
-
-
-def best_columns(baseline: Baseline, candidates: Array, count: int) -> Array:
-    """The ``count`` strategies of one client that gain most."""
-    gains = np.empty(candidates.shape[1])
-    for batch in batches(len(gains), baseline.of_reward.curvature.size):
-        copies = repeated(baseline, len(batch))
-        play = Play(copies.view, candidates[:, batch])
-        gains[batch] = copies.gains(play) - 2 * copies.tolerances(play)
-    return candidates[:, np.argsort(-np.nan_to_num(gains, nan=-np.inf))[:count]]
+    unjittered = ascend(baseline.form, limits, witness[:, None], _HELD_SWEEPS)
+    settle_best_of(bracket, np.hstack([climbed, starts, unjittered]), prove=prove)

@@ -4,55 +4,76 @@ A unit is about a second on one core.
 """
 
 import math
+from collections.abc import Sequence
 
-from gametools.game.rules import Game
+from gametools.proofs.problem import Problem
 from gametools.solvers.exact.bracket import Bracket
 
-BUDGET_TO_NARROW = 10.0
+BUDGET_TO_NARROW = 3.0
 """For one method, where it can only narrow a bracket."""
 BUDGET_TO_DECIDE = 200.0
 """For one method, where the verdict hangs on it."""
-MAX_RELAXED_ENTRIES = 5_000_000
-"""Rounds × dimension², since the multiplier bound holds dense matrices."""
+MAX_COUPLED_ENTRIES = 5_000_000
+"""Rounds × the state's size², where separate coordinates must be held as one block."""
+MOST_LEAVES = 64
 
 
-def _of_one_pass(game: Game) -> float:
-    quadratics = game.population.quadratics
-    diagonal = quadratics is not None and quadratics.is_diagonal and game.dimension > 8
-    return game.rounds * (
-        1e-7 + 3e-8 * game.dimension ** (1 if diagonal else 2) * (1 if diagonal else 1 + game.dimension / 50)
-    )
+def _size(problem: Problem, *, coupled: bool) -> tuple[int, int, int]:
+    """Rounds, blocks, and the size of a block's state, with the members taking turns."""
+    mechanism, count = problem.engine.mechanism, len(problem.members)
+    blocks, width = (1, problem.game.dimension) if coupled else (mechanism.blocks, mechanism.width)
+    return problem.game.rounds * count, blocks, 1 + width * (sum(mechanism.memory.values()) + count - 1)
 
 
-def of_restarts(game: Game) -> float:
-    return 600 * _of_one_pass(game) + 3e-3 * game.rounds
+def _of_one_pass(problem: Problem, *, coupled: bool = False) -> float:
+    rounds, blocks, states = _size(problem, coupled=coupled)
+    if coupled and problem.engine.mechanism.blocks > 1 and rounds * states**2 > MAX_COUPLED_ENTRIES:
+        return math.inf
+    is_additive = problem.game.participation is None and problem.engine.mechanism.messages.tensor is None
+    channels = 0 if is_additive else 4e-9 * states**4
+    return rounds * (1e-7 + blocks * (3e-8 * states**2 * (1 + states / 50) + channels))
 
 
-def can_relax(game: Game) -> bool:
-    return game.rounds * game.dimension**2 <= MAX_RELAXED_ENTRIES
+def of_restarts(problem: Problem) -> float:
+    return 600 * _of_one_pass(problem) + 3e-3 * problem.game.rounds
 
 
-def of_multipliers(game: Game) -> float:
-    entries = (game.dimension + 1) * (2 * game.dimension + 3)
+def of_certificates(problem: Problem) -> float:
+    return 40 * _of_one_pass(problem, coupled=True) + 1e-3 * problem.game.rounds
+
+
+def of_branching(problem: Problem) -> float:
+    return 3 * of_certificates(problem)
+
+
+def most_leaves(problem: Problem, budget: float) -> int:
+    return int(min(MOST_LEAVES, 4 + budget / (40 * _of_one_pass(problem, coupled=True))))
+
+
+def of_program(problem: Problem) -> float:
+    (rounds, _, states), controls = _size(problem, coupled=True), problem.game.dimension
+    entries = (states + controls) * (states + controls + 1) // 2
     each_round = entries**2 * (1 + entries / 100) + 1000
-    per_entry = 8e-7 if game.population.noise_std.any() else 4e-7
-    return per_entry * game.rounds * each_round + of_restarts(game) / 2 if can_relax(game) else math.inf
+    per_entry = 8e-7 if problem.game.population.noise_std.any() else 4e-7
+    return per_entry * rounds * each_round + of_restarts(problem) / 2 + 0 * _of_one_pass(problem, coupled=True)
 
 
-def of_even_prices(game: Game) -> float:
-    return game.rounds * (5e-4 * (1 + game.dimension / 10) + 2e-7 * game.dimension**3) if can_relax(game) else math.inf
+def of_even_prices(problem: Problem) -> float:
+    return 30 * _of_one_pass(problem) + 3e-4 * problem.game.rounds
 
 
-def of_polynomial(game: Game) -> float:
-    return 8 * game.rounds * _of_one_pass(game) if can_relax(game) else math.inf
+def of_polynomial(problem: Problem) -> float:
+    return 16 * problem.game.rounds * _of_one_pass(problem)
 
 
-def affordable(brackets: list[Bracket], wanting: list[Bracket], work_each: float, epsilon: float) -> list[Bracket]:
+def affordable(brackets: Sequence[Bracket], wanting: Sequence[Bracket], work_each: float) -> list[Bracket]:
     """Those of ``wanting`` that a method may run on. Whether a verdict is reached never depends on their order."""
-    violated = any(bracket.sure_gain > epsilon for bracket in brackets)
-    deciding = [] if violated else [bracket for bracket in wanting if bracket.is_undecided(epsilon)]
-    if len(brackets) == 1 and work_each <= BUDGET_TO_DECIDE:
-        return wanting
+    if not work_each <= BUDGET_TO_DECIDE:
+        return []
+    if len(brackets) == 1:
+        return list(wanting)
+    violated = any(bracket.sure_gain > bracket.problem.game.epsilon for bracket in brackets)
+    deciding = [] if violated else [bracket for bracket in wanting if bracket.is_undecided]
     if work_each * len(deciding) > BUDGET_TO_DECIDE:
         deciding = []
     others = [bracket for bracket in wanting if bracket not in deciding]

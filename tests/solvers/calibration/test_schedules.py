@@ -3,7 +3,6 @@ import pytest
 from scipy.optimize import brentq, minimize_scalar
 
 import gametools as gt
-from gametools.engines.exact.baseline import Play
 from gametools.engines.select import choose_engine
 from gametools.solvers.calibration.constraints import payment_changes
 from tests.solvers.games import charged, short_game
@@ -35,9 +34,9 @@ def test_the_lower_bound_brackets_a_brute_force_optimum():
 
 def test_each_rounds_price_is_the_engines_payment_change():
     scenario, lie = gt.load("game-b").replace({"protocol.rounds": 4}), np.array([1, 2.5, -1, 1.2])
-    baseline = choose_engine(scenario).deviators().baseline([2])
+    baseline = choose_engine(scenario).baseline([[2]])
     expected = [gt.evaluate(charged(scenario, only), 2, lie).payment_change for only in np.eye(4)]
-    prices = payment_changes(Play(baseline.view, lie[:, None]))[:, 0]
+    prices = payment_changes(baseline.play(lie[:, None]))[:, 0]
     assert prices == pytest.approx(expected, rel=1e-9)
     assert np.all(prices >= expected)
 

@@ -33,7 +33,7 @@ def test_the_distance_rule_deters_a_flip_that_rule_1_cannot_see():
     scenario = mean_game([1, 7, 7], noise=0, scalings=[-1, 1])
     hollow = scenario.replace({"deviation.scalings": "|a|>=1", "simulation.max_scaling": 1})
     assert gt.calibrate(hollow, engine="simulation").verdict == "impossible"
-    result = gt.calibrate(hollow.replace({"payment.rule": "distance"}))
+    result = gt.calibrate(hollow.replace({"payment.rule": "distance"}), engine="simulation")
     # The flip moves the mean from 5 to 13/3, and the distance payment from 12 to 64/3.
     assert result.low == pytest.approx((16 - 100 / 9 - 0.01) / (64 / 3 - 12), rel=0.025)
 
@@ -60,8 +60,8 @@ def test_sampled_cuts_seldom_rule_out_a_constant_that_works():
 def test_noise_that_hides_every_answer_is_not_called_impossible():
     # Client 1's sample is symmetric, so its flip gains exactly 0, with a sampling error that grows with C.
     scenario = mean_game([3, 0, 0], scalings="|a|>=1").replace({"payment.rule": "distance"})
-    result = gt.calibrate(scenario)
-    assert result.verdict == gt.check(charged(scenario, result.constants)).verdict != "impossible"
+    result = gt.calibrate(scenario, engine="simulation")
+    assert result.verdict == gt.check(charged(scenario, result.constants), engine="simulation").verdict != "impossible"
 
 
 def test_a_users_own_model_has_no_theorem_6():

@@ -1,0 +1,201 @@
+"""What a linear strategy gains over the base scalings.
+
+With P the next round's value under a reference strategy, sending m now and following it afterwards is worth
+
+    2 m′K z − m′R m + (terms free of m),      [K, −R] = the rows for m of E z⁺′P z⁺ − C w′Q w.
+
+Switch from the base a⁰g to m one round at a time. The changes telescope, so along the strategy's own path
+
+    gain = Σ_t E[2 (m − a⁰g)′K z − (m − a⁰g)′R (m + a⁰g)].
+
+Unlike a difference of two utilities, that sum keeps its digits under huge payments, and a flipped sign costs
+exactly nothing under Rule (1).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gametools.base.arrays import Array, Indices
+from gametools.base.errors import InputError
+from gametools.engines.exact.algebra import congruence, diagonal, inner, lifted, product, trace
+from gametools.engines.exact.batches import take_rows
+from gametools.engines.exact.form import Form
+from gametools.engines.exact.loop import Loop, Moments
+
+OVERFLOW_MEND = "Lower payment.constant or protocol.step_size, or rescale the problem."
+
+
+@dataclass(frozen=True, eq=False)
+class Stakes:
+    """K and R in each round."""
+
+    coupling: Array
+    stiffness: Array
+
+    @classmethod
+    def of(cls, form: Form, values: Array, *, paid: bool = True) -> "Stakes":
+        """Without ``paid``, the round's own payment is left out."""
+        states, later = form.states, values[1:]
+        rows = product(form.leverage.mT, later) @ form.dynamics
+        if form.channels:
+            rows = rows + form.scatter(later)[..., states:, :]
+        if paid:
+            rows = rows - lifted(form.constants) * form.charges[..., states:, :]
+        return cls(rows[..., :states], -rows[..., states:])
+
+
+@dataclass(frozen=True, eq=False)
+class Slopes:
+    """Adding b to one round's scaling, and to no other's, gains 2 b · slope − b² · curvature."""
+
+    slope: Array
+    curvature: Array
+    energy: Array
+    """E‖g‖²."""
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """The base strategy, with the values of its reward and its payments apart, so that neither drowns the other."""
+
+    form: Form
+    of_reward: Array
+    of_payments: Array
+    moments: Moments
+
+    @classmethod
+    def of(cls, form: Form) -> "Baseline":
+        loop = Loop.of_scalings(form, form.base)
+        of_reward = loop.backward(0 * form.reward, form.reward)
+        of_payments = loop.backward(loop.round_utilities(), -form.final_charges)
+        if not all(np.isfinite(form.numbers.midpoint(part[..., 1:, :])).all() for part in (of_reward, of_payments)):
+            raise InputError(f"The effect of a lie on later payments is beyond float64. {OVERFLOW_MEND}")
+        return cls(form, of_reward, of_payments, loop.moments())
+
+    @cached_property
+    def values(self) -> Array:
+        return self.of_reward + self.of_payments
+
+    @cached_property
+    def stakes(self) -> Stakes:
+        return Stakes.of(self.form, self.values)
+
+    @cached_property
+    def split_stakes(self) -> tuple[Stakes, Stakes]:
+        return Stakes.of(self.form, self.of_reward, paid=False), Stakes.of(self.form, self.of_payments)
+
+    def staying(self) -> "Play":
+        """The base strategy itself."""
+        play = Play(self, Loop.of_scalings(self.form, self.form.base))
+        vars(play).update(moments=self.moments, values=self.values, stakes=self.stakes)
+        return play
+
+    def play(self, scalings: Array) -> "Play":
+        """``scalings`` are floats (T, rows), for every sender."""
+        return Play(self, Loop.of_scalings(self.form, self.form.numbers.exactly(scalings[..., None])))
+
+
+@dataclass(frozen=True, eq=False)
+class Play:
+    """One strategy per row. A baseline of one row serves any number of them."""
+
+    baseline: Baseline
+    loop: Loop
+
+    @property
+    def form(self) -> Form:
+        return self.loop.form
+
+    def of_rows(self, rows: Indices) -> "Play":
+        """With what has been worked out so far."""
+        if len(rows) == self.loop.transition.shape[1]:
+            return self
+        baseline = take_rows(self.baseline, rows)
+        play = Play(baseline, Loop(baseline.form, *take_rows((self.loop.scaling, self.loop.feedback), rows)))
+        known = {"moments", "values", "stakes", "slopes"} & set(vars(self))
+        vars(play).update({name: take_rows(vars(self)[name], rows) for name in known})
+        return play
+
+    @cached_property
+    def scalings(self) -> Array:
+        """(T, rows), for a form with one sender."""
+        return np.broadcast_to(self.loop.scaling[:, :, 0, 0, 0], (self.form.rounds, self.loop.transition.shape[1]))
+
+    @cached_property
+    def moments(self) -> Moments:
+        return self.loop.moments()
+
+    @cached_property
+    def values(self) -> Array:
+        return self.loop.backward(self.loop.round_utilities(), self.form.reward - self.form.final_charges)
+
+    @cached_property
+    def stakes(self) -> Stakes:
+        """With this strategy as the reference."""
+        return Stakes.of(self.form, self.values)
+
+    @cached_property
+    def gradient(self) -> Array:
+        """E g."""
+        return self.form.gradient @ self.moments.mean[:-1]
+
+    @cached_property
+    def sample_covariance(self) -> Array:
+        form = self.form
+        return form.sample_covariance(self.moments.second[:-1]) if form.sample_channels else form.sample_noise
+
+    @cached_property
+    def slopes(self) -> Slopes:
+        return self.slopes_under(self.stakes)
+
+    def slopes_under(self, stakes: Stakes) -> Slopes:
+        form, covariance = self.form, self.moments.covariance[:-1]
+        spread = form.gradient @ covariance
+        square = self.gradient * self.gradient.mT + spread @ form.gradient.mT + self.sample_covariance
+        pull = inner(self.gradient, stakes.coupling @ self.moments.mean[:-1]) + inner(stakes.coupling, spread)
+        curvature = inner(stakes.stiffness, square)
+        return Slopes(pull - self.scalings * curvature, curvature, trace(square))
+
+    def shifted(self, sign: int, origin: Array | None = None) -> tuple[Array, Array]:
+        """m + sign · a⁰g as a map of z, and as a map of ξ."""
+        loop, form = self.loop, self.form
+        origin = Loop.of_scalings(form, form.base).scaling if origin is None else origin
+        on_noise = loop.scaling + sign * (origin if loop.scaling.shape[-1] == 1 else origin * np.eye(form.controls))
+        on_state = product(on_noise, form.gradient)
+        return on_state if loop.feedback is None else on_state + loop.feedback, on_noise
+
+    @cached_property
+    def lie_moments(self) -> tuple[Array, Array]:
+        """E (m − a⁰g) z′ and E (m − a⁰g)(m + a⁰g)′."""
+        mean, covariance = self.moments.mean[:-1], self.moments.covariance[:-1]
+        (lie, lie_on_noise), (total, total_on_noise) = self.shifted(-1), self.shifted(1)
+        mean_lie, spread = lie @ mean, lie @ covariance
+        noise = product(lie_on_noise, product(total_on_noise, self.sample_covariance).mT)
+        return mean_lie * mean.mT + spread, mean_lie * (total @ mean).mT + spread @ total.mT + noise
+
+    def gains_against(self, stakes: Stakes) -> Array:
+        """Each round's term, (T, rows)."""
+        with_state, square = self.lie_moments
+        return 2 * inner(stakes.coupling, with_state) - inner(stakes.stiffness, square)
+
+    @cached_property
+    def gain_parts(self) -> tuple[Array, Array]:
+        """The reward gained and the payments added."""
+        reward, payments = (self.gains_against(stakes).sum(axis=0) for stakes in self.baseline.split_stakes)
+        return reward, -payments
+
+    @property
+    def gains(self) -> Array:
+        return self.gain_parts[0] - self.gain_parts[1]
+
+    @cached_property
+    def distortions(self) -> Array:
+        """The largest RMS distance between a sender's message and its true one."""
+        form, moments = self.form, self.moments
+        lie, on_noise = self.shifted(-1, np.ones((1, 1)))
+        squares = (lie @ moments.mean[:-1])[..., 0] ** 2 + np.sum((lie @ moments.covariance[:-1]) * lie, axis=-1)
+        squares = form.numbers.midpoint(squares + diagonal(congruence(on_noise, self.sample_covariance)))
+        each = squares.sum(axis=2).reshape(*squares.shape[:2], form.base.shape[-1], -1).sum(axis=-1)
+        return np.sqrt(np.abs(each).max(axis=(0, 2))) / form.message_scale

@@ -1,0 +1,85 @@
+"""Where nothing is paid for messages, nobody does better than to put the model where it is best for them.
+
+The Riccati recursion cannot show this: as a later lie undoes an earlier one for free, its pivots are exactly zero.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.engines.exact.algebra import diagonal, inner, is_definite, norm, solve, trace
+from gametools.engines.exact.assembly import expected
+from gametools.engines.exact.batches import take_rounds
+from gametools.engines.exact.form import at
+from gametools.engines.exact.rounding import Sizes
+from gametools.game.score import audited_payments
+from gametools.proofs.problem import Bound, Problem, Proof, require
+from gametools.proofs.relaxation import Relaxation
+
+
+@dataclass(frozen=True, eq=False)
+class Floor(Proof):
+    """Grant the deviators any state before the last ``tail`` rounds, but for the others' last noise.
+
+    From there on the game is worth z′Π z to them. Where Π is negative definite in what they can move, completing the
+    square gives the most that they gain.
+    """
+
+    name: ClassVar[str] = "loss floor"
+    tail: int = 0
+    kind: Literal["floor"] = "floor"
+
+    def bound(self, problem: Problem) -> Bound:
+        game, baseline, numbers = problem.game, problem.joint, problem.numbers
+        form, free = baseline.form, game.rounds - self.tail
+        require(0 < free <= game.rounds, "its tail is not a part of the game")
+        require(np.all(form.constants[:free] == 0) or game.pays_nothing(len(problem.members)), "messages are paid for")
+        value, second = baseline.values[free], baseline.moments.second[free]
+        noise, later = at(form.disturbance, free - 1), 0.0
+        if game.messages == "biased" and form.is_additive:  # a bias moves only the mean
+            second, noise = baseline.moments.mean[free] * baseline.moments.mean[free].mT, 0 * noise
+        if self.tail:
+            require(game.messages != "biased" or not form.is_additive, "a bias cannot react")
+            relaxation = take_rounds(Relaxation.of(baseline.staying()), slice(free, None))
+            solution = relaxation.solve()
+            value, later = value + solution.cost_to_go[0], relaxation.worth(solution, second)
+        shifts = problem.engine.mechanism.memory.get("shifts", 0) * problem.engine.mechanism.width
+        movable = np.arange(form.states) < form.states - shifts
+        movable[0] = False
+        error = form.relative_error * (1 + self.tail) * Sizes(form).final[0, 0]
+        # A coordinate that the value does not depend on at all is given a curvature, and no slope.
+        is_idle = np.all(value[..., movable, :] == 0, axis=-1)
+        rows, pivot = value[..., movable, :], -value[..., movable, :][..., movable]
+        diagonal(pivot)[...] += is_idle - 4 * error * ~is_idle
+        if not is_definite(pivot).all():
+            require(not self.tail, "the rest of the game is not concave")
+            return self.at_most(_excess_loss(problem, second, noise))
+        excess = rows.mT @ solve(pivot, rows)
+        squares = np.abs(numbers.midpoint(trace(baseline.moments.second))).max() * game.rounds
+        rounding = (error + form.relative_error * norm(excess)[0]) * squares
+        if error:  # an error e in the slope raises the square's root by up to e/√(least curvature)
+            amplified = (
+                np.abs(trace(solve(pivot, np.eye(pivot.shape[-1]) * ~is_idle[..., None])))[0] * error**2 * squares
+            )
+            rounding += amplified + 2 * np.sqrt(amplified * abs(inner(excess, second)[0]))
+        return self.at_most(numbers.upper(inner(excess, second) + inner(value, noise))[0] + later + rounding)
+
+
+def _excess_loss(problem: Problem, second: Array, noise: Array) -> float:
+    """For a reward that is flat in some direction: each loss that counts stays above its own floor."""
+    game, mechanism, moments = problem.game, problem.engine.mechanism, problem.joint.moments
+    require(problem.numbers.unit, "a loss's floor is known only in floats")
+    members = np.isin(np.arange(game.clients), problem.members).astype(float)
+    weights = members if game.reward_weights is None else members @ game.reward_weights
+    weights = weights + audited_payments(members) if game.rule == "audited-groves" else weights
+    require(
+        weights.min() > -1e-15 * len(problem.members) * (game.rule == "audited-groves") - 1e-300, "a loss is a gain"
+    )
+    scored = game.population.scored_quadratics
+    assert scored is not None
+    mean = moments.mean[-1]
+    losses = expected(mechanism.losses, mean, second - mean * mean.mT - noise)
+    rounding = mechanism.relative_error * game.rounds * norm(mechanism.losses) * trace(moments.second).max()
+    return float(np.abs(weights) @ (losses - game.population.loss_scale * scored.floors + rounding))

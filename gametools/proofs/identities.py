@@ -1,0 +1,82 @@
+"""Bounds that follow from the game's structure, with no recursion."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from gametools.engines.exact.algebra import is_definite, trace
+from gametools.engines.exact.mechanism import Mechanism
+from gametools.proofs.problem import Bound, Problem, Proof, require
+
+
+@dataclass(frozen=True, eq=False)
+class NoInfluence(Proof):
+    """The deviators have one scaling to choose from, or true messages that are always zero."""
+
+    name: ClassVar[str] = "no influence"
+    kind: Literal["no-influence"] = "no-influence"
+
+    def bound(self, problem: Problem) -> Bound:
+        game, members = problem.game, list(problem.members)
+        require(game.messages == "scaled" and not game.max_noise, "it covers only scalings")
+        if game.actions.is_single_point and (problem.profile is None or np.all(problem.profile[members] == 1)):
+            return self.at_most(0)
+        given, noise = game.population.given, game.population.noise_std
+        require(given is not None and not noise[members].any(), "the gradients are not known to be zero")
+        assert given is not None
+        is_flat = not given.curvature[members].any()
+        at_rest = not noise.any() and not game.prior_std and np.all(given.anchors == game.start)
+        only_round = game.rounds == 1 and np.all(given.anchors[members] == game.start)
+        require(is_flat or at_rest or only_round, "the gradients are not zero")
+        return self.at_most(0)
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreIdentity(Proof):
+    """Under the score rule with true curvatures, U_i = (terms free of i's messages) − S(e)/2 on every path.
+
+    Here e_t is the message less the gradient of F_i, and S ≥ 0 if no step overshoots. So nothing gains more than
+    removing one's own noise, which gains E S(ξ)/2. A bias only adds S(bias). With τ = 1 and φ = 0, a scaling fixed
+    before the sample has E e′W_t e ≥ a² E ξ′W_t ξ, so none with |a| ≥ 1 gains.
+    """
+
+    name: ClassVar[str] = "score identity"
+    kind: Literal["score-identity"] = "score-identity"
+
+    def bound(self, problem: Problem) -> Bound:
+        game, numbers, population = problem.game, problem.numbers, problem.game.population
+        require(game.score is not None and game.score.is_informed, "the server does not know the curvatures")
+        understood = "rule", "message", "prior_std", "schedule", "max_noise", "messages", "coalition"
+        require(not game.unsupported(*understood), "the reward is not the client's own loss")
+        require(population.scored_quadratics is population.quadratics, "rewards use other rows than the gradients")
+        require(
+            not (population.learners and population.learners.batch_size), "minibatches let a client move its rebates"
+        )
+        require(len(problem.members) == 1, "members gain through each other's rebates")
+        require(problem.profile is None or np.all(problem.profile == 1), "the others are not truthful")
+        rule = Mechanism(game, numbers).score
+        require(_never_overshoots(problem, rule.curvature), "a step may be too long")
+        never_shrinks = game.schedule != "adaptive" and (game.actions.hollow or game.actions.low >= 1)
+        if game.messages == "biased" or (
+            game.messages == "scaled" and never_shrinks and (rule.tau, rule.floor) == (1, 0)
+        ):
+            return self.at_most(0)
+        weights, deviation = rule.influence, numbers.exactly(population.noise_std[problem.members[0]])
+        total = trace(weights * rule.tau + weights @ rule.pooled_weight @ weights).sum()
+        total += numbers.exactly(rule.floor) * (game.rounds - 1) * game.dimension
+        conditioning = game.rounds * np.linalg.cond(numbers.midpoint(weights.sum(axis=0))).max()
+        return self.at_most(
+            numbers.upper(total * deviation * deviation * rule.scale / 2) * (1 + numbers.unit * conditioning)
+        )
+
+
+def _never_overshoots(problem: Problem, curvature: np.ndarray) -> bool:
+    """Whether I − γ_t · mean H is positive semidefinite from the second round on."""
+    game, given = problem.game, problem.game.population.given
+    step = game.step_sizes[1:].max(initial=0)
+    if given is not None and given.is_diagonal:
+        return all(Fraction(step) * sum(map(Fraction, column)) <= game.clients for column in given.curvature.T)
+    margin = 1 - problem.numbers.unit * game.dimension
+    return bool(is_definite(margin * np.eye(game.dimension) - curvature.sum(axis=0) * step / game.clients))

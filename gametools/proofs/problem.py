@@ -1,0 +1,122 @@
+"""What a proof is about, and what it gives."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import PlainValidator
+
+from gametools.base.arrays import Array
+from gametools.base.errors import InputError
+from gametools.engines.exact.arithmetic import FLOATS, Arithmetic
+from gametools.engines.exact.engine import ExactEngine
+from gametools.engines.exact.play import Baseline, Play
+from gametools.engines.exact.rounding import tolerances
+from gametools.game.rules import Game
+from gametools.proofs.limits import Limits
+from gametools.proofs.refusal import Refusal
+
+Numbers = Annotated[Any, PlainValidator(lambda values: np.asarray_chkfinite(values, dtype=float))]
+"""An array, as a proof holds it and a file spells it."""
+OptionalNumbers = Annotated[Any, PlainValidator(lambda values: values and np.asarray_chkfinite(values, dtype=float))]
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise Refusal(reason)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The most that ``members`` can gain together over ``profile``, by the lies that the game allows."""
+
+    game: Game
+    members: tuple[int, ...]
+    profile: Array | None = None
+    numbers: Arithmetic = FLOATS
+    separate: bool | None = None
+
+    @classmethod
+    def on(cls, engine: ExactEngine, members: tuple[int, ...], profile: Array | None) -> "Problem":
+        problem = cls(engine.game, members, profile)
+        vars(problem)["engine"] = engine
+        return problem
+
+    def forget(self) -> None:
+        """Free the recursions' arrays, which are worked out again when they are needed."""
+        for name in "baseline", "joint", "coupled":
+            vars(self).pop(name, None)
+
+    @cached_property
+    def engine(self) -> ExactEngine:
+        try:
+            return ExactEngine(self.game, self.numbers, self.separate)
+        except InputError as error:
+            raise Refusal(str(error)) from None
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        """With the members taking turns."""
+        return self.engine.baseline([self.members], self.profile)
+
+    @cached_property
+    def joint(self) -> Baseline:
+        """With the members sending together; if their lies may react, knowing which of them are present."""
+        if len(self.members) == 1:
+            return self.baseline
+        by_presence = self.game.participation is not None and self.may_react
+        return Baseline.of(self.engine.assembly([self.members], self.profile, by_presence).form())
+
+    @cached_property
+    def coupled(self) -> "Problem":
+        """The same, with all coordinates in one block."""
+        if self.engine.mechanism.blocks == 1:
+            return self
+        return Problem(self.game, self.members, self.profile, self.numbers, separate=False)
+
+    @property
+    def may_react(self) -> bool:
+        return self.game.messages == "any" or self.game.schedule == "adaptive"
+
+    @cached_property
+    def limits(self) -> Limits:
+        return Limits.of(self.game.actions, self.game.rounds * len(self.members))
+
+    def require_fixed_scalings(self) -> None:
+        # With nothing random to react to, a policy is a fixed sequence.
+        is_fixed = not self.may_react or not self.engine.is_random
+        require(self.game.messages == "scaled" and is_fixed, "it covers only fixed scalings")
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """Only this package makes one."""
+
+    value: float
+    proof: "Proof"
+    rounding: float = 0.0
+    """The part of the value that only reflects ties which rounding cannot break."""
+
+
+@dataclass(frozen=True, eq=False)
+class Proof:
+    """The multipliers and other free choices of one argument. They may be anything: ``bound`` checks them."""
+
+    name: ClassVar[str]
+
+    def bound(self, problem: Problem) -> Bound:
+        """Raises ``Refusal`` unless the argument goes through in the problem's arithmetic."""
+        raise NotImplementedError
+
+    def at_most(self, value: float, rounding: float = 0.0) -> Bound:
+        require(value < math.inf, "a step of it fails")
+        return Bound(max(float(value), 0.0), self, rounding)
+
+
+def most_gained(play: Play, more: Array) -> Array:
+    """At least each row's gain plus ``more``."""
+    numbers, is_finite = play.form.numbers, more < np.inf
+    total = numbers.upper(play.gains + numbers.exactly(np.where(is_finite, more, 0))) + tolerances(play)
+    return np.where(is_finite & (total < np.inf), total, np.inf)

@@ -1,0 +1,152 @@
+"""Bounds that let the deviators add any u to their messages, after seeing the state and their own samples.
+
+Over a reference strategy a, that gains Σ_t E[2u′(K z − a R g) − u′R u], and the Riccati recursion gives the most
+that this can be. A bias is fixed beforehand, so for it the same recursion runs on the means.
+
+An allowed scaling has u = b g with c₀ + 2c₁b + c₂b² ≥ 0. So for D positive semidefinite and Ω skew,
+
+    c₀ g′D g + 2 u′(c₁D + Ω) g + c₂ u′D u ≥ 0,
+
+and adding that to each round can only raise the gain. Nothing is assumed about how b is chosen.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.engines.exact.algebra import diagonal, inner, joined, lifted, norm, product, trace
+from gametools.engines.exact.arithmetic import FRACTIONS
+from gametools.engines.exact.form import Form
+from gametools.engines.exact.play import Play
+from gametools.engines.exact.rounding import stake_errors
+from gametools.proofs.limits import Limits
+from gametools.proofs.problem import Bound, Numbers, OptionalNumbers, Problem, Proof, most_gained, require
+from gametools.proofs.riccati import Solution, riccati
+
+MAX_FRACTION_WORK = 150_000
+
+
+@dataclass(frozen=True, eq=False)
+class Relaxation:
+    """The gain as a form in (z, ξ, u). ξ is left out where there is none."""
+
+    form: Form
+    stage: Array
+    inputs: Array
+    gradient: Array
+    """g as a map of (z, ξ)."""
+
+    @classmethod
+    def of(cls, play: Play, *, of_means: bool = False) -> "Relaxation":
+        form, stakes, scaling = play.form.without_noise() if of_means else play.form, play.stakes, play.loop.scaling
+        states, controls = form.states, form.controls
+        free = states + controls * (bool(form.sample_channels) or not np.all(form.sample_noise == 0))
+        gradient = joined([form.gradient, np.eye(controls, free - states)], -1)
+        message = product(scaling, gradient)
+        coupling = stakes.coupling @ np.eye(states, free) - stakes.stiffness @ message
+        stage = _bordered(0 * (coupling.mT @ coupling), coupling, -stakes.stiffness)
+        # A message that is never sent, as by members who are never present together, gets a cost.
+        is_idle = np.all(play.form.leverage == 0, axis=-2) & np.all(form.charges[..., states:, :] == 0, axis=-1)
+        diagonal(stage)[..., free:] -= is_idle * (1 + norm(stage))[..., None, None]
+        if form.relative_error:
+            # 2 e ‖u‖‖v‖ ≤ e (s ‖u‖² + ‖v‖²/s), with s balancing the two against the stiffness.
+            on_both, on_control = stake_errors(play)
+            balance = np.clip(norm(stakes.stiffness) / (norm(coupling) + 1e-300), 1e-8, 1)
+            diagonal(stage)[..., free:] += (on_control + on_both * balance)[..., None, None]
+            diagonal(stage)[..., :free] += (on_both / balance)[..., None, None]
+        inputs = joined([np.eye(states, free + controls), joined([message, np.eye(controls)], -1)], -2)
+        return cls(form, stage, inputs, gradient)
+
+    def priced(self, inequality: tuple[Array, Array, Array], definite: Array, skew: Array) -> Array:
+        """What the multipliers D and Ω add to the stage."""
+        constant, linear, square = map(lifted, inequality)
+        on_gradient = constant * (self.gradient.mT @ definite @ self.gradient)
+        return _bordered(on_gradient, (linear * definite + skew) @ self.gradient, square * definite)
+
+    def solve(self, added: Array | float = 0) -> Solution:
+        return riccati(self.form, self.stage + added, self.inputs, self.form.controls)
+
+    def worth(self, solution: Solution, start: Array | None = None) -> float:
+        """The gain that the solution bounds, from the game's start or from this E z z′."""
+        form, values = self.form, solution.cost_to_go
+        first = (form.start * form.start.mT + form.start_covariance)[0] if start is None else start
+        terms = [(values[:1], first[None]), (values[1:], form.disturbance)]
+        terms += [(solution.on_noise, form.sample_noise)] * bool(solution.on_noise.size)
+        total = sum(inner(value, moment).sum() for value, moment in terms)
+        error = form.relative_error * sum(np.sum(norm(value) * norm(moment)) for value, moment in terms)
+        return float(form.numbers.upper(total) + error) if solution.holds.all() else np.inf
+
+
+def fraction_work(problem: Problem) -> int:
+    """A fraction's digits grow with each round, and the cost of an operation as their square."""
+    mechanism, game = problem.engine.mechanism, problem.game
+    inputs = mechanism.states + 2 * mechanism.width * len(problem.members) * 2 ** (len(problem.members) - 1)
+    digits = game.rounds * mechanism.width * game.local_steps
+    return game.rounds * mechanism.blocks * (inputs**3 + game.clients * inputs**2) * (1 + digits**2 // 30)
+
+
+def _bordered(corner: Array, side: Array, end: Array) -> Array:
+    return joined([joined([corner, side.mT], -1), joined([side, end], -1)], -2)
+
+
+@dataclass(frozen=True, eq=False)
+class FreeMessages(Proof):
+    """No multipliers. It is exact for any message and for a bias, unless a prior hides part of the state.
+
+    Where several lies tie, only fractions can show it, and those grow too long in all but small games.
+    """
+
+    name: ClassVar[str] = "Riccati recursion"
+    in_fractions: bool = False
+    kind: Literal["free-messages"] = "free-messages"
+
+    def bound(self, problem: Problem) -> Bound:
+        if self.in_fractions:
+            require(fraction_work(problem) <= MAX_FRACTION_WORK, "the game is too large for fractions")
+            problem = dataclasses.replace(problem, numbers=FRACTIONS)
+        relaxation = Relaxation.of(problem.joint.staying(), of_means=problem.game.messages == "biased")
+        return self.at_most(relaxation.worth(relaxation.solve()))
+
+
+@dataclass(frozen=True, eq=False)
+class PricedScalings(Proof):
+    """D = price · I + root root′ and Ω = twist − twist′ in each round. A coalition takes only the price."""
+
+    name: ClassVar[str] = "multiplier bound"
+    reference: Numbers
+    price: Numbers
+    root: OptionalNumbers = None
+    twist: OptionalNumbers = None
+    kind: Literal["priced-scalings"] = "priced-scalings"
+
+    def bound(self, problem: Problem, limits: Limits | None = None) -> Bound:
+        play, relaxation, solution = self.solved(problem, limits)
+        return self.at_most(most_gained(play, np.array([relaxation.worth(solution)]))[0])
+
+    def solved(self, problem: Problem, limits: Limits | None = None) -> tuple[Play, Relaxation, Solution]:
+        game, exactly, has_matrices = problem.game, problem.numbers.exactly, self.root is not None
+        require(game.messages == "scaled", "it covers only scalings")
+        require(self.reference.shape == self.price.shape == (game.rounds,), "it was made for other rounds")
+        require(self.price.min() >= 0, "a price is negative")
+        baseline = (problem.coupled if has_matrices else problem).joint
+        play, identity = baseline.play(self.reference[:, None]), np.eye(baseline.form.controls)
+        definite, skew = lifted(exactly(self.price[:, None])) * identity, 0 * identity
+        if has_matrices:
+            require(len(problem.members) == 1, "a coalition's members may scale differently")
+            require(
+                np.shape(self.root) == np.shape(self.twist) == (game.rounds, *identity.shape), "its matrices do not fit"
+            )
+            root, twist = (exactly(each)[:, None, None] for each in (self.root, self.twist))
+            definite, skew = definite + root @ root.mT, twist - twist.mT
+        inequality = (limits or Limits.of(game.actions, game.rounds)).inequality(
+            self.reference[:, None], problem.numbers
+        )
+        relaxation = Relaxation.of(play)
+        added = relaxation.priced(inequality, definite, skew)
+        if error := baseline.form.relative_error:
+            size = (np.abs(trace(definite)) + norm(skew + 0 * definite)) * (1 + norm(relaxation.gradient)) ** 2
+            diagonal(added)[...] += error * size[..., None, None]
+        return play, relaxation, relaxation.solve(added)

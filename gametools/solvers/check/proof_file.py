@@ -1,0 +1,65 @@
+"""A check with the multipliers of its bounds, and the digest of each table that it read."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from gametools.base.disk import write_atomically
+from gametools.base.errors import InputError
+from gametools.base.result import to_plain
+from gametools.game.scenario import Scenario
+from gametools.solvers.check.result import CheckResult
+
+BUNDLED_PREFIX = "bundled:"
+BUNDLED_FOLDER = Path(__file__).parents[2] / "files" / "bundled"
+
+
+def table_names(scenario: Scenario) -> list[str]:
+    reference = scenario.clients.data and scenario.clients.data.reference
+    return [reference] if isinstance(reference, str) else list(reference or ())
+
+
+def require_nameable(scenario: Scenario, path: str | os.PathLike[str]) -> None:
+    """Before the work is done."""
+    tables = scenario.to_dict()
+    for section, key in ("clients", "data"), ("clients", "model"), ("protocol", "aggregator"), ("payment", "rule"):
+        if str(tables.get(section, {}).get(key)).startswith("<"):
+            raise InputError(f"A proof names {section}.{key} by its file, but this is a Python object. Save it to one.")
+    if Path(path).suffix.lower() in (".toml", ".csv", ".xlsx", ".py") or Path(path).is_dir():
+        raise InputError(f"A proof is JSON, and would replace {path}. Give a file name that ends in .json.")
+
+
+def digest_of(name: str | Path, scenario: Scenario) -> str:
+    """SHA-256 of a file, or of a sample table's values."""
+    if str(name).startswith("sklearn:"):
+        return hashlib.sha256(scenario.clients.data.frame.to_csv(lineterminator="\n").encode()).hexdigest()
+    return digest_of_file(Path(name))
+
+
+def digest_of_file(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read the table {path}: {error.strerror}. Put it back, or beside the proof.") from None
+
+
+def _table(name: str, scenario: Scenario, folder: Path) -> dict[str, str]:
+    if name.startswith("sklearn:"):
+        return {"path": name, "sha256": digest_of(name, scenario)}
+    path = ((scenario.folder or Path()) / name.replace("\\", "/")).resolve()
+    is_bundled = path.parent == BUNDLED_FOLDER.resolve()
+    where = BUNDLED_PREFIX + path.name if is_bundled else Path(os.path.relpath(path, folder)).as_posix()
+    return {"path": where, "sha256": digest_of_file(path)}
+
+
+def save_proof(result: CheckResult, path: str | os.PathLike[str]) -> None:
+    content: dict[str, Any] = result.to_dict()
+    for key, responses in ("clients", result.clients), ("coalitions", result.coalitions):
+        for entry, response in zip(content[key], responses, strict=True):
+            entry["multipliers"] = response.proved and to_plain(response.proved.proof)
+    folder = Path(path).resolve().parent
+    content["tables"] = [_table(name, result.source, folder) for name in table_names(result.source)]
+    write_atomically(Path(path), json.dumps(content, allow_nan=False) + "\n")

@@ -1,0 +1,57 @@
+"""The multiplier bound: it covers adaptive scalings, and fixed ones where no certificate goes through."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.engines.exact.algebra import diagonal
+from gametools.proofs.limits import Limits
+from gametools.proofs.problem import Problem
+from gametools.proofs.relaxation import PricedScalings
+from gametools.proofs.verifier import attempt
+from gametools.solvers.exact.bracket import Bracket
+from gametools.solvers.exact.restarts import climb, settle_best_of
+from gametools.solvers.exact.semidefinite import propose
+
+_PRICE_SHARES = (0.0, 0.5, 0.8, 0.95, 1.0)
+_DRAWS = 8
+
+
+def own_prices(problem: Problem) -> Array:
+    """Per round, what a unit of one's own squared message costs in that round."""
+    form = problem.joint.form
+    return np.maximum(form.constants * diagonal(form.charges)[..., form.states :].min(axis=(-2, -1)), 0)[:, 0]
+
+
+def _offer_line(bracket: Bracket, proofs: Iterable[PricedScalings]) -> None:
+    """The bound is convex along a line of multipliers, so the first rise ends the search."""
+    least = np.inf
+    for proof in proofs:
+        bound = attempt(proof, bracket.problem)
+        if (np.inf if bound is None else bound.value) > least:
+            return
+        bracket.offer_bound(bound)
+        least = np.inf if bound is None else bound.value
+
+
+def bound_by_even_prices(bracket: Bracket) -> None:
+    """At a share of 1 the multiplier cancels the first-order cost of one's own payment."""
+    game, truth = bracket.problem.game, np.ones(bracket.problem.game.rounds)
+    linear = Limits.of(game.actions, game.rounds).inequality(truth[:, None], bracket.problem.numbers)[1][:, 0]
+    unit = np.divide(own_prices(bracket.problem), linear, out=0 * truth, where=linear > 0)
+    _offer_line(bracket, (PricedScalings(truth, share * unit) for share in _PRICE_SHARES))
+
+
+def bound_by_program(bracket: Bracket, *, search: bool = True) -> None:
+    """Around the witness. The relaxed strategy also gives the search some of its best starts."""
+    problem = bracket.problem.coupled
+    proposal = propose(problem.baseline.play(bracket.scalings[:, None]), problem.limits)
+    if proposal is None:
+        return
+    _offer_line(bracket, proposal.candidates())
+    if search and bracket.needs_work:
+        draws = np.random.default_rng(0).normal(size=(len(proposal.changes), _DRAWS)) * (np.arange(_DRAWS) > 0)
+        drawn = (bracket.scalings + proposal.changes)[:, None] + proposal.spreads[:, None] * draws
+        starts = problem.limits.nearest(np.where(np.isfinite(drawn), drawn, bracket.scalings[:, None]))
+        settle_best_of(bracket, climb(bracket.problem.baseline, problem.limits, starts))
