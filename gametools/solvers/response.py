@@ -75,7 +75,8 @@ class Response(Comparison, Result):
         return f"no allowed strategy gains more than {number(self.upper_bound)}"
 
     def report(self) -> Report:
-        headline = f"{self.subject[0].upper()}{self.subject[1:]} gains {number(self.gain)} by {describe_strategy(self.witness)}"
+        who = self.subject[0].upper() + self.subject[1:]
+        headline = f"{who} gains {number(self.gain)} by {describe_strategy(self.witness)}"
         return Report(f"{headline}; {self.limit_clause()}.", (response_table((self,)),))
 
 
