@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 IGNORE_IT = "leave the column out with clients.ignore"
 FILE_COLUMN = "<file>"  # names the clients, where each has a file of its own
+STORED_POINT = "\ue000"  # the decimal point of a number that a workbook stores as one: right under either mark
 
 NO_VALUE = 'has no value, and none is ever filled in. Enter one, or set clients.missing = "drop".'
 MISSING = re.compile(
@@ -47,6 +48,10 @@ def looks_numeric(text: str) -> bool:
 
 def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:60] + "…")
+
+
+def and_more(others: int, noun: str) -> str:
+    return f" The same goes for {others:,} more {noun}{'s' * (others > 1)}." if others else ""
 
 
 def warn(message: str) -> None:
@@ -121,9 +126,7 @@ class Column:
 
     def refuse(self, rows: Mask, fault: str) -> None:
         if rows.any():
-            others = int(rows.sum()) - 1
-            more = f" The same goes for {others:,} more row{'s' * (others > 1)}." if others else ""
-            raise InputError(f"{self.at(rows)} {fault}{more}")
+            raise InputError(f"{self.at(rows)} {fault}{and_more(int(rows.sum()) - 1, 'row')}")
 
     @property
     def is_numeric(self) -> bool:
@@ -145,7 +148,7 @@ class Column:
         merged, texts = pd.factorize(np.array([_label(value) for value in values.tolist()], dtype=object))
         return Labels(tuple(texts), merged[codes])
 
-    @property
+    @cached_property
     def gaps(self) -> Mask:
         """The rows that have no value."""
         if self.is_numeric or self.name == FILE_COLUMN:

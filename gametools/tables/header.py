@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gametools.base.errors import InputError
-from gametools.tables.columns import MISSING, looks_numeric, name_key, warn
-from gametools.tables.numbers import STORED_POINT
+from gametools.tables.columns import MISSING, STORED_POINT, looks_numeric, name_key, warn
 
 HEADER_SEARCH_ROWS = 100
 NUMBER = re.compile(rf"[-+−]?[.,]?\d[\d.,{STORED_POINT}]*([eE][-+]?\d+)?")
+
+Row = tuple[int, list[str]]
+"""A row's number as a spreadsheet shows it, and its cells without the spaces around them."""
 
 _NAME_THEM = "Add a header above it, or give the names in clients.columns."
 
@@ -40,7 +42,7 @@ def names_found(cells: Sequence[str], wanted: Sequence[str]) -> int:
 
 def find_header(top: Sequence[Sequence[str]], wanted: Sequence[str]) -> int:
     """The header's position: the first row with the most wanted names that is about as full as the data."""
-    counts = list(map(_filled, top))
+    counts = list(map(filled, top))
     usual = max(Counter(counts).items(), key=lambda item: item[0] * item[1])[0]
     # One short is a header over a nameless index column, unless that leaves only a title.
     enough = max(usual - 1, min(usual, 2))
@@ -60,33 +62,33 @@ def find_header(top: Sequence[Sequence[str]], wanted: Sequence[str]) -> int:
     return at + is_title
 
 
-def require_no_data_above(top: Sequence[Sequence[str]], rows: Sequence[int], source: str) -> None:
+def require_no_data_above(top: Sequence[Row], source: str) -> None:
     """The last of these rows is the header."""
-    header = top[-1]
-    for cells, row in zip(top[:-1], rows, strict=False):
-        if _filled(cells) < _filled(header) or cells[0] == "#":
+    header_row, header = top[-1]
+    for row, cells in top[:-1]:
+        if filled(cells) < filled(header) or cells[0] == "#":
             continue
-        if _numbers(cells) and _filled(header) > 2:  # a pair may be a detail such as "Rows, 100"
+        if _numbers(cells) and filled(header) > 2:  # a pair may be a detail such as "Rows, 100"
             raise InputError(
-                f"{source}, row {row} looks like data, but the header is in row {rows[-1]}. Move the header above "
+                f"{source}, row {row} looks like data, but the header is in row {header_row}. Move the header above "
                 "all the data. If there is no header, give the names in clients.columns."
             )
-        warn(f"{source}: the header is taken to be row {rows[-1]}, so row {row} is left out.")
+        warn(f"{source}: the header is taken to be row {header_row}, so row {row} is left out.")
 
 
-def require_names(header: Sequence[str], columns: Sequence[Sequence[str]], wanted: Sequence[str], place: str) -> None:
+def require_names(header: Sequence[str], columns: Iterable[Sequence[str]], wanted: Sequence[str], place: str) -> None:
     """Refuse a header that is surely a record, and warn of one that would pass for a record of these columns."""
     numbers = [cell for cell in header if NUMBER.fullmatch(cell)]
-    if [cell for cell in header if cell] == [str(index) for index in range(_filled(header))]:  # as pandas names them
+    if [cell for cell in header if cell] == [str(index) for index in range(filled(header))]:  # as pandas names them
         return
-    if 2 * len(numbers) > _filled(header) and not names_found(header, wanted):
+    if 2 * len(numbers) > filled(header) and not names_found(header, wanted):
         raise InputError(f"{place} holds numbers, not column names. {_NAME_THEM}")
     are_years = len(numbers) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers)
     resembles = False
     for name, cells in zip(header, columns, strict=True):
         if MISSING.fullmatch(name):
             continue
-        if 2 * sum(looks_numeric(cell.replace(STORED_POINT, ".")) for cell in cells) <= _filled(cells):
+        if 2 * sum(looks_numeric(cell.replace(STORED_POINT, ".")) for cell in cells) <= filled(cells):
             resembles |= name in cells or re.sub(r"\d", "0", name) in {re.sub(r"\d", "0", cell) for cell in cells}
         elif looks_numeric(name):
             resembles |= not are_years
@@ -96,9 +98,9 @@ def require_names(header: Sequence[str], columns: Sequence[Sequence[str]], wante
         warn(f"{place} is read as the header, but looks like a record. If it is one: {_NAME_THEM.lower()}")
 
 
-def _filled(cells: Sequence[str]) -> int:
-    return sum(map(bool, map(str.strip, cells)))
+def filled(cells: Sequence[str]) -> int:
+    return len(cells) - cells.count("")
 
 
 def _numbers(cells: Sequence[str]) -> int:
-    return sum(bool(NUMBER.fullmatch(cell.strip())) for cell in cells)
+    return sum(bool(NUMBER.fullmatch(cell)) for cell in cells)

@@ -11,18 +11,18 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from gametools.base.arrays import Array, Indices
+from gametools.base.arrays import Array
 from gametools.base.errors import InputError
-from gametools.tables.columns import MISSING, name_key, quoted
+from gametools.tables.columns import MISSING, STORED_POINT, name_key, quoted
+from gametools.tables.header import Reading
 
 MARKS = (".", ",")
-STORED_POINT = "\ue000"
-"""The decimal point of a number that a workbook stores as a number. It is right under either mark."""
 
 _OTHER = {".": ",", ",": "."}
 _SPELLINGS = {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "\t": " ", "’": "'"}
 _SPELLINGS |= dict(zip("０１２３４５６７８９．，－＋％", "0123456789.,-+%", strict=True))
 _CURRENCIES = "$€£¥₹"
+_GAP = f"(?i)^(?:{MISSING.pattern})$"
 
 
 def _misfit_pattern(mark: str) -> re.Pattern[str]:
@@ -37,23 +37,14 @@ _MISFIT = {mark: _misfit_pattern(mark) for mark in MARKS}
 
 
 def typed_frame(
-    columns: dict[str, str],
-    rows: Indices,
-    source: str,
-    as_text: Sequence[str],
-    decimal: str | None,
-    usual_mark: str | None,
-    allow_gaps: bool,
+    columns: dict[str, str], rows: Sequence[int], source: str, reading: Reading, usual_mark: str | None
 ) -> pd.DataFrame:
-    """Floats for each column that is all numbers, and text for the rest.
-
-    ``decimal`` is the user's decimal mark, and ``usual_mark`` the format's. With ``allow_gaps``, a cell such as
-    NA is as good as an empty one.
-    """
+    """Floats for each column that is all numbers, and text for the rest. ``usual_mark`` is the format's."""
+    as_text = [*filter(None, [reading.client_column]), *reading.ignore]
     # A name that matches a column exactly does not also claim those that it only resembles.
     loose = {name_key(name) for name in as_text if name not in columns}
     numerals = {
-        name: _Numerals(_each(text, f"(?i)^(?:{MISSING.pattern})$", "") if allow_gaps else text)
+        name: _Numerals(text, allow_gaps=reading.missing == "drop")
         for name, text in columns.items()
         if name not in as_text and name_key(name) not in loose
     }
@@ -66,7 +57,7 @@ def typed_frame(
         return InputError(f"{source}, row {rows[index]}, column {quoted(name)}: {quoted(cell)} {fault}")
 
     typed = {
-        name: numerals[name].values(decimal, shown, usual_mark, partial(refusal, name))
+        name: numerals[name].values(reading.decimal, shown, usual_mark, partial(refusal, name))
         if name in numerals
         else [cell or None for cell in text.replace(STORED_POINT, ".").split("\n")]
         for name, text in columns.items()
@@ -77,13 +68,12 @@ def typed_frame(
 class _Numerals:
     """A column's bare cells. ``misfits`` has each decimal mark that cannot read them, and where it first fails."""
 
-    def __init__(self, text: str) -> None:
-        self.text, self.is_percent = _undecorated(text)
-        self.plain: Array | None = None  # the values under a decimal point, where finding them is the quickest test
-        if not self.text.encode().translate(None, b"0123456789.eE+-\n") and not self.is_percent:
-            with suppress(ValueError):
-                self.plain = np.array(self.text.split("\n"), dtype=float)
-        doubted = MARKS if self.plain is None else "," * ("." in text)
+    def __init__(self, text: str, allow_gaps: bool) -> None:
+        self.plain = _plain(text)
+        self.text, self.is_percent = text, False
+        if not self.plain:
+            self.text, self.is_percent = _undecorated(_each(text, _GAP, "") if allow_gaps else text)
+        doubted = [_OTHER[mark] for mark in self.plain if mark in text] if self.plain else MARKS
         self.misfits = {mark: found.start() for mark in doubted if (found := _MISFIT[mark].search(self.text))}
         self.marks = [mark for mark in MARKS if mark not in self.misfits]
         self.are_numbers = bool(re.search("[0-9]", self.text)) and (
@@ -102,12 +92,13 @@ class _Numerals:
         if decimal in self.misfits:
             fault = f'is not a number under clients.decimal = "{decimal}". Correct one of them.'
             raise refusal(self.misfits[decimal], fault)
-        if decimal or not (marked := re.search("[.,]", self.text)):
+        marked = [offset for mark in MARKS if (offset := self.text.find(mark)) >= 0]
+        if decimal or not marked:
             return self._read(decimal or ".")
         candidates = set(self.marks if len(self.marks) == 1 else shown)
         if len(self.marks) > 1 and usual and "," not in self.text:
             candidates.add(usual)
-        doubtful = marked.start()
+        doubtful = min(marked)
         if len(candidates) == 1:
             values, grouping = self._read(mark := candidates.pop()), _OTHER[mark]
             if (doubtful := self.text.find(grouping)) < 0 or re.search(rf"[{grouping}]\d+[.,]", self.text):
@@ -123,20 +114,28 @@ class _Numerals:
         )
 
     def _read(self, mark: str) -> Array:
-        if self.plain is not None and mark == ".":
-            return self.plain
+        if mark in self.plain:
+            return self.plain[mark]
         bare = self.text.translate(str.maketrans(mark + STORED_POINT, "..", _OTHER[mark] + " '"))
         exponent = "e-2" * self.is_percent  # shifting the exponent rounds once, as typing the fraction would
         return np.array([cell + exponent if cell else "nan" for cell in bare.split("\n")], dtype=float)
+
+
+def _plain(text: str) -> dict[str, Array]:
+    """The values under the column's one mark, if it has nothing but digits around it. This is the quickest test."""
+    mark = "," if "," in text else "."
+    if text and not text.encode().translate(None, f"0123456789eE+-\n{mark}".encode()):
+        with suppress(ValueError):
+            return {mark: np.loadtxt([text.replace(mark, ".").replace("\n", ",")], delimiter=",", ndmin=1)}
+    return {}
 
 
 def _undecorated(text: str) -> tuple[str, bool]:
     """The bare cells, and whether all were percentages. Two currencies, or a stray %, stay and fail."""
     for spelling, plain in _SPELLINGS.items():
         text = text.replace(spelling, plain)
-    if " " in text:
+    if "  " in text:
         text = _each(text, r" {2,}", " ")
-        text = text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
     currencies = [sign for sign in _CURRENCIES if sign in text]
     if len(currencies) == 1:
         sign = re.escape(currencies[0])

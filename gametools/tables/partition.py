@@ -9,7 +9,7 @@ import numpy as np
 from gametools.base.arrays import Array, Indices, Mask, frozen
 from gametools.base.errors import InputError, require_at_most
 from gametools.base.limits import MAX_CLIENTS
-from gametools.tables.columns import FILE_COLUMN, Column, quoted, warn
+from gametools.tables.columns import FILE_COLUMN, Column, and_more, quoted, warn
 from gametools.tables.features import TargetKind, encode_features, encode_target, standardize_in_place
 from gametools.tables.labels import labels_of
 from gametools.tables.roles import assign_roles, columns_of, complete_rows
@@ -110,8 +110,7 @@ def _warn_of_lost_clients(column: Column, complete: Mask) -> None:
     codes = column.distinct.codes
     lost = ~np.isin(codes, codes[complete]) & ~column.gaps
     if count := len(np.unique(codes[lost])):
-        more = f" The same goes for {count - 1:,} more." * (count > 1)
-        warn(f"{column.at(lost)} has no complete row, so this client is left out.{more}")
+        warn(f"{column.at(lost)} has no complete row, so this client is left out.{and_more(count - 1, 'client')}")
 
 
 def _named_clients(column: Column, fewest_rows: int) -> tuple[tuple[str, ...], Indices]:

@@ -7,13 +7,11 @@ from contextlib import closing
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import openpyxl
 
-from gametools.tables.columns import quoted, warn
-from gametools.tables.header import HEADER_SEARCH_ROWS, Reading, find_header, names_found
-from gametools.tables.numbers import STORED_POINT
-from gametools.tables.sheet import TEXT, Sheet, require_table_size
+from gametools.tables.columns import STORED_POINT, quoted, warn
+from gametools.tables.header import HEADER_SEARCH_ROWS, Reading, Row, find_header, names_found
+from gametools.tables.sheet import Sheet, filled_rows
 
 _SHEET_ROWS = 2**20  # the format's own limit
 
@@ -38,19 +36,17 @@ def read_workbook(content: bytes, reading: Reading, source: str) -> Sheet:
             "To read another sheet, move it to the front."
         )
     width = max(map(len, rows.values()), default=0)
-    require_table_size(len(rows) - 1, width, source)
-    cells = np.array([row + [""] * (width - len(row)) for row in rows.values()], dtype=TEXT)
-    return Sheet(cells, np.array(list(rows)), np.full(len(rows), width), None, source)
+    return Sheet(((number, cells + [""] * (width - len(cells))) for number, cells in rows.items()), source)
 
 
-def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs record too small a size, which would cut the table short
-    for number, record in enumerate(islice(sheet.iter_rows(values_only=True), _SHEET_ROWS), 1):
-        if line := "\n".join(map(_text, record)).rstrip():
-            yield number, line.split("\n")
+    records = islice(sheet.iter_rows(values_only=True), _SHEET_ROWS)
+    # A styled cell far to the right would otherwise widen the table.
+    return filled_rows("\n".join(map(_text, record)).rstrip().split("\n") for record in records)
 
 
 def _text(value: object) -> str:
     if isinstance(value, float):
         return repr(value).removesuffix(".0").replace(".", STORED_POINT)
-    return "" if value is None else str(value).strip().replace("\n", " ")
+    return "" if value is None else str(value).replace("\n", " ")

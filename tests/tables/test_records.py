@@ -138,3 +138,20 @@ def test_a_repeated_header_is_not_taken_for_a_client_in_silence(tmp_path):
     with pytest.warns(gt.GametoolsWarning) as caught:
         population(path, model="softmax", client_column="site")
     assert any("row 5, column 'site': 'site' is read as a client" in str(each.message) for each in caught)
+
+
+def test_row_names_are_judged_on_the_whole_column(tmp_path):
+    def with_labels(labels):
+        return save(tmp_path, "x y\n" + "".join(f"{label} 5 6\n" for label in labels))
+
+    assert gt.read_table(with_labels(range(1, 301))).to_dict("list") == {"x": [5] * 300, "y": [6] * 300}
+    with pytest.raises(gt.InputError, match="row 2 has 3 cells"):
+        gt.read_table(with_labels([*range(1, 301), 1]))
+
+
+def test_short_rows_are_dropped_unless_all_are_short(tmp_path):
+    content = "x,y,z\n" + "1,2\n" * 300
+    with pytest.warns(gt.GametoolsWarning, match="300 of 301 rows"):
+        assert gt.read_table(save(tmp_path, content + "3,4,5\n"), missing="drop").index.tolist() == [302]
+    with pytest.raises(gt.InputError, match="row 2 ends before column 'z'"):
+        gt.read_table(save(tmp_path, content), missing="drop")
