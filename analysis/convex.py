@@ -124,7 +124,7 @@ def table(*numbers):
         print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def random(count=525, first=0):
+def random(count=630, first=0):
     tally = Counter()
     for seed in range(first, first + count):
         game = random_game(seed)

@@ -108,10 +108,8 @@ def stages(game: Game, client: int, resolution: int = 0) -> Iterator[Stage]:
             nodes, prices = grid.nodes(reach.stepped[number]), grid.prices(float(lie_cost(played, constant).low))
             costate, value = before_projection(game.domain, played.stepped, costate, value, nodes, prices)
         step = BackwardStep(played, client, constant, costate)
-        costate, value = (
-            step.costate.middle,
-            step.cost_to_go(value, game.actions, grid, grid.nodes(reach.models[number])),
-        )
+        value = step.cost_to_go(value, game.actions, grid, grid.nodes(reach.models[number]))
+        costate = step.costate.middle
         yield Stage(costate, value)
 
 

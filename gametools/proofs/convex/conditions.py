@@ -23,7 +23,8 @@ def failed_rules(game: Game) -> Iterator[str]:
         yield "The proof for convex losses needs exact gradients. Set clients.noise_std = 0."
     if population.learners is not None and population.learners.batch_size is not None:
         yield "The proof for convex losses needs full batches. Remove clients.batch_size."
-    if not game.actions.is_bounded and game.constants.min() <= 0:
+    least = game.constants.min()
+    if least < 0 or (least == 0 and not game.actions.is_bounded):
         yield (
             "In a round without a payment, nothing limits a lie. Make payment.constant positive in every round, or "
             "give deviation.scalings two finite ends."
@@ -55,14 +56,11 @@ def _size(game: Game) -> tuple[float, float]:
     work, stored = 1e8 + 5e6 * game.clients, 20.0 * game.rounds * game.clients * dimension
     if learners is None:
         assert population.given is not None
-        return game.rounds * (work + 1e3 * population.given.curvature.size + _dense(game) * 100 * dimension**3), stored
+        factorising = 0 if population.given.is_diagonal else 100 * dimension**3
+        return game.rounds * (work + 1e3 * population.given.curvature.size + factorising), stored
     rows = sum(len(own.target) for own in (*learners.rows.training, *(learners.rows.held_out or ())))
     width = learners.rows.training[0].features.shape[1]
     if type(learners.model) in LINKS:
         work += 1e3 * width**3 + rows * (100 * width**2 + 5e4 + 100 * dimension)
         return game.rounds * work, max(stored, rows * width**2 / 2, 30 * game.rounds * rows)
     return game.rounds * (work + 100 * width**3 + 1e3 * game.clients * width**2 + 100 * rows * width), stored
-
-
-def _dense(game: Game) -> bool:
-    return game.population.given is not None and not game.population.given.is_diagonal

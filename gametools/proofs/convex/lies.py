@@ -55,9 +55,7 @@ def branches(
         return
     # A flip has w ≥ 2h‖g_i‖, and is free at that end. All flips up to the level's longest free one count as that one.
     free, shortest = 2 * moves.high, 2 * moves.low
-    gain = (
-        Interval.of(alignment) * free + Interval.of(np.maximum(-alignment, 0)) * (free - Interval.of(shortest))
-    ).high
+    gain = above(alignment * np.where(alignment > 0, free, shortest))
     if cost.low > 0:  # a = −1 gains 2hλ′·g_i, and going e further adds at most e (λ′·ĝ − 2kh‖g_i‖) − ke²
         linear = (gradient * costate).sum() + Interval.of(costate).norm() * changes
         further = (alignment - cost * shortest).clip(0).square() / (4 * cost.low)

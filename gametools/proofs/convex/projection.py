@@ -39,9 +39,9 @@ def before_projection(
         The distances r, and the multipliers ν.
     """
     error = linearise(domain, stepped, costate, nodes, prices)
-    taken = prices[:, None] * np.append(0, nodes[:-1]) ** 2
-    cells = above(following(nodes)) + above(error.inner) + above(-taken)
-    cells[:, len(following.nodes) :] = -np.inf
+    starts = np.append(0, nodes[:-1])
+    cells = above(following(nodes)) + above(error.inner) + above(-prices[:, None] * starts**2)
+    cells[:, starts >= following.nodes[-1]] = -np.inf  # out of reach
     values = np.maximum.accumulate(cells, axis=1) + above(error.outer) + above(prices[:, None] * nodes**2)
     return error.costate, CostToGo.tightened(nodes, values.min(axis=0))
 

@@ -67,6 +67,10 @@ def random_clients(rng, model):
 
 
 def random_game(seed, most_rounds=12):
+    return random_scenario(seed, most_rounds).game
+
+
+def random_scenario(seed, most_rounds):
     """Any 105 seeds in a row cross every model with every kind of scalings and domain."""
     rng = np.random.default_rng(seed)
     model, scalings, shape = (choices[seed % len(choices)] for choices in (MODELS, SCALINGS, DOMAINS))
@@ -88,7 +92,7 @@ def random_game(seed, most_rounds=12):
     constants = steps / count * 10 ** rng.uniform(-2.5, 1.5) * varied[1]
     if isinstance(scalings, list) and rng.random() < 0.3:
         constants[rng.integers(rounds)] = 0
-    return gt.Scenario(clients, protocol, {"constant": constants}, {"scalings": scalings}).game
+    return gt.Scenario(clients, protocol, {"constant": constants}, {"scalings": scalings})
 
 
 def losses(game, theta, scored=False):

@@ -79,6 +79,10 @@ def test_a_client_or_resolution_out_of_range_is_refused(client, resolution):
         convex_bound(game_of(PAIR, {}), client, resolution)
 
 
+def test_a_negative_constant_is_refused():
+    assert obstacles(game_of(PAIR, {"deviation.scalings": [1, 2]}).with_constants(-0.1)) != []
+
+
 def test_a_search_can_give_up_early():
     game = game_of(PAIR, {"payment.constant": 0.05})
     assert convex_bound(game, 0, give_up_above=1) == convex_bound(game, 0)

@@ -1,8 +1,10 @@
 """A slice of the random games of analysis/convex.py."""
 
+import numpy as np
 import pytest
 
-from tests.proofs.convex.games import random_game
+import gametools as gt
+from tests.proofs.convex.games import play, random_game, random_scenario
 from tests.proofs.convex.inequalities import REFERENCE_ERROR, Proof
 
 
@@ -30,3 +32,11 @@ def test_every_round_holds_and_no_search_beats_the_bound(seed):
     gain, beyond_reach = proof.search(generations=4, population=30)
     assert beyond_reach <= 0
     assert gain <= proof.bound + REFERENCE_ERROR
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_the_plain_simulator_plays_the_same_game_as_the_engines(seed):
+    scenario = random_scenario(seed, most_rounds=4)
+    scalings = np.linspace(1.5, 1.1, scenario.game.rounds)
+    truthful, lying = play(scenario.game, 1, np.array([np.ones_like(scalings), scalings]))[0]
+    assert gt.evaluate(scenario, client=1, scalings=scalings).gain == pytest.approx(lying - truthful, abs=1e-10)
