@@ -33,7 +33,7 @@ ROWS = [
     (0.1, 0.18, 20, {"clients.split": "iid"}),
     (0.1, 0.18, 20, {"clients.split": "dirichlet"}),
     (0.1, 0.18, 20, {"clients.holdout": 0.25}),
-    (0.1, 0.18, 20, {"deviation.scalings": "|a|>=1", "clients.count": 20}),
+    (0.1, 0.18, 5, {"deviation.scalings": "|a|>=1", "clients.count": 10}),
     (0.1, 0.18, 20, {"deviation.scalings": "|a|>=1"}),
     (0.1, 0.18, 20, IRIS),
     (0.1, 0.18, 20, WINE),
