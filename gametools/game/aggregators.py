@@ -7,17 +7,31 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError
-from gametools.game.operators import Operator
+from gametools.game.operators import Context, Operator, Pulls
 
 _MOST_CLIENTS_SORTED_BY_SWAPS = 10
 
 
 def mean(clients: int, trim: float) -> Operator:
-    def apply(messages: Array) -> Array:
+    def apply(messages: Array, context: Context) -> Array:
         return messages.sum(axis=-2) * (1 / clients)
 
-    def adjoint(messages: Array, weights: Array) -> Array:
-        return np.broadcast_to(weights[..., None, :] / clients, messages.shape)
+    def adjoint(messages: Array, context: Context, weights: Array) -> Pulls:
+        return Pulls(weights[..., None, :] / clients)
+
+    return Operator(apply, adjoint)
+
+
+def weighted_mean(sizes: Array) -> Operator:
+    def shares(context: Context) -> Array:
+        present = sizes if context.present is None else sizes[context.present]
+        return present / present.sum(axis=-1, keepdims=True)
+
+    def apply(messages: Array, context: Context) -> Array:
+        return np.einsum("...nd,...n->...d", messages, shares(context))
+
+    def adjoint(messages: Array, context: Context, weights: Array) -> Pulls:
+        return Pulls(weights[..., None, :] * shares(context)[..., None])
 
     return Operator(apply, adjoint)
 
@@ -34,8 +48,8 @@ def lower_median(clients: int, trim: float) -> Operator:
 def trimmed_mean(clients: int, trim: float) -> Operator:
     if trim and clients < 3:
         raise InputError(
-            'protocol.aggregator = "trimmed-mean" would cut both of the two messages. '
-            'Add a third client, or use "mean".'
+            f'protocol.aggregator = "trimmed-mean" would cut {"both of the two messages" if clients == 2 else "all"}. '
+            'Have three clients in each round, or use "mean".'
         )
     cut = trimmed_at_each_end(clients, trim)
     return _mean_of_ranks(cut, clients - 1 - cut)
@@ -47,15 +61,15 @@ def trimmed_at_each_end(clients: int, trim: float) -> int:
 
 
 def _mean_of_ranks(first: int, last: int) -> Operator:
-    def apply(messages: Array) -> Array:
+    def apply(messages: Array, context: Context) -> Array:
         kept = _in_order(messages)[first : last + 1]
         return sum(kept[1:], start=kept[0]) / len(kept)
 
-    def adjoint(messages: Array, weights: Array) -> Array:
+    def adjoint(messages: Array, context: Context, weights: Array) -> Pulls:
         ordered = _in_order(messages)
         kept = (messages >= ordered[first][..., None, :]) & (messages <= ordered[last][..., None, :])
         # Messages that tie at the cut share the weight.
-        return kept * (weights / kept.sum(axis=-2))[..., None, :]
+        return Pulls(kept * (weights / kept.sum(axis=-2))[..., None, :])
 
     return Operator(apply, adjoint)
 

@@ -1,53 +1,92 @@
-"""Payment rules: from messages (..., N, d) to what each client pays (..., N), before the constant C_t.
+"""A charge's formula on numbers: from messages (..., k, d) to what each client pays (..., k), before the constant C_t.
 
-squared-norm   p_i = q_i − mean_{j≠i} q_j   with q_i = ‖m_i‖²
-distance       the same                     with q_i = ‖m_i − mean_j m_j‖²
+Every term has an entry for each client: a vector broadcasts to (..., k, d), and a number to (..., k, 1).
 """
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.game.operators import Operator
+from gametools.game.charges import Charge
+from gametools.game.formula import Term
+from gametools.game.operators import Context, Operator, Pulls
+
+Backward = Callable[[Array], Iterator[tuple[str, Array]]]
+"""From a gradient in a term to the gradients in the named vectors inside it."""
 
 
 def above_the_others(charges: Array) -> Array:
-    """A symmetric linear map, and so its own adjoint."""
+    """q_i − mean_{j≠i} q_j. A symmetric linear map, and so its own adjoint."""
     count = charges.shape[-1]
     excess = charges - charges.sum(axis=-1, keepdims=True) / count
     excess *= count / (count - 1)
     return excess
 
 
-def _centred(messages: Array) -> Array:
-    return messages - messages.mean(axis=-2, keepdims=True)
+def charge_operator(charge: Charge) -> Operator:
+    balanced = above_the_others if charge.balanced else np.asarray
+
+    def apply(messages: Array, context: Context) -> Array:
+        charges = _evaluated(charge.formula, messages, context.previous)[0]
+        return balanced(np.broadcast_to(charges, (*messages.shape[:-1], 1))[..., 0])
+
+    def adjoint(messages: Array, context: Context, weights: Array) -> Pulls:
+        on_messages, on_previous = np.zeros_like(messages), np.zeros(())
+        for name, pull in _evaluated(charge.formula, messages, context.previous)[1](balanced(weights)[..., None]):
+            if name == "previous":
+                on_previous = on_previous + pull.sum(axis=-2)
+            else:
+                on_messages += _MIXTURES[name](pull)
+        return Pulls(on_messages, previous=on_previous)
+
+    return Operator(apply, adjoint)
 
 
-def squared_norm(messages: Array) -> Array:
-    return above_the_others(np.einsum("...d,...d->...", messages, messages))
+def _dot(left: Array, right: Array) -> Array:
+    return np.einsum("...d,...d->...", left, right)[..., None]
 
 
-def squared_norm_adjoint(messages: Array, weights: Array) -> Array:
-    return messages * (2 * above_the_others(weights))[..., None]
+def _times(pull: Array, factor: Array, operand: Array) -> Array:
+    """The gradient in ``operand`` of its product with ``factor``. A number collects that of every coordinate."""
+    return _dot(pull, factor) if operand.shape[-1] < factor.shape[-1] else pull * factor
 
 
-def distance(messages: Array) -> Array:
-    return squared_norm(_centred(messages))
-
-
-def distance_adjoint(messages: Array, weights: Array) -> Array:
-    return _centred(squared_norm_adjoint(_centred(messages), weights))
-
-
-def no_payment(messages: Array) -> Array:
-    return np.zeros(messages.shape[:-1])
-
-
-def no_payment_adjoint(messages: Array, weights: Array) -> Array:
-    return np.zeros_like(messages)
-
-
-PAYMENT_RULES = {
-    "squared-norm": Operator(squared_norm, squared_norm_adjoint),
-    "distance": Operator(distance, distance_adjoint),
-    "none": Operator(no_payment, no_payment_adjoint),
+_MIXTURES: dict[str, Callable[[Array], Array]] = {
+    "m": lambda messages: messages,
+    "mean": lambda messages: messages.mean(axis=-2, keepdims=True),
+    "others": lambda messages: (messages.sum(axis=-2, keepdims=True) - messages) / (messages.shape[-2] - 1),
 }
+"""Each is its own adjoint."""
+
+_OPERATIONS: dict[str, tuple[Callable[..., Array], ...]] = {
+    "+": (np.add, lambda pull, x, y: pull, lambda pull, x, y: pull),
+    "-": (np.subtract, lambda pull, x, y: pull, lambda pull, x, y: -pull),
+    "*": (np.multiply, lambda pull, x, y: _times(pull, y, x), lambda pull, x, y: _times(pull, x, y)),
+    "/": (np.divide, lambda pull, x, y: pull / y, lambda pull, x, y: _times(pull, -x / y**2, y)),
+    "^": (
+        np.power,
+        lambda pull, x, y: pull * y * np.where((x == 0) & (y < 1), 0, x ** (y - 1)),
+        lambda pull, x, y: pull * x**y * np.log(np.where(x > 0, x, 1)),
+    ),
+    "dot": (_dot, lambda pull, x, y: pull * y, lambda pull, x, y: pull * x),
+    "norm2": (lambda x: _dot(x, x), lambda pull, x: x * (2 * pull)),
+    "norm": (lambda x: np.sqrt(_dot(x, x)), lambda pull, x: x * (pull / np.sqrt(_dot(x, x)).clip(min=1e-150))),
+}
+"""The value, and then the gradient in each operand. At a kink or a cusp it is 0."""
+
+
+def _evaluated(term: Term, messages: Array, previous: Array) -> tuple[Array, Backward]:
+    if term.kind in ("number", "N"):
+        return np.array([float(term.value if term.kind == "number" else messages.shape[-2])]), lambda pull: iter(())
+    if not term.operands:
+        vector = previous[..., None, :] if term.kind == "previous" else _MIXTURES[term.kind](messages)
+        return vector, lambda pull: iter([(term.kind, pull)])
+    values, backwards = zip(*(_evaluated(operand, messages, previous) for operand in term.operands), strict=True)
+    operation, *slopes = _OPERATIONS[term.kind]
+
+    def backward(pull: Array) -> Iterator[tuple[str, Array]]:
+        for slope, onward in zip(slopes, backwards, strict=True):
+            yield from onward(slope(pull, *values))
+
+    return operation(*values), backward

@@ -1,5 +1,7 @@
 """The user's own rules, aggregators and models, wrapped so that each fault in one is reported as theirs."""
 
+import inspect
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
@@ -8,11 +10,14 @@ from typing import Any
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.base.errors import InputError
+from gametools.base.errors import GametoolsWarning, InputError
 from gametools.game.fields import brief, describe
-from gametools.game.operators import Operator
+from gametools.game.operators import Context, Operator, Pulls
 
 _LARGEST_SOUND_INPUT = 1e100
+_VECTORS, _NUMBERS = ("theta", "previous"), ("round", "step_size")
+_MOST_DIFFERENCED_COORDINATES = 32
+_DIFFERENCE_STEP = np.finfo(float).eps ** (1 / 3)
 
 
 def plugin_name(key: str, plugin: Any) -> str:
@@ -67,19 +72,79 @@ def _guarded(
     return result
 
 
-def own_operator(name: str, function: Any, dropped_axis: int) -> Operator:
-    """``function`` maps messages (..., N, d) to their shape without ``dropped_axis``."""
+def _keywords_of(name: str, function: Any, positional: int) -> list[str]:
+    """The parts of the context that a plug-in asks for. A default other than ``None`` is its own setting."""
+    try:
+        signature = inspect.signature(function, follow_wrapped=False)
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values()):
+            signature = inspect.signature(function)  # a decorator hands its keywords on
+        taken = signature.bind_partial(*[None] * positional).arguments
+    except (TypeError, ValueError):
+        return []
+    asked = []
+    for key, parameter in signature.parameters.items():
+        by_name = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+        if key not in (*_VECTORS, *_NUMBERS) or key in taken or not by_name:
+            continue
+        if parameter.default is parameter.empty or parameter.default is None:
+            asked.append(key)
+        else:
+            warnings.warn(
+                f"{name} keeps its own default for {key}, {brief(parameter.default)}. Remove the default to be given "
+                f"the run's {key}, or rename the argument to silence this.",
+                GametoolsWarning,
+                stacklevel=2,
+            )
+    return asked
 
-    def apply(messages: Array) -> Array:
-        shape = (*messages.shape[:dropped_axis], *messages.shape[messages.ndim + dropped_axis + 1 :])
-        return _guarded(name, function, shape, messages.ndim - 2, messages)
 
-    def adjoint(messages: Array, weights: Array) -> Array:
+def _in_context(name: str, function: Any, keys: list[str]) -> Callable[..., Array]:
+    """The guarded plug-in, called with a context, the shape of its result and its positional arguments."""
+    vectors = [key for key in keys if key in _VECTORS]
+
+    def call(context: Context, shape: tuple[int, ...], *arguments: Array) -> Array:
+        def with_keywords(*arrays: Array) -> Any:
+            given = context._asdict() | dict(zip(vectors, arrays[len(arguments) :], strict=True))
+            return function(*arrays[: len(arguments)], **{key: given[key] for key in keys})
+
+        asked = (getattr(context, key) for key in vectors)
+        return _guarded(name, with_keywords, shape, arguments[0].ndim - 2, *arguments, *asked)
+
+    return call
+
+
+def own_operator(name: str, function: Any, dropped_axis: int, dimension: int) -> Operator:
+    """``function`` maps messages (..., k, d) to their shape without ``dropped_axis``.
+
+    Its adjoint speaks of the messages alone, so the slopes in θ and the last aggregate come from differences.
+    """
+    keys = _keywords_of(name, function, 1)
+    forward, vectors = _in_context(name, function, keys), [key for key in keys if key in _VECTORS]
+
+    def apply(messages: Array, context: Context) -> Array:
+        return forward(context, (*messages.shape[:-2], messages.shape[-3 - dropped_axis]), messages)
+
+    if not callable(getattr(function, "adjoint", None)) or (vectors and dimension > _MOST_DIFFERENCED_COORDINATES):
+        return Operator(apply, None)
+    label = f"The adjoint of {name}"
+    backward = _in_context(label, function.adjoint, _keywords_of(label, function.adjoint, 2))
+
+    def slope_in(key: str, messages: Array, context: Context, weights: Array) -> Array:
+        vector = getattr(context, key)
+        reach = np.abs(vector).max(axis=-1, keepdims=True)
+        step = _DIFFERENCE_STEP * np.where(reach > 0, reach, 1)
+
+        def worth(nudge: Array) -> Array:
+            return np.vecdot(weights, apply(messages, context._replace(**{key: vector + nudge})))
+
+        return np.stack([worth(step * axis) - worth(-step * axis) for axis in np.eye(dimension)], axis=-1) / (2 * step)
+
+    def adjoint(messages: Array, context: Context, weights: Array) -> Pulls:
         spread = np.broadcast_to(weights, (*messages.shape[:-2], weights.shape[-1]))
-        label = f"The adjoint of {name}"
-        return _guarded(label, function.adjoint, messages.shape, messages.ndim - 2, messages, spread)
+        on_vectors = {key: slope_in(key, messages, context, spread) for key in vectors}
+        return Pulls(backward(context, messages.shape, messages, spread), **on_vectors)
 
-    return Operator(apply, adjoint if callable(getattr(function, "adjoint", None)) else None)
+    return Operator(apply, adjoint)
 
 
 @dataclass(frozen=True, eq=False)

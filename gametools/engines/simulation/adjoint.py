@@ -1,10 +1,6 @@
-"""The derivative of one client's utility in all its scalings and noise levels, by one backward pass.
+"""The derivative of the members' summed utility in every entry of their plan, by one backward pass.
 
-With λ = ∂U/∂θ_{t+1} taken back through the projection, and e the client's unit vector,
-
-    m̄ = aggregateᵀ(−γ_t λ) + ruleᵀ(−C_t e),   ∂U/∂a_t = m̄_i · g_i,   ∂U/∂θ_t = λ + Σ_j J_jᵀ a_t^j m̄_j.
-
-Only θ_t and the draws are kept on the way forward; each round is played again on the way back.
+Only the server's vectors and the draws are kept on the way forward; each round is played again on the way back.
 """
 
 from dataclasses import dataclass
@@ -13,22 +9,24 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.engines.simulation.draws import Draws, RoundDraws
-from gametools.engines.simulation.plays import Plays
-from gametools.engines.simulation.training import Round, Training
+from gametools.engines.simulation.plays import BIAS, EXPECTED, NOISE, SCALING, Plays
+from gametools.engines.simulation.rounds import Round, State
+from gametools.engines.simulation.training import Training
 
 
 @dataclass(frozen=True, eq=False)
 class Slopes:
-    """Each field is a weighted sum over replicates, and each array has an entry per round."""
+    """Each field is a weighted sum over replicates, and each array has the rounds on its last axis."""
 
     weight: float
     reward: float
-    """NaN if a replicate diverged."""
+    """Less what is paid at the end; NaN if a replicate diverged."""
     payments: Array
     energies: Array
-    """‖g_i‖²."""
-    in_scalings: Array
-    in_noise: Array
+    """(2, M, T): ‖g_i‖², and ‖E[g_i | θ]‖² where that is asked for."""
+    means: Array
+    """(M + 1, d, T): each g_i, and the aggregate. Only for a plan with a bias."""
+    in_plan: Array
 
     def __add__(self, other: "Slopes") -> "Slopes":
         return Slopes(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -37,51 +35,50 @@ class Slopes:
         return Slopes(*(total / self.weight for total in vars(self).values()))
 
 
-def slopes_of(training: Training, plays: Plays, draws: Draws, share: float, backward: bool) -> Slopes:
-    """For a single open-loop candidate, with each replicate counted ``share`` times its weight."""
-    game, client = training.game, plays.client
-    payments, energies = np.zeros((2, game.rounds, draws.count))
-    in_scalings, in_noise = np.zeros((2, game.rounds))
-    tape: list[tuple[Array, RoundDraws]] = []
+def slopes_of(
+    training: Training, plays: Plays, draws: Draws, share: float, *, backward: bool, biased: bool, expecting: bool
+) -> Slopes:
+    """For a single plan, with each replicate counted ``share`` times its weight.
+
+    The plan has rows for a bias if ``biased``. Its row for E[g | θ] gets a slope only if ``expecting``.
+    """
+    game, rounds, members = training.game, training.rounds, len(plays.members)
+    payments, energies = np.zeros((game.rounds, draws.count)), np.zeros((2, members, game.rounds, draws.count))
+    vectors = np.zeros((members + 1, game.dimension * biased, game.rounds, draws.count))
+    in_plan = np.zeros((members, BIAS.start + game.dimension if biased else EXPECTED, game.rounds))
+    tape: list[tuple[State, RoundDraws]] = []
+
+    def factors(played: Round) -> dict[int, Array | None]:
+        """What each row of the plan multiplies, (R, M, d)."""
+        expected = rounds.expectations.at(played.number, plays.members, played.before.theta[0]) if expecting else None
+        return {SCALING: played.truths[0], EXPECTED: expected, NOISE: played.draws.message_noise}
 
     def record(played: Round) -> None:
-        payments[played.number] = played.payments[0, :, client]
-        energies[played.number] = np.einsum("krd,krd->r", played.own_gradient, played.own_gradient)
+        payments[played.number] = played.payments[0][:, plays.own].sum(axis=-1)
+        for energy, factor in zip(energies, factors(played).values(), strict=False):
+            if factor is not None:
+                energy[:, played.number] = np.einsum("rmd,rmd->mr", factor, factor)
+        if biased:
+            vectors[:-1, :, played.number] = played.truths[0].transpose(1, 2, 0)
+            vectors[-1, :, played.number] = played.after.previous[0].T
         if backward:
-            tape.append((played.theta, played.draws))
+            tape.append((played.before._replace(accounts=None), played.draws))
 
     ending = training.run(plays, draws, record)
     shares = share * ending.weights
-    reward = np.nan if ending.diverged.any() else game.rewards(ending.losses)[0, :, client] @ shares
+    kept = (game.rewards(ending.losses) - ending.settlement)[0][:, plays.own].sum(axis=-1)
+    reward = np.nan if ending.diverged.any() else kept @ shares
     if backward and np.isfinite(reward):
-        unit, weights = np.eye(1, game.clients, client)[0], training.reward_weights(client)
-        pull = training.clients.loss_gradient(ending.theta, -game.population.loss_scale * weights)
+        payers = -np.isin(range(game.clients), plays.members).astype(float)
+        pull = training.final_pull(plays, ending, payers)
         for number in reversed(range(game.rounds)):
-            theta, round_draws = tape.pop()
-            played = training.play(number, theta, plays, round_draws)
-            pull, on_own_message = _back_through(training, plays, played, pull, unit)
-            on_own_message *= shares[:, None]
-            in_scalings[number] = np.einsum("rd,rd->", on_own_message, played.own_gradient[0])
-            if round_draws.message_noise is not None:
-                in_noise[number] = np.einsum("rd,rd->", on_own_message, round_draws.message_noise)
-    return Slopes(shares.sum(), float(reward), payments @ shares, energies @ shares, in_scalings, in_noise)
-
-
-def _back_through(training: Training, plays: Plays, played: Round, pull: Array, unit: Array) -> tuple[Array, Array]:
-    """∂U/∂θ_t and ∂U/∂m_i, from ∂U/∂θ_{t+1}."""
-    game = training.game
-    step_size, constant = game.step_sizes[played.number], game.constants[played.number]
-    assert training.aggregator.adjoint is not None
-    if game.domain is not None:
-        pull = game.domain.adjoint(played.stepped, pull)
-    on_messages = np.empty_like(played.messages)
-    on_messages[...] = training.aggregator.adjoint(played.messages, -step_size * pull)
-    if constant:
-        assert training.rule.adjoint is not None
-        on_messages += training.rule.adjoint(played.messages, -constant * unit)
-    on_own_message = on_messages[0, :, plays.client].copy(order="K")
-    on_messages[:, :, plays.liars] *= plays.scalings[0, plays.liars, played.number, None]
-    on_local_models = played.curves[-1](on_messages)
-    for curve in reversed(played.curves[:-1]):
-        on_local_models += curve(on_messages - step_size * on_local_models)
-    return pull + on_local_models.sum(axis=2), on_own_message
+            state, round_draws = tape.pop()
+            played = rounds.play(number, state, plays, round_draws)
+            pull, on_own = rounds.back_through(plays, played, pull, payers)
+            on_own *= shares[:, None, None]
+            for row, factor in factors(played).items():
+                if factor is not None:
+                    in_plan[:, row, number] = np.einsum("rmd,rmd->m", on_own, factor)
+            if biased:
+                in_plan[:, BIAS, number] = on_own.sum(axis=0)
+    return Slopes(shares.sum(), float(reward), payments @ shares, energies @ shares, vectors @ shares, in_plan)

@@ -11,7 +11,8 @@ import numpy as np
 from gametools.base.arrays import Array, Mask
 from gametools.engines.simulation.draws import Draws
 from gametools.engines.simulation.plays import Plays
-from gametools.engines.simulation.training import Ending, Round, Training
+from gametools.engines.simulation.rounds import Round, attendance
+from gametools.engines.simulation.training import Ending, Training
 
 _ROUNDING = 8 * np.finfo(float).eps
 
@@ -28,11 +29,12 @@ class Contrast:
 
 @dataclass(frozen=True, eq=False)
 class Scrutiny:
-    """The contrast of two candidates, with two more figures for each replicate of the second."""
+    """The contrast of two candidates, with more figures for each replicate of the second."""
 
     contrast: Contrast
     distortions: Array
-    """(T, R): ‖m_i − g_i‖²."""
+    """(T, M, R): ‖m_i − g_i‖², or 0 where the member is absent."""
+    attendances: Mask
     tolerances: Array
     """(R,): how far rounding may have moved the gain."""
 
@@ -43,7 +45,7 @@ def contrast_of(
     changes = np.zeros((len(plays), draws.count))
 
     def record(played: Round) -> None:
-        own = played.payments[:, :, plays.client]
+        own = played.payments[:, :, plays.own].sum(axis=-1)
         changes[: len(own)] += own - own[0]
         if watch is not None:
             watch(played)
@@ -52,34 +54,39 @@ def contrast_of(
 
 
 def contrast_from(training: Training, plays: Plays, ending: Ending, changes: Array) -> Contrast:
-    rewards = training.game.rewards(ending.losses)[:, :, plays.client]
-    gains = rewards - rewards[0]
+    """``changes`` are those in the rounds' payments."""
+    gains, settled = (
+        (values - values[0])[:, :, plays.own].sum(axis=-1)
+        for values in (training.game.rewards(ending.losses), ending.settlement)
+    )
+    changes = changes + settled
     return Contrast(gains, changes, ending.diverged | ~np.isfinite(gains - changes), ending)
 
 
 def scrutiny_of(training: Training, plays: Plays, draws: Draws) -> Scrutiny:
     """Rounding scales with the sizes of the terms, and with how far they move when θ is off by an ulp."""
-    game, client = training.game, plays.client
-    distortions, sizes = np.zeros((game.rounds, draws.count)), np.zeros(draws.count)
+    game, rounds, sizes = training.game, training.rounds, np.zeros(draws.count)
+    distortions = np.zeros((game.rounds, len(plays.members), draws.count))
+    attendances = np.zeros(distortions.shape, dtype=bool)
 
     def record(played: Round) -> None:
-        lie = played.messages[-1, :, client] - played.own_gradient[-1]
-        distortions[played.number] = _squares(lie)
-        constant = game.constants[played.number]
-        if constant and len(played.theta) > 1:
-            length = np.sqrt(_squares(played.messages).max(axis=-1))
-            blur = training.stiffness * game.local_steps * np.sqrt(_squares(played.theta))
-            terms = np.abs(played.payments).max(axis=-1) + constant * length * (length + blur)
-            sizes[:] += terms.max(axis=0)
+        number, theta = played.number, played.before.theta
+        attendances[number] = present = attendance(played.draws, plays).T
+        distortions[number] = np.where(present, _squares(played.messages[-1][:, plays.own] - played.truths[-1]).T, 0)
+        if rounds.factors[number] and len(theta) > 1:
+            length = np.sqrt(_squares(played.sent).max(axis=-1))
+            blur = training.stiffness * game.local_steps * rounds.units[number] * np.sqrt(_squares(theta))
+            terms = np.abs(played.payments).max(axis=-1) + rounds.prices[number] * length * (length + blur)
+            sizes[:] += len(plays.members) * terms.max(axis=0)
 
     contrast = contrast_of(training, plays, draws, record)
-    ending = contrast.ending
-    if len(ending.theta) > 1:
-        weights = training.reward_weights(client)
-        slope = game.population.loss_scale * training.clients.loss_gradient(ending.theta, weights)
-        blur = np.sqrt(_squares(slope)) * (np.sqrt(_squares(ending.theta)) + np.linalg.norm(game.start))
-        sizes += np.max(np.abs(ending.losses) @ np.abs(weights) + blur, axis=0)
-    return Scrutiny(contrast, distortions, _ROUNDING * (game.rounds + 16) * sizes)
+    ending, theta = contrast.ending, contrast.ending.state.theta
+    if len(theta) > 1:
+        slope = training.final_pull(plays, ending, np.zeros(game.clients)).theta
+        blur = np.sqrt(_squares(slope)) * (np.sqrt(_squares(theta)) + np.linalg.norm(game.start))
+        weights, settled = training.loss_weights(plays.members), np.abs(ending.settlement).sum(axis=-1)
+        sizes += np.max(np.abs(ending.losses) @ np.abs(weights) + blur + settled, axis=0)
+    return Scrutiny(contrast, distortions, attendances, _ROUNDING * (game.rounds + 16) * sizes)
 
 
 def _squares(vectors: Array) -> Array:

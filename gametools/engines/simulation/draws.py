@@ -19,7 +19,12 @@ from gametools.game.rules import Game
 
 _NUMBERS_PER_DRAW = 8192
 _LARGEST_BLOCK = 256
-_GRADIENT_NOISE, _MINIBATCHES, _MESSAGE_NOISE, _INTENSITIES, _REPLACEMENTS = range(5)
+_GRADIENT_NOISE, _MINIBATCHES, _MESSAGE_NOISE, _INTENSITIES, _REPLACEMENTS, _PRESENCE, _PRIOR = range(7)
+_NOT_RANDOM = (
+    *("reward_weights", "domain", "aggregator", "weights", "momentum", "local_steps", "message", "rule"),
+    *("schedule", "max_noise", "messages", "coalition"),
+)
+"""The features of a game that draw nothing in truthful training."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,11 @@ class RoundDraws(NamedTuple):
     steps: tuple[Draw, ...]
     """One for each local step."""
     message_noise: Array | None
-    """(R, d), of root-mean-square norm 1."""
+    """(R, M, d), of root-mean-square norm 1 for each member."""
+    present: Indices | None = None
+    """(R, k), in increasing order, unless everyone is."""
+    shifts: Array | None = None
+    """(R, N, d): under a prior, each δ_j. They are the same in every round."""
 
 
 def batch_size(game: Game) -> int:
@@ -62,11 +71,13 @@ def block_size(game: Game) -> int:
     return min(1 << max(fitting.bit_length() - 1, 1), _LARGEST_BLOCK)
 
 
-def is_random(game: Game) -> bool:
-    """Whether training is random even when nobody adds noise."""
-    learners = game.population.learners
-    if game.population.noise_std.any() or learners is None or not learners.batch_size:
-        return bool(game.population.noise_std.any())
+def is_random(game: Game, members: int = 1) -> bool:
+    """Whether training is random to so many deviators, even when they add no noise."""
+    learners, known = game.population.learners, ("prior_std",) if members == game.clients else ()
+    if game.population.noise_std.any() or game.unsupported(*_NOT_RANDOM, *known):
+        return True
+    if learners is None or not learners.batch_size:
+        return False
     return any(
         (values != values[0]).any() for rows in learners.rows.training for values in (rows.features, rows.target)
     )
@@ -77,10 +88,12 @@ def may_be_random(game: Game) -> bool:
 
 
 class Draws:
-    """The draws of some replicates of a sample, round by round."""
+    """The draws of some replicates of a sample, round by round, when these ``members`` deviate."""
 
-    def __init__(self, game: Game, sample: Sample, replicates: range, message_noise: bool) -> None:
-        self._game, self._sample, self._message_noise = game, sample, message_noise
+    def __init__(
+        self, game: Game, sample: Sample, replicates: range, message_noise: bool, members: tuple[int, ...] = (0,)
+    ) -> None:
+        self._game, self._sample, self._message_noise, self._members = game, sample, message_noise, members
         self.count, self.caution = len(replicates), sample.caution
         self._block = block_size(game)
         self._blocks = range(replicates.start // self._block, -(-replicates.stop // self._block))
@@ -95,10 +108,25 @@ class Draws:
     def __iter__(self) -> Iterator[RoundDraws]:
         game = self._game
         steps = map(Draw, self._gradient_noise(), self._minibatches())
-        added = self._noise(_MESSAGE_NOISE, (game.dimension,), np.array(game.dimension**-0.5))
+        added = self._noise(_MESSAGE_NOISE, (len(self._members), game.dimension), np.array(game.dimension**-0.5))
+        presence, shifts = self._presence(), self._shifts()
         for _ in range(game.rounds):
             local = tuple(next(steps) for _ in range(game.local_steps))
-            yield RoundDraws(local, next(added) if self._message_noise else None)
+            yield RoundDraws(local, next(added) if self._message_noise else None, next(presence), shifts)
+
+    def _presence(self) -> Iterator[Indices | None]:
+        count = self._game.participation
+        if count is None:
+            return repeat(None)
+        lots = self._stream(_PRESENCE, (self._game.clients, self._block), np.random.Generator.random)
+        return (np.sort(lot.argpartition(count, axis=1)[:, :count], axis=1) for lot in lots)
+
+    def _shifts(self) -> Array | None:
+        game = self._game
+        if not game.prior_std:
+            return None
+        deviations = np.where(np.isin(range(game.clients), self._members), 0.0, game.prior_std)
+        return next(self._noise(_PRIOR, (game.clients, game.dimension), deviations[:, None, None]))
 
     def _gradient_noise(self) -> Iterator[Array | None]:
         game, deviations = self._game, self._game.population.noise_std
@@ -123,7 +151,7 @@ class Draws:
         return map(self._tilted.tilted, numbers, plain, self._stream(_REPLACEMENTS, shape, uniform))
 
     def _noise(self, kind: int, shape: tuple[int, ...], scale: Array) -> Iterator[Array]:
-        mirrored, two_point = self._sample.mirrored, self._game.simulation.noise == "two-point"
+        mirrored, two_point = self._sample.mirrored, self._game.simulation.noise == "two-point" and kind != _PRIOR
 
         def draw(generator: np.random.Generator, size: tuple[int, ...]) -> Array:
             fresh = (*size[:-1], size[-1] // 2) if mirrored else size

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import warnings
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from gametools.base.errors import GametoolsWarning, InputError, require_at_most
 from gametools.base.result import NOT_IN_JSON
 from gametools.base.text import number
 from gametools.engines.interface import Comparison, Outcome
-from gametools.engines.simulation.contrast import Scrutiny, scrutiny_of
-from gametools.engines.simulation.draws import Draws, Sample, may_be_random
+from gametools.engines.simulation.contrast import scrutiny_of
+from gametools.engines.simulation.draws import Sample, may_be_random
 from gametools.engines.simulation.plays import Plays
 from gametools.engines.simulation.plugin_checks import check_plugins
 from gametools.engines.simulation.sampler import CHUNK_NUMBERS, Sampler, kept_per_round
@@ -61,7 +61,7 @@ class Simulator:
         self._require_bounded_work(game.simulation.replicates)
         check_plugins(self.training)
         runs = game.simulation.replicates * self.sampler.runs_per_replicate
-        self._require_bounded_work(runs)
+        self._require_bounded_work(runs * (game.clients if game.prior_std else 1))
         self._measured = Sample(MEASUREMENT_STREAM, runs, tilt=self.training.tilt)
         self._require_stable_training()
 
@@ -70,68 +70,79 @@ class Simulator:
         return self.sampler.utilities(np.asarray(profiles, dtype=float), self._measured)
 
     def outcome(self, profile: Array | None = None, deviator: tuple[int, Strategy] | None = None) -> Outcome:
-        """Means over the replicates that do not diverge; NaN if all do."""
-        if deviator is not None and deviator[1].kind != "truthful":
-            others = self._resolved(profile)
-            return self._outcome_on(Plays.of_strategies(others, *deviator), self._sample_for(others, *deviator))
-        scalings = self._resolved(profile).copy()
+        """Means over the replicates that do not diverge; NaN if all do.
+
+        Under a prior they are given the deviator's optimum, or without a deviator each client's given its own.
+        """
+        scalings = self._resolved(profile)
         if deviator is not None:
-            scalings[deviator[0]] = 1
-        if np.all(scalings == 1):
-            return self._truthful_outcome
-        return self._outcome_on(Plays(scalings[None]), self._measured)
+            plays = Plays.of_strategy(scalings, *deviator, after_profile=False)
+            if self.game.prior_std or not plays.is_truthful:
+                return self._outcome_on(plays, self._sample_for(scalings, plays))
+        elif np.any(scalings != 1):
+            return self._outcome_for_each(scalings)
+        return self._truthful_outcome
 
     def compare(
         self, client: int, strategy: Strategy, profile: Array | None = None, *, statements: int = 1
     ) -> SampledComparison:
-        """What the client gains by playing ``strategy`` in place of its row.
+        """What the client, or its coalition, gains by playing ``strategy`` in place of its row.
 
         The intervals of ``statements`` such comparisons all hold at once. If any replicate diverges, the
         means are those of the others and the interval is the whole line, as it is if all gain the same.
         """
         scalings = self._resolved(profile)
-        plays = Plays.of_strategies(scalings, client, Strategy.of(scalings[client]), strategy)
-        sample = self._sample_for(scalings, client, strategy)
+        plays = Plays.of_strategy(scalings, client, strategy, after_profile=True)
+        sample = self._sample_for(scalings, plays)
         count = self.sampler.replicates(plays, sample)
-        tally, distortions, tolerance, weight = Tally(), np.zeros(self.game.rounds), 0.0, 0.0
-
-        def scrutinise(plays: Plays, draws: Draws) -> Scrutiny:
-            return scrutiny_of(self.training, plays, draws)
-
-        stage = f"Measuring client {self.game.population.label(client)}"
+        tally, tolerance = Tally(), 0.0
+        distortions, attendances = np.zeros((2, self.game.rounds, len(plays.members)))
+        scrutinise = partial(scrutiny_of, self.training)
+        stage = f"Measuring {self.label(plays.members)}"
         with np.errstate(all="ignore"):
-            for part in self.sampler.over_replicates(scrutinise, plays, sample, stage=stage):
+            for part in self.sampler.over_replicates(
+                scrutinise, plays, sample, kept_per_round=len(plays.members), stage=stage
+            ):
                 contrast = part.contrast
                 if contrast.diverged[0].any() and np.all(scalings == 1):
                     raise self._divergence()
                 kept = ~contrast.diverged.any(axis=0)
                 weights = contrast.ending.weights[kept]
                 tally.add(contrast.reward_gains[1, kept], contrast.payment_changes[1, kept], weights)
-                distortions += part.distortions[:, kept] @ (weights / count)
+                distortions += part.distortions[..., kept] @ (weights / count)
+                attendances += part.attendances[..., kept] @ (weights / count)
                 tolerance += float(part.tolerances[kept] @ (weights / count))
-                weight += weights.sum() / count
             # A strategy that never leaves the row gains exactly 0, whatever is drawn.
             sampled = count > 1 and plays.running[-1] > 1
             estimate = tally.estimate(count, rounding=tolerance if sampled else None)
+            squared = np.max(distortions / attendances, where=attendances > 0, initial=0)
         return SampledComparison(
             gain=estimate.reward_gain - estimate.payment_change,
             gain_interval=estimate.interval(self.game.simulation.confidence, statements),
             reward_gain=estimate.reward_gain,
             payment_change=estimate.payment_change,
-            max_distortion=math.sqrt(distortions.max() / weight) if weight else math.inf,
+            max_distortion=math.sqrt(squared) if estimate.replicates else math.inf,
             tolerance=float(np.nan_to_num(tolerance, nan=np.inf, posinf=np.inf)),
             diverged=count - estimate.replicates,
             estimate=estimate,
         )
 
-    def _sample_for(self, profile: Array, client: int, strategy: Strategy) -> Sample:
-        """Rare rows go most often where the lie is largest, and where it costs most."""
+    def label(self, members: tuple[int, ...]) -> str:
+        return f"client{'s' * (len(members) > 1)} {', '.join(map(self.game.population.label, members))}"
+
+    def _sample_for(self, profile: Array, plays: Plays) -> Sample:
+        """Rare rows go most often where the last candidate's lie is largest, and where it costs most."""
         if (tilt := self._measured.tilt) is None:
             return self._measured
         with np.errstate(all="ignore"):
-            lie = (strategy.scalings - profile[client]) ** 2
-            stakes = blend(lie, lie * self.game.constants)
-        return dataclasses.replace(self._measured, tilt=tilt.towards(client, stakes))
+            lie = np.sum((plays.scalings[-1] - profile) ** 2, axis=0)
+            if plays.reacting is not None and plays.reacting.feedback is not None:
+                on_gradient = plays.reacting.feedback.arrays[1]
+                lie = np.sum((on_gradient - np.eye(on_gradient.shape[-1])) ** 2, axis=(1, 2, 3))
+            added = 0 * lie if plays.bias is None else np.sum(plays.bias[-1] ** 2, axis=(0, 1))
+            prices = self.training.rounds.prices
+            stakes = blend(lie, lie * prices, added, added * prices)
+        return dataclasses.replace(self._measured, tilt=tilt.towards(plays.members, stakes))
 
     def _resolved(self, profile: Array | None) -> Array:
         return self.game.truthful_profile() if profile is None else np.asarray(profile, dtype=float)
@@ -150,12 +161,21 @@ class Simulator:
             utilities = self.game.rewards(losses) - payments
         return Outcome(utilities=utilities, losses=losses, payments=payments, diverged=diverged)
 
+    def _outcome_for_each(self, profile: Array) -> Outcome:
+        if not self.game.prior_std:
+            return self._outcome_on(Plays(profile[None]), self._measured)
+        views = [self._outcome_on(Plays(profile[None], (own,)), self._measured) for own in range(self.game.clients)]
+        own_values = {
+            name: np.array([getattr(view, name)[own] for own, view in enumerate(views)])
+            for name in ("utilities", "losses", "payments")
+        }
+        return Outcome(**own_values, diverged=max(view.diverged for view in views))
+
     @cached_property
     def _truthful_outcome(self) -> Outcome:
-        return self._truthful_outcome_on(self._measured)
+        return self._unless_diverged(self._outcome_for_each(self.game.truthful_profile()))
 
-    def _truthful_outcome_on(self, sample: Sample) -> Outcome:
-        outcome = self._outcome_on(Plays(self.game.truthful_profile()[None]), sample)
+    def _unless_diverged(self, outcome: Outcome) -> Outcome:
         if outcome.diverged:
             raise self._divergence()
         return outcome
@@ -164,7 +184,7 @@ class Simulator:
         trial = Sample(MEASUREMENT_STREAM, min(_TRIAL_REPLICATES, self._measured.replicates))
         if self._measured.tilt is not None:
             trial = dataclasses.replace(self._measured, replicates=_TILTED_TRIAL_RUNS)
-        losses = self._truthful_outcome_on(trial).losses
+        losses = self._unless_diverged(self._outcome_on(Plays(self.game.truthful_profile()[None]), trial)).losses
         if losses.sum() > _UNSTABLE_GROWTH * self.training.loss_unit:
             warnings.warn(
                 "Truthful training is unstable: the clients' mean loss grows from "
@@ -179,9 +199,10 @@ class Simulator:
         game = self.game
         if game.constants.any():
             Simulator(game.with_constants(0)).outcome()  # raises if θ ran away
+            key = "formula" if game.rule == "formula" else "rule" if callable(game.rule) else None
             return InputError(
                 "The payments of truthful training are not finite. Lower payment.constant"
-                + ("." if isinstance(game.rule, str) else ", or mend payment.rule where it divides by zero.")
+                + (f", or mend payment.{key} where it is undefined or divides by zero." if key else ".")
             )
         stiffness = self.training.stiffness
         hint = f" (the curvature at the start needs it below {2 / stiffness:.3g})" if stiffness else ""

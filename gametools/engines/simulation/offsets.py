@@ -27,11 +27,8 @@ def suits_offsets(training: Training, plays: Plays) -> bool:
     game = training.game
     return (
         isinstance(training.clients, QuadraticClients)
-        and game.aggregator == "mean"
-        and game.rule in ("squared-norm", "none")
-        and game.local_steps == 1
-        and plays.noise is None
-        and plays.policy is None
+        and not game.unsupported("reward_weights", "domain", "schedule", "max_noise", "messages", "coalition")
+        and plays.only_scales
         and game.dimension <= min(_LARGEST_DIMENSION, 2 * game.clients)
         and len(plays) >= _FEWEST_CANDIDATES
     )
@@ -43,7 +40,8 @@ def contrast_by_offsets(training: Training, plays: Plays, draws: Draws) -> Contr
     assert game.population.quadratics is not None
     curvature = game.population.quadratics.dense_curvature()
     flat, squared = (matrices.reshape(game.clients, -1) for matrices in (curvature, curvature @ curvature))
-    theta, offsets = training.start(draws.count), np.zeros((candidates, dimension, draws.count))
+    start = training.start(draws.count)
+    theta, offsets = start.theta, np.zeros((candidates, dimension, draws.count))
     charges, charge_changes = np.zeros((2, candidates, game.clients))
     for number, round_draws in enumerate(draws):
         scalings, rate = plays.scalings[:, :, number], game.step_sizes[number] / game.clients
@@ -61,5 +59,6 @@ def contrast_by_offsets(training: Training, plays: Plays, draws: Draws) -> Contr
         if game.domain is not None:
             projected = game.domain.project(theta + offsets.mT)
             theta, offsets = projected[:1], np.ascontiguousarray((projected - projected[0]).mT)
-    ending = training.ending(plays, draws, theta + offsets.mT, above_the_others(charges)[:, None])
-    return contrast_from(training, plays, ending, above_the_others(charge_changes)[:, plays.client, None])
+    payments, changes = above_the_others(charges)[:, None], above_the_others(charge_changes)[:, plays.own]
+    ending = training.ending(plays, draws, start._replace(theta=theta + offsets.mT), payments)
+    return contrast_from(training, plays, ending, changes.sum(axis=1, keepdims=True))

@@ -8,7 +8,7 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.base.errors import GametoolsWarning, InputError
 from gametools.engines.simulation.training import Training
-from gametools.game.operators import Operator
+from gametools.game.operators import Context, Operator
 from gametools.game.plugins import OwnModel, plugin_name
 from gametools.tables.partition import Partition
 
@@ -29,26 +29,33 @@ def check_plugins(training: Training) -> None:
     with np.errstate(all="ignore"):
         if learners is not None and isinstance(learners.model, OwnModel):
             _check_model(learners.model, learners.rows, game.start, generator)
-        gradients = training.first_gradients[0][0, 0]
-        size = np.abs(gradients).mean() or 1.0
-        messages = gradients + size * generator.standard_normal((*_LEADING, *gradients.shape))
-        if not isinstance(game.aggregator, str):
-            _check_operator(
-                plugin_name("protocol.aggregator", game.aggregator), training.aggregator, messages, generator
-            )
-        if not isinstance(game.rule, str):
+        number, rounds = min(game.rounds - 1, 1), training.rounds
+        gradients = training.first_gradients[0][0, 0, : game.present]
+        size, step_size = np.abs(gradients).mean() or 1.0, float(game.step_sizes[number])
+        trial = gradients + size * generator.standard_normal((2, *_LEADING, *gradients.shape))
+        messages, last = rounds.units[number] * trial[0], trial[1].mean(axis=-2)
+        context = Context(number + 1, step_size, game.start - step_size * last, rounds.units[0] * last)
+        if callable(game.aggregator):
+            name = plugin_name("protocol.aggregator", game.aggregator)
+            _check_operator(name, rounds.aggregator, messages, context, generator)
+        if callable(game.rule) and rounds.rule is not None:
             name = plugin_name("payment.rule", game.rule)
-            _check_balance(name, _check_operator(name, training.rule, messages, generator))
+            _check_balance(name, _check_operator(name, rounds.rule, messages, context, generator))
 
 
-def _check_operator(name: str, operator: Operator, messages: Array, generator: np.random.Generator) -> Array:
-    values = _check_batched(name, operator, messages)
+def _check_operator(
+    name: str, operator: Operator, messages: Array, context: Context, generator: np.random.Generator
+) -> Array:
+    def apply(messages: Array, theta: Array, previous: Array) -> Array:
+        return operator.apply(messages, context._replace(theta=theta, previous=previous))
+
+    values = _check_batched(name, apply, messages, context.theta, context.previous)
     if operator.adjoint is not None:
         weights = generator.standard_normal(values.shape)
-        gradient = operator.adjoint(messages, weights)
+        gradient = operator.adjoint(messages, context, weights).messages
         _check_slope(
             f"The adjoint of {name}",
-            lambda at: np.sum(weights * operator(at), axis=-1),
+            lambda at: np.sum(weights * operator.apply(at, context), axis=-1),
             gradient,
             messages,
             generator,

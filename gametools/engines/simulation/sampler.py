@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterator
-from functools import reduce
+from functools import cache, partial, reduce
 from typing import TypeVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from gametools.engines.simulation.chunks import map_chunks, spans
 from gametools.engines.simulation.contrast import Contrast, contrast_of
 from gametools.engines.simulation.draws import Draws, Sample, batch_size, block_size, is_random, may_be_random
 from gametools.engines.simulation.offsets import contrast_by_offsets, suits_offsets
-from gametools.engines.simulation.plays import Plays
+from gametools.engines.simulation.plays import EXPECTED, Plays, departs
 from gametools.engines.simulation.training import Training
 
 CHUNK_NUMBERS = 1 << 19
@@ -38,7 +38,7 @@ class Sampler:
         game = self.game
         self._step_numbers = chunk_numbers // game.local_steps
         self._block = block_size(game)
-        self._is_random = is_random(game)
+        self._is_random = cache(partial(is_random, game))
         self.work = work_of(training)
         """Of one replicate of one candidate."""
 
@@ -52,8 +52,9 @@ class Sampler:
 
     @property
     def has_adjoint(self) -> bool:
-        rule_is_smooth = self.training.rule.adjoint is not None or not self.game.constants.any()
-        return rule_is_smooth and self.training.aggregator.adjoint is not None
+        rounds = self.training.rounds
+        rule_is_smooth = rounds.rule is None or rounds.rule.adjoint is not None or not rounds.factors.any()
+        return rule_is_smooth and rounds.aggregator.adjoint is not None
 
     def over_replicates(
         self,
@@ -77,7 +78,7 @@ class Sampler:
             size -= size % self._block
 
         def on_span(span: range) -> Value:
-            return work(plays, Draws(self.game, sample, span, plays.noise is not None))
+            return work(plays, Draws(self.game, sample, span, plays.noise is not None, plays.members))
 
         threaded = count > size and size * per_replicate >= _LEAST_THREADED_NUMBERS and not self.training.has_plugins
         announced = stage is not None and self.work * count * len(plays) >= _LEAST_ANNOUNCED_WORK
@@ -87,7 +88,7 @@ class Sampler:
             yield value
 
     def replicates(self, plays: Plays, sample: Sample) -> int:
-        return sample.replicates if plays.noise is not None or self._is_random else 1
+        return sample.replicates if plays.noise is not None or self._is_random(len(plays.members)) else 1
 
     def _groups(self, candidates: int, sample: Sample) -> Iterator[range]:
         """As many candidates as fit beside a block of replicates, since they share its draws."""
@@ -117,8 +118,12 @@ class Sampler:
         return total / weight
 
     def utilities(self, profiles: Array, sample: Sample) -> Array:
-        """From (P, N, T) to (P, N); NaN where a replicate diverged."""
+        """From (P, N, T) to (P, N); NaN where a replicate diverged. Under a prior, each knows its own optimum."""
+        if not self.game.prior_std:
+            return self._utilities(profiles, sample, 0)
+        return np.column_stack([self._utilities(profiles, sample, own)[:, own] for own in range(self.game.clients)])
 
+    def _utilities(self, profiles: Array, sample: Sample, viewer: int) -> Array:
         def utilities_of(contrast: Contrast) -> Array:
             ending = contrast.ending
             return np.where(ending.diverged[..., None], np.nan, self.game.rewards(ending.losses) - ending.payments)
@@ -126,7 +131,7 @@ class Sampler:
         means = np.zeros(profiles.shape[:2])
         for group in self._groups(len(profiles), sample):
             chosen = slice(group.start, group.stop)
-            plays = Plays(profiles[chosen])
+            plays = Plays(profiles[chosen], (viewer,))
             if suits_offsets(self.training, plays):
                 # Offsets are taken from the truthful path, which is known not to diverge.
                 plays = Plays(np.concatenate([self.game.truthful_profile()[None], plays.scalings]))
@@ -135,33 +140,38 @@ class Sampler:
                 announce("Simulating profiles", group.stop, len(profiles))
         return means
 
-    def gains(self, profile: Array, client: int, scalings: Array, noise: Array, sample: Sample) -> Array:
-        """What each of K strategies (K, T) gains over the first; −∞ where a replicate diverged."""
+    def gains(self, profile: Array, members: tuple[int, ...], plans: Array, sample: Sample) -> Array:
+        """What each of K plans (K, M, C, T) gains over the first; −∞ where a replicate diverged."""
 
         def gains_of(contrast: Contrast) -> Array:
             return np.where(contrast.diverged, -np.inf, contrast.reward_gains - contrast.payment_changes)
 
         # In order of departure, so that each shares the first one's path for as long as it can.
-        departures = ((scalings != scalings[0]) | (noise != noise[0])).argmax(axis=1)
+        departures = departs(plans).argmax(axis=1)
         order = 1 + np.argsort(departures[1:], kind="stable")
-        means = np.zeros(len(scalings))
+        means = np.zeros(len(plans))
         for group in self._groups(len(order), sample):
             chosen = np.append(0, order[group.start : group.stop])
-            plays = Plays.of_rows(profile, client, scalings[chosen], noise[chosen])
+            plays = Plays.of_plans(profile, members, plans[chosen])
             means[chosen[1:]] = self._mean(gains_of, plays, sample)[1:]
         return means
 
     def slopes(
-        self, profile: Array, client: int, scalings: Array, noise: Array, sample: Sample, backward: bool = True
+        self,
+        profile: Array,
+        members: tuple[int, ...],
+        plan: Array,
+        sample: Sample,
+        *,
+        backward: bool = True,
+        expecting: bool = False,
     ) -> Slopes:
-        """The worth of one strategy (T,), and with ``backward`` its derivatives."""
-        plays = Plays.of_rows(profile, client, scalings[None], noise[None])
+        """The worth of one plan, and with ``backward`` its derivatives; in the row for E[g | θ] if ``expecting``."""
+        plays, biased = Plays.of_plans(profile, members, plan[None]), plan.shape[1] > EXPECTED
         share = 1 / self.replicates(plays, sample)
-
-        def part(plays: Plays, draws: Draws) -> Slopes:
-            return slopes_of(self.training, plays, draws, share, backward)
-
-        parts = self.over_replicates(part, plays, sample, kept_per_round=kept_per_round(self.training))
+        part = partial(slopes_of, self.training, share=share, backward=backward, biased=biased, expecting=expecting)
+        kept = kept_per_round(self.training) + (len(members) + 1) * plan.shape[1]
+        parts = self.over_replicates(part, plays, sample, kept_per_round=kept)
         with np.errstate(all="ignore"):
             return reduce(operator.add, parts).mean()
 
@@ -174,7 +184,7 @@ def work_of(training: Training) -> float:
 
 
 def kept_per_round(training: Training) -> int:
-    """The numbers that the adjoint keeps for each round of a replicate: θ, the draws and two totals."""
+    """The numbers that the adjoint keeps for each round of a replicate: the server's vectors, and the draws."""
     game = training.game
     noise = game.dimension if game.population.noise_std.any() else 0
-    return 2 + 2 * game.dimension + game.local_steps * game.clients * (noise + batch_size(game))
+    return 4 * game.dimension + (game.participation or 0) + game.local_steps * game.clients * (noise + batch_size(game))

@@ -46,9 +46,9 @@ class Tilt:
     draws: int
     """The rows that a client draws in a round."""
 
-    def towards(self, client: int, lie: Array | None = None) -> Self:
-        """With more replacements in this client's minibatches, and in the rounds where ``lie`` (T,) is large."""
-        own = self.clients * (np.arange(len(self.clients)) == client)
+    def towards(self, members: tuple[int, ...], lie: Array | None = None) -> Self:
+        """With more replacements in the members' minibatches, and in the rounds where ``lie`` (T,) is large."""
+        own = self.clients * np.isin(range(len(self.clients)), members)
         rounds = self.rounds if lie is None else blend(self.rounds, lie)
         return dataclasses.replace(self, clients=blend(self.clients, own), rounds=rounds)
 

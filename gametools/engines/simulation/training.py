@@ -1,8 +1,5 @@
 """The training run, for K candidates and R replicates at once.
 
-    g_i = Σ_s g_i(θ_s^i),   θ_{s+1}^i = θ_s^i − γ_t g_i(θ_s^i),   θ_0^i = θ_t        over the local steps
-    m_i = a_t^i g_i + noise,   θ_{t+1} = Π(θ_t − γ_t aggregate(m)),   p = C_t rule(m)
-
 A run has diverged when a payment or loss is not finite, or when the clients' total loss ends above
 ``BLOW_UP`` · max a² times the game's own unit of loss: the total at the start, plus what one step can add.
 The loss of a run that was steered to rare rows counts only by its weight.
@@ -11,23 +8,22 @@ The loss of a run that was steered to rare rows counts only by its weight.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
+from gametools.base.errors import InputError
 from gametools.base.limits import MAX_NUMBERS
 from gametools.engines.simulation.clients import Clients, Curve, QuadraticClients, with_copies
-from gametools.engines.simulation.draws import Draws, RoundDraws, Sample, batch_size
+from gametools.engines.simulation.draws import Draws, Sample, batch_size
 from gametools.engines.simulation.learners import LearningClients, LinearClients, OwnModelClients, RidgeClients
 from gametools.engines.simulation.plays import Plays
 from gametools.engines.simulation.rare_rows import Influence, influence_of, may_have_rare_rows, tilt_for
+from gametools.engines.simulation.rounds import Round, Rounds, State
 from gametools.engines.simulation.tilt import Tilt
-from gametools.game.aggregators import AGGREGATORS
 from gametools.game.losses import LinearModel, Ridge
-from gametools.game.payments import PAYMENT_RULES
-from gametools.game.plugins import own_operator, plugin_name
 from gametools.game.rules import Game
+from gametools.game.score import audited_payments
 
 BLOW_UP = 1e6
 _PROBE = Sample(stream=0, replicates=2)
@@ -35,29 +31,22 @@ _PILOT = Sample(stream=99, replicates=1)
 """Shapes the tilt, so no measurement or search may share its stream."""
 
 
-class Round(NamedTuple):
-    """One round, with an entry for each candidate that has a path of its own so far."""
-
-    number: int
-    """From 0."""
-    theta: Array
-    draws: RoundDraws
-    own_gradient: Array
-    """(K, R, d): that of ``Plays.client``, before it lies."""
-    messages: Array
-    payments: Array
-    curves: list[Curve]
-    stepped: Array
-    """The next θ, before projection."""
+_PLAYED = (
+    *("reward_weights", "domain", "aggregator", "weights", "momentum", "participation", "local_steps", "message"),
+    *("rule", "prior_std", "schedule", "max_noise", "messages", "coalition"),
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Ending:
     """How each run ended. Losses and payments are (K, R, N)."""
 
-    theta: Array
+    state: State
+    shifts: Array | None
     losses: Array
     payments: Array
+    settlement: Array
+    """The part of the payments that is made after the last round."""
     diverged: Mask
     weights: Array
     """(R,): what each replicate counts for in a mean."""
@@ -65,17 +54,11 @@ class Ending:
 
 class Training:
     def __init__(self, game: Game) -> None:
+        if features := game.unsupported(*_PLAYED):
+            raise InputError(f"The simulator does not apply: {'; '.join(features)}. Change that.")
         self.game = game
         self.clients = _clients_of(game)
-        if isinstance(game.rule, str):
-            self.rule = PAYMENT_RULES[game.rule]
-        else:
-            self.rule = own_operator(plugin_name("payment.rule", game.rule), game.rule, -1)
-        if isinstance(game.aggregator, str):
-            self.aggregator = AGGREGATORS[game.aggregator](game.clients, game.trim)
-        else:
-            name = plugin_name("protocol.aggregator", game.aggregator)
-            self.aggregator = own_operator(name, game.aggregator, -2)
+        self.rounds = Rounds(game, self.clients)
 
     @property
     def has_plugins(self) -> bool:
@@ -84,71 +67,73 @@ class Training:
 
     def run(self, plays: Plays, draws: Draws, watch: Callable[[Round], None] | None = None) -> Ending:
         """Train to the end, showing each round to ``watch``."""
-        theta = self.start(draws.count)
-        payments = None
+        state, payments, shifts = self.start(draws.count), None, None
         for number, round_draws in enumerate(draws):
-            if plays.running[number] > len(theta):
-                theta = self.clients.stack(theta, plays.running[number])
-            played = self.play(number, theta, plays, round_draws)
+            if (count := plays.running[number]) > len(state.theta):
+                theta, velocity, previous = (self.clients.stack(vector, count) for vector in state[:3])
+                accounts = None if state.accounts is None else padded(state.accounts, count)
+                state = State(theta, velocity, previous, accounts, state.memory)
+            played = self.rounds.play(number, state, plays, round_draws)
             if watch is not None:
                 watch(played)
-            payments = played.payments if payments is None else padded(payments, len(theta)) + played.payments
-            theta = self._projected(played.stepped)
+            payments = played.payments if payments is None else padded(payments, count) + played.payments
+            state, shifts = played.after, round_draws.shifts
         assert payments is not None
-        return self.ending(plays, draws, theta, payments)
+        return self.ending(plays, draws, state, payments, shifts)
 
-    def ending(self, plays: Plays, draws: Draws, theta: Array, payments: Array) -> Ending:
-        losses = padded(self.losses(theta), len(plays))
-        payments = padded(payments, len(plays))
-        weights = draws.weights
+    def ending(self, plays: Plays, draws: Draws, state: State, payments: Array, shifts: Array | None = None) -> Ending:
+        losses = self.losses(state.theta, shifts)
+        settlement = np.zeros((1, 1, self.game.clients))
+        if self.rounds.scoring is not None and state.accounts is not None:
+            settlement = self.rounds.scoring.settlement(state.accounts)
+        elif self.game.rule == "audited-groves":
+            before = self.starting_losses if shifts is None else self.losses(self.start(1).theta, shifts)
+            settlement = audited_payments(losses - before)
+        losses, payments, settlement = (padded(values, len(plays)) for values in (losses, payments, settlement))
+        payments, weights = payments + settlement, draws.weights
         bounded = np.abs(losses).sum(axis=-1) * np.minimum(weights, 1) <= self._ceilings(plays)[:, None] / draws.caution
-        return Ending(theta, losses, payments, ~(bounded & np.isfinite(losses + payments).all(axis=-1)), weights)
+        diverged = ~(bounded & np.isfinite(losses + payments).all(axis=-1))
+        return Ending(state, shifts, losses, payments, settlement, diverged, weights)
 
-    def start(self, replicates: int) -> Array:
-        return self.clients.stack(np.broadcast_to(self.game.start, (1, replicates, self.game.dimension)), 1)
+    def start(self, replicates: int) -> State:
+        game = self.game
+        theta = self.clients.stack(np.broadcast_to(game.start, (1, replicates, game.dimension)), 1)
+        accounts = None if game.score is None else np.zeros((1, replicates, 2, game.clients, game.dimension))
+        return State(theta, np.zeros_like(theta), np.zeros_like(theta), accounts)
 
-    def losses(self, theta: Array) -> Array:
-        return self.game.population.loss_scale * self.clients.losses(theta)
+    def losses(self, theta: Array, shifts: Array | None = None) -> Array:
+        """Those that are rewarded; with ``shifts``, each F_j(θ − δ_j)."""
+        population, losses = self.game.population, self.clients.losses(theta)
+        if shifts is not None and (scored := population.scored_quadratics) is not None:
+            losses = losses + np.vecdot(shifts, scored.curve(shifts) / 2 - scored.gradients(theta))
+        return population.loss_scale * losses
 
-    def reward_weights(self, client: int) -> Array:
-        """How much each client's loss counts against this client's reward."""
-        weights = self.game.reward_weights
-        return np.eye(1, self.game.clients, client)[0] if weights is None else weights[client]
+    def loss_weights(self, members: tuple[int, ...]) -> Array:
+        """How much each client's loss counts against the members' summed utility."""
+        game, own = self.game, np.isin(range(self.game.clients), members).astype(float)
+        rewarded = own if game.reward_weights is None else own @ game.reward_weights
+        return rewarded + audited_payments(own) if game.rule == "audited-groves" else rewarded
 
-    def play(self, number: int, theta: Array, plays: Plays, draws: RoundDraws) -> Round:
-        step_size, constant = self.game.step_sizes[number], self.game.constants[number]
-        messages, curves = self._local_gradients(theta, step_size, draws)
-        own_gradient = messages[:, :, plays.client].copy(order="K")
-        count, liars = len(theta), plays.liars
-        messages[:, :, liars] *= plays.scalings[:count, None, liars, number, None]
-        if plays.policy is not None:
-            fixed = plays.scalings[-1, plays.client, number]
-            chosen = plays.policy.choose(number, theta[-1], own_gradient[-1], fixed, self.game.actions)
-            messages[-1, :, plays.client] = chosen[:, None] * own_gradient[-1]
-        if plays.noise is not None and draws.message_noise is not None:
-            messages[:, :, plays.client] += plays.noise[:count, number, None, None] * draws.message_noise
-        payments = constant * self.rule(messages) if constant else np.zeros_like(messages[..., 0])
-        stepped = theta - step_size * self.aggregator(messages)
-        return Round(number, theta, draws, own_gradient, messages, payments, curves, stepped)
-
-    def _local_gradients(self, theta: Array, step_size: float, draws: RoundDraws) -> tuple[Array, list[Curve]]:
-        shared = theta[:, :, None]
-        total, curve = self.clients.gradients(shared, draws.steps[0])
-        curves = [curve]
-        for draw in draws.steps[1:]:
-            gradients, curve = self.clients.gradients(shared - step_size * total, draw)
-            total += gradients
-            curves.append(curve)
-        return total, curves
+    def final_pull(self, plays: Plays, ending: Ending, payers: Array) -> State:
+        """The gradient of the members' summed utility in the last state. Payments count by ``payers`` (N,)."""
+        population, state, scoring = self.game.population, ending.state, self.rounds.scoring
+        weights = -population.loss_scale * self.loss_weights(plays.members)
+        on_theta = self.clients.loss_gradient(state.theta, weights)
+        if ending.shifts is not None and (scored := population.scored_quadratics) is not None:
+            on_theta = on_theta - weights @ scored.curve(ending.shifts)
+        on_accounts = None
+        if scoring is not None and state.accounts is not None:
+            on_accounts = scoring.settlement_adjoint(state.accounts, payers)
+        return State(on_theta, np.zeros_like(on_theta), np.zeros_like(on_theta), on_accounts)
 
     @cached_property
     def starting_losses(self) -> Array:
-        return self.losses(self.start(1))[0, 0]
+        return self.losses(self.start(1).theta)[0, 0]
 
     @cached_property
     def first_gradients(self) -> tuple[Array, Curve]:
         draws = next(iter(Draws(self.game, _PROBE, range(_PROBE.replicates), message_noise=False)))
-        return self.clients.gradients(self.start(_PROBE.replicates)[:, :, None], draws.steps[0])
+        return self.clients.gradients(self.start(_PROBE.replicates).theta[:, :, None], draws.steps[0])
 
     @cached_property
     def stiffness(self) -> float:
@@ -166,7 +151,10 @@ class Training:
         sampled = np.sum(self.first_gradients[0] ** 2) / _PROBE.replicates
         sampled += sum(probed[0].pulls.mean() for probed in self._influences) / max(batch_size(game), 1)
         energy = sampled + game.dimension * np.sum(game.population.noise_std**2)
-        return float(np.abs(self.starting_losses).sum() + self._stride * energy)
+        unit = np.abs(self.starting_losses).sum() + self._stride * energy
+        if game.prior_std and (quadratics := game.population.quadratics) is not None:
+            unit += game.prior_std**2 * np.sum(quadratics.eigenvalues * (1 + self._stride * quadratics.eigenvalues))
+        return float(unit)
 
     @cached_property
     def tilt(self) -> Tilt | None:
@@ -181,23 +169,28 @@ class Training:
         if learners is None or not may_have_rare_rows(learners):
             return []
         assert isinstance(self.clients, LearningClients)
-        theta, truth = self.start(1), Plays(game.truthful_profile()[None])
+        state, truth = self.start(1), Plays(game.truthful_profile()[None])
         with np.errstate(all="ignore"):
             for number, draws in enumerate(Draws(game, _PILOT, range(1), message_noise=False)):
-                theta = self._projected(self.play(number, theta, truth, draws).stepped)
-            probes = [at for at in (game.start, theta[0, 0]) if np.isfinite(np.sum(at**4))]
+                state = self.rounds.play(number, state, truth, draws).after
+            probes = [at for at in (game.start, state.theta[0, 0]) if np.isfinite(np.sum(at**4))]
             return [[influence_of(self.clients, rows, at) for at in probes] for rows in learners.rows.training]
-
-    def _projected(self, theta: Array) -> Array:
-        return theta if self.game.domain is None else self.game.domain.project(theta)
 
     @property
     def _stride(self) -> float:
-        return self.game.step_sizes.max() * self.game.local_steps
+        return self.game.step_sizes.max() * self.game.local_steps / (1 - self.game.momentum)
 
     def _ceilings(self, plays: Plays) -> Array:
-        added = 0.0 if plays.noise is None else self._stride * np.max(plays.noise**2, axis=1)
-        return BLOW_UP * np.max(plays.scalings**2, axis=(1, 2), initial=1) * (self.loss_unit + added)
+        """A lie raises the ceiling by its size: the square of what it multiplies by, and of what it adds."""
+        multiplied, added = np.max(plays.scalings**2, axis=(1, 2), initial=1), np.zeros((len(plays), self.game.rounds))
+        for part in plays.noise, plays.bias:
+            if part is not None:
+                added += np.sum(part**2, axis=tuple(range(1, part.ndim - 1)))
+        if plays.reacting is not None and plays.reacting.feedback is not None:
+            on_state, on_gradient, _ = plays.reacting.feedback.arrays
+            multiplied[-1] = np.max(on_gradient**2, initial=1)
+            added[-1] = np.sum(on_state[..., -1] ** 2, axis=(1, 2))
+        return BLOW_UP * multiplied * (self.loss_unit + self._stride * np.max(added / self.rounds.units**2, axis=1))
 
 
 def padded(values: Array, candidates: int) -> Array:

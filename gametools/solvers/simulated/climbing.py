@@ -49,7 +49,7 @@ class _Climb:
         return gain, np.nan_to_num(slope, nan=0, posinf=0, neginf=0)
 
     def _adjoint(self, here: Slopes) -> Array:
-        return np.add.reduceat(np.stack([here.in_scalings, here.in_noise]), self._firsts, axis=1)
+        return np.add.reduceat(here.in_plan[0], self._firsts, axis=1)
 
     def _differences(self, offsets: Array, plan: Array) -> Array:
         room = self.most - self.least
@@ -64,9 +64,9 @@ class _Climb:
         return slope
 
     def curvatures(self) -> Array:
-        game, energies = self._landscape.game, self.origin.energies
+        game, energies = self._landscape.game, self.origin.energies[0, 0]
         training = self._landscape.sampler.training
-        weight = np.abs(training.reward_weights(self._landscape.client)).sum() or 1.0
+        weight = np.abs(training.loss_weights((self._landscape.client,))).sum() or 1.0
         stiffness = game.population.loss_scale * weight * (training.stiffness or 1 / game.step_sizes.max())
         per_energy = 2 * game.constants + (game.step_sizes / game.clients) ** 2 * stiffness
         floored = np.maximum(energies, _LEAST_ENERGY_SHARE * energies.max() or 1.0)

@@ -50,7 +50,7 @@ class Landscape:
     def gains(self, plans: Array, sample: Sample, over: Array | None = None) -> Array:
         """What each plan gains over the incumbent, or over another plan; −∞ if a replicate diverges."""
         stacked = np.concatenate([(self.incumbent if over is None else over)[None], plans])
-        return self.sampler.gains(self.profile, self.client, stacked[:, 0], stacked[:, 1], sample)[1:]
+        return self.sampler.gains(self.profile, (self.client,), stacked[:, None], sample)[1:]
 
     def slopes(self, plan: Array, sample: Sample, backward: bool) -> Slopes:
-        return self.sampler.slopes(self.profile, self.client, plan[0], plan[1], sample, backward)
+        return self.sampler.slopes(self.profile, (self.client,), plan[None], sample, backward=backward)

@@ -30,7 +30,7 @@ def best_plan(landscape: Landscape, effort: Effort) -> Array:
     """The incumbent, unless a plan gains more on the search's seeds without diverging."""
     with np.errstate(all="ignore"), threads_taken_from_blas():
         if (tilt := landscape.sampler.training.tilt) is not None:
-            effort = effort.with_samples(tilt=tilt.towards(landscape.client))
+            effort = effort.with_samples(tilt=tilt.towards((landscape.client,)))
         return _Search(landscape, _fitted_caution(landscape, effort)).run()
 
 

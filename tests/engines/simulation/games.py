@@ -52,6 +52,27 @@ def own_squared_norm(messages):
     return norms - (norms.sum(axis=-1, keepdims=True) - norms) / (norms.shape[-1] - 1)
 
 
+def anchored_rule(messages, theta, *, round):
+    return own_squared_norm(messages - np.sin(theta)[..., None, :]) / round
+
+
+def _anchored_rule_adjoint(messages, weights, round, theta):
+    others = (weights.sum(axis=-1, keepdims=True) - weights) / (weights.shape[-1] - 1)
+    return 2 * (messages - np.sin(theta)[..., None, :]) * (weights - others)[..., None] / round
+
+
+def smoothed(messages, step_size, previous=None):
+    return step_size * np.tanh(previous) + messages.mean(axis=-2)
+
+
+anchored_rule.adjoint = _anchored_rule_adjoint
+smoothed.adjoint = lambda messages, weights: np.ones_like(messages) * weights[..., None, :] / messages.shape[-2]
+
+QUADRATIC = "2*norm2(m - previous/2) - dot(m, others) + 1"
+CURVED = "norm(m - mean)^1.5 / (N + norm(previous)) - dot(norm(others) * m / (1 + norm2(m)), mean) + 2^norm(mean)"
+_DELTAS = {"protocol__message": "delta", "protocol__step_size": [0.3, 0.1, 0.2, 0.25]}
+_AUDITED = {"payment__rule": "audited-groves", "payment__constant": None}
+_SCORE = {"payment__rule": "score", "payment__constant": None, "payment__tau": 0.4, "payment__floor": 0.05}
 _RIVALS = np.array([[1, -0.3, 0, 0.2], [0, 1, 0.5, 0], [0.1, 0, 1, 0], [0, 0, 0, 1]])
 _VARIANTS = {
     "dense": (dense_quadratics(), {"protocol__step_size": [0.3, 0.1, 0.2, 0.25], "protocol__start": 1}),
@@ -80,6 +101,38 @@ _VARIANTS = {
     "own model": (
         {**table("logistic"), "model": OwnLogistic(), "batch_size": 4, "l2": 0.1},
         {"protocol__local_steps": 2},
+    ),
+    "weights, momentum": (dense_quadratics(6), {"protocol__weights": [2, 1, 0, 3], "protocol__momentum": 0.6}),
+    "some present, deltas": (
+        {**table("ridge"), "batch_size": 3},
+        {**_DELTAS, "protocol__participation": 2, "protocol__weights": "rows", "protocol__local_steps": 2},
+    ),
+    "lower median of some": (
+        dense_quadratics(7, clients=6),
+        {"protocol__aggregator": "lower-median", "protocol__participation": 4, "payment__rule": "distance"},
+    ),
+    "prior": ({**dense_quadratics(8), "reward_weights": _RIVALS}, {"prior__optima_std": 0.7}),
+    "prior, ridge, audited": (
+        {**table("ridge"), "batch_size": 3, "l2": 0.1, "holdout": 0.3},
+        {**_AUDITED, "prior__optima_std": 0.5, "protocol__local_steps": 2},
+    ),
+    "audited": ({**table("logistic"), "batch_size": 2, "reward_weights": _RIVALS}, _AUDITED),
+    "formula": (
+        dense_quadratics(9),
+        {**_DELTAS, "payment__formula": CURVED, "protocol__momentum": 0.3, "protocol__participation": 3},
+    ),
+    "unbalanced": (
+        dense_quadratics(10),
+        {"payment__formula": QUADRATIC, "payment__balance": False, "protocol__domain": {"radius": 0.4}},
+    ),
+    "score": (
+        dense_quadratics(11),
+        {**_DELTAS, **_SCORE, "protocol__start": 1, "payment__public_curvature": dense_quadratics(12)["curvature"]},
+    ),
+    "score, mean": ({"model": "mean", "optima": [3, 0, 1], "noise_std": 1}, _SCORE),
+    "plug-ins in context": (
+        dense_quadratics(13),
+        {**_DELTAS, "payment__rule": anchored_rule, "protocol__aggregator": smoothed, "protocol__participation": 3},
     ),
     "own model, full": ({**table("logistic"), "model": OwnLogistic(), "holdout": 0.3}, {}),
 }

@@ -1,11 +1,17 @@
 """The protocol as a script would run it, one replicate and one client at a time, sharing no arithmetic."""
 
+import inspect
+from functools import reduce
+from itertools import permutations, product
+
 import numpy as np
+from numpy.linalg import norm
 from scipy.special import expit, log_softmax, softmax
 from scipy.stats import trim_mean
 
 from gametools.engines.simulation.draws import Draws, Sample
 from gametools.engines.simulation.engine import MEASUREMENT_STREAM
+from tests.engines.simulation.games import CURVED, QUADRATIC
 
 
 def _loss_and_gradient(scenario, client, theta, chosen=None, scored=False):
@@ -28,10 +34,60 @@ def _loss_and_gradient(scenario, client, theta, chosen=None, scored=False):
     return losses.mean() + settings.l2 / 2 * theta @ theta, (errors.T @ x).ravel() / len(y) + settings.l2 * theta
 
 
-def _aggregate(game, messages):
+def _call(plugin, messages, context):
+    return plugin(messages, **{name: context[name] for name in list(inspect.signature(plugin).parameters)[1:]})
+
+
+def _aggregate(game, messages, present, context):
+    if callable(game.aggregator):
+        return _call(game.aggregator, messages, context)
     if game.aggregator == "trimmed-mean":
         return trim_mean(messages, max(game.trim, 1 / game.clients))
-    return {"mean": np.mean, "median": np.median}[game.aggregator](messages, axis=0)
+    if game.aggregator == "mean":
+        return np.average(messages, axis=0, weights=None if game.weights is None else game.weights[present])
+    return np.quantile(messages, 0.5, axis=0, method="lower" if game.aggregator == "lower-median" else "linear")
+
+
+def _balanced(charges):
+    return np.array([own - np.delete(charges, at).mean() for at, own in enumerate(charges)])
+
+
+def _round_payments(scenario, messages, context):
+    if callable(scenario.game.rule):
+        return _call(scenario.game.rule, messages, context)
+    charges, mean, previous = [], messages.mean(axis=0), context["previous"]
+    for at, m in enumerate(messages):
+        others = np.delete(messages, at, axis=0).mean(axis=0)
+        curved = norm(m - mean) ** 1.5 / (len(messages) + norm(previous)) - norm(others) * m @ mean / (1 + m @ m)
+        known = {
+            "distance": norm(m - mean) ** 2,
+            QUADRATIC: 2 * norm(m - previous / 2) ** 2 - m @ others + 1,
+            CURVED: curved + 2 ** min(norm(mean), 99),
+        }
+        charges.append(known.get(scenario.payment.formula or scenario.game.rule, m @ m))
+    return _balanced(charges) if scenario.payment.balance else np.array(charges)
+
+
+def _influences(game):
+    kept = [np.eye(game.dimension) - step * game.score.curvature.mean(axis=0) for step in game.step_sizes]
+    later = (reduce(np.matmul, kept[t + 1 :], np.eye(game.dimension)) for t in range(game.rounds))
+    return np.array([step / game.clients * carried for step, carried in zip(game.step_sizes, later, strict=True)])
+
+
+def _score_payments(game, reports):
+    """From the reports (T, N, d)."""
+    rule, influences, everyone = game.score, _influences(game), range(game.clients)
+    totals = np.einsum("tab,tjb->ja", influences, reports)
+    pairs = -np.einsum("ja,jab,kb->jk", totals, rule.curvature, totals)
+    scores = (
+        rule.tau * np.einsum("tja,tab,tjb->j", reports, influences, reports)
+        + (1 - rule.tau) * np.einsum("ja,ab,jb->j", totals, np.linalg.inv(influences.sum(axis=0)), totals)
+        + rule.floor * np.sum((reports - reports.mean(axis=0)) ** 2, axis=(0, 2))
+    )
+    paid = _balanced((scores + np.diag(pairs)) / 2)
+    for i, (j, k) in product(everyone, permutations(everyone, 2)):
+        paid[i] += pairs[j, k] * (1 if i == j else 0 if i == k else -1 / (game.clients - 2))
+    return game.population.loss_scale * paid
 
 
 def _project(scenario, theta):
@@ -41,38 +97,63 @@ def _project(scenario, theta):
     return np.clip(theta, domain["low"], domain["high"]) if domain else theta
 
 
-def _one_run(scenario, profile, deviator, strategy, draws, replicate):
-    game = scenario.game
-    theta, paid, distortions = game.start, np.zeros(game.clients), []
+def _true_message(scenario, client, theta, number, drawn, replicate):
+    game, local = scenario.game, theta
+    for noise, rows in drawn.steps:
+        gradient = _loss_and_gradient(scenario, client, local, None if rows is None else rows[replicate, client])[1]
+        local = local - game.step_sizes[number] * (gradient if noise is None else gradient + noise[replicate, client])
+    return (theta - local) / (1 if game.message == "delta" else game.step_sizes[number])
+
+
+def _one_run(scenario, profile, members, strategy, draws, replicate):
+    game, feedback, everyone = scenario.game, strategy.feedback, np.arange(scenario.game.clients)
+    theta, paid, distortions, reports, memory = game.start, np.zeros(game.clients), [], [], None
+    velocity = previous = np.zeros(game.dimension)
+    shifts = np.zeros(game.clients) if draws[0].shifts is None else draws[0].shifts[replicate]
     for number, drawn in enumerate(draws):
-        step, gradients = game.step_sizes[number], np.zeros((game.clients, game.dimension))
-        for client in range(game.clients):
-            local = theta
-            for noise, rows in drawn.steps:
-                chosen = None if rows is None else rows[replicate, client]
-                gradient = _loss_and_gradient(scenario, client, local, chosen)[1]
-                gradient = gradient if noise is None else gradient + noise[replicate, client]
-                local = local - step * gradient
-                gradients[client] += gradient
-        messages = profile[:, number, None] * gradients
-        scaling = strategy.scalings[number]
-        if strategy.policy is not None:
-            scaling = strategy.policy.choose(number, theta, gradients[deviator], scaling, game.actions)
-        messages[deviator] = scaling * gradients[deviator]
-        if strategy.noise is not None:
-            messages[deviator] += strategy.noise[number] * drawn.message_noise[replicate]
-        distortions.append(np.sum((messages[deviator] - gradients[deviator]) ** 2))
-        charges = np.sum((messages - (game.rule == "distance") * messages.mean(axis=0)) ** 2, axis=1)
-        paid += [game.constants[number] * (own - np.delete(charges, at).mean()) for at, own in enumerate(charges)]
-        theta = _project(scenario, theta - step * _aggregate(game, messages))
-    losses = np.array([_loss_and_gradient(scenario, at, theta, scored=True)[0] for at in range(game.clients)])
+        step, present = game.step_sizes[number], everyone if drawn.present is None else drawn.present[replicate]
+        unit, attending = step if game.message == "delta" else 1, np.isin(members, present)
+        truths = np.array([_true_message(scenario, j, theta - shifts[j], number, drawn, replicate) for j in everyone])
+        messages = profile[:, number, None] * truths
+        for place, (member, part) in enumerate(zip(members, strategy.parts, strict=True)):
+            scaling = part.scalings[number]
+            if part.policy is not None:
+                scaling = part.policy.choose(number, theta, truths[member] / unit, scaling, game.actions)
+            messages[member] = scaling * truths[member] + (part.bias[number] if part.bias else 0)
+            if part.noise is not None:
+                messages[member] += part.noise[number] * drawn.message_noise[replicate, place]
+        if feedback is not None:
+            seen = {"theta": theta[None], "velocity": velocity[None], "previous": previous[None]}
+            if game.score is not None:
+                past = np.reshape(reports, (number, *truths.shape))
+                seen |= {"totals": np.einsum("tab,tjb->ja", _influences(game)[:number], past), "sums": past.sum(axis=0)}
+            state = feedback.state(seen, memory)
+            messages[members] = feedback.messages(number, state, truths[members], attending)
+        distortions.append(np.where(attending, np.sum((messages - truths)[members] ** 2, axis=1), np.nan))
+        context = {"theta": theta, "previous": previous, "round": number + 1, "step_size": step}
+        paid[present] += game.constants[number] * _round_payments(scenario, messages[present], context)
+        if game.score is not None:
+            reports.append(messages / unit - game.score.curvature @ (theta - game.start))
+        previous = _aggregate(game, messages[present], present, context)
+        velocity = game.momentum * velocity + previous / unit
+        theta = _project(scenario, theta - step * velocity)
+        if feedback is not None:
+            memory = feedback.remember(number, state, attending[:, None] * messages[members], theta)
+    before, losses = (
+        np.array([_loss_and_gradient(scenario, j, at - shifts[j], scored=True)[0] for j in everyone])
+        for at in (game.start, theta)
+    )
+    if game.rule == "audited-groves":
+        paid += np.mean(losses - before) - (losses - before)
+    if game.score is not None:
+        paid += _score_payments(game, np.array(reports))
     weights = np.eye(game.clients) if game.reward_weights is None else game.reward_weights
     return -weights @ losses - paid, np.array(distortions)
 
 
 def script_loop(scenario, profile, deviator, strategy):
-    """Utilities (R, N) and squared distortions (R, T), on the simulator's measurement draws."""
-    count = scenario.simulation.replicates
-    draws = list(Draws(scenario.game, Sample(MEASUREMENT_STREAM, count), range(count), message_noise=True))
-    runs = [_one_run(scenario, profile, deviator, strategy, draws, replicate) for replicate in range(count)]
+    """Utilities (R, N) and squared distortions (R, T, M; NaN where absent), on the simulator's measurement draws."""
+    count, members = scenario.simulation.replicates, strategy.players(deviator)
+    draws = list(Draws(scenario.game, Sample(MEASUREMENT_STREAM, count), range(count), True, members))
+    runs = [_one_run(scenario, profile, list(members), strategy, draws, replicate) for replicate in range(count)]
     return tuple(map(np.array, zip(*runs, strict=True)))

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 
@@ -74,6 +76,46 @@ def test_a_rule_that_keeps_money_is_run_with_a_warning():
     game = scenario(dense_quadratics(), payment__rule=lambda messages: np.sum(messages**2, axis=-1)).game
     with pytest.warns(gt.GametoolsWarning, match="not budget-balanced"):
         assert np.all(Simulator(game).outcome().payments > 0)
+
+
+def test_a_plugin_gets_the_context_that_it_names():
+    calls = []
+
+    def aggregator(messages, *, previous, round, step_size, theta=None):
+        calls.append((round, step_size, theta.item(0), previous.item(0)))
+        return messages.mean(axis=-2)
+
+    steps = {"protocol__rounds": 2, "protocol__step_size": [0.5, 0.25], "protocol__message": "delta"}
+    simulator = Simulator(scenario({"optima": [3, 1]}, protocol__aggregator=aggregator, **steps).game)
+    calls.clear()
+    simulator.outcome()
+    assert calls == [(1, 0.5, 0, 0), (2, 0.25, 1, -1)]
+
+
+def scaled_by_theta(messages, theta):
+    return theta * own_squared_norm(messages)
+
+
+@pytest.mark.filterwarnings("ignore:.*keeps its own default")
+@pytest.mark.parametrize(
+    "rule",
+    [
+        lambda theta: 2 * own_squared_norm(theta),
+        lambda messages, **options: (2 + len(options)) * own_squared_norm(messages),
+        lambda messages, step_size=2: step_size * own_squared_norm(messages),
+        functools.partial(scaled_by_theta, theta=2),
+        functools.wraps(scaled_by_theta)(lambda messages: scaled_by_theta(messages, 2)),
+    ],
+)
+def test_a_plugin_that_does_not_ask_for_the_context_gets_none(rule):
+    doubled = Simulator(scenario(dense_quadratics(), payment__constant=0.04).game).outcome().payments
+    assert Simulator(scenario(dense_quadratics(), payment__rule=rule).game).outcome().payments == pytest.approx(doubled)
+
+
+def test_a_default_that_hides_the_context_brings_a_warning():
+    game = scenario(dense_quadratics(), payment__rule=lambda messages, round=1: own_squared_norm(messages)).game
+    with pytest.warns(gt.GametoolsWarning, match="keeps its own default for round"):
+        Simulator(game)
 
 
 def test_a_loss_with_kinks_passes_its_check():

@@ -74,9 +74,10 @@ def test_weighted_means_agree_across_the_adjoint_the_chunks_and_the_truth():
     assert whole.utilities(profile[None])[0] == pytest.approx(whole.outcome().utilities)
     assert whole.outcome().utilities[0] == pytest.approx(rare.utility([1, 1]), rel=0.02)
     sample, plans = Sample(1, 64, tilt=whole.training.tilt), 1.5 + 1e-6 * np.array([[0, 0], [1, 0], [0, 1]])
-    differences = whole.sampler.gains(profile, 0, plans, 0 * plans, sample)[1:] / 1e-6
-    slopes = whole.sampler.slopes(profile, 0, plans[0], np.zeros(2), sample)
-    assert slopes.in_scalings == pytest.approx(differences, rel=1e-4)
+    plans = np.stack([plans, 0 * plans], axis=1)[:, None]
+    differences = whole.sampler.gains(profile, (0,), plans, sample)[1:] / 1e-6
+    slopes = whole.sampler.slopes(profile, (0,), plans[0], sample)
+    assert slopes.in_plan[0, 0] == pytest.approx(differences, rel=1e-4)
 
 
 def test_weighted_moments_are_those_of_a_ratio():

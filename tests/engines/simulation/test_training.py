@@ -6,11 +6,14 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import gametools as gt
+from gametools.base.arrays import nested
 from gametools.engines.simulation.chunks import map_chunks
 from gametools.engines.simulation.draws import Draw, Draws, RoundDraws, Sample
 from gametools.engines.simulation.engine import Simulator
-from gametools.engines.simulation.plays import Plays
+from gametools.engines.simulation.expectations import can_expect
+from gametools.engines.simulation.plays import EXPECTED, Plays
 from gametools.game.aggregators import trimmed_at_each_end
+from gametools.game.feedback import READINGS, Feedback, attendances
 from gametools.game.strategy import Policy, Strategy
 from tests.engines.simulation.games import VARIANTS, dense_quadratics, scenario, table, variant
 from tests.engines.simulation.script_loop import script_loop
@@ -35,17 +38,50 @@ def lies(game, seed=0):
     return profile, Strategy.of(scalings, noise)
 
 
+def agrees_with_the_script_loop(chosen, profile, strategy):
+    simulator, members = Simulator(chosen.game), strategy.players(1)
+    own_rows = Strategy.joint(members, [Strategy.of(profile[member]) for member in members])
+    staying, _ = script_loop(chosen, profile, 1, own_rows)
+    leaving, distortions = script_loop(chosen, profile, 1, strategy)
+    comparison = simulator.compare(1, strategy, profile)
+    assert simulator.outcome(profile, (1, own_rows)).utilities == pytest.approx(staying.mean(axis=0), rel=1e-10)
+    assert simulator.outcome(profile, (1, strategy)).utilities == pytest.approx(leaving.mean(axis=0), rel=1e-10)
+    assert comparison.gain == pytest.approx(np.mean(leaving - staying, axis=0)[list(members)].sum(), rel=1e-9)
+    when_present = np.ma.masked_invalid(distortions).mean(axis=0)
+    assert comparison.max_distortion == pytest.approx(np.sqrt(when_present.max()), rel=1e-10)
+
+
 @pytest.mark.parametrize("name", VARIANTS)
 def test_the_simulator_agrees_with_a_script_loop(name):
     chosen = variant(name)
-    simulator, (profile, strategy) = Simulator(chosen.game), lies(chosen.game)
-    staying, _ = script_loop(chosen, profile, 1, Strategy.of(profile[1]))
-    leaving, distortions = script_loop(chosen, profile, 1, strategy)
-    comparison = simulator.compare(1, strategy, profile)
-    assert simulator.outcome(profile).utilities == pytest.approx(staying.mean(axis=0), rel=1e-10)
-    assert simulator.outcome(profile, (1, strategy)).utilities == pytest.approx(leaving.mean(axis=0), rel=1e-10)
-    assert comparison.gain == pytest.approx(np.mean(leaving - staying, axis=0)[1], rel=1e-9)
-    assert comparison.max_distortion == pytest.approx(np.sqrt(distortions.mean(axis=0).max()), rel=1e-10)
+    profile, strategy = lies(chosen.game)
+    agrees_with_the_script_loop(chosen, profile, strategy)
+    bias = np.random.default_rng(2).normal(0, 0.3, (chosen.game.rounds, chosen.game.dimension))
+    partner = Strategy.of(strategy.scalings[::-1], 0.2, bias=bias)
+    agrees_with_the_script_loop(chosen, profile, Strategy.joint((1, 0), [strategy, partner]))
+
+
+@pytest.mark.parametrize("name", ["formula", "score", "prior"])
+@pytest.mark.parametrize(("members", "blocks"), [((1,), 1), ((1, 3), 3)])
+def test_a_feedback_sees_what_it_reads_and_remembers(name, members, blocks):
+    chosen, generator = variant(name), np.random.default_rng(4)
+    game, size = chosen.game, 3 // blocks
+    reads, by_presence = READINGS[: 5 if game.score else 3], game.participation is not None
+    state, own = size * (3 + 8 * bool(game.score)) + 3, size * len(members)
+    listed = size * sum(map(len, attendances(len(members), by_presence)))
+    shapes = {"on_state": (listed, state), "on_gradient": (listed, listed), "update": (2, state + own + size)}
+    maps = {key: nested(generator.normal(0, 0.3, (4, blocks, *shape))) for key, shape in shapes.items()}
+    first = Strategy.of(np.ones(4), feedback=Feedback(reads=reads, by_presence=by_presence, **maps))
+    parts = [first, Strategy.of(np.ones(4))][: len(members)]
+    agrees_with_the_script_loop(chosen, lies(game)[0], Strategy.joint(members, parts))
+
+
+@pytest.mark.parametrize("name", ["dense", "prior"])
+def test_without_a_deviator_each_client_is_valued_given_its_own_optimum(name):
+    chosen = variant(name)
+    profile = lies(chosen.game)[0]
+    views = [script_loop(chosen, profile, own, Strategy.of(profile[own]))[0].mean(axis=0) for own in range(4)]
+    assert Simulator(chosen.game).outcome(profile).utilities == pytest.approx(np.diag(views), rel=1e-10)
 
 
 @pytest.mark.parametrize("name", VARIANTS)
@@ -65,7 +101,8 @@ def test_gains_side_by_side_are_what_each_is_alone_despite_huge_early_payments(n
     rows = np.tile(profile[1], (6, 1))
     rows[1:, 1:] = np.random.default_rng(1).uniform(-2, 3, (5, 3))
     alone = [simulator.compare(1, Strategy.of(row), profile).gain for row in rows]
-    together = simulator.sampler.gains(profile, 1, rows, 0 * rows, Sample(0, game.simulation.replicates))
+    plans = np.stack([rows, 0 * rows], axis=1)[:, None]
+    together = simulator.sampler.gains(profile, (1,), plans, Sample(0, game.simulation.replicates))
     assert together == pytest.approx(alone, rel=1e-10)
 
 
@@ -101,15 +138,18 @@ def test_a_policy_sees_the_model_and_the_clients_own_gradient():
 def test_the_adjoint_matches_finite_differences(name):
     game = variant(name).game
     sampler, sample = Simulator(game).sampler, Sample(stream=1, replicates=4)
-    profile, strategy = lies(game)
-    plan = np.array([strategy.scalings, strategy.noise])
-    nudges = 1e-6 * np.eye(plan.size).reshape(-1, *plan.shape)
-    plans = np.concatenate([[plan], plan + nudges, plan - nudges])
-    above, below = sampler.gains(profile, 1, plans[:, 0], plans[:, 1], sample)[1:].reshape(2, *plan.shape)
-    slopes = sampler.slopes(profile, 1, *plan, sample)
-    adjoint = np.array([slopes.in_scalings, slopes.in_noise])
-    assert np.abs(adjoint).max() > 1e-4
-    assert adjoint == pytest.approx((above - below) / 2e-6, rel=1e-5, abs=1e-8)
+    generator, members, expecting = np.random.default_rng(5), (2, 0), can_expect(game, 2)
+    profile, plan = lies(game)[0], generator.uniform(0.1, 0.8, (2, 3 + game.dimension, game.rounds))
+    # One direction for each kind of row.
+    kinds = np.minimum(np.arange(plan.shape[1]), 3)[:, None] == np.arange(4).reshape(4, 1, 1, 1)
+    directions = generator.standard_normal(plan.shape) * kinds
+    plan[:, EXPECTED] *= expecting
+    directions[:, :, EXPECTED] *= expecting
+    plans = np.concatenate([[plan], plan + 1e-6 * directions, plan - 1e-6 * directions])
+    above, below = sampler.gains(profile, members, plans, sample)[1:].reshape(2, -1)
+    slopes = sampler.slopes(profile, members, plan, sample, expecting=expecting).in_plan
+    assert np.abs(slopes).max() > 1e-4
+    assert np.tensordot(directions, slopes, 3) == pytest.approx((above - below) / 2e-6, rel=1e-5, abs=1e-8)
 
 
 class EverySign:

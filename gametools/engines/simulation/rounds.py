@@ -1,0 +1,207 @@
+"""One round, for K candidates and R replicates at once, and its adjoint.
+
+    g_i = u_t Σ_s ∇_i(θ_s^i),   θ_{s+1}^i = θ_s^i − γ_t ∇_i(θ_s^i),   θ_0^i = θ_t        over the local steps
+    m_i = what the client's plan makes of g_i,   p = C_t rule(m),   over the clients present
+    v ← βv + aggregate(m)/u_t,   θ ← Π(θ − γ_t v)
+
+The unit u_t is γ_t where messages are deltas, and else 1. Under a prior, ∇_i is taken at θ − δ_i.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gametools.base.arrays import Array, Indices, Mask
+from gametools.engines.simulation.billing import Scoring, round_rule
+from gametools.engines.simulation.clients import Clients, Curve
+from gametools.engines.simulation.draws import RoundDraws
+from gametools.engines.simulation.expectations import ExpectedMessages
+from gametools.engines.simulation.plays import Plays
+from gametools.game.aggregators import AGGREGATORS, weighted_mean
+from gametools.game.operators import Context
+from gametools.game.plugins import own_operator, plugin_name
+from gametools.game.rules import Game
+
+
+class State(NamedTuple):
+    """What passes from one round to the next, or the gradient in it. The vectors are (K, R, d)."""
+
+    theta: Array
+    velocity: Array
+    previous: Array
+    accounts: Array | None = None
+    """The score rule's."""
+    memory: Array | None = None
+    """Of the last candidate's feedback."""
+
+
+class Round(NamedTuple):
+    """One round, with an entry for each candidate that has a path of its own so far."""
+
+    number: int
+    """From 0."""
+    before: State
+    draws: RoundDraws
+    context: Context
+    truths: Array
+    """(K, R, M, d): the members' true messages."""
+    messages: Array
+    """(K, R, N, d), as if everyone were present."""
+    sent: Array
+    """(K, R, k, d), by those who are."""
+    payments: Array
+    curves: list[Curve]
+    stepped: Array
+    """The next θ, before projection."""
+    after: State
+
+
+class Rounds:
+    def __init__(self, game: Game, clients: Clients) -> None:
+        self.game, self.clients, self.units = game, clients, game.message_units
+        self.scoring = None if game.score is None else Scoring(game, game.score)
+        self.rule, self.factors = round_rule(game, self.scoring)
+        if callable(game.aggregator):
+            name = plugin_name("protocol.aggregator", game.aggregator)
+            self.aggregator = own_operator(name, game.aggregator, -2, game.dimension)
+        elif game.weights is not None:
+            self.aggregator = weighted_mean(game.weights)
+        else:
+            self.aggregator = AGGREGATORS[game.aggregator](game.present, game.trim)
+
+    @cached_property
+    def expectations(self) -> ExpectedMessages:
+        return ExpectedMessages(self.game)
+
+    @cached_property
+    def prices(self) -> Array:
+        """Roughly what a message of norm 1 is charged in each round."""
+        game = self.game
+        if game.score is not None:
+            return (game.step_sizes / game.clients + game.score.floor) * game.score.scale / 2 / self.units**2
+        quadratic = None if game.charge is None else game.charge.quadratic
+        return game.constants * (1 if quadratic is None else float(np.abs(quadratic.gram).max()))
+
+    def play(self, number: int, state: State, plays: Plays, draws: RoundDraws) -> Round:
+        game, unit, factor = self.game, self.units[number], self.factors[number]
+        context = Context(number + 1, float(game.step_sizes[number]), state.theta, state.previous, draws.present)
+        messages, curves = self._local_gradients(state.theta, context.step_size, draws)
+        if unit != 1:
+            messages *= unit
+        truths = messages[:, :, plays.own].copy(order="K")
+        self._follow_plans(number, state.theta, plays, draws, messages)
+        seen = self._react(number, state, plays, draws, truths[-1], messages[-1])
+        sent = messages if draws.present is None else messages[:, _runs(draws.present), draws.present]
+        if factor and self.rule is not None:
+            payments = self._for_everyone(factor * self.rule.apply(sent, context), draws)
+        else:
+            payments = np.zeros_like(messages[..., 0])
+        aggregate = self.aggregator.apply(sent, context)
+        velocity = aggregate if unit == 1 else aggregate / unit
+        if game.momentum:
+            velocity = velocity + game.momentum * state.velocity
+        stepped = state.theta - context.step_size * velocity
+        theta = stepped if game.domain is None else game.domain.project(stepped)
+        accounts = memory = None
+        if self.scoring is not None and state.accounts is not None:
+            accounts = state.accounts + self.scoring.entries(sent, context)
+        if seen is not None and plays.reacting and plays.reacting.feedback:
+            own = messages[-1][:, plays.own] * attendance(draws, plays)[..., None]
+            memory = plays.reacting.feedback.remember(number, seen, own, theta[-1])
+        after = State(theta, velocity, aggregate, accounts, memory)
+        return Round(number, state, draws, context, truths, messages, sent, payments, curves, stepped, after)
+
+    def back_through(self, plays: Plays, played: Round, pull: State, payers: Array) -> tuple[State, Array]:
+        """The gradients before the round and in the members' messages (R, M, d), for one plan.
+
+        ``pull`` is the gradient after the round, and the payments count by ``payers`` (N,).
+        """
+        game, number, context, present = self.game, played.number, played.context, played.draws.present
+        on_theta = pull.theta if game.domain is None else game.domain.adjoint(played.stepped, pull.theta)
+        on_velocity = pull.velocity - context.step_size * on_theta
+        assert self.aggregator.adjoint is not None
+        parts = [self.aggregator.adjoint(played.sent, context, on_velocity / self.units[number] + pull.previous)]
+        if self.factors[number] and self.rule is not None:
+            assert self.rule.adjoint is not None
+            weights = self.factors[number] * (payers if present is None else payers[present])
+            parts.append(self.rule.adjoint(played.sent, context, weights))
+        if self.scoring is not None and pull.accounts is not None:
+            parts.append(self.scoring.entries_adjoint(context, pull.accounts))
+        on_messages, on_previous = np.zeros_like(played.sent), np.zeros_like(on_theta)
+        for part in parts:
+            on_messages += part.messages
+            on_theta, on_previous = on_theta + part.theta, on_previous + part.previous
+        on_messages = self._for_everyone(on_messages, played.draws)
+        on_own = on_messages[0][:, plays.own].copy(order="K")
+        if plays.expected is not None:
+            on_expected = plays.expected[0, :, number, None] * on_own
+            on_theta += self.expectations.adjoint(number, plays.members, on_expected)
+        on_messages[:, :, plays.liars] *= plays.scalings[0, plays.liars, number, None]
+        on_local_models = played.curves[-1](on_messages)
+        for curve in reversed(played.curves[:-1]):
+            on_local_models += curve(on_messages - context.step_size * on_local_models)
+        on_theta += self.units[number] * on_local_models.sum(axis=2)
+        return State(on_theta, game.momentum * on_velocity, on_previous, pull.accounts), on_own
+
+    def _local_gradients(self, theta: Array, step_size: float, draws: RoundDraws) -> tuple[Array, list[Curve]]:
+        first = theta[:, :, None] if draws.shifts is None else theta[:, :, None] - draws.shifts
+        total, curve = self.clients.gradients(first, draws.steps[0])
+        curves = [curve]
+        for draw in draws.steps[1:]:
+            gradients, curve = self.clients.gradients(first - step_size * total, draw)
+            total += gradients
+            curves.append(curve)
+        return total, curves
+
+    def _follow_plans(self, number: int, theta: Array, plays: Plays, draws: RoundDraws, messages: Array) -> None:
+        """Turns the true ``messages`` into the planned ones."""
+        count = len(theta)
+        messages[:, :, plays.liars] *= plays.scalings[:count, None, plays.liars, number, None]
+        if plays.noise is not None and draws.message_noise is not None:
+            messages[:, :, plays.own] += plays.noise[:count, None, :, number, None] * draws.message_noise
+        if plays.expected is not None:
+            expected = self.expectations.at(number, plays.members, theta)
+            messages[:, :, plays.own] += plays.expected[:count, None, :, number, None] * expected
+        if plays.bias is not None:
+            messages[:, :, plays.own] += plays.bias[:count, None, :, :, number]
+
+    def _react(
+        self, number: int, state: State, plays: Plays, draws: RoundDraws, truths: Array, messages: Array
+    ) -> Array | None:
+        """Rewrites the last candidate's ``messages`` (R, N, d), and returns what its feedback saw."""
+        if plays.reacting is None:
+            return None
+        for member, part, truth in zip(plays.members, plays.reacting.parts, truths.swapaxes(0, 1), strict=True):
+            if part.policy is not None:
+                fixed, gradient = part.scalings[number], truth / self.units[number]
+                chosen = part.policy.choose(number, state.theta[-1], gradient, fixed, self.game.actions)
+                messages[:, member] += (chosen[:, None] - fixed) * truth
+        if (feedback := plays.reacting.feedback) is None:
+            return None
+        readings = {name: getattr(state, name)[-1][:, None] for name in ("theta", "velocity", "previous")}
+        if state.accounts is not None:
+            readings["totals"], readings["sums"] = np.unstack(state.accounts[-1], axis=-3)
+        seen = feedback.state(readings, state.memory)
+        present = None if draws.present is None else attendance(draws, plays)
+        messages[:, plays.own] = feedback.messages(number, seen, truths, present)
+        return seen
+
+    def _for_everyone(self, values: Array, draws: RoundDraws) -> Array:
+        """From (K, R, k, ...) to (K, R, N, ...), with 0 for the absent."""
+        if draws.present is None:
+            return values
+        spread = np.zeros((*values.shape[:2], self.game.clients, *values.shape[3:]))
+        spread[:, _runs(draws.present), draws.present] = values
+        return spread
+
+
+def attendance(draws: RoundDraws, plays: Plays) -> Mask:
+    """Whether each member is present; it broadcasts to (R, M)."""
+    if draws.present is None:
+        return np.ones((1, len(plays.members)), dtype=bool)
+    return np.asarray((draws.present[:, :, None] == plays.members).any(axis=1))
+
+
+def _runs(present: Indices) -> Indices:
+    return np.arange(len(present))[:, None]
