@@ -9,6 +9,7 @@ from gametools.base.errors import InputError, require_at_most
 # Left to choose among all encodings, or to rank these, the library takes short Western text for Chinese.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]
 _MOST_MESS = 3.0  # on the library's scale, any text passes but one with a NUL in every other place
+_SAMPLE_BYTES = 32  # a longer run of labels such as Å or Ö-1 is as messy as that
 
 
 def read_bytes(path: str | Path, what: str, limit: int) -> bytes:
@@ -43,7 +44,14 @@ def decode(content: bytes, where: str, encoding: str | None = None) -> str:
 def _encoding_of(content: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    readings = from_bytes(content, threshold=_MOST_MESS, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    readings = from_bytes(
+        content,
+        steps=1,
+        chunk_size=_SAMPLE_BYTES,
+        threshold=_MOST_MESS,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    )
     names = (name for reading in readings for name in reading.could_be_from_charset)
     return min(names, key=lambda name: (name != "utf_8", name != "cp1252"))
 

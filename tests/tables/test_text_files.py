@@ -119,6 +119,13 @@ def test_a_doubtful_file_is_refused_with_its_place(tmp_path, content, message):
         load(save(tmp_path, content))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("label", ["Å", "Ö-1", "É1"])
+def test_a_column_of_accented_capitals_is_not_garbled(tmp_path, label, encoding):
+    content = "site;x\n" + f"{label};1\n" * 100
+    assert read_table(save(tmp_path, content.encode(encoding)))["site"].tolist() == [label] * 100
+
+
 def test_client_names_stay_text_and_rows_keep_their_numbers(tmp_path):
     frame = read_table(save(tmp_path, "Title\nSite;y\n007;1\n\n1.10;2\n"), target="y", client_column="site")
     assert frame.to_dict() == {"Site": {3: "007", 5: "1.10"}, "y": {3: 1, 5: 2}}
