@@ -7,6 +7,7 @@ from .files.examples import examples as examples
 from .files.nash import nash as nash
 from .files.nfg import read_nfg as read_nfg
 from .files.nfg import write_nfg as write_nfg
+from .files.repair import repair as repair
 from .files.replay import evaluate as evaluate
 from .files.scenario import Clients as Clients
 from .files.scenario import load as load

@@ -6,6 +6,7 @@ COMMANDS = (
     "verify",
     "evaluate",
     "calibrate",
+    "repair",
     "equilibrium",
     "nash",
     "derive",

@@ -13,7 +13,7 @@ from gametools.solvers.calibration.constraints import Row
 from gametools.solvers.calibration.cuts import Cut, binding, contradiction
 from gametools.solvers.calibration.family import Family
 from gametools.solvers.calibration.interval import Interval, find_interval
-from gametools.solvers.calibration.result import Obstacle, Probe
+from gametools.solvers.calibration.result import Obstacle
 from gametools.solvers.calibration.schedule import Designer, require_schedulable
 from gametools.solvers.calibration.survey import Survey
 from gametools.solvers.calibration.theorem6 import theorem6_for
@@ -40,7 +40,7 @@ def calibrate(scenario: Scenario, *, per_round: bool = False, engine: str = "aut
     survey = Survey(family)
     interval = find_interval(survey)
     proof = [] if interval else _impossibility(survey)
-    multiple = interval.recommended if interval else None if proof or per_round else _least_bad(survey)
+    multiple = interval.recommended if interval else None if proof or per_round else survey.least_bad()
     checked = None if multiple is None else survey.check(multiple)
     deviations, lower_bound = proof, None
     if per_round:
@@ -66,6 +66,7 @@ def calibrate(scenario: Scenario, *, per_round: bool = False, engine: str = "aut
         names=scenario.game.population.names,
         theorem6=None if isinstance(theorem6, str) else theorem6,
         notes=(*_notes(checked), *([theorem6] if isinstance(theorem6, str) else [])),
+        data=scenario.game.population.data,
         source=scenario,
     )
 
@@ -78,21 +79,12 @@ def _impossibility(survey: Survey) -> list[Obstacle]:
     return [_obstacle(cut, fresh) for cut, fresh in zip(cuts, again, strict=True) if fresh in confirmed]
 
 
-def _least_bad(survey: Survey) -> float:
-    """Of the multiples probed, that which came nearest to passing."""
-
-    def badness(probe: Probe) -> tuple[bool, float]:
-        most = probe.gain if probe.gain_interval is None else probe.gain_interval[1]
-        return probe.verdict == "violated", math.inf if probe.unbounded else most
-
-    return min(survey.probes.values(), key=badness).multiple if survey.probes else survey.family.natural
-
-
 def _obstacle(cut: Cut, confirmation: Cut) -> Obstacle:
     low, high = confirmation.allowed
     return Obstacle(
         client=cut.client,
         name=cut.game.population.names[cut.client],
+        members=cut.members,
         witness=cut.strategy,
         reward_gain=cut.comparison.reward_gain,
         payment_change=cut.payment_change,
@@ -104,6 +96,7 @@ def _weighted(family: Family, row: Row, weight: float) -> Obstacle:
     return Obstacle(
         client=row.client,
         name=family.game.population.names[row.client],
+        members=(row.client,),
         witness=Strategy.of(row.scalings),
         reward_gain=row.reward_gain,
         payment_change=float(row.payment_changes @ family.shape),
@@ -136,5 +129,5 @@ def _recommendation(checked: CheckResult | None, engine: str) -> dict[str, Any]:
 
 
 def _notes(checked: CheckResult | None) -> tuple[str, ...]:
-    """Whatever qualifies an unproved verdict of ``check`` qualifies this one."""
-    return () if checked is None or checked.verdict == "certified" else checked.notes
+    """Whatever qualifies the verdict of ``check`` qualifies this one."""
+    return () if checked is None else checked.notes

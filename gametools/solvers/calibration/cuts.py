@@ -37,6 +37,10 @@ class Cut:
         return cls(engine.game, unit, client, strategy, engine.compare(client, strategy))
 
     @property
+    def members(self) -> tuple[int, ...]:
+        return self.strategy.players(self.client)
+
+    @property
     def payment_change(self) -> float:
         """At the multiple 1."""
         return self.comparison.payment_change / self.unit

@@ -12,8 +12,10 @@ from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
 from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
-from gametools.solvers.check.check import check
-from gametools.solvers.check.result import CheckResult
+from gametools.solvers.beside_simulation import can_prove
+from gametools.solvers.calibration.trial import Trial
+from gametools.solvers.check.groups import count_coalitions, groups_of
+from gametools.solvers.response import Group
 
 
 def rounded(values: Array, digits: int) -> Array:
@@ -27,8 +29,13 @@ def roundest(low: float, high: float) -> float:
     return next((value for value in shortened if low <= value <= high), middle)
 
 
-def geometric_mean(first: float, second: float) -> float:
-    return math.sqrt(first) * math.sqrt(second)
+def near(multiple: float, width: float) -> float:
+    return roundest(multiple / (1 + width), multiple * (1 + width))
+
+
+def between(first: float, second: float) -> float:
+    """Near the geometric mean."""
+    return near(math.sqrt(first) * math.sqrt(second), min(abs(math.log(first / second)) / 8, 0.2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +53,11 @@ class Family:
                 'payment.rule is "none", so no constant changes anything. '
                 "To calibrate Rule (1), add --set payment.rule=squared-norm."
             )
+        if scenario.payment.rule in ("score", "audited-groves"):
+            raise InputError(
+                f'payment.rule = "{scenario.payment.rule}" has no constant to calibrate. '
+                "`gametools repair` tunes what it has, and sets it beside the other rules."
+            )
         is_schedule = (isinstance(given, str) or np.ndim(given) > 0) and game.constants.any()
         return cls(scenario, game.constants if is_schedule else np.ones(game.rounds), engine)
 
@@ -54,10 +66,18 @@ class Family:
         return self.scenario.game
 
     @cached_property
+    def usual_constants(self) -> Array:
+        """Under Rule (1), γ/2N: a lie's price then matches its pull on the loss."""
+        game = self.game
+        payment = game.charge.payment if game.charge and game.rule == "formula" else None
+        size = 1.0 if payment is None else float(np.abs(payment.gram[0]).max()) or 1.0
+        return game.step_sizes / (2 * game.clients * size * game.message_units**2)
+
+    @cached_property
     def natural(self) -> float:
-        """Where the last paid round has C = γ/2N: a lie's price then matches its pull on the loss."""
+        """Where the last paid round has its usual constant."""
         last = np.flatnonzero(self.shape)[-1]
-        multiple = float(self.game.step_sizes[last]) / (2 * self.game.clients) / float(self.shape[last])
+        multiple = float(self.usual_constants[last]) / float(self.shape[last])
         if not 0 < multiple * float(self.shape.max()) < 1e250:
             raise InputError("payment.constant spans too many powers of ten to scale. Give a number instead.")
         return roundest(0.9 * multiple, 1.1 * multiple)
@@ -70,12 +90,24 @@ class Family:
     def is_exact(self) -> bool:
         return self.reference.name == "exact"
 
+    @cached_property
+    def groups(self) -> list[Group]:
+        return groups_of(self.game, None, self.reference.name)
+
+    @property
+    def lists_every_group(self) -> bool:
+        return len(self.groups) == self.game.clients + count_coalitions(self.game, None)
+
+    @cached_property
+    def has_convex_proof(self) -> bool:
+        return not self.is_exact and self.requested_engine != "simulation" and can_prove(self.reference.game)
+
     def constants_at(self, multiple: float) -> Array:
         return rounded(multiple * self.shape, 14)
 
     def engine_at(self, multiple: float) -> Engine:
         return choose_engine(self.game.with_constants(self.constants_at(multiple)), self.requested_engine)
 
-    def check(self, constants: Array) -> CheckResult:
-        """Exactly what a user gets from ``check`` after typing in these constants."""
-        return check(self.scenario.replace({"payment.constant": constants}), engine=self.requested_engine)
+    def trial(self, constants: Array) -> Trial:
+        """Exactly what a user gets after typing in these constants."""
+        return Trial(self.scenario.replace({"payment.constant": constants}), self.requested_engine)

@@ -14,8 +14,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gametools.solvers.calibration.cuts import binding
-from gametools.solvers.calibration.family import geometric_mean, roundest
-from gametools.solvers.calibration.survey import PASSING, Survey
+from gametools.solvers.calibration.family import between, near, roundest
+from gametools.solvers.calibration.provable import ConvexProbes
+from gametools.solvers.calibration.survey import Survey
+from gametools.solvers.calibration.trial import PASSING
 
 LOW, HIGH = 0, 1
 CERTIFIED = ("certified",)
@@ -24,6 +26,7 @@ FARTHEST = 1000
 _WIDEST_RANGE = 1e18
 _PROOF_PRECISION = 0.004
 _PROOF_PROBES = 8
+_CHEAP_ENOUGH = 0.15
 _MOST_INCONCLUSIVE = 4
 _LEADS_TO_A_PROOF = (1.05, 1.5, 4.0, 20.0)
 
@@ -48,20 +51,48 @@ def find_interval(survey: Survey) -> Interval | None:
         sides = (LOW,) if endless else (LOW, HIGH)
         for side in sides:
             _approach(survey, side)
-        if survey.family.is_exact and _find_certified(survey, endless):
+        if survey.family.is_exact and survey.family.lists_every_group and _find_certified(survey, endless):
             for side in sides:
                 _extend_proof(survey, side)
+        if survey.family.has_convex_proof and (ends := ConvexProbes(survey).certified_ends()):
+            return Interval(*ends, "certified", ends[0])
         if interval := _recommend(survey, endless):
             return interval
     return None
 
 
-def _near(multiple: float, width: float) -> float:
-    return roundest(multiple / (1 + width), multiple * (1 + width))
+def find_cheapest(survey: Survey) -> float | None:
+    """A multiple near the cheap end, certified if one can be. The ends themselves get no proof."""
+    for _ in range(3):  # again whenever a check refutes what a search had passed
+        if not _find_passing(survey):
+            return None
+        if survey.family.has_convex_proof and (least := ConvexProbes(survey).least_certified()):
+            return least
+        _approach(survey, LOW)
+        if survey.family.is_exact and survey.passed():
+            _prove_near_the_cheap_end(survey)
+        if passed := survey.passed(CERTIFIED) or survey.passed():
+            return passed[0]
+    return None
 
 
-def _between(first: float, second: float) -> float:
-    return _near(geometric_mean(first, second), min(abs(math.log(first / second)) / 8, 0.2))
+def _prove_near_the_cheap_end(survey: Survey) -> None:
+    failed = least = survey.passed()[0]
+    if least == 0 and survey.check(0.0).verdict != "no-violation-found":
+        return
+    low = least or survey.family.natural / 20
+    for lead in _LEADS_TO_A_PROOF:
+        high = survey.promising()[HIGH]
+        multiple = min(near(low * lead, 0.01), between(low, high) if 0 < high < math.inf else math.inf)
+        verdict = survey.check(multiple).verdict
+        if verdict == "certified":
+            while failed and not _is_narrow(multiple, failed, _CHEAP_ENOUGH):
+                middle = between(failed, multiple)
+                failed, multiple = (failed, middle) if survey.check(middle).verdict == verdict else (middle, multiple)
+            return
+        if least not in survey.passed() or not survey.family.lists_every_group:
+            return
+        failed = multiple
 
 
 def _find_passing(survey: Survey) -> bool:
@@ -75,11 +106,11 @@ def _find_passing(survey: Survey) -> bool:
         if low == 0 and (high == 0 or (high < math.inf and attempt > 2 and 0 not in survey.probes)):
             multiple = 0.0
         elif not 0 < high < math.inf and low > 0:
-            multiple = _near(min(low * leap, natural * _WIDEST_RANGE), 0.1)
+            multiple = near(min(low * leap, natural * _WIDEST_RANGE), 0.1)
         elif low == 0:
-            multiple = _near(min(high / leap, natural * 4.0**attempt), 0.1)
+            multiple = near(min(high / leap, natural * 4.0**attempt), 0.1)
         else:
-            multiple = _between(min(low, natural * _WIDEST_RANGE), high)
+            multiple = between(min(low, natural * _WIDEST_RANGE), high)
             if not attempt and 2 * low < natural < high / 2:
                 multiple = natural
         if multiple in survey.probes:
@@ -114,20 +145,20 @@ def _approach(survey: Survey, side: int) -> None:
         if outside == math.inf:
             if attempt:
                 return
-            multiple = _near(FARTHEST * max(inside, survey.family.natural), 0.1)
+            multiple = near(FARTHEST * max(inside, survey.family.natural), 0.1)
         elif outside == 0:
-            multiple = _near(inside / 8, 0.2) if side == LOW and attempt < 2 else 0.0
+            multiple = near(inside / 8, 0.2) if side == LOW and attempt < 2 else 0.0
         elif inside == 0:
-            multiple = _near(outside / (1 + precision) / 2**attempt, precision / 4)
+            multiple = near(outside / (1 + precision) / 2**attempt, precision / 4)
         else:
             roots.append(math.log(outside))
             last_chance = attempt >= survey.effort.probes - 2
             if outside != survey.promising()[side] or _crawls(roots) or last_chance:
-                multiple, roots = _between(inside, outside), []
+                multiple, roots = between(inside, outside), []
             else:
-                multiple = _near(outside * (1 + 0.65 * precision) ** (1 - 2 * side), precision / 4)
+                multiple = near(outside * (1 + 0.65 * precision) ** (1 - 2 * side), precision / 4)
         suspect = binding(survey.cuts)[side]
-        survey.search(multiple, None if suspect is None else suspect.client)
+        survey.search(multiple, None if suspect is None else suspect.members)
 
 
 def _crawls(roots: list[float]) -> bool:
@@ -145,7 +176,7 @@ def _find_certified(survey: Survey, endless: bool) -> bool:
             survey.check(low)
         else:
             low = low or min(survey.family.natural, high or math.inf) / 20
-            survey.check(min(_near(low * lead, 0.01), math.inf if endless else _between(low, high)))
+            survey.check(min(near(low * lead, 0.01), math.inf if endless else between(low, high)))
     return bool(survey.passed(CERTIFIED))
 
 
@@ -160,13 +191,13 @@ def _extend_proof(survey: Survey, side: int) -> None:
         if unproved not in survey.checks and min(bracket) <= unproved <= max(bracket):
             survey.check(unproved)
         elif min(bracket) == 0:
-            survey.check(_near(max(bracket) / 4, 0.2))
+            survey.check(near(max(bracket) / 4, 0.2))
         else:
             # The proof usually fails only very near the end, so the first steps inward are short.
             is_first = _is_narrow(outside, unproved, 0.02) and not _is_narrow(inside, outside, 0.2)
             share = 0.05 if is_first else 0.5
             step = share * math.log(inside / outside)
-            survey.check(_near(outside * math.exp(step), min(abs(step) / 4, 0.2)))
+            survey.check(near(outside * math.exp(step), min(abs(step) / 4, 0.2)))
 
 
 def _recommend(survey: Survey, endless: bool) -> Interval | None:
@@ -178,7 +209,7 @@ def _recommend(survey: Survey, endless: bool) -> Interval | None:
     low, high = passed[0], math.inf if endless else passed[-1]
     candidates = list(passed)
     if 0 < low < high:
-        middle = math.inf if endless else _between(low, high)
+        middle = math.inf if endless else between(low, high)
         cheap = [roundest(low * (1 + share), low * (1 + 1.6 * share)) for share in (margin, 4 * margin)]
         cheap[:1] = [each for each in passed if low * (1 + margin) <= each <= low * (1 + 3 * margin)][:1] or cheap[:1]
         candidates = [*(min(each, middle) for each in cheap), *passed[1:], low]

@@ -8,6 +8,7 @@ from gametools.game.scenario import Scenario
 from gametools.game.strategy import Strategy
 from gametools.solvers.check.result import CheckResult
 from gametools.solvers.check.verdict import EXIT_CODES
+from gametools.tables.summary import DataSummary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,10 +18,12 @@ class Probe:
     multiple: float
     verdict: str
     client: int
+    members: tuple[int, ...]
+    """``client`` and any partners."""
     gain: float
     gain_interval: tuple[float, float] | None
     upper_bound: float | None
-    """For every client, where it is proved."""
+    """For every client and coalition, where it is proved."""
     unbounded: bool
 
 
@@ -30,6 +33,8 @@ class Obstacle:
 
     client: int
     name: str
+    members: tuple[int, ...]
+    """``client`` and any partners, whose gains are added up."""
     witness: Strategy
     reward_gain: float
     payment_change: float
@@ -85,6 +90,7 @@ class Calibrated(Result):
     """What each client pays under ``constants`` when all are truthful."""
     theorem6: Theorem6 | None
     notes: tuple[str, ...]
+    data: DataSummary | None
     check: CheckResult | None = field(metadata=NOT_IN_JSON, compare=False)
     """The check at ``constants``. Its ``source`` is the calibrated scenario."""
     source: Scenario = field(metadata=NOT_IN_JSON, compare=False)

@@ -23,7 +23,7 @@ from gametools.solvers.calibration.constraints import Ledger, Row
 from gametools.solvers.calibration.cuts import Cut
 from gametools.solvers.calibration.family import Family, rounded
 from gametools.solvers.calibration.first_order import baselines, nudged, open_nudges, pulls
-from gametools.solvers.calibration.survey import PASSING
+from gametools.solvers.calibration.trial import PASSING
 from gametools.solvers.check.result import CheckResult
 from gametools.solvers.exact.ascent import ascend, with_jitter
 from gametools.solvers.respond import respond
@@ -144,7 +144,7 @@ class Designer:
         return ExactEngine(dataclasses.replace(game, schedule="per-round") if game.schedule == "adaptive" else game)
 
     def _check(self, schedule: Array) -> CheckResult:
-        checked = self.family.check(schedule)
+        checked = self.family.trial(schedule).check()
         found = [(each.client, np.array(each.witness.scalings)) for each in checked.clients]
         self._enter(self._engine(schedule), found)
         if checked.verdict == "violated":

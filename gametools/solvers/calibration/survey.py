@@ -17,12 +17,12 @@ from gametools.solvers.calibration.cuts import Cut, contradiction
 from gametools.solvers.calibration.family import Family
 from gametools.solvers.calibration.first_order import binding_nudges
 from gametools.solvers.calibration.result import Probe
+from gametools.solvers.calibration.trial import PASSING, Trial
 from gametools.solvers.check.result import CheckResult
 from gametools.solvers.check.verdict import judge
 from gametools.solvers.respond import respond
-from gametools.solvers.response import Response
+from gametools.solvers.response import Group, Response
 
-PASSING = ("certified", "no-violation-found")
 _TIMID_SHARE = 0.01
 _NEGLIGIBLE = 1e-15
 
@@ -57,9 +57,10 @@ class Survey:
         self.family, self.game = family, family.game
         self.effort = _effort_for(family.reference)
         self.probes: dict[float, Probe] = {}
+        self.trials: dict[float, Trial] = {}
         self.checks: dict[float, CheckResult] = {}
         self.cuts: list[Cut] = []
-        if self.game.epsilon == 0 and isinstance(family.reference, ExactEngine):
+        if self.game.epsilon == 0 and self.game.messages == "scaled" and isinstance(family.reference, ExactEngine):
             for client, nudge in binding_nudges(family.reference):
                 self._add(client, nudge)
 
@@ -82,24 +83,38 @@ class Survey:
             if probe.verdict in verdicts and all(cut.allowed[0] <= multiple <= cut.allowed[1] for cut in self.cuts)
         )
 
-    def search(self, multiple: float, suspect: int | None = None) -> None:
+    def trial(self, multiple: float) -> Trial:
+        if multiple not in self.trials:
+            self.trials[multiple] = self.family.trial(self.family.constants_at(multiple))
+        return self.trials[multiple]
+
+    def search(self, multiple: float, suspect: Group | None = None) -> None:
         """Probe without the costly proofs. In simulation, trying one suspect first may spare the rest."""
-        if self.family.is_exact and self.game.schedule != "adaptive":
-            engine = self.family.engine_at(multiple)
-            self._record(multiple, respond(engine, range(self.game.clients), prove=False).responses)
-            return
-        if suspect is not None:
-            responses = respond(self.family.engine_at(multiple), [suspect]).responses
+        is_adaptive = self.family.is_exact and self.game.schedule == "adaptive"  # its policies come from the bounds
+        if suspect is not None and (is_adaptive or not self.family.is_exact):
+            responses = respond(self.family.engine_at(multiple), [suspect], prove=is_adaptive).responses
             if judge(responses, self.game.epsilon).verdict not in PASSING:
                 self._record(multiple, responses)
                 return
-        self.check(multiple)
+        if is_adaptive:
+            self.check(multiple)
+        else:
+            self._record(multiple, self.trial(multiple).responses)
 
     def check(self, multiple: float) -> CheckResult:
         if multiple not in self.checks:
-            self.checks[multiple] = self.family.check(self.family.constants_at(multiple))
-            self._record(multiple, self.checks[multiple].clients)
+            self.checks[multiple] = self.trial(multiple).check()
+            self._record(multiple, self.trial(multiple).responses)
         return self.checks[multiple]
+
+    def least_bad(self) -> float:
+        """Of the multiples probed, that which came nearest to passing."""
+        return min(self.probes, key=self.badness, default=self.family.natural)
+
+    def badness(self, multiple: float) -> tuple[bool, float]:
+        probe = self.probes[multiple]
+        most = probe.gain if probe.gain_interval is None else probe.gain_interval[1]
+        return probe.verdict == "violated", math.inf if probe.unbounded else most
 
     def payments_alone_deter(self) -> bool:
         """Whether it is proved that no deviation lowers a client's payments. One that does becomes a cut."""
@@ -108,7 +123,11 @@ class Survey:
         if is_plain and self.game.rounds == 1 and (actions.hollow or actions.low >= 1):
             return True  # the payment changes by C (a² − 1) E‖g‖²
         game = dataclasses.replace(reference.game, reward_weights=np.zeros((count, count)), epsilon=0.0)
-        judgement = judge(respond(choose_engine(game, "exact"), range(count)).responses, 0.0)
+        judgement = judge(
+            respond(choose_engine(game, "exact"), self.family.groups).responses,
+            0.0,
+            is_complete=self.family.lists_every_group,
+        )
         if judgement.worst.gain > 0:
             self._add(judgement.worst.client, judgement.worst.witness)
         # Large multiples magnify whatever the verdict put down to rounding.
@@ -116,7 +135,8 @@ class Survey:
         return judgement.verdict == "certified" and (judgement.worst.upper_bound or 0.0) <= negligible
 
     def _record(self, multiple: float, responses: Sequence[Response]) -> None:
-        judgement = judge(responses, self.game.epsilon)
+        is_complete = self.family.lists_every_group and len(responses) == len(self.family.groups)
+        judgement = judge(responses, self.game.epsilon, is_complete=is_complete)
         best = max(responses, key=lambda response: response.gain)
         if judgement.verdict == "inconclusive":
             best = judgement.worst
@@ -125,22 +145,24 @@ class Survey:
             multiple=multiple,
             verdict=judgement.verdict,
             client=best.client,
+            members=best.members,
             gain=best.gain,
             gain_interval=best.gain_interval,
-            upper_bound=max(bounds) if len(bounds) == self.game.clients else None,
+            upper_bound=max(bounds) if is_complete and len(bounds) == len(responses) else None,
             unbounded=any(response.unbounded for response in responses),
         )
         announce("Trying constants", len(self.probes), len(self.probes) + 1)
         for response in responses:
-            if response.witness.kind == "truthful":
+            if response.max_distortion == 0 or response.witness.kind == "truthful":
                 continue
             if response.gain_interval is None and multiple > 0:
                 self.cuts.append(Cut(self.game, multiple, response.client, response.witness, response))
             elif response is best or response is judgement.worst:
                 self._add(response.client, response.witness, multiple)
         if judgement.verdict == "violated":
-            for strategy in self._simpler_than(judgement.worst.witness):
-                self._add(judgement.worst.client, strategy)
+            for member, part in zip(judgement.worst.members, judgement.worst.witness.parts, strict=True):
+                for strategy in self._simpler_than(part):
+                    self._add(member, strategy)
 
     def _simpler_than(self, witness: Strategy) -> Iterator[Strategy]:
         """Parts of a lie that cost less than the whole, and so may need a larger constant."""

@@ -1,0 +1,1 @@
+"""``repair``: every payment rule that applies, each tuned, and the one to use."""

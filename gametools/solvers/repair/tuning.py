@@ -1,0 +1,108 @@
+"""Each rule's constants: the cheapest that are certified, or else those with the least gain."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from gametools.game.scenario import Scenario
+from gametools.solvers.calibration.family import Family
+from gametools.solvers.calibration.interval import find_cheapest
+from gametools.solvers.calibration.schedule import Designer
+from gametools.solvers.calibration.survey import Survey
+from gametools.solvers.calibration.trial import PASSING, Trial
+from gametools.solvers.repair.descent import descend
+
+_PRECISION = {"exact": 0.005, "simulation": 0.25}
+_PROBES_FOR_LEAST_GAIN = {"exact": 12, "simulation": 2}
+_MOST_ROUNDS_DESIGNED = 20
+_TAUS = (1.0, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.0)
+
+
+def worst_gain(trial: Trial) -> float:
+    return max(math.inf if each.unbounded or each.diverged else each.gain for each in trial.responses)
+
+
+def is_certified(trial: Trial) -> bool:
+    """A proof is sought only where the search has found nothing."""
+    return trial.result.verdict != "violated" and trial.check().verdict == "certified"
+
+
+def without_constants(scenario: Scenario, engine: str) -> Iterator[Trial]:
+    yield Trial(scenario, engine)
+
+
+def over_constants(scenario: Scenario, engine: str) -> Iterator[Trial]:
+    """One constant for all rounds, multiples of the scenario's schedule, and if neither works, a constant a round."""
+    own = Family.of(scenario, engine)
+    flat = dataclasses.replace(own, shape=np.ones(scenario.game.rounds))
+    surveys, works = [Survey(family) for family in ([flat, own] if np.ptp(own.shape) else [flat])], False
+    for survey in surveys:
+        trial = _best_multiple(survey)
+        works |= trial.result.verdict in PASSING
+        yield trial
+    game = scenario.game
+    if (
+        not works
+        and flat.is_exact
+        and 1 < game.rounds <= _MOST_ROUNDS_DESIGNED
+        and game.messages == "scaled"
+        and game.coalition == 1
+    ):
+        with np.errstate(all="ignore"):
+            checked = Designer(flat, surveys[0].cuts).design(None).check
+        if checked is not None:
+            trial = Trial(checked.source, engine)
+            trial.checked = checked
+            yield trial
+
+
+def _best_multiple(survey: Survey) -> Trial:
+    engine = survey.family.reference.name
+    survey.effort = dataclasses.replace(survey.effort, precision=_PRECISION[engine])
+
+    def gain_at(multiple: float) -> float:
+        if multiple not in survey.probes:
+            survey.search(multiple)
+        return survey.badness(multiple)[1]
+
+    multiple = find_cheapest(survey)
+    if multiple is None:
+        known = list(survey.probes) or [survey.family.natural]
+        multiple = descend(gain_at, known, survey.family.natural, _PROBES_FOR_LEAST_GAIN[engine])
+    return survey.trial(multiple)
+
+
+def over_score(scenario: Scenario, engine: str) -> Iterator[Trial]:
+    """The largest τ that works, with the least floor.
+
+    They leave honest payments almost as they are, and a large τ suffers least from wrong curvatures. The gain is
+    convex in both, so τ falls only for as long as that helps.
+    """
+    game = scenario.game
+    assert game.score is not None
+    learners = game.population.learners
+    is_exact_identity = game.score.is_informed and game.coalition == 1 and not (learners and learners.batch_size)
+    usual_floor = float(np.trace(game.score.influence.mean(axis=0))) / game.dimension
+
+    @cache
+    def trial_at(tau: float, floor: float) -> Trial:
+        trial = Trial(scenario.replace({"payment.tau": tau, "payment.floor": floor}), engine)
+        if is_exact_identity and trial.engine.name == "exact":
+            trial.check()  # the identity costs less than a search, and cuts it short
+        return trial
+
+    def at_best_floor(tau: float) -> Trial:
+        probes = 0 if is_exact_identity else 4
+        floor = descend(lambda floor: worst_gain(trial_at(tau, floor)), [0.0], usual_floor, probes, enough=game.epsilon)
+        return trial_at(tau, floor)
+
+    least = math.inf
+    for tau in _TAUS if is_exact_identity else (*_TAUS[:-1:3], 0.0):
+        trial = at_best_floor(tau)
+        yield trial
+        if is_certified(trial) or worst_gain(trial) >= least:
+            return
+        least = worst_gain(trial)
