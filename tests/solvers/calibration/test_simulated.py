@@ -6,7 +6,7 @@ import pytest
 
 import gametools as gt
 from gametools.engines.select import choose_engine
-from gametools.game.payments import squared_norm
+from gametools.game.payments import above_the_others
 from gametools.solvers.calibration.cuts import Cut
 from tests.games import mean_game
 from tests.solvers.games import charged, mean_game_gain
@@ -25,7 +25,9 @@ def test_a_simulated_interval_agrees_with_the_formula_and_claims_no_proof():
 
 def test_a_plug_in_that_charges_double_needs_half_the_constant():
     noiseless = mean_game([3, 0, 0], noise=0)
-    result = gt.calibrate(noiseless.replace({"payment.rule": lambda messages: 2 * squared_norm(messages)}))
+    result = gt.calibrate(
+        noiseless.replace({"payment.rule": lambda messages: 2 * above_the_others(np.sum(messages**2, axis=-1))})
+    )
     assert 2 * result.low == pytest.approx(gt.calibrate(noiseless).low, rel=0.025)
 
 
