@@ -15,6 +15,7 @@ from .files.steps import steps as steps
 from .files.verify import verify as verify
 from .gallery.figures import figures as figures
 from .game.finite import FiniteGame as FiniteGame
+from .game.pytorch.model import TorchModel as TorchModel
 from .game.scenario import Scenario as Scenario
 from .game.settings import Deviation as Deviation
 from .game.settings import Payment as Payment

@@ -11,6 +11,7 @@ from gametools.base.arrays import Array
 from gametools.base.limits import MAX_BATCH_SIZE, MAX_CLIENTS, MAX_MAGNITUDE
 from gametools.game.fields import Count, Flag, Real, Section, brief, checked, numbers, one_of, without_underflow
 from gametools.game.losses import MODELS
+from gametools.game.pytorch.model import torch_model_of
 from gametools.tables.columns import FILE_COLUMN
 
 if TYPE_CHECKING:
@@ -40,7 +41,11 @@ class DataSource:
 def _model(value: Any) -> Any:
     if isinstance(value, str):
         return one_of(value, [*_KEYS_BY_MODEL, *MODELS])
+    if torch_model_of(value) is not None:
+        return value
     missing = [name for name in _MODEL_METHODS if not callable(getattr(value, name, None))]
+    if missing and hasattr(value, "named_parameters"):
+        raise ValueError("is a PyTorch module without its loss. Give gametools.TorchModel(module, loss)")
     if missing:
         raise ValueError(f"must be a model's name or an object with the methods {', '.join(missing)}")
     return value() if isinstance(value, type) else value

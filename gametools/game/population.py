@@ -11,7 +11,9 @@ from gametools.base.errors import InputError, require_at_most
 from gametools.base.limits import MAX_CLIENTS, MAX_DIMENSION, MAX_MAGNITUDE, MAX_NUMBERS
 from gametools.base.text import client_label
 from gametools.game.client_settings import ClientSettings
+from gametools.game.fields import describe
 from gametools.game.losses import MODELS, Ridge, adapt_model
+from gametools.game.pytorch.model import torch_model_of
 from gametools.game.quadratics import Quadratics
 from gametools.tables.partition import Partition, partition
 from gametools.tables.summary import DataSummary
@@ -114,7 +116,12 @@ def _learning_population(settings: ClientSettings) -> Population:
     for own in (*rows.training, *(rows.held_out or ())):
         if max(np.abs(own.features).max(), np.abs(own.target).max()) > MAX_MAGNITUDE**0.5:
             raise InputError(f"clients.data holds a number past ±{MAX_MAGNITUDE**0.5:.0e}. Rescale its column.")
-    model = built_in.for_rows(rows) if built_in else adapt_model(settings.model, rows)
+    own_model = settings.model
+    if (torch_model := torch_model_of(own_model)) is not None:
+        from gametools.game.pytorch.trial import fit_to_rows
+
+        own_model, rows = fit_to_rows(torch_model, describe(own_model), rows, settings.intercept)
+    model = built_in.for_rows(rows) if built_in else adapt_model(own_model, rows)
     dimension = model.dimension(rows.training[0].features)
     require_at_most(dimension, MAX_DIMENSION, "The dimension of clients.model", "Use fewer features.")
     noise_std = one_each(settings.noise_std, count, "clients.noise_std", "client")

@@ -12,6 +12,7 @@ from gametools.game.charges import NAMED_CHARGES, Charge
 from gametools.game.client_settings import ClientSettings
 from gametools.game.domains import Domain, build_domain
 from gametools.game.population import Population, build_population, curvatures_from, one_each
+from gametools.game.pytorch.model import torch_model_of
 from gametools.game.regularity import curvature_of, lipschitz_of
 from gametools.game.rules import Game
 from gametools.game.schedules import STEP_SCHEDULES, log_constants
@@ -34,6 +35,8 @@ def resolve(
     size = population.count * protocol.rounds
     require_at_most(size, MAX_NUMBERS, "Clients × protocol.rounds", "Use fewer clients or rounds.")
     start = one_each(protocol.start, population.dimension, "protocol.start", "coordinate")
+    if "start" not in protocol.model_fields_set and (torch_model := torch_model_of(clients.model)) is not None:
+        start = torch_model.start
     domain = build_domain(protocol.domain, start)
     if isinstance(protocol.step_size, str):
         steps = STEP_SCHEDULES[protocol.step_size](curvature_of(population), population.count, protocol.rounds)

@@ -18,6 +18,7 @@ import numpy as np
 from gametools.files.plugins import Plugin
 from gametools.game.client_settings import DataSource
 from gametools.game.fields import describe
+from gametools.game.pytorch.model import TorchModel, torch_model_of
 from gametools.game.scenario import SECTIONS, Scenario
 
 _LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
@@ -82,12 +83,22 @@ def _parts(value: Any) -> tuple[Any, ...]:
         content = value.tolist() if value.dtype.hasobject else value.tobytes()
         return "array", value.dtype.str, value.shape, content
     if isinstance(value, Plugin):
-        return "plug-in", value.reference.rpartition(":")[2], value.source
+        # The source of a TorchModel may load its weights from another file.
+        return "plug-in", value.reference.rpartition(":")[2], value.source, *filter(None, [torch_model_of(value)])
+    if isinstance(value, TorchModel):
+        return _torch_parts(value)
     if isinstance(value, DataSource):
         return _frame_parts(value.frame)
     if "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame):
         return _frame_parts(value)
     return _code_parts(value) or _object_parts(value)
+
+
+def _torch_parts(model: TorchModel) -> tuple[Any, ...]:
+    """Also what tables and tensors lose here: the order of the layers, and which weights are trained or tied."""
+    layers = [name for name, _ in model.module.named_modules(remove_duplicate=False)]
+    trained = [(name, parameter.requires_grad) for name, parameter in model.module.named_parameters()]
+    return "torch model", vars(model), layers, trained, getattr(type(model), "convex_constants", None)
 
 
 def _frame_parts(frame: Any) -> tuple[Any, ...]:
