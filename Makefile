@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lowest lint figures bench
+.PHONY: demo test torch lowest lint figures bench
 .PRECIOUS: $(VENV)/with-%
 
 # Exit codes 1, 3 and 4 are verdicts, not errors.
@@ -11,6 +11,11 @@ demo: $(VENV)/installed
 
 test: $(VENV)/with-test
 	$(BIN)/python -m pytest -q -n auto
+
+# Adds PyTorch, whose tests are otherwise skipped. The import fails here, where the tests would only skip.
+torch: $(VENV)/with-test
+	$(BIN)/python -m pip install --quiet torch==2.13.0
+	$(BIN)/python -c "import torch"
 
 # The tests on exactly the lower bounds of setup.cfg. TESTS names a subset.
 # Old libraries call what their newer dependencies have deprecated.

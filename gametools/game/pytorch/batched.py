@@ -109,13 +109,20 @@ class BatchedModel:
             return torch.autograd.grad(self.losses(leaf, features, target).sum(), leaf)[0].cpu().numpy()
 
     def losses(self, theta: Tensor, features: Array, target: Array) -> Tensor:
+        thetas, leading = theta.reshape(-1, theta.shape[-1]), target.ndim - 1
+        # Rows that were broadcast to all the runs are held once, and a layer then takes one matrix product.
+        are_shared = self.uses_vmap and all(
+            size == 1 or not (features.strides[axis] or target.strides[axis])
+            for axis, size in enumerate(target.shape[:-1])
+        )
+        if are_shared:
+            features, target = features[(0,) * leading], target[(0,) * leading]
         if target.shape[-1] == 1:  # squeeze() would drop the axis of a lone row, and two copies have its mean
             features, target = features.repeat(2, axis=-2), target.repeat(2, axis=-1)
-        runs = (
-            theta.reshape(-1, theta.shape[-1]),
-            self.network.tensor(features).reshape(-1, *features.shape[-2:]),
-            self.network.tensor(self.form.encoded(target)).reshape(-1, target.shape[-1]),
-        )
+        rows, targets = self.network.tensor(features), self.network.tensor(self.form.encoded(target))
+        if are_shared:
+            return torch.func.vmap(self._loss_of_one_run, (0, None, None))(thetas, rows, targets)
+        runs = thetas, rows.reshape(-1, *rows.shape[-2:]), targets.reshape(len(thetas), -1)
         if self.uses_vmap:
             return torch.func.vmap(self._loss_of_one_run)(*runs)
         return torch.stack([self._loss_of_one_run(*run) for run in zip(*runs, strict=True)])

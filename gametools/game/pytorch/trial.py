@@ -176,17 +176,19 @@ class _Trial:
 
     def choose_vmap(self, batched: BatchedModel) -> str | None:
         """Use vmap if it gives what a loop does, and otherwise say why not."""
-        rows = (np.array([each, each[::-1]]) for each in (self._features, self._target))
-        runs = np.array([self._theta, (self._theta + batched.start) / 2]), *rows
-        looped = batched.gradient(*runs)
+        thetas, rows = np.array([self._theta, (self._theta + batched.start) / 2]), (self._features, self._target)
+        separate = thetas, *(np.array([each, each[::-1]]) for each in rows)
+        shared = thetas, *(np.broadcast_to(each, (2, *each.shape)) for each in rows)
+        looped = batched.gradient(*separate)
         batched.uses_vmap = True
         try:
             warnings.filterwarnings("error", "There is a performance drop")  # vmap's own loop, which warns each time
-            batched.loss(*runs)
-            fault = None if _agree(batched.gradient(*runs), looped) else "it gives other gradients"
+            batched.loss(*separate)
+            agrees = all(_agree(batched.gradient(*runs), looped) for runs in (separate, shared))
+            fault = None if agrees else "it gives other gradients"
         except Exception as error:
             fault = _cause(error)
         batched.uses_vmap = fault is None
         return fault and (
-            f"torch.func.vmap cannot run clients.model ({fault}). Its runs are computed one by one, which is far slower."
+            f"torch.func.vmap cannot run clients.model ({fault}). Its runs are computed one by one, far more slowly."
         )
