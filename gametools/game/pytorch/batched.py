@@ -2,6 +2,7 @@
 
 import copy
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -36,7 +37,8 @@ class InFloat64(torch.overrides.TorchFunctionMode):
 @contextmanager
 def running() -> Iterator[None]:
     """With gradients, and on one thread: threads that wait for a busy core make small products far slower."""
-    with _ONE_CALL_AT_A_TIME, torch.inference_mode(False), torch.enable_grad():
+    with _ONE_CALL_AT_A_TIME, torch.inference_mode(False), torch.enable_grad(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "There is a performance drop")  # vmap loops over one operation, as it may
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
         try:

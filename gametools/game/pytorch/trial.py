@@ -182,7 +182,6 @@ class _Trial:
         looped = batched.gradient(*separate)
         batched.uses_vmap = True
         try:
-            warnings.filterwarnings("error", "There is a performance drop")  # vmap's own loop, which warns each time
             batched.loss(*separate)
             agrees = all(_agree(batched.gradient(*runs), looped) for runs in (separate, shared))
             fault = None if agrees else "it gives other gradients"
