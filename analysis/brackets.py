@@ -1,9 +1,10 @@
 """How often does `check` close its bracket on random games, and can a search of our own beat a bound?
 
-    python analysis/brackets.py [GAMES]
+    python analysis/brackets.py [GAMES [FAMILY …]]
 
-The rival search shares no code with the toolkit. It mutates the witness, truth and random sequences, and polishes
-the best of them by L-BFGS-B.
+The rival search mutates the witness, truth and random sequences, and polishes the best of them by L-BFGS-B. On the
+paper's game it shares no code with the toolkit. On mixed games it takes differences of the engine's utilities, which
+the tests hold to an enumeration of every path, and shares no code with the searches or the proofs.
 """
 
 import sys
@@ -15,17 +16,53 @@ from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
 import gametools as gt
+from gametools.engines.select import choose_engine
 
-FAMILIES = [(scalings, False) for scalings in ("a>=1", "|a|>=1", "a>=0", "any", [1, 3])]
-FAMILIES += [("a>=1", True), ("|a|>=1", True)]
+FAMILIES = [(scalings, "") for scalings in ("a>=1", "|a|>=1", "a>=0", "any", [1, 3])]
+FAMILIES += [(scalings, kind) for kind in ("long and noise-free", "mixed") for scalings in ("a>=1", "|a|>=1")]
+FORMULAS = ["norm2(m)", "norm2(m - mean)", "2*norm2(m) - dot(m, others)", "norm2(m - previous)"]
 LARGEST_SCALING = 1000
 
 
-def random_game(rng, scalings, long_and_noise_free):
+def mixed_game(rng, scalings):
+    """Each feature turns up in about a third of the games."""
+
+    def sometimes():
+        return rng.random() < 1 / 3
+
+    count, dimension, step = int(rng.integers(3, 8)), int(rng.integers(1, 4)), rng.uniform(0.05, 0.3)
+    clients = {"noise_std": rng.choice([0, 0.1, 0.5, 1])}
+    if sometimes():
+        owners = np.repeat(np.arange(count), rng.integers(4, 12, count))
+        features = 0.7 * rng.normal(size=(len(owners), dimension))
+        target = np.vecdot(features, rng.normal(size=(count, dimension))[owners]) + 0.3 * rng.normal(size=len(owners))
+        clients |= {"model": "ridge", "data": features, "target": target, "client_column": owners, "l2": 0.05}
+        clients |= {"intercept": False, "standardize": False, "batch_size": int(rng.integers(1, 9))}
+    else:
+        clients |= {"optima": rng.normal(size=(count, dimension)), "curvature": curvatures(rng, count, dimension)}
+    protocol = {"rounds": int(np.exp(rng.uniform(np.log(2), np.log(101)))), "step_size": step}
+    protocol |= {"start": 2 * rng.normal(size=dimension), "momentum": rng.uniform(0.1, 0.8) * sometimes()}
+    protocol |= {"weights": rng.integers(1, 5, count) if sometimes() else None}
+    protocol |= {"participation": int(rng.integers(3, count + 1)) if sometimes() else None}
+    protocol |= {"local_steps": int(rng.integers(2, 4)) if sometimes() else 1}
+    protocol |= {"message": "delta" if sometimes() else "gradient"}
+    constant = step / count * 10 ** rng.uniform(-3, 1) / (step**2 if protocol["message"] == "delta" else 1)
+    payment = {"formula": str(rng.choice(FORMULAS)), "constant": constant}
+    return gt.Scenario(clients, protocol, payment, {"scalings": scalings}, prior={"optima_std": 0.5 * sometimes()})
+
+
+def curvatures(rng, clients, dimension):
+    rotations = np.linalg.qr(rng.normal(size=(clients, dimension, dimension))).Q
+    return rotations * 10 ** rng.uniform(-1, 0, (clients, 1, dimension)) @ rotations.mT
+
+
+def random_game(rng, scalings, kind):
+    if kind == "mixed":
+        return mixed_game(rng, scalings)
+    long_and_noise_free = bool(kind)
     clients, dimension = rng.integers(3, 11), rng.integers(1, 6)
     rounds = rng.integers(100, 201) if long_and_noise_free else int(np.exp(rng.uniform(np.log(2), np.log(201))))
-    rotations = np.linalg.qr(rng.normal(size=(clients, dimension, dimension))).Q
-    curvature = rotations * 10 ** rng.uniform(-1, 0, (clients, 1, dimension)) @ rotations.mT
+    curvature = curvatures(rng, clients, dimension)
     noise_std, step = 0 if long_and_noise_free else rng.choice([0, 0.1, 0.5, 1]), rng.uniform(0.05, 0.5)
     return gt.Scenario(
         gt.Clients(optima=rng.normal(size=(clients, dimension)), curvature=curvature, noise_std=noise_std),
@@ -69,9 +106,25 @@ class Rival:
         return -utility, -gradient
 
 
+class MixedRival:
+    def __init__(self, scenario):
+        self.engine, self.truth = choose_engine(scenario), scenario.game.truthful_profile()
+
+    def forward(self, candidates):
+        profiles = np.repeat(self.truth[None], len(candidates), axis=0)
+        profiles[:, 0] = candidates
+        return (self.engine.utilities(profiles)[:, 0],)
+
+    def cost_and_gradient(self, scalings):
+        """The utility is quadratic in each scaling, so central differences are exact."""
+        steps = np.eye(len(scalings))
+        costs = -self.forward(scalings + np.vstack([0 * steps[0], steps, -steps]))[0]
+        return costs[0], (costs[1 : len(steps) + 1] - costs[len(steps) + 1 :]) / 2
+
+
 @np.errstate(all="ignore")
-def rival_search(scenario, witness, rng):
-    rival, actions, rounds = Rival(scenario), scenario.game.actions.capped(LARGEST_SCALING), len(witness)
+def rival_search(scenario, witness, rng, rival):
+    actions, rounds = scenario.game.actions.capped(LARGEST_SCALING), len(witness)
     best = np.vstack([witness, np.ones(rounds), rng.normal(0, 3, (2, rounds))])
     for spread in 10, 3, 1, 0.1:
         parents = best[rng.integers(len(best), size=48)]
@@ -96,21 +149,27 @@ def one_game(family, seed):
         seconds = time.process_time() - start
         if response.unbounded:
             return True, False, False, False, seconds
-        rival = rival_search(scenario, response.witness.scalings, rng)
+        rival = rival_search(
+            scenario,
+            response.witness.scalings,
+            rng,
+            (MixedRival if FAMILIES[family][1] == "mixed" else Rival)(scenario),
+        )
     sure = rival.gain - rival.tolerance
     beaten = response.upper_bound is not None and sure > response.upper_bound
     outdone = sure > response.gain + 0.01 * max(response.gain, scenario.epsilon)
     return False, response.is_closed(scenario.epsilon), beaten, outdone, seconds
 
 
-def main(games):
+def main(games=400, *families):
     print("| Action set | Games | Unbounded | Closed | Bounds beaten | Witnesses outdone | Median s | Longest s |")
     print("|---|---|---|---|---|---|---|---|")
     with ProcessPoolExecutor() as pool:
-        for family, (scalings, long_and_noise_free) in enumerate(FAMILIES):
+        for family in families or range(len(FAMILIES)):
+            scalings, kind = FAMILIES[family]
             *flags, seconds = np.transpose(list(pool.map(one_game, [family] * games, range(games))))
             unbounded, closed, beaten, outdone = np.sum(flags, axis=1).astype(int)
-            name = f"`{scalings}`".replace("|", r"\|") + (", long and noise-free" if long_and_noise_free else "")
+            name = f"`{scalings}`".replace("|", r"\|") + (kind and f", {kind}")
             share = f"{closed / (games - unbounded):.1%}"
             cells = (
                 name,
@@ -126,4 +185,4 @@ def main(games):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 400)
+    main(*map(int, sys.argv[1:]))

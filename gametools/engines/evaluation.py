@@ -175,7 +175,7 @@ def _checked_part(game: Game, part: Strategy) -> Strategy:
 def _fits(feedback: Feedback, game: Game, members: int) -> bool:
     held = memory_of(game)
     try:
-        on_state, _, update = feedback.arrays
+        on_state, on_gradient, update = feedback.arrays
         rounds, blocks, _, _ = on_state.shape
     except ValueError:
         return False
@@ -183,12 +183,18 @@ def _fits(feedback: Feedback, game: Game, members: int) -> bool:
         return False
     width, memory = game.dimension // blocks, 0 if update is None else update.shape[-2]
     seen = width * sum(held[name] for name in feedback.reads) + memory + 1
-    sent = width * sum(map(len, attendances(members, feedback.by_presence)))
+    sizes = [width * len(present) for present in attendances(members, feedback.by_presence)]
+    cases = np.repeat(np.arange(len(sizes)), sizes)
+    sent = len(cases)
     shapes = (sent, seen), (sent, sent), (memory, seen + sent + width)
     is_shaped = all(
         part is None or (part.shape == (rounds, blocks, *shape) and np.isfinite(part).all())
         for part, shape in zip(feedback.arrays, shapes, strict=True)
     )
+    sees_only_those_present = is_shaped and not on_gradient[..., cases[:, None] != cases].any()
     return (
-        is_shaped and rounds == game.rounds and bool(feedback.reads) and (update is None or game.participation is None)
+        sees_only_those_present
+        and rounds == game.rounds
+        and bool(feedback.reads)
+        and (update is None or game.participation is None)
     )

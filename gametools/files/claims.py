@@ -59,12 +59,15 @@ def _about(entry: dict[str, Any], response: Response, rough: Response, epsilon: 
     for key in "client", "name", "diverged":
         if entry[key] != getattr(response, key):
             yield f"{key} is given as {brief(entry[key])}, but is {brief(getattr(response, key))}"
+    excused = rough.proved.rounding if rough.proved else 0.0
     if entry["unbounded"] is not False and not response.unbounded:
         yield "the gain is given as unbounded, which nothing in the file proves"
     if entry["upper_bound"] is not None:
         if response.upper_bound is None:
             yield "an upper bound is given, which nothing in the file proves"
-        elif not float(entry["upper_bound"]) >= response.upper_bound * (1 - _PLATFORMS) - slack:
+        elif (
+            not float(entry["upper_bound"]) >= (1 - _PLATFORMS) * response.upper_bound - _PLATFORMS * epsilon - excused
+        ):
             yield f"the upper bound is given as {entry['upper_bound']}, but only {response.upper_bound} is proved"
     if entry["approximately_truthful"] not in (None, response.approximately_truthful, rough.approximately_truthful):
         yield "approximately_truthful is not what the witness and its bound show"
@@ -89,7 +92,7 @@ def _reads_as(summary: str, result: CheckResult) -> bool:
     if _NUMBER.sub("", summary) != _NUMBER.sub("", result.summary):
         return False
     given, true = ([float(text.rstrip(".")) for text in _NUMBER.findall(each)] for each in (summary, result.summary))
-    near = 1e-6 * result.epsilon + 3 * result.tolerance
+    near = 1e-6 * result.epsilon + min(3 * result.tolerance, 1e-9)
     return len(given) == len(true) and all(
         math.isclose(*pair, rel_tol=1e-3, abs_tol=near) for pair in zip(given, true, strict=True)
     )

@@ -38,10 +38,11 @@ class Floor(Proof):
         require(np.all(form.constants[:free] == 0) or game.pays_nothing(len(problem.members)), "messages are paid for")
         value, second = baseline.values[free], baseline.moments.second[free]
         noise, later = at(form.disturbance, free - 1), 0.0
-        if game.messages == "biased" and form.is_additive:  # a bias moves only the mean
+        only_means = problem.only_adds_a_bias and form.is_additive
+        if only_means:
             second, noise = baseline.moments.mean[free] * baseline.moments.mean[free].mT, 0 * noise
         if self.tail:
-            require(game.messages != "biased" or not form.is_additive, "a bias cannot react")
+            require(not only_means, "a bias cannot react")
             relaxation = take_rounds(Relaxation.of(baseline.staying()), slice(free, None))
             solution = relaxation.solve()
             value, later = value + solution.cost_to_go[0], relaxation.worth(solution, second)

@@ -13,6 +13,7 @@ from gametools.proofs.certificate import certify
 from gametools.proofs.limits import Limits
 from gametools.proofs.problem import Bound, Numbers, Problem, Proof, most_gained, require
 from gametools.proofs.rounds import Multipliers
+from gametools.proofs.tethered import Tethered
 
 _NEGLIGIBLE = 1e-10
 
@@ -48,8 +49,8 @@ class Split(Proof):
     name: ClassVar[str] = "certificates by sign"
     round: int
     threshold: float
-    below: "Certificate | Split"
-    above: "Certificate | Split"
+    below: "Certificate | Tethered | Split"
+    above: "Certificate | Tethered | Split"
     kind: Literal["split"] = "split"
 
     def bound(self, problem: Problem, limits: Limits | None = None) -> Bound:
@@ -112,4 +113,6 @@ def _rounding(play: Play, errors: RoundingErrors, chosen: Multipliers, slack: Ar
     is_tie[0] = slack - chosen.slack[1:].sum(axis=0) <= 8 * (errors.slopes.slope[0] + errors.slopes.curvature[0])
     moved = inner(form.leverage, form.leverage) / (form.leverage.shape[2] * form.controls) * play.slopes.energy
     stake = moved.max(axis=0) * norm(form.reward[0, ..., 1:, 1:])
-    return np.where(is_tie.all(axis=0) & (slack <= _NEGLIGIBLE * stake), slack, 0)
+    return np.where(
+        np.all(is_tie & (play.scalings == form.base[..., 0]), axis=0) & (slack <= _NEGLIGIBLE * stake), slack, 0
+    )

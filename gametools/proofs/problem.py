@@ -84,6 +84,12 @@ class Problem:
     def limits(self) -> Limits:
         return Limits.of(self.game.actions, self.game.rounds * len(self.members))
 
+    @property
+    def only_adds_a_bias(self) -> bool:
+        """Whether every allowed lie is the members' own play plus fixed vectors."""
+        is_truthful = self.profile is None or bool(np.all(self.profile[list(self.members)] == 1))
+        return self.game.messages == "biased" and is_truthful
+
     def require_fixed_scalings(self) -> None:
         # With nothing random to react to, a policy is a fixed sequence.
         is_fixed = not self.may_react or not self.engine.is_random

@@ -47,7 +47,7 @@ class Relaxation:
         gradient = joined([form.gradient, np.eye(controls, free - states)], -1)
         message = product(scaling, gradient)
         coupling = stakes.coupling @ np.eye(states, free) - stakes.stiffness @ message
-        stage = _bordered(0 * (coupling.mT @ coupling), coupling, -stakes.stiffness)
+        stage = bordered(0 * (coupling.mT @ coupling), coupling, -stakes.stiffness)
         # A message that is never sent, as by members who are never present together, gets a cost.
         is_idle = np.all(play.form.leverage == 0, axis=-2) & np.all(form.charges[..., states:, :] == 0, axis=-1)
         diagonal(stage)[..., free:] -= is_idle * (1 + norm(stage))[..., None, None]
@@ -64,10 +64,10 @@ class Relaxation:
         """What the multipliers D and Ω add to the stage."""
         constant, linear, square = map(lifted, inequality)
         on_gradient = constant * (self.gradient.mT @ definite @ self.gradient)
-        return _bordered(on_gradient, (linear * definite + skew) @ self.gradient, square * definite)
+        return bordered(on_gradient, (linear * definite + skew) @ self.gradient, square * definite)
 
     def solve(self, added: Array | float = 0) -> Solution:
-        return riccati(self.form, self.stage + added, self.inputs, self.form.controls)
+        return riccati(self.form, self.stage + added, self.inputs, self.gradient.shape[-2])
 
     def worth(self, solution: Solution, start: Array | None = None) -> float:
         """The gain that the solution bounds, from the game's start or from this E z z′."""
@@ -88,7 +88,7 @@ def fraction_work(problem: Problem) -> int:
     return game.rounds * mechanism.blocks * (inputs**3 + game.clients * inputs**2) * (1 + digits**2 // 30)
 
 
-def _bordered(corner: Array, side: Array, end: Array) -> Array:
+def bordered(corner: Array, side: Array, end: Array) -> Array:
     return joined([joined([corner, side.mT], -1), joined([side, end], -1)], -2)
 
 
@@ -107,7 +107,7 @@ class FreeMessages(Proof):
         if self.in_fractions:
             require(fraction_work(problem) <= MAX_FRACTION_WORK, "the game is too large for fractions")
             problem = dataclasses.replace(problem, numbers=FRACTIONS)
-        relaxation = Relaxation.of(problem.joint.staying(), of_means=problem.game.messages == "biased")
+        relaxation = Relaxation.of(problem.joint.staying(), of_means=problem.only_adds_a_bias)
         return self.at_most(relaxation.worth(relaxation.solve()))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError
+from gametools.engines.evaluation import checked_strategy
 from gametools.engines.exact.algebra import congruence, inner, joined, norm, trace
 from gametools.engines.exact.form import at
 from gametools.engines.exact.loop import Loop
@@ -52,6 +53,7 @@ class Runaway(Proof):
             "its strategies see different things",
         )
         try:
+            ends = checked_strategy(game, self.origin), checked_strategy(game, self.step)
             first, second = (problem.engine.play(problem.members[0], each, problem.profile) for each in ends)
         except InputError as fault:
             raise Refusal(str(fault)) from None

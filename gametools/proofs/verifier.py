@@ -22,6 +22,7 @@ from gametools.proofs.polynomial import Polynomial
 from gametools.proofs.problem import Bound, Problem, Proof, require
 from gametools.proofs.refusal import Refusal
 from gametools.proofs.relaxation import FreeMessages, PricedScalings
+from gametools.proofs.tethered import Tethered
 from gametools.proofs.unbounded import LeadingTerm, Runaway
 
 
@@ -41,6 +42,7 @@ class ConvexBound(Proof):
 AnyProof = Annotated[
     Certificate
     | Split
+    | Tethered
     | FreeMessages
     | PricedScalings
     | Floor

@@ -15,6 +15,7 @@ from gametools.proofs.problem import Bound
 
 CLOSED_SHARE = 0.01
 _BEST_SHARE = 1e-6
+_EXCUSED_SHARE = 1e-9
 NO_CHANGE = Comparison(
     gain=0.0, gain_interval=None, reward_gain=0.0, payment_change=0.0, max_distortion=0.0, tolerance=0.0
 )
@@ -80,16 +81,22 @@ class Response(Comparison, Result):
         return Report(f"{headline}; {self.limit_clause()}.", (response_table((self,)),))
 
 
-def tolerance_of(comparison: Comparison, proved: Bound | None, epsilon: float) -> float:
+def rounding_of(comparison: Comparison, proved: Bound | None, epsilon: float) -> float:
     """At ε = 0, a bound that only reflects rounding counts as 0."""
-    return comparison.tolerance + (0.0 if proved is None or comparison.gain or epsilon else proved.rounding)
+    return 0.0 if proved is None or comparison.gain or epsilon else proved.rounding
+
+
+def is_within(bound: float, comparison: Comparison, proved: Bound | None, epsilon: float) -> bool:
+    """Whether the bound is at most ε but for rounding. A wild witness's own tolerance must not excuse more."""
+    excused = min(2 * comparison.tolerance, _EXCUSED_SHARE * epsilon)
+    return bound <= epsilon + excused + rounding_of(comparison, proved, epsilon)
 
 
 def response_of(
     game: Game, members: Group, utilities: Array, witness: Strategy, comparison: Comparison, proved: Bound | None
 ) -> Response:
     """``utilities`` are everyone's before the deviation."""
-    tolerance, gain = tolerance_of(comparison, proved, game.epsilon), comparison.gain
+    tolerance, gain = comparison.tolerance + rounding_of(comparison, proved, game.epsilon), comparison.gain
     unbounded = proved is not None and proved.value == math.inf
     bound = None if proved is None or unbounded else proved.value
     is_exact = comparison.gain_interval is None

@@ -101,9 +101,9 @@ class Assembly:
         if self.game.score is not None:
             return self._score_payments(paying)
         if self.game.rule == "audited-groves":
-            start, corner = mechanism.start, np.eye(self.states, 1) * np.eye(1, self.states)
-            before = start.mT @ mechanism.losses @ start / mechanism.frame.unit / mechanism.frame.unit
-            final = self._sum(paying, audited_payments(mechanism.losses - before * corner, axis=0)[None])
+            at_start = np.eye(self.states) - mechanism.part("theta")[0].T @ mechanism.moved
+            changes = mechanism.losses - at_start.mT @ mechanism.losses @ at_start
+            final = self._sum(paying, audited_payments(changes, axis=0)[None])
         else:
             charges = added(self._charge(payer, case) for payer in payers.T for case in self.cases)
         return charges, final
@@ -246,8 +246,7 @@ class Assembly:
     def _reports(self) -> list[Array]:
         """The score rule's r^j without the outsiders' noise, as maps of w."""
         mechanism, everyone = self.mechanism, np.eye(self.game.clients)
-        theta = mechanism.part("theta")[0]
-        moved = (theta - theta @ mechanism.start * np.eye(1, self.states) / mechanism.frame.unit) @ self.padding
+        moved = mechanism.moved @ self.padding
         units = lifted(mechanism.units[:, None])
         messages = (self._mixed(np.tile(alone, (len(self.rows), 1)), self.cases[0]) for alone in everyone)
         return [sent / units - own @ moved for sent, own in zip(messages, mechanism.score.curvature, strict=True)]

@@ -145,6 +145,12 @@ class Mechanism:
         return moved + self.frame.unit * np.eye(self.states, 1)
 
     @cached_property
+    def moved(self) -> Array:
+        """θ − θ_1 as a map of the state."""
+        theta = self.part("theta")[0]
+        return theta - theta @ self.start * np.eye(1, self.states) / self.frame.unit
+
+    @cached_property
     def score(self) -> ScoreRule:
         rule, exactly = self.game.score, self.numbers.exactly
         assert rule is not None

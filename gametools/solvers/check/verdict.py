@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from gametools.solvers.response import Response
+from gametools.solvers.response import Response, is_within
 
 EXIT_CODES = {"certified": 0, "violated": 1, "no-violation-found": 3, "inconclusive": 4}
 
@@ -51,7 +51,11 @@ def judge(responses: Sequence[Response], epsilon: float, *, is_complete: bool = 
         return Judgement(
             "violated", worst, tolerance if least_gain(worst) > epsilon + tolerance else worst.tolerance, too_coarse
         )
-    if is_complete and not too_coarse and not above(_bound):
+    if (
+        is_complete
+        and not too_coarse
+        and all(is_within(_bound(each), each, each.proved, epsilon) for each in responses)
+    ):
         return Judgement("certified", max(responses, key=_bound), tolerance, too_coarse)
     if doubtful := above(_most_gain):
         return Judgement("inconclusive", max(doubtful, key=_most_gain), tolerance, too_coarse)

@@ -11,7 +11,7 @@ from gametools.engines.interface import Comparison
 from gametools.game.strategy import Strategy
 from gametools.proofs.problem import Bound, Problem, Proof
 from gametools.proofs.verifier import attempt
-from gametools.solvers.response import NO_CHANGE, tolerance_of
+from gametools.solvers.response import NO_CHANGE, is_within, rounding_of
 
 CLOSE_SHARE = 0.009
 """Work on a bracket stops once it is this narrow, as a share of the larger of the gain and ε."""
@@ -54,7 +54,7 @@ class Bracket:
 
     @property
     def tolerance(self) -> float:
-        return tolerance_of(self.comparison, self.proved, self.problem.game.epsilon)
+        return self.comparison.tolerance + rounding_of(self.comparison, self.proved, self.problem.game.epsilon)
 
     @property
     def target(self) -> float:
@@ -71,7 +71,9 @@ class Bracket:
     @property
     def is_undecided(self) -> bool:
         """Neither the witness nor the bound settles whether the best gain exceeds ε."""
-        return not self.unbounded and self.sure_gain <= self.problem.game.epsilon < self.bound - self.tolerance
+        epsilon = self.problem.game.epsilon
+        is_open = self.sure_gain <= epsilon and not is_within(self.bound, self.comparison, self.proved, epsilon)
+        return is_open and not self.unbounded
 
     def offer_witness(self, lie: Array | Strategy, comparison: Comparison) -> bool:
         """Keep a deviation if it is better by more than rounding could explain."""

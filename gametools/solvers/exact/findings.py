@@ -23,7 +23,7 @@ from gametools.solvers.exact.branching import branch
 from gametools.solvers.exact.constant import bound_constants, search_constants
 from gametools.solvers.exact.messages import settle_messages
 from gametools.solvers.exact.open_loop import settle
-from gametools.solvers.exact.priced import bound_by_even_prices, bound_by_program
+from gametools.solvers.exact.priced import bound_by_even_prices, bound_by_program, bound_by_tether
 from gametools.solvers.exact.restarts import restart
 from gametools.solvers.response import Findings, Group, response_of
 
@@ -54,6 +54,11 @@ def _branch(bracket: Bracket) -> None:
     branch(bracket, work.most_leaves(bracket.problem, budget))
 
 
+def _can_tether(problem: Problem) -> bool:
+    is_noisy = problem.game.population.noise_std[list(problem.members)].all()
+    return bool(is_noisy) and problem.engine.mechanism.messages.tensor is None
+
+
 def _is_alone(problem: Problem) -> bool:
     return len(problem.members) == 1
 
@@ -64,6 +69,9 @@ _COUPLED = _Step(
 _SIGNS = _Step("Proving each sign apart", _branch, work.of_branching, lambda each: each.game.actions.hollow)
 _RESTARTS = _Step("Searching from more starts", restart, work.of_restarts)
 _PROGRAM = _Step("Optimising the multipliers", bound_by_program, work.of_program, _is_alone)
+_TETHER = _Step(
+    "Optimising the tethered bound", partial(bound_by_tether, tethers=(1.0, 0.5, 0.0)), work.of_program, _can_tether
+)
 _EVEN_PRICES = _Step("Bounding the rest roughly", bound_by_even_prices, work.of_even_prices)
 _POLYNOMIAL = _Step("Bounding the constant scalings", bound_constants, work.of_polynomial, _is_alone)
 
@@ -135,7 +143,7 @@ class _Run:
             before = [bracket.gain for bracket in brackets]
             self.narrow(brackets, _RESTARTS)
             self.narrow([each for each, gain in zip(brackets, before, strict=True) if each.gain > gain], _SIGNS)
-            self.narrow(brackets, _PROGRAM, _EVEN_PRICES)
+            self.narrow(brackets, _TETHER, _PROGRAM, _EVEN_PRICES)
         return brackets
 
     def constant(self) -> list[Bracket]:

@@ -10,7 +10,7 @@ from gametools.engines.exact.algebra import lifted, norm, solve, trace
 from gametools.engines.exact.form import at
 from gametools.engines.exact.mechanism import Mechanism
 from gametools.engines.exact.play import Play
-from gametools.game.feedback import READINGS, Feedback, from_blocks
+from gametools.game.feedback import READINGS, Feedback, attendances, from_blocks
 from gametools.game.strategy import Strategy
 from gametools.proofs.problem import Problem
 from gametools.proofs.relaxation import FreeMessages, Relaxation
@@ -49,8 +49,9 @@ def _as_bias(problem: Problem, play: Play, control: _Control, kick: float) -> St
         added.append(control.on_state[t] @ mean + kick * control.kick[t])
         mean = at(play.loop.transition, t) @ mean + at(form.leverage, t) @ added[-1]
     biases = from_blocks(np.array(added)[:, 0, ..., 0], len(problem.members)) / form.message_scale
-    truth = np.ones(form.rounds)
-    return Strategy.joint(problem.members, [Strategy.of(truth, bias=bias) for bias in biases.swapaxes(0, 1)])
+    rows = zip(form.base[:, 0].T, biases.swapaxes(0, 1), strict=True)
+    is_free = problem.game.messages == "any"
+    return Strategy.joint(problem.members, [Strategy.of(row if is_free else row**0, bias=bias) for row, bias in rows])
 
 
 def _as_feedback(problem: Problem, on_state: Array, on_gradient: Array) -> Strategy:
@@ -63,6 +64,9 @@ def _as_feedback(problem: Problem, on_state: Array, on_gradient: Array) -> Strat
         known = on_state[..., : 1 + mechanism.width * sum(mechanism.memory[name] for name in reads)]
         maps = known @ np.linalg.inv(mechanism.readings(reads)[..., : known.shape[-1]]) / mechanism.message_scale
         by_presence = on_state.shape[-2] > mechanism.width * len(problem.members)
+        sizes = [mechanism.width * len(present) for present in attendances(len(problem.members), by_presence)]
+        cases = np.repeat(np.arange(len(sizes)), sizes)
+        on_gradient = on_gradient * (cases[:, None] == cases)  # the rest is rounding
         feedback = Feedback(
             reads=reads, on_state=nested(maps[:, 0]), on_gradient=nested(on_gradient[:, 0]), by_presence=by_presence
         )

@@ -1,18 +1,18 @@
 """The multiplier bound: it covers adaptive scalings, and fixed ones where no certificate goes through."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.engines.exact.algebra import diagonal
 from gametools.proofs.limits import Limits
-from gametools.proofs.problem import Problem
+from gametools.proofs.problem import Problem, Proof
 from gametools.proofs.relaxation import PricedScalings
 from gametools.proofs.verifier import attempt
 from gametools.solvers.exact.bracket import Bracket
 from gametools.solvers.exact.restarts import climb, settle_best_of
-from gametools.solvers.exact.semidefinite import propose
+from gametools.solvers.exact.semidefinite import Proposal, propose_prices, propose_tether
 
 _PRICE_SHARES = (0.0, 0.5, 0.8, 0.95, 1.0)
 _DRAWS = 8
@@ -24,7 +24,7 @@ def own_prices(problem: Problem) -> Array:
     return np.maximum(form.constants * diagonal(form.charges)[..., form.states :].min(axis=(-2, -1)), 0)[:, 0]
 
 
-def _offer_line(bracket: Bracket, proofs: Iterable[PricedScalings]) -> None:
+def _offer_line(bracket: Bracket, proofs: Iterable[Proof]) -> None:
     """The bound is convex along a line of multipliers, so the first rise ends the search."""
     least = np.inf
     for proof in proofs:
@@ -44,9 +44,23 @@ def bound_by_even_prices(bracket: Bracket) -> None:
 
 
 def bound_by_program(bracket: Bracket, *, search: bool = True) -> None:
-    """Around the witness. The relaxed strategy also gives the search some of its best starts."""
     problem = bracket.problem.coupled
-    proposal = propose(problem.baseline.play(bracket.scalings[:, None]), problem.limits)
+    _offer_proposal(bracket, propose_prices(problem.baseline.play(bracket.scalings[:, None]), problem.limits), search)
+
+
+def bound_by_tether(bracket: Bracket, tethers: Sequence[float]) -> None:
+    """The firmest tether that proves anything is usually the best."""
+    problem = bracket.problem.coupled
+    for tether in tethers:
+        proposal = propose_tether(problem.baseline.play(bracket.scalings[:, None]), problem.limits, tether)
+        _offer_proposal(bracket, proposal, search=tether == tethers[-1])
+        if not bracket.needs_work:
+            return
+
+
+def _offer_proposal(bracket: Bracket, proposal: Proposal | None, search: bool) -> None:
+    """The relaxed strategy also gives the search some of its best starts."""
+    problem = bracket.problem
     if proposal is None:
         return
     _offer_line(bracket, proposal.candidates())
