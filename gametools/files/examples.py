@@ -1,4 +1,4 @@
-"""The scenarios that ship with the package."""
+"""The scenarios, games and derivations that ship with the package."""
 
 import os
 import tomllib
@@ -11,6 +11,7 @@ from gametools.base.report import Report, Table
 from gametools.base.result import Result
 
 _FOLDER = Path(__file__).parent / "bundled"
+_GAMES = Path(__file__).parents[1] / "symbolic" / "games"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,21 +22,35 @@ class Example:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Examples(Result):
+    """``examples`` are the scenarios, ``games`` are for `derive`, and ``derivations`` are for `steps`."""
+
     examples: tuple[Example, ...]
+    games: tuple[Example, ...] = ()
+    derivations: tuple[Example, ...] = ()
     copied: tuple[str, ...] = ()
 
     def report(self) -> Report:
         if self.copied:
             return Report(f"Wrote {', '.join(self.copied)}.")
-        rows = tuple((example.name, example.summary) for example in self.examples)
+        kinds = {
+            "": self.examples,
+            "Games: copy one, then `gametools derive NAME.toml`": self.games,
+            "Derivations: `gametools steps NAME`": self.derivations,
+        }
+        rows = {title: tuple((each.name, each.summary) for each in kind) for title, kind in kinds.items()}
         return Report(
             "Check one with `gametools check NAME`, or copy it with `gametools examples NAME`.",
-            (Table(("name", "what it shows"), rows),),
+            tuple(Table(("name", "what it shows"), own, title) for title, own in rows.items()),
         )
 
 
 def _bundled() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
+
+
+def derivations() -> dict[str, Path]:
+    """The bundled LaTeX files, by name."""
+    return {path.stem: path for path in sorted(_FOLDER.glob("*.tex"))}
 
 
 def find_scenario(source: str | os.PathLike[str]) -> Path:
@@ -50,30 +65,32 @@ def find_scenario(source: str | os.PathLike[str]) -> Path:
 
 
 def examples(*names: str, out: str | os.PathLike[str] | None = None) -> Examples:
-    """List the bundled scenarios, or copy some with their data.
+    """List the bundled scenarios, games and derivations, or copy some with their data.
 
     Parameters
     ----------
     names
-        The scenarios to copy. With none, and no ``out``, they are all listed.
+        Those to copy. With none, and no ``out``, they are all listed.
     out
         The folder to copy to; by default the current one. A file that differs is never overwritten.
     """
-    bundled = _bundled()
+    kinds = [_bundled(), {f"{path.stem}-game": path for path in sorted(_GAMES.glob("*.toml"))}, derivations()]
+    bundled = {name: path for kind in kinds for name, path in kind.items()}
     for name in names:
         if name not in bundled:
-            raise InputError(f"There is no bundled scenario {name!r}. {suggest(name, bundled)}")
+            raise InputError(f"There is no bundled example {name!r}. {suggest(name, bundled)}")
     texts = {name: bundled[name].read_text("utf-8") for name in names or bundled}
-    chosen = tuple(Example(name=name, summary=text.partition("\n")[0].lstrip("# ")) for name, text in texts.items())
-    if not names and out is None:
-        return Examples(examples=chosen)
-    sources = [bundled[name] for name in texts]
-    tables = (_FOLDER / tomllib.loads(text)["clients"].get("data", "") for text in texts.values())
-    sources += [table for table in tables if table.is_file()]
-    copies = {Path(out or "") / source.name: source.read_bytes() for source in sources}
+    chosen = [Example(name=name, summary=text.partition("\n")[0].lstrip("#% ")) for name, text in texts.items()]
+    scenarios, games, proofs = (tuple(each for each in chosen if each.name in kind) for kind in kinds)
+    copies: dict[Path, bytes] = {}
+    if names or out is not None:
+        sources = {name + bundled[name].suffix: bundled[name] for name in texts}
+        tables = (_FOLDER / tomllib.loads(texts[each.name])["clients"].get("data", "") for each in scenarios)
+        sources |= {table.name: table for table in tables if table.is_file()}
+        copies = {Path(out or "") / name: source.read_bytes() for name, source in sources.items()}
     for target, content in copies.items():
         if os.path.exists(target) and not (target.is_file() and target.read_bytes() == content):
             raise InputError(f"{target} already exists and differs. Move it, or choose another folder with --out.")
     for target, content in copies.items():
         write_atomically(target, content)
-    return Examples(examples=chosen, copied=tuple(map(str, copies)))
+    return Examples(examples=scenarios, games=games, derivations=proofs, copied=tuple(map(str, copies)))

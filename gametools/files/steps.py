@@ -7,10 +7,10 @@ from pathlib import Path
 
 from gametools.base.disk import read_text
 from gametools.base.errors import InputError, suggest
+from gametools.files.examples import derivations
 from gametools.symbolic.steps.check import MAX_CHARACTERS, check_steps
 from gametools.symbolic.steps.result import Steps
 
-_BUNDLED = Path(__file__).parent / "bundled"
 _RELATION = re.compile(r"[=<>≤≥\n]|\\[lgn]eq?(?![a-zA-Z])")
 
 
@@ -38,7 +38,7 @@ def steps(source: str | os.PathLike[str], given: str | Iterable[str] | None = ()
 
 
 def _text_of(source: str | os.PathLike[str]) -> str:
-    name, bundled = os.fspath(source), {path.stem: path for path in sorted(_BUNDLED.glob("*.tex"))}
+    name, bundled = os.fspath(source), derivations()
     if name.lower() in bundled and not os.path.isfile(name):
         return bundled[name.lower()].read_text("utf-8")
     if os.path.exists(name):

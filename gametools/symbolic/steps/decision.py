@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from gametools.symbolic.steps.proving.algebra import Unsupported
 from gametools.symbolic.steps.proving.normal import Undefined
-from gametools.symbolic.steps.proving.prover import QUICK, THOROUGH, Prover
+from gametools.symbolic.steps.proving.prover import QUICK, THOROUGH, Prover, proves_by_induction
 from gametools.symbolic.steps.reading.problem import Problem
 from gametools.symbolic.steps.refuting.description import describe
 from gametools.symbolic.steps.refuting.search import Refuter, has_open_field
@@ -38,7 +38,7 @@ def decide(problems: list[Problem]) -> Decision:
     if found is not None:
         values, sides = describe(*found)
         return Decision("refuted", sides, values)
-    if prover and prover.proves(THOROUGH):
+    if prover and (proves_by_induction(problem) or Prover(problem).proves(THOROUGH)):
         return Decision("proved")
     if prover and has_open_field(problem):
         return Decision(

@@ -17,7 +17,7 @@ from gametools.symbolic.steps.proving.algebra import ONE, Atom, Monomial, Poly
 from gametools.symbolic.steps.proving.encoding import Fact, Query, connected, reach
 from gametools.symbolic.steps.proving.factoring import Ring
 
-_MAX_CASES = 6
+_MAX_CASES = 8
 _Point = dict[Atom, Fraction]
 
 
@@ -77,6 +77,15 @@ def _at(poly: Poly, point: _Point) -> float:
     return sum(float(c) * prod(float(point[each]) ** e for each, e in monomial) for monomial, c in poly.terms.items())
 
 
+def _intricacy(poly: Poly) -> float:
+    """A mix of facts with few parameters is the likeliest to hold for all their values."""
+    return (
+        (len(poly.terms) / len(poly.rows)) ** 2
+        * 4.0 ** sum(each.is_parameter for each in poly.atoms)
+        / len(poly.rows) ** 0.5
+    )
+
+
 def _support(goal: Fact, columns: list[Fact], point: _Point) -> list[Fact] | None:
     """The facts in one mix that works at ``point``."""
     import numpy as np
@@ -89,7 +98,7 @@ def _support(goal: Fact, columns: list[Fact], point: _Point) -> list[Fact] | Non
         for row, coefficient in fact.poly.rows.items():
             matrix[rows[row], place] = sign * _at(coefficient, point)
     matrix /= np.maximum(abs(matrix).max(axis=0), 1e-9)
-    costs = [-1e3 if fact.relation == goal.relation == ">" else len(fact.poly.rows) ** -0.5 for fact, _ in signed]
+    costs = [-1e5 if fact.relation == goal.relation == ">" else _intricacy(fact.poly) for fact, _ in signed]
     result = linprog(costs, A_eq=matrix[:, :-1], b_eq=matrix[:, -1], method="highs-ds", options={"maxiter": 5_000})
     if result.status != 0 or result.x is None:
         return None

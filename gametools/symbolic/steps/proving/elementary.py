@@ -39,6 +39,7 @@ def _exponentials(exps: list[_Pair], logs: list[_Pair], normal: Normaliser) -> I
         if (u - v).is_parameter and holds(Fact(u - v, "distinct")):
             yield Fact(up - down * (u - v + 1), ">")
     for (u, first), (v, second) in combinations_with_replacement(curve[1:], 2):
+        yield from (Fact(first * second - u - v - 1), Fact(first * second * (u + v - 1) + 1))
         for w, third in curve:
             if u + v == w or first * second == third:
                 yield from (Fact(u + v - w, "="), Fact(first * second - third, "="))
@@ -55,6 +56,8 @@ def _exponentials(exps: list[_Pair], logs: list[_Pair], normal: Normaliser) -> I
         if holds(Fact(ONE - u)):
             yield Fact(u * u + u + 1 - value)
     for log, w in logs:
+        roots = [Poly.of(each) for each in normal.scalars.made if each.kind == "root" and each.parts[0] == w]
+        yield from (fact for root in roots for fact in (Fact(root * 2 - 2 - log), Fact(root * log - root * 2 + 2)))
         if w.constant is not None and Fraction(1, 20) <= w.constant <= 20:
             ratio = (w.constant - 1) / (w.constant + 1)
             series = 2 * sum(ratio ** (2 * k + 1) / (2 * k + 1) for k in range(12))

@@ -4,7 +4,7 @@ A fact that holds pointwise may be multiplied by a term that is not negative, su
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import combinations, islice
+from itertools import combinations, combinations_with_replacement, islice
 
 from gametools.symbolic.steps.proving import squares
 from gametools.symbolic.steps.proving.algebra import Atom, Poly, Unsupported, term
@@ -27,7 +27,8 @@ class Evidence:
         self.facts: dict[Fact, None] = {}
         self.hypotheses: list[Fact] = []
         self._done: set[Fact] = set()
-        self.weights = self._weights()
+        self.factors = self._factors()
+        self.weights = [each for each in self.factors if normal.holds(Fact(each))][:_MAX_WEIGHTS]
         self.vectors: list[Poly] = []
         self.has_ends = bool(series_facts(goal.atoms, normal))
 
@@ -54,6 +55,7 @@ class Evidence:
         for other, row in pivots[:_MAX_PIVOTS]:
             self._square(squares.completing(squares.eliminate(goal, other, row)))
         self._add(self._cauchy_schwarz())
+        self._add(self._products())
         yield self._gathered()
         pairs = [pair for pair in combinations(self.vectors, 2) if squares.same_space(*pair)]
         pairs.sort(key=lambda pair: len(pair[0].terms) + len(pair[1].terms))
@@ -95,8 +97,9 @@ class Evidence:
             yield fact
             return
         weak = fact.relation.replace(">=", ">").replace(">", ">=")
-        indexed = fact.poly.free & {index for weight in self.weights for index in weight.free}
-        variants = [fact, *(Fact(fact.poly * w, weak) for w in self.weights if indexed & w.free or w.is_random)]
+        weights = self.factors[: 2 * _MAX_WEIGHTS] if fact.relation == "=" else self.weights
+        fitting = (w for w in weights if w.free & fact.poly.free or (w.is_random and fact.poly.is_random))
+        variants = [fact, *(Fact(fact.poly * weight, weak) for weight in fitting)]
         for poly, relation in variants:
             levels = [poly]
             if poly.is_random:
@@ -123,8 +126,8 @@ class Evidence:
                 one = substitute(poly, {last: other})
                 waiting += [(Fact(one, relation), rest), (Fact(whole - one, weak), rest)]
 
-    def _weights(self) -> list[Poly]:
-        """The numbers, never negative, that multiply terms under the goal's sums or expectations."""
+    def _factors(self) -> list[Poly]:
+        """The numbers that multiply terms under the goal's sums or expectations."""
         found: dict[Poly, None] = {}
         for whole in self.goal.atoms:
             indices, body = opened(((whole, 1),), lambda _: True, self.goal.free)
@@ -133,7 +136,18 @@ class Evidence:
                     own = term(f for f in monomial if f[0].is_parameter and f[0].free == {old} and f[0].kind != "delta")
                     own = substitute(own, {old: unused("g", old.span, ())})
                     found |= dict.fromkeys([own, *map(Poly.of, own.atoms)] if own.atoms else [])
-        return [weight for weight in found if self.normal.holds(Fact(weight))][:_MAX_WEIGHTS]
+                inside = (f for mean, _ in monomial if mean.kind == "expect" for m in mean.parts[0].terms for f in m)
+                found |= dict.fromkeys(term([(a, e // abs(e))]) for a, e in inside if a.kind == "entry" and not a.free)
+        return list(found)
+
+    def _products(self) -> Iterator[Fact]:
+        """Products of two simple bounds on random or indexed numbers, at the same index and at different ones."""
+        bounds = [*(fact.poly for fact in self.givens if fact.relation in (">=", ">")), *self.weights]
+        simple = [p for p in dict.fromkeys(bounds) if len(p.terms) <= 2 and (p.is_random or squares.generic_indices(p))]
+        for first, second in combinations_with_replacement(simple[:8], 2):
+            yield Fact(first * second)
+            for old in squares.generic_indices(second)[:1]:
+                yield Fact(first * substitute(second, {old: unused("g", old.span, first.free | second.free)}))
 
     def _components(self, equations: list[Fact], leaves: list[Poly]) -> Iterator[Fact]:
         """An equation between vectors, along each vector in sight."""

@@ -151,7 +151,7 @@ class Normaliser:
             return place.values[node.value.stem]
         name = self.scope.name(node.value, place.values)
         self.seen.members |= dict.fromkeys(slot for slot in name.parts[1] if not slot.free)
-        for definition in self.scope.problem.definitions:
+        for definition in self.scope.definitions:
             if (values := self.scope.match(definition.args[0].value, name)) is not None:
                 return self.value(definition.args[1], Place(values, is_given=True))
         return self.scope.entry(name, node.shape)

@@ -1,6 +1,7 @@
 """Prove a step from its givens. The givens' consistency is not looked at here."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import product
 
 from gametools.symbolic.steps.proving import squares, sums
@@ -10,12 +11,14 @@ from gametools.symbolic.steps.proving.elementary import elementary_facts
 from gametools.symbolic.steps.proving.encoding import Fact, Query, connected, is_sum_of_nonnegatives, reach
 from gametools.symbolic.steps.proving.evidence import Evidence
 from gametools.symbolic.steps.proving.hypotheses import RELATIONS, given_facts, oriented, relations_of
+from gametools.symbolic.steps.proving.induction import inductions
 from gametools.symbolic.steps.proving.normal import Normaliser, Place, Seen, Undefined
 from gametools.symbolic.steps.proving.scope import Scope
 from gametools.symbolic.steps.reading.printing import slot_text
 from gametools.symbolic.steps.reading.problem import Problem
+from gametools.symbolic.steps.reading.tree import Node, Symbol
 
-QUICK, THOROUGH = 1, 3
+QUICK, THOROUGH = 2, 3
 """Efforts: how many stages of facts are tried."""
 _MAX_VARIABLES = 16
 
@@ -39,7 +42,7 @@ class Prover:
     def assume(self, fact: Fact) -> None:
         self.givens[fact] = None
 
-    def _read_counts(self, relations: list) -> None:
+    def _read_counts(self, relations: list[Node]) -> None:
         """Show first that no range is empty: all that is said of a generic index rests on it."""
         for size in self.problem.dimensions:
             self.assume(Fact(self.scope.slot(((size, 1), ("", -1)), {})))
@@ -52,9 +55,9 @@ class Prover:
             if not self.holds(Fact(sums.length(self.scope.span((first, last))) - 1)):
                 raise Undefined(rf"{slot_text(last)} \ge {slot_text(first)}")
 
-    def _read_givens(self, relations: list) -> None:
+    def _read_givens(self, relations: list[Node]) -> None:
         problem = self.problem
-        slots = {slot for node in problem.nodes if node.op == "name" for slot in node.value.slots}
+        slots = {slot for node in problem.nodes if isinstance(node.value, Symbol) for slot in node.value.slots}
         fixed = [slot for slot in sorted(slots) if not problem.ranges.keys() & dict(slot)]
         particular = [self.scope.slot(slot, {}) + shift for slot in fixed for shift in (0, -1)]
         particular = [*(value for values in self._step_values() for value in values.values()), *particular]
@@ -97,7 +100,7 @@ class Prover:
         if not answer and known != 2 * len(self.givens) + self._is_busy:
             answer = self._is_plain(fact) or self._follows(fact, self._about_numbers(fact), 0.5)
             if not answer and not fact.poly.is_parameter and not self._is_busy:
-                answer = self._search(fact, QUICK, depth=0)
+                answer = self._search(fact, 1, depth=0)
             self._answers[fact] = answer, 2 * len(self.givens) + self._is_busy
         return answer
 
@@ -176,6 +179,15 @@ class Prover:
         for span in squares.spans_in(poly):
             if found := squares.summand(poly, span, self.normal):
                 yield [Fact(found[1], relation)]
+
+
+def proves_by_induction(problem: Problem) -> bool:
+    """Whether induction on a sum's limit proves the step of ``problem``, which a `Prover` has accepted."""
+    for cases in inductions(problem):
+        with suppress(Undefined, Unsupported):
+            if all(Prover(case).proves(QUICK) for case in cases):
+                return True
+    return False
 
 
 def _neighbourhoods(goal: Poly, facts: list[Fact]) -> Iterator[list[Fact]]:

@@ -29,6 +29,11 @@ class Scope:
         points = [(n.value, n.args[0]) for n in problem.nodes if n.op in ("call", "gradient", "projection")]
         points += [(given.subjects[0], given.terms[0]) for given in problem.of_kind("minimizer")]
         self.domains = {function.stem: point.shape[0] for function, point in points}
+        # A name that is independent of others, or conditioned on, stays a name: its definition is only an equation.
+        kept = problem.conditioned + [name for given in problem.of_kind("independent") for name in given.subjects]
+        self.definitions = [
+            d for d in problem.definitions if not any(problem.overlap(d.args[0].value, k) for k in kept)
+        ]
         declared = [Node("name", value=name) for given in problem.of_kind("integer") for name in given.subjects]
         plain = [node.value for node in declared if not problem.free_indices(node)]
         self.integers = {self.entry(self.name(each, {}), ("1", "1")).atoms[0] for each in plain}
@@ -108,9 +113,6 @@ class Scope:
         """The random names that an expectation is conditioned on. A σ-field is one, with the names known to it."""
         names = []
         for node in nodes:
-            defined = node.op == "name" and any(
-                self.problem.overlap(node.value, d.args[0].value) for d in self.problem.definitions
-            )
             if node.op == "field":
                 names.append(atom("random", node.value.stem, tuple(self.slot(s, values) for s in node.value.slots)))
                 known = [
@@ -119,7 +121,7 @@ class Scope:
                     if {*s.letters} & self.problem.ranges.keys() <= {*node.value.letters}
                 ]
                 names += [self.name(symbol, values) for symbol in known]
-            elif node.op == "name" and not defined:
+            elif node.op == "name":
                 names.append(self.name(node.value, values))
             else:
                 raise Unsupported(f"it conditions on {latex(node)}, which is not a plain name")

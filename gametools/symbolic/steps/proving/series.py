@@ -23,9 +23,10 @@ def series_facts(atoms: Iterable[Atom], normal: Normaliser) -> list[Fact]:
         indices, body = opened(((each, 1),), lambda _: True)
         series += [(each, t, total({*indices} - {t}, body)) for t in indices if t.kind == "index"]
     facts = [fact for each in series for fact in _closed_form(*each, normal)]
-    spans = {t.span for _, t, _ in series}
-    moving = [each for each in series if len(spans) > 1 or _is_shifted(each[2], each[1])]
-    pairs = [(a, b) for a, b in permutations(series, 2) if a in moving and a[0] is not b[0]]
+    alike: dict[tuple[str, ...], list[_Series]] = {}
+    for each in series:
+        alike.setdefault(_outline(each[2]), []).append(each)
+    pairs = (pair for group in alike.values() for pair in permutations(group, 2) if pair[0][0] is not pair[1][0])
     return facts + [fact for first, second in pairs for fact in _shifted(first, second, normal)]
 
 
@@ -41,8 +42,10 @@ def _inside(poly: Poly) -> Iterator[Poly]:
             waiting += part.parts if isinstance(part, Atom) else part
 
 
-def _is_shifted(body: Poly, t: Atom) -> bool:
-    return any(((t, 1),) in poly.terms and len(poly.terms) > 1 for poly in _inside(body))
+def _outline(body: Poly) -> tuple[str, ...]:
+    """What no shift of an index changes: the names and operations in ``body``."""
+    atoms = (each for poly in _inside(body) for each in poly.atoms if each.kind not in ("index", "inverse"))
+    return tuple(sorted(each.parts[0].parts[0] if each.kind == "entry" else each.kind for each in atoms))
 
 
 def _is_partial(body: Poly) -> bool:

@@ -99,6 +99,8 @@ def _in_atom(old: Atom, pairs: tuple[tuple[Atom, Poly], ...]) -> Poly:
         return delta(*parts)
     if old.kind == "entry" and parts[2:] == ("symmetric",):
         parts = (parts[0], tuple(sorted(parts[1])), "symmetric")
+    if old.kind == "inverse" and parts[0].lone is not None and parts[0].lone.kind in ("index", "entry"):
+        return term([(parts[0].lone, -1)])
     if old.kind == "inverse" and parts[0].constant:
         return Poly.of(1 / parts[0].constant)
     return Poly.of(atom(old.kind, *parts))

@@ -14,7 +14,7 @@ from gametools.symbolic.steps.reading.parser import parse
 from gametools.symbolic.steps.reading.printing import latex
 from gametools.symbolic.steps.reading.problem import IMPLIED, Problem, pose
 from gametools.symbolic.steps.reading.tokens import Token, Unreadable
-from gametools.symbolic.steps.reading.tree import Given, Node
+from gametools.symbolic.steps.reading.tree import Given, Node, named
 
 MAX_STEPS = 2_000
 MAX_GIVENS = 300
@@ -47,11 +47,9 @@ class Unposed:
     def notes(self, problem: Problem) -> Iterator[str]:
         """What a reader of the verdict should know of how ``problem`` was posed."""
         assert problem.step
-        stated = [given.terms for given in problem.givens if given.source != IMPLIED]
+        stated = [given.terms[0].args[0] for given in problem.of_kind("relation") if given.source != IMPLIED]
         for given in problem.givens:
-            if given.source == IMPLIED and not any(
-                terms and terms[0].args[:1] == given.terms[0].args[:1] for terms in stated
-            ):
+            if given.source == IMPLIED and given.terms[0].args[0] not in (named("N"), *stated):
                 yield f"No sum or family is empty: {latex(given.terms[0])} is taken for granted"
         if any(n.op in ("expect", "variance") and not problem.is_random(n.args[0]) for n in problem.step.walk()):
             yield "An expectation has nothing random in it. A name is fixed unless a given says `X random`"

@@ -95,10 +95,16 @@ class Problem:
         return found
 
     @cached_property
+    def conditioned(self) -> list[Symbol]:
+        """The names that an expectation is conditioned on, or that a σ-field holds."""
+        conditions = (each for node in self.nodes if node.op in ("expect", "variance") for each in node.args[1:])
+        known = (subject for given in self.of_kind("measurable") for subject in given.subjects)
+        return [*known, *(symbol for condition in conditions for symbol in condition.symbols())]
+
+    @cached_property
     def kept_apart(self) -> list[Symbol]:
         """The names that are independent of others or conditioned on, with those that they are defined by."""
-        found = [subject for given in self.of_kind("independent", "measurable") for subject in given.subjects]
-        found += [s for n in self.nodes if n.op in ("expect", "variance") for c in n.args[1:] for s in c.symbols()]
+        found = self.conditioned + [subject for given in self.of_kind("independent") for subject in given.subjects]
         for _ in self.definitions:
             reached = [d for d in self.definitions if any(self.overlap(d.args[0].value, name) for name in found)]
             found = list({*found, *(symbol for definition in reached for symbol in definition.args[1].symbols())})

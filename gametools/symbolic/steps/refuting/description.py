@@ -1,5 +1,6 @@
 """A counterexample in words and exact numbers."""
 
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -15,9 +16,16 @@ def describe(world: Evaluator, at: Indices) -> tuple[dict[str, str], str]:
     step, instance = world.problem.step, world.instance
     assert step
     sides = [world.value(side, at) for side in step.args]
+    defined = {
+        (world.concrete(each.args[0].value, own), ""): world.value(each.args[1], own)
+        for each in world.problem.definitions
+        for own in world.assignments(each)
+    }
     coins = sorted({coin for array in instance.values.values() for coin in coins_of(array)})
     values = {name: str(value) for name, value in (instance.plan.sizes | at).items()}
-    for (symbol, part), array in sorted(instance.values.items(), key=lambda item: item[0]):
+    for (symbol, part), array in sorted(
+        (instance.values | defined).items(), key=lambda item: (item[0][0].stem.lstrip("\\"), item[0])
+    ):
         if not part:
             values[symbol_text(symbol)] = _random_text(array, coins)
         elif part == "from":
@@ -58,4 +66,5 @@ def _function_text(function: Symbol, world: Evaluator) -> str:
         for sign, knot in ((1, low[place]), (-1, high[place])):
             terms.append((Fraction(sign * k[place], 2), f" max({x} {'-+'[knot < 0]} {abs(knot)}, 0)^2"))
     terms += [(constant, "") for constant in values.get((function, "c"), np.zeros(0)).flat]
-    return " + ".join(f"{number}{power}" for number, power in terms if number).replace("+ -", "- ") or "0"
+    texts = (re.sub(r"^(-?)1 ", r"\1", f"{number}{power}") for number, power in terms if number)
+    return " + ".join(texts).replace("+ -", "- ") or "0"

@@ -25,8 +25,8 @@ Key = tuple[Symbol, str]
 class Plan:
     """``coupling`` says which coins the random names get that need not be independent.
 
-    It is "none" (nothing is random), "own" (one each), "shared" (the first), or "tied" (the first two). A ``bent``
-    function has a second curvature on an interval.
+    It is "none" (nothing is random), "own" (one each), "shared" (the first), or "tied" (the first two; and the
+    others share coins where they may). A ``bent`` function has a second curvature on an interval.
     """
 
     sizes: dict[str, int]
@@ -44,7 +44,8 @@ def coins_of(array: Array) -> set[int]:
 
 
 def each(function: Callable[..., Any], *arrays: Array) -> Array:
-    return np.frompyfunc(function, len(arrays), 1)(*arrays)
+    with np.errstate(all="ignore"):  # no entry is a float, but libraries underneath leave the flags set
+        return np.frompyfunc(function, len(arrays), 1)(*arrays)
 
 
 @dataclass
@@ -58,21 +59,22 @@ class Instance:
     def size(self, name: str) -> int:
         return int(name) if name.isdigit() else self.plan.sizes[name]
 
-    def get(self, key: Key, shape: Shape = SCALAR, random: bool = False, apart: bool = False) -> Array:
-        """The value at ``key``. If ``random``, and to be kept ``apart`` from the others, it gets a coin of its own."""
+    def get(self, key: Key, shape: Shape = SCALAR, random: bool = False, rivals: set[str] | None = None) -> Array:
+        """The value at ``key``. If ``random`` and with ``rivals``, it gets a coin that names of those stems lack."""
         if key not in self.values:
-            coins = self._coins(apart) if random and self.plan.coupling != "none" else set()
+            coins = self._coins(rivals) if random and self.plan.coupling != "none" else set()
             lengths = [len(self.plan.chances) if axis in coins else 1 for axis in range(COINS)]
             self.values[key] = each(
                 lambda _: self.draw(key), np.empty((*lengths, *map(self.size, shape)), dtype=object)
             )
         return self.values[key]
 
-    def _coins(self, apart: bool) -> set[int]:
-        if not apart and self.plan.coupling != "own":
+    def _coins(self, rivals: set[str] | None) -> set[int]:
+        if rivals is None and self.plan.coupling != "own":
             return {0} if self.plan.coupling == "shared" else {0, 1}
-        alone = (coins for array in self.values.values() if len(coins := coins_of(array)) == 1)
-        coin = 1 + max((max(coins) for coins in alone), default=0)
+        avoided = (a for key, a in self.values.items() if self.plan.coupling != "tied" or key[0].stem in (rivals or ()))
+        taken = {coin for array in avoided if len(coins := coins_of(array)) == 1 for coin in coins}
+        coin = min({*range(1, COINS + 1)} - taken)
         if coin >= COINS or len(self.plan.chances) ** coin > 128:
             raise Rejected
         return {coin}
