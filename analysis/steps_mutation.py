@@ -31,7 +31,7 @@ from gametools.symbolic.steps.reading.displays import read_document
 from gametools.symbolic.steps.reading.document import steps_in
 from gametools.symbolic.steps.reading.tokens import Unreadable
 
-WORLDS, CPU_SECONDS, CPU_SECONDS_ALONE = 150, 10, 0.3
+WORLDS, CPU_SECONDS, CPU_SECONDS_ALONE = 150, 10, 0.2
 FORMS = {
     **{"n2": r"\|%s\|^2", "norm": r"\lVert %s \rVert", "dot": r"\langle %s, %s \rangle", "abs": r"\left| %s \right|"},
     **{"sqrt": r"\sqrt{%s}", "exp": r"\exp(%s)", "log": r"\log(%s)", "F": "F(%s)", "dF": r"\nabla F(%s)"},
@@ -188,7 +188,7 @@ def study(count, seed):
 
 
 if __name__ == "__main__":
-    tally, wrong, seconds = study(*(int(word) for word in [*sys.argv[1:], 0][:2])) if sys.argv[1:] else study(1200, 0)
+    tally, wrong, seconds = study(*(int(word) for word in [*sys.argv[1:], 0][:2])) if sys.argv[1:] else study(1000, 0)
     for (verdict, direct), number in sorted(tally.items()):
         print(f"{verdict:8} and {direct:12} by direct evaluation: {number}")
     print(*wrong, f"Wrongly decided: {len(wrong)} of {tally.total()}", sep="\n")

@@ -59,5 +59,5 @@ def run_within(module: str, name: str, argument: Any, seconds: float) -> Any:
         if executor := _executors.pop(os.getpid(), None):
             executor.shutdown(kill_workers=True)
         if isinstance(error, BrokenExecutor | MemoryError | RecursionError):
-            raise Stopped("the solver ran out of memory. Split the step") from None
+            raise Stopped("the solver stopped early, most likely for lack of memory. Split the step") from None
         raise

@@ -31,7 +31,7 @@ def solve(variables: Iterable[str], formulas: Iterable[str], effort: float = 1, 
     ``shorthands`` are definitions that the formulas use. ``effort`` bounds the work.
     """
     names = list(variables)
-    solver = z3.Tactic("qfnra-nlsat").solver()
+    solver = z3.Tactic("qfnra-nlsat", z3.Context()).solver()  # a search that was cut short must leave nothing behind
     solver.set(rlimit=int(effort * WORK), timeout=int(effort * _MILLISECONDS))
     declarations = "".join(f"(declare-const {name} Real)" for name in names)
     solver.from_string(declarations + shorthands + "".join(f"(assert {formula})" for formula in formulas))
