@@ -17,6 +17,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from random import Random
 
 import numpy as np
@@ -164,6 +165,8 @@ def within(seconds):
 
 def study(count, seed):
     """The tally of outcomes, the mutants that were wrongly decided, and the CPU seconds of each decision."""
+    for module in ("sympy", "scipy.optimize", "mpmath"):  # a time limit must not cut an import short
+        import_module(module)
     tally, wrong, seconds = Counter(), [], []
     for step, givens, problems in mutants(count, seed):
         started, decision, alone = time.process_time(), None, False

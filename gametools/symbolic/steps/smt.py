@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import cache
 from typing import Literal
 
 import z3
@@ -10,6 +11,11 @@ Answer = tuple[Literal["sat", "unsat", "unknown"], dict[str, Fraction]]
 WORK = 60_000
 """Z3's resource units for one unit of effort: unlike seconds, they give the same answer on every machine."""
 _MILLISECONDS = 400  # for one unit of effort; Z3 does not count its work on algebraic numbers
+
+
+@cache
+def _context() -> z3.Context:
+    return z3.Context()
 
 
 def literal(value: Fraction | int) -> str:
@@ -31,11 +37,13 @@ def solve(variables: Iterable[str], formulas: Iterable[str], effort: float = 1, 
     ``shorthands`` are definitions that the formulas use. ``effort`` bounds the work.
     """
     names = list(variables)
-    solver = z3.Tactic("qfnra-nlsat", z3.Context()).solver()  # a search that was cut short must leave nothing behind
+    solver = z3.Tactic("qfnra-nlsat", _context()).solver()
     solver.set(rlimit=int(effort * WORK), timeout=int(effort * _MILLISECONDS))
     declarations = "".join(f"(declare-const {name} Real)" for name in names)
     solver.from_string(declarations + shorthands + "".join(f"(assert {formula})" for formula in formulas))
     status = solver.check()
+    if status == z3.unknown:  # Z3 can crash in a context in which a search was cut short
+        _context.cache_clear()
     if status != z3.sat:
         return "unsat" if status == z3.unsat else "unknown", {}
     model = solver.model()

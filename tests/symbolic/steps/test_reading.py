@@ -80,6 +80,20 @@ $$ u \ge v \quad \forall u $$"""
     ]
 
 
+@pytest.mark.parametrize(
+    ("row", "reading"),
+    [
+        (r"a \leq{}& (b + c)^2 \qquad \text{(Young)}", r"a \le (b + c)^{2}"),
+        (r"a &\le& (b) \quad (\text{by } \eqref{x})", r"a \le b"),
+        (r"a \le 2 \quad (b + c)", r"a \le 2 (b + c)"),
+        (r"a \le b \quad \text{since } b \ge 0 \qquad (1)", r"a \le b"),
+        (r"a \le b + \quad \text{by Young} \\ & c \quad \mathrm{(ii)}", r"a \le b + c"),
+    ],
+)
+def test_a_remark_is_dropped_and_nothing_else(row, reading):
+    assert readings(row) == [(1, reading)]
+
+
 def test_macros_are_expanded_as_they_stand_at_each_display():
     text = r"""\newcommand{\two}[2][a]{#1 + #2} \def\be{\begin{equation}} \def\ee{\end{equation}}
 \let\oldle\le \renewcommand{\le}{\oldle}

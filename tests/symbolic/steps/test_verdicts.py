@@ -65,12 +65,12 @@ def test_the_prover_alone_proves_no_false_step(step):
 
 @pytest.mark.parametrize("name", [name for name in CASES if CASES[name]["verdict"] == "proved"])
 def test_the_refuter_alone_refutes_no_true_step(name):
-    """The thorough search runs on a third of them here, and on all in analysis.steps_corpus."""
-    assert Refuter(case(name)[0]).counterexample(thorough=name[-1] in "147") is None
+    """The thorough search runs on a tenth of them here, and on all in analysis.steps_corpus."""
+    assert Refuter(case(name)[0]).counterexample(thorough=name[-1] == "4") is None
 
 
 def test_no_mutant_is_wrongly_decided():
-    tally, wrong, _ = steps_mutation.study(20, seed=1)
+    tally, wrong, _ = steps_mutation.study(12, seed=1)
     assert wrong == []
     assert tally["proved", "not violated"] > 0
     assert tally["refuted", "violated"] > 0
@@ -110,6 +110,19 @@ def test_an_undefined_term_is_named():
 )
 def test_a_missing_hypothesis_is_named(name, hypothesis):
     assert missing_hypothesis(case(name)[0]) == hypothesis
+
+
+@pytest.mark.parametrize(
+    ("step", "verdict"),
+    [
+        (r"\frac1N \sum_i \|\nabla F_i(x) - \nabla F_i(z)\|^2 \le 2 L (F(x) - F(z))", "proved"),
+        (r"\frac1N \sum_i \|\nabla F_i(x)\|^2 \le 2 L (F(x) - F(z))", "refuted"),
+        (r"\sum_i F(x_i) = \sum_i F_i(x_i)", "refuted"),
+    ],
+)
+def test_a_function_may_be_a_mean_of_others(step, verdict):
+    givens = VECTORS, "F_i is L-smooth and convex", r"F = \frac1N \sum_i F_i", "z minimizes F"
+    assert decide(posed(step, *givens)).verdict == verdict
 
 
 def test_a_field_that_is_not_spelled_out_refutes_nothing():

@@ -42,8 +42,9 @@ class Evidence:
         normal, goal = self.normal, self.goal
         pointwise = [*self.givens, *function_facts(normal, bool(normal.seen.lengths))]
         leaves = [Poly.of(leaf) for leaf in squares.gradients(goal)]
+        points = [term(row) for own in normal.seen.points.values() for point in own for row in point.rows]
         self._add(fact for fact in pointwise + elementary_facts(normal) if not coordinates(fact.poly))
-        self._add(self._components([fact for fact in pointwise if coordinates(fact.poly)], leaves))
+        self._add(self._components([fact for fact in pointwise if coordinates(fact.poly)], leaves + points))
         self.hypotheses = list(self.facts)
         self.vectors = list(dict.fromkeys(map(squares.direction, [*normal.seen.vectors, *leaves])))[:_MAX_VECTORS]
         self._square([*self.vectors, *squares.completing(goal), *self._deviations(self.vectors)])

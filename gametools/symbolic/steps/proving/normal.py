@@ -30,6 +30,8 @@ class Place:
 
     values: dict[str, Poly]
     is_given: bool = False
+    applied: tuple[str, Poly] = ("", ZERO)
+    """In a function's definition: whether its value or its gradient is wanted, and at what point."""
 
 
 @dataclass
@@ -105,12 +107,15 @@ class Normaliser:
             case "min":
                 return -self.scalars.make("max", *sorted((-each for each in args), key=hash))
         function = self.scope.name(node.value, place.values)
-        self.seen.points.setdefault(function, {})[args[0]] = None
-        return self.applied(node.op, function, args[0])
+        kind, point = place.applied if node.op == "function" else (node.op, args[0])
+        self.seen.points.setdefault(function, {})[point] = None
+        return self.applied(kind, function, point)
 
     def applied(self, kind: str, function: Atom, point: Poly) -> Poly:
         """The value, gradient or projection at ``point``."""
-        size = self.scope.domains.get(function.parts[0], "1")
+        if body := self.scope.problem.combinations.get(function.parts[0]):
+            return self.value(body, Place({}, is_given=True, applied=(kind, point)))
+        size = self.scope.problem.domains.get(function.parts[0], SCALAR)[0]
         at = (axis("r", size),) if kind != "call" and size != "1" else ()
         return self.moments.known(atom(kind, function, atom("point", point), at))
 
@@ -191,9 +196,10 @@ class Normaliser:
 
     def _bind(self, node: Node, place: Place) -> tuple[Atom, Place]:
         taken = [each for letter in node.free_letters() for each in place.values.get(letter, ZERO).free]
-        index = unused("g", self.scope.span(range_of(node)), taken)
+        index = unused("g", self.scope.span(range_of(node)), [*taken, *place.applied[1].free])
         # A given says nothing of the term that its sum skips, so there each condition is proved.
-        return index, Place({**place.values, node.value: Poly.of(index)}, place.is_given and not node.args[3:])
+        values = {**place.values, node.value: Poly.of(index)}
+        return index, Place(values, place.is_given and not node.args[3:], place.applied)
 
     def _sum(self, node: Node, place: Place) -> Poly:
         index, inside = self._bind(node, place)

@@ -26,9 +26,6 @@ class Scope:
 
     def __init__(self, problem: Problem, holds: Callable[[Fact], bool]) -> None:
         self.problem, self.holds = problem, holds
-        points = [(n.value, n.args[0]) for n in problem.nodes if n.op in ("call", "gradient", "projection")]
-        points += [(given.subjects[0], given.terms[0]) for given in problem.of_kind("minimizer")]
-        self.domains = {function.stem: point.shape[0] for function, point in points}
         # A name that is independent of others, or conditioned on, stays a name: its definition is only an equation.
         kept = problem.conditioned + [name for given in problem.of_kind("independent") for name in given.subjects]
         self.definitions = [

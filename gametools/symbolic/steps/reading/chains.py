@@ -4,27 +4,17 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from gametools.symbolic.steps.reading.displays import Display
-from gametools.symbolic.steps.reading.layout import GAP, RELATIONS, REMARK, plain, require_shallow
-from gametools.symbolic.steps.reading.tokens import (
-    CLOSERS,
-    OPENERS,
-    Token,
-    Unreadable,
-    argument,
-    group_end,
-    outermost,
-    spelling,
-    split,
+from gametools.symbolic.steps.reading.layout import GAP, RELATIONS, plain, require_shallow
+from gametools.symbolic.steps.reading.remarks import (
+    BINARY,
+    IMPLICATIONS,
+    PUNCTUATION,
+    SIGNS,
+    SPACE,
+    UNCHECKED,
+    without_remarks,
 )
-
-_OTHERS = "approx sim simeq lesssim gtrsim ll gg equiv propto asymp preceq succeq prec succ in subset subseteq to"
-_UNCHECKED = frozenset({":=", "=:", *("\\" + name for name in _OTHERS.split())})
-_ARROWS = "Rightarrow implies Longrightarrow iff Leftrightarrow Longleftrightarrow Leftarrow impliedby therefore"
-_IMPLICATIONS = frozenset("\\" + name for name in _ARROWS.split())
-_ANY = RELATIONS | _UNCHECKED
-_BINARY = frozenset({"+", "-", r"\cdot", r"\times", "/"})
-_PUNCTUATION = (",", ".", ";")
-_SPACE = ("&", GAP)
+from gametools.symbolic.steps.reading.tokens import CLOSERS, OPENERS, Token, Unreadable, outermost, split
 
 
 @dataclass(frozen=True)
@@ -61,15 +51,15 @@ def written_steps(display: Display) -> list[Written]:
         return [Written([], Token("", display.tokens[0].line), [], str(error))]
     steps: list[Written] = []
     for chain in chains:
-        places = outermost(chain.tokens, _ANY)
-        if not places and (hidden := [token for token in chain.tokens if token.text in _ANY]):
+        places = outermost(chain.tokens, SIGNS)
+        if not places and (hidden := [token for token in chain.tokens if token.text in SIGNS]):
             steps.append(Written([], hidden[0], [], "its brackets do not match"))
-        sides = split(chain.tokens, _ANY)
+        sides = split(chain.tokens, SIGNS)
         for number, place in enumerate(places):
             relation, obstacle = chain.tokens[place], chain.obstacle
             if relation.text in (":=", "=:"):
                 obstacle = "it is a definition. To use it, state it in a `% given:` comment"
-            elif relation.text in _UNCHECKED:
+            elif relation.text in UNCHECKED:
                 obstacle = f"{relation.text} is not a relation that can be checked"
             near = tuple(sides[max(number - 8, 0) : number + 8])
             steps.append(Written(sides[number], relation, sides[number + 1], obstacle, chain.has_condition, near))
@@ -86,22 +76,22 @@ def _chains(tokens: list[Token], kind: str) -> list[_Chain]:
     chains: list[_Chain] = []
     parts: list[tuple[_Chain, list[str]]] = []
     for row in rows:
-        formula, remark = _without_remarks(row)
-        implies = bool(outermost(formula, _IMPLICATIONS))
+        formula, remark = without_remarks(row)
+        implies = bool(outermost(formula, IMPLICATIONS))
         for number, statement in enumerate(_statements(formula)):
-            content = [token for token in statement if token.text not in (*_SPACE, *_IMPLICATIONS)]
+            content = [token for token in statement if token.text not in (*SPACE, *IMPLICATIONS)]
             part = _Chain(content, has_condition=any(token.text in RELATIONS for token in remark))
-            while content and content[-1].text in _PUNCTUATION:
+            while content and content[-1].text in PUNCTUATION:
                 part.closed = bool(content.pop())
             if implies:
                 part.obstacle = "it is part of an implication. State the premise in a `% given:` comment"
             if content:
                 parts.append((part, ["beside"] if number else [token.text for token in statement[:3]]))
     for number, (part, start) in enumerate(parts):
-        leads = number + 1 < len(parts) and parts[number + 1][0].tokens[0].text in _ANY
+        leads = number + 1 < len(parts) and parts[number + 1][0].tokens[0].text in SIGNS
         if chains and start != ["beside"] and _goes_on(chains[-1], part, start, leads, kind):
             last = chains[-1]
-            if last.tokens[-1].text == part.tokens[0].text and part.tokens[0].text in _ANY | _BINARY - {"-"}:
+            if last.tokens[-1].text == part.tokens[0].text and part.tokens[0].text in SIGNS | BINARY - {"-"}:
                 last.tokens.pop()  # some authors repeat the sign after a break
             last.tokens += part.tokens
             last.closed, last.obstacle = part.closed, last.obstacle or part.obstacle
@@ -114,37 +104,37 @@ def _chains(tokens: list[Token], kind: str) -> list[_Chain]:
 def _goes_on(chain: _Chain, row: _Chain, start: list[str], leads: bool, kind: str) -> bool:
     """Whether ``row`` continues ``chain``. ``start`` is its first tokens; it ``leads`` if a relation comes next."""
     first, last = row.tokens[0].text, chain.tokens[-1].text
-    if first in _ANY or last in _ANY | _BINARY:
+    if first in SIGNS or last in SIGNS | BINARY:
         return True
     if chain.closed:
         return False
     is_open = sum((token.text in OPENERS) - (token.text in CLOSERS) for token in chain.tokens) > 0
-    relates = bool(outermost(row.tokens, _ANY))
-    if (is_open and not relates) or kind == "multline" or first in _BINARY - {"-"}:
+    relates = bool(outermost(row.tokens, SIGNS))
+    if (is_open and not relates) or kind == "multline" or first in BINARY - {"-"}:
         return True
-    if not is_open and not outermost(chain.tokens, _ANY):
+    if not is_open and not outermost(chain.tokens, SIGNS):
         return first == "-" or not relates
     if first != "-":
         return not relates and not leads
     if not relates:
-        return not leads or start[0] in _SPACE or kind != "align"
+        return not leads or start[0] in SPACE or kind != "align"
     if start[0] == "&" and GAP not in start:
         chain.obstacle = row.obstacle = (
             f"line {row.tokens[0].line} may go on from the row above, or start anew. "
             r"Indent it with \quad, or end the row above with a comma"
         )
-    return start[0] in _SPACE
+    return start[0] in SPACE
 
 
 def _statements(row: list[Token]) -> list[list[Token]]:
     """A row may hold several statements, with a comma, a gap or a column between them."""
     statements, start = [], 0
-    relations = outermost(row, _ANY)
-    cuts = outermost(row, {",", ";", *_SPACE, *_IMPLICATIONS})
+    relations = outermost(row, SIGNS)
+    cuts = outermost(row, {",", ";", *SPACE, *IMPLICATIONS})
     for before, after in pairwise(relations):
-        words = [k for k in range(before + 1, after) if row[k].text not in (",", ";", *_SPACE, *_IMPLICATIONS)]
+        words = [k for k in range(before + 1, after) if row[k].text not in (",", ";", *SPACE, *IMPLICATIONS)]
         between = [k for k in cuts if words and words[0] < k < words[-1]]
-        marked = [k for k in between if row[k].text not in _SPACE]
+        marked = [k for k in between if row[k].text not in SPACE]
         spaced = [k for k in between if not _joins(row, k, words)]
         if marked or spaced:
             cut = (marked or spaced)[0] + 1
@@ -155,53 +145,4 @@ def _statements(row: list[Token]) -> list[list[Token]]:
 
 def _joins(row: list[Token], gap: int, words: list[int]) -> bool:
     before, after = max(k for k in words if k < gap), min(k for k in words if k > gap)
-    return row[before].text in _BINARY or (
-        row[after].text in _BINARY and (row[after].text, row[gap].text) != ("-", "&")
-    )
-
-
-def _without_remarks(row: list[Token]) -> tuple[list[Token], list[Token]]:
-    """The row's formula, and the remark that ends it."""
-    formula: list[Token] = []
-    position = depth = 0
-    while position < len(row):
-        text = row[position].text
-        before = formula[-1].text if formula else ""
-        begun = any(token.text not in _SPACE for token in formula[-8:])
-        if depth <= 0 and begun and _starts_remark(row, position, before):
-            return formula, row[position:]
-        if depth <= 0 and text == REMARK and before not in ("_", "^"):
-            words, end = argument(row, position + 1)
-            after = next((token.text for token in row[end:] if token.text not in _SPACE), "")
-            is_aside = spelling(words)[:1] in ("(", "[", "")
-            is_term = not is_aside and (after in _ANY | {"_", "^"} or before in _ANY | _BINARY)
-            if spelling(words) == "and" and outermost(row[end:], _ANY):
-                formula.append(Token(",", row[position].line))
-            elif is_term or (not is_aside and after in _BINARY and before not in _SPACE):
-                formula += row[position:end]
-            elif begun and not (is_aside and (after in _ANY | _BINARY or before in _ANY | _BINARY)):
-                return formula, row[position:]
-            elif not begun and not is_aside and row[0].text in _SPACE and row[1].text in _SPACE:
-                return [], row[position:]
-            position = end
-            continue
-        depth += (text in OPENERS) - (text in CLOSERS)
-        formula.append(row[position])
-        position += 1
-    return formula, []
-
-
-def _starts_remark(row: list[Token], position: int, before: str) -> bool:
-    """A quantifier, words in parentheses, or parentheses that stand apart at the end of the row."""
-    text = row[position].text
-    if text in (r"\forall", r"\because", r"\square", r"\blacksquare", r"\qed", r"\Box"):
-        return True
-    if text not in ("(", "[") or before in _ANY | _BINARY:
-        return False
-    rest = row[position + 1 :]
-    if rest and rest[0].text in (REMARK, r"\because", r"\forall"):
-        return rest[0].text != REMARK or spelling(rest[group_end(rest, 1) :][:1]) not in ("_", "^")
-    apart = [token.text for token in row[max(position - 2, 0) : position]]
-    inside = {token.text for token in rest}
-    is_label = len(rest) <= 4 and not inside & _BINARY
-    return apart == ["&", "&"] or (before in _SPACE and (is_label or bool(inside & (_ANY | {REMARK}))))
+    return row[before].text in BINARY or (row[after].text in BINARY and (row[after].text, row[gap].text) != ("-", "&"))

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from gametools.symbolic.steps.reading.combinations import as_combination
 from gametools.symbolic.steps.reading.layout import GAP, RELATIONS, plain, require_shallow
 from gametools.symbolic.steps.reading.macros import Macro, expand_all
 from gametools.symbolic.steps.reading.names import Lexicon, NameReader, is_letter, letter_of
@@ -44,6 +46,15 @@ class Stated:
     apart: tuple[tuple[str, ...], ...] = ()
 
     def parsed(self, lexicon: Lexicon) -> Given:
+        try:
+            return self._parsed(lexicon)
+        except Unreadable:
+            if self.relation == "=" and len(self.formulas[0]) < 5:
+                with suppress(Unreadable):  # a function stands with no point only in the definition of one
+                    return as_combination(self._parsed(Lexicon()), lexicon.functions)
+            raise
+
+    def _parsed(self, lexicon: Lexicon) -> Given:
         terms = tuple(parse(list(formula), lexicon) for formula in self.formulas)
         if self.relation:
             terms = (Node(self.relation, terms, self.apart),)

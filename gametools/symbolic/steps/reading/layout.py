@@ -152,7 +152,7 @@ def _word(command: str, inside: list[Token], line: int) -> list[Token]:
     if word in OPERATORS:
         name = {"var": "Var", "V": "Var", "cov": "Cov", "ln": "log"}.get(word, word)
         return [Token(name if name == "e" else rf"\operatorname{{{name}}}", line)]
-    if is_text:
+    if is_text or word[:1] == "(":
         return _remark(inside, line)
     if any(token.text[0] == "\\" for token in inside):
         return inside

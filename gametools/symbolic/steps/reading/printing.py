@@ -38,7 +38,7 @@ def latex(node: Node) -> str:
     if op == "number":
         whole, parts = node.value.as_integer_ratio()
         return str(whole) if parts == 1 else rf"\frac{{{whole}}}{{{parts}}}"
-    if op in ("name", "field"):
+    if op in ("name", "field", "function"):
         return symbol_text(node.value)
     if op in ("call", "gradient", "projection"):
         return "\\nabla " * (op == "gradient") + f"{symbol_text(node.value)}({latex(args[0])})"

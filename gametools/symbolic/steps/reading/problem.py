@@ -8,7 +8,7 @@ from gametools.symbolic.steps.reading.parser import refuse_both
 from gametools.symbolic.steps.reading.printing import latex, symbol_text
 from gametools.symbolic.steps.reading.shapes import Shapes
 from gametools.symbolic.steps.reading.tokens import Unreadable
-from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS, SCALAR, Given, Node, Symbol, named, number
+from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS, SCALAR, Given, Node, Shape, Symbol, named, number
 
 IMPLIED = "implied"
 """The source of a given that the notation implies."""
@@ -47,6 +47,23 @@ class Problem:
         """The names in limits and shapes, which are whole numbers."""
         limits = {name for _, ranges in self.indices for ends in ranges for end in ends for name, _ in end}
         return sorted({*limits, *self.dimensions} - {"", *self.ranges})
+
+    @cached_property
+    def combinations(self) -> dict[str, Node]:
+        return {given.subjects[0].stem: given.terms[0] for given in self.of_kind("combination")}
+
+    @cached_property
+    def domains(self) -> dict[str, Shape]:
+        """The shape of each function's points, by its stem."""
+        found = {given.subjects[0].stem: given.terms[0].shape for given in self.of_kind("minimizer")}
+        found |= {n.value.stem: n.args[0].shape for n in self.nodes if n.op in ("call", "gradient", "projection")}
+        for stem, body in list(self.combinations.items()) * len(self.combinations):
+            stems = [stem, *(node.value.stem for node in body.walk() if node.op == "function")]
+            shapes = {found[each] for each in stems if each in found}
+            if len(shapes) > 1:
+                raise Unreadable(f"{stem} and the functions that define it take points of different shapes")
+            found |= dict.fromkeys(stems, *shapes) if shapes else {}
+        return found
 
     def overlap(self, first: Symbol, second: Symbol) -> bool:
         """Whether the two are one name at some values of their indices."""
@@ -151,7 +168,7 @@ def pose(step: Node, givens: list[Given], nearby: list[Node]) -> list[Problem]:
             raise Unreadable(f"in {given.source}, {error}") from None
         typed.append(replace(given, terms=terms))
     problems = [_problem(own, group, indices) for own, group in _groups(step, typed, indices)]
-    _require_one_reading(problems[0], shapes)
+    _require_one_reading(problems[0])
     return problems
 
 
@@ -219,7 +236,7 @@ def _problem(step: Node | None, givens: list[Given], indices: Indices) -> Proble
     return Problem(step, tuple(givens), ranges)
 
 
-def _require_one_reading(problem: Problem, shapes: Shapes) -> None:
+def _require_one_reading(problem: Problem) -> None:
     assert problem.step
     for node in problem.nodes:
         if node.op in ("multiply", "divide"):
@@ -233,8 +250,15 @@ def _require_one_reading(problem: Problem, shapes: Shapes) -> None:
     constants = [term for given in problem.of_kind("smooth", "strongly convex", "Lipschitz") for term in given.terms]
     if wrong := next((term for term in constants if term.shape != SCALAR or problem.is_random(term)), None):
         raise Unreadable(f"the constant {latex(wrong)} of a function must be a fixed number")
+    for given in problem.of_kind("combination"):
+        (body,), stem = given.terms, given.subjects[0].stem
+        is_nested = any(symbol.stem in problem.combinations for symbol in body.symbols())
+        is_loose = problem.free_indices(given) or problem.is_random(body) or body.shape != SCALAR
+        if is_nested or is_loose or problem.combinations[stem] != body:
+            raise Unreadable(f"{stem} must be defined once, by fixed weights on functions that have no definition")
+    domains = problem.domains
     for given in problem.of_kind("minimizer"):
-        if shapes.domains.get(given.subjects[0].stem, given.terms[0].shape) != given.terms[0].shape:
+        if domains[given.subjects[0].stem] != given.terms[0].shape:
             raise Unreadable(f"the minimizer {latex(given.terms[0])} needs the shape of its function's other points")
     for tree in (problem.step, *constants):
         for letter in problem.free_indices(tree):

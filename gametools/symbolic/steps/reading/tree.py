@@ -32,7 +32,7 @@ class Node:
     ``op``                               ``args``                              ``value``
     ===================================  ====================================  ==========================
     number                                                                     a Fraction
-    name, field (a σ-field)                                                    a Symbol
+    name, field, function                                                      a Symbol
     call, gradient, projection           the point                             the function's Symbol
     sum                                  body, first, last, any index skipped  the index's letter
     expect, variance                     body, then what it is conditioned on  whether it had no brackets
@@ -76,7 +76,7 @@ class Given:
 
     ``kind`` is "relation" (``terms`` holds it), "shape", "integer", "random", "independent", "symmetric", "function",
     "projection", "convex", "smooth", "strongly convex" or "Lipschitz" (``terms`` holds the constant), "minimizer"
-    (the point), or "measurable" (the σ-field).
+    (the point), "measurable" (the σ-field), or "combination" (the weighted sum of functions that its subject is).
     """
 
     kind: str

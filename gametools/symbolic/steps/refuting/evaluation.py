@@ -28,6 +28,7 @@ class Evaluator:
     def __init__(self, problem: Problem, instance: Instance, arithmetic: Exact) -> None:
         self.problem, self.instance, self.arithmetic = problem, instance, arithmetic
         self.work = 0
+        self._wanted = "c", SCALAR  # the part that is being summed in a function's definition
 
     def concrete(self, symbol: Symbol, at: Indices) -> Symbol:
         """``symbol`` with numbers for its indices and counts."""
@@ -90,6 +91,8 @@ class Evaluator:
             return self._zero(node.shape) + node.value
         arithmetic, args = self.arithmetic, [self.value(child, at) for child in node.args]
         match node.op:
+            case "function":
+                return self.part(self.concrete(node.value, at), *self._wanted)
             case "add":
                 return reduce(np.add, args)
             case "negate":
@@ -121,6 +124,11 @@ class Evaluator:
         """A function is c + Σ (b x + h x²/2), and a bent one has curvature h + k between two knots. Θ is a box."""
         if name in ("k", "low", "high") and not self.instance.plan.bent:
             return scalar(Fraction(0))
+        if body := self.problem.combinations.get(function.stem):
+            if self.instance.plan.bent:
+                raise Rejected
+            self._wanted = name, shape
+            return self.value(body, {})
         return self.instance.get((function, name), SCALAR if name == "c" else shape)
 
     def applied(self, op: str, function: Symbol, x: Array, shape: Shape) -> Array:

@@ -3,7 +3,7 @@
 from fractions import Fraction
 from itertools import combinations
 
-from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, Shape, Symbol
+from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, Symbol
 from gametools.symbolic.steps.refuting.evaluation import Evaluator, Indices, dot
 from gametools.symbolic.steps.refuting.exact import Rejected
 from gametools.symbolic.steps.refuting.instance import Array, coins_of, each
@@ -18,6 +18,8 @@ def enforce(given: Given, at: Indices, world: Evaluator) -> None:
             world.value(relation.args[1], at)
         else:
             world.arithmetic.require(world.truth(relation, at))
+    elif given.kind == "combination":  # its weights must be defined
+        world.part(given.subjects[0], "c", SCALAR)
     elif given.kind == "integer":
         if not all(isinstance(x, Fraction) and x.denominator == 1 for x in _value(given.subjects[0], at, world).flat):
             raise Rejected
@@ -43,16 +45,8 @@ def _value(symbol: Symbol, at: Indices, world: Evaluator) -> Array:
     return world.value(Node("name", value=symbol, shape=shape), at)
 
 
-def _domain(function: Symbol, world: Evaluator) -> Shape:
-    points = [n.args[0] for n in world.problem.nodes if n.op in ("call", "gradient") and n.value.stem == function.stem]
-    points += [
-        given.terms[0] for given in world.problem.of_kind("minimizer") if given.subjects[0].stem == function.stem
-    ]
-    return points[0].shape if points else SCALAR
-
-
 def _of_function(given: Given, at: Indices, world: Evaluator) -> None:
-    function, shape = world.concrete(given.subjects[0], at), _domain(given.subjects[0], world)
+    function, shape = world.concrete(given.subjects[0], at), world.problem.domains.get(given.subjects[0].stem, SCALAR)
     h, k = world.part(function, "h", shape), world.part(function, "k", shape)
     term = world.value(given.terms[0], at) if given.terms else h * 0
     if given.kind == "Lipschitz":  # the slope runs from b to b + k (high − low)
