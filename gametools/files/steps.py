@@ -25,7 +25,7 @@ def steps(source: str | os.PathLike[str], given: str | Iterable[str] | None = ()
     given
         One given or several, such as ``r"x \in \mathbb{R}^d"``. They hold beside those in ``% given:`` comments.
     timeout
-        Seconds for each step, after which its verdict is "unknown".
+        Seconds of CPU time for each step, after which its verdict is "unknown".
 
     Raises
     ------

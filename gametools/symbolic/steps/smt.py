@@ -41,7 +41,10 @@ def solve(variables: Iterable[str], formulas: Iterable[str], effort: float = 1, 
     solver.set(rlimit=int(effort * WORK), timeout=int(effort * _MILLISECONDS))
     declarations = "".join(f"(declare-const {name} Real)" for name in names)
     solver.from_string(declarations + shorthands + "".join(f"(assert {formula})" for formula in formulas))
-    status = solver.check()
+    try:
+        status = solver.check()
+    except z3.Z3Exception as error:
+        raise MemoryError from error
     if status == z3.unknown:  # Z3 can crash in a context in which a search was cut short
         _context.cache_clear()
     if status != z3.sat:

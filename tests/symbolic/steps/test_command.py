@@ -8,7 +8,6 @@ import pytest
 import gametools as gt
 from gametools.symbolic.steps import process
 
-SLOW = {"timeout": 120}  # a loaded machine must not turn a verdict into a time-out
 CHAIN = r"""\documentclass{article}
 \newcommand{\sq}[1]{\left\| #1 \right\|^2}
 \begin{document}
@@ -27,7 +26,7 @@ CHAIN = r"""\documentclass{article}
 def test_each_step_has_its_line_and_verdict(cli, tmp_path, encoding, end):
     (tmp_path / "a.tex").write_bytes(CHAIN.replace("\n", end).encode(encoding))
     (tmp_path / "other.tex").write_text(r"\[ 1 = 2 \]")
-    outcome = cli("steps", tmp_path / "a.tex", "--json", "--timeout", 120)
+    outcome = cli("steps", tmp_path / "a.tex", "--json")
     steps = outcome.json["steps"]
     assert (outcome.code, outcome.json["verdict"]) == (1, "refuted")
     assert [(step["line"], step["verdict"]) for step in steps] == [(6, "proved"), (7, "refuted"), (8, "unknown")]
@@ -45,7 +44,7 @@ def test_exit_codes(cli, tmp_path):
 def test_the_bundled_appendix_fails_where_theorem_6_takes_a_sign_for_granted(tmp_path):
     (copy,) = gt.examples("appendix", out=tmp_path).copied
     lines = (tmp_path / copy).read_text("utf-8").splitlines()
-    steps = gt.steps("appendix", **SLOW).steps
+    steps = gt.steps("appendix").steps
     flip, *others = [step for step in steps if step.verdict != "proved"]
     assert "This is where it goes wrong" in lines[flip.line - 2]
     assert flip.counterexample["a"].startswith("-")
@@ -62,12 +61,12 @@ def test_the_bundled_games_are_listed_and_copied(tmp_path):
 def test_a_long_file_shows_progress():
     seen = []
     with gt.on_progress(lambda stage, done, total: seen.append((done, total))):
-        result = gt.steps("\n".join(rf"\[ (a + {k})^2 = a^2 + {2 * k} a + {k * k} \]" for k in range(200)), **SLOW)
+        result = gt.steps("\n".join(rf"\[ (a + {k})^2 = a^2 + {2 * k} a + {k * k} \]" for k in range(200)))
     assert (result.verdict, seen) == ("proved", [(done, 200) for done in range(201)])
 
 
 def test_a_notebook_typesets_readings_and_nothing_else():
-    page = gt.steps("a < a + 1 \\\\ a_{\\text{<img src=x>$}} = 1", **SLOW)._repr_html_()
+    page = gt.steps("a < a + 1 \\\\ a_{\\text{<img src=x>$}} = 1")._repr_html_()
     typeset, _, rest = page.partition("</table>")
     assert r"$\displaystyle a &lt; a + 1$" in typeset
     assert "<img" not in page
@@ -80,5 +79,5 @@ def test_the_time_limit_and_ctrl_c_end_the_work(interrupt):
     if interrupt:
         threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt if interrupt else process.Stopped):
-        process.run_within("time", "sleep", 600, 600 if interrupt else 0.1)
+        process.run_within("builtins", "exec", "while True: pass", 600 if interrupt else 0.1)
     assert not worker.is_running()

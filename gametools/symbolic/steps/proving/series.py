@@ -24,8 +24,8 @@ def series_facts(atoms: Iterable[Atom], normal: Normaliser) -> list[Fact]:
         series += [(each, t, total({*indices} - {t}, body)) for t in indices if t.kind == "index"]
     facts = [fact for each in series for fact in _closed_form(*each, normal)]
     alike: dict[tuple[str, ...], list[_Series]] = {}
-    for each in series:
-        alike.setdefault(_outline(each[2]), []).append(each)
+    for whole, t, body in series:
+        alike.setdefault(_outline(body), []).append((whole, t, body))
     pairs = (pair for group in alike.values() for pair in permutations(group, 2) if pair[0][0] is not pair[1][0])
     return facts + [fact for first, second in pairs for fact in _shifted(first, second, normal)]
 

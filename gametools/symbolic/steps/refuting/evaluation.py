@@ -168,8 +168,8 @@ class Evaluator:
         )
         apart = random and any(self.problem.overlap(name, node.value) for name in self.problem.kept_apart)
         groups = [{name.stem for name in given.subjects} for given in self.problem.of_kind("independent")]
-        own = [group for group in groups if symbol.stem in group] or groups
-        return self.instance.get((symbol, ""), node.shape, random, set().union(*own) if apart else None)
+        listed = [group for group in groups if symbol.stem in group] or groups
+        return self.instance.get((symbol, ""), node.shape, random, set().union(*listed) if apart else None)
 
     def _zero(self, shape: Shape) -> Array:
         return np.full((1,) * COINS + tuple(map(self.instance.size, shape)), Fraction(0), dtype=object)
