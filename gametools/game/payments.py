@@ -29,7 +29,8 @@ def charge_operator(charge: Charge) -> Operator:
 
     def apply(messages: Array, context: Context) -> Array:
         charges = _evaluated(charge.formula, messages, context.previous)[0]
-        return balanced(np.broadcast_to(charges, (*messages.shape[:-1], 1))[..., 0])
+        is_shared = charges.shape[:-1] != messages.shape[:-1]
+        return balanced(np.broadcast_to(charges[..., 0], messages.shape[:-1]) if is_shared else charges[..., 0])
 
     def adjoint(messages: Array, context: Context, weights: Array) -> Pulls:
         on_messages, on_previous = np.zeros_like(messages), np.zeros(())

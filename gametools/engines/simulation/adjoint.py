@@ -23,7 +23,7 @@ class Slopes:
     """Less what is paid at the end; NaN if a replicate diverged."""
     payments: Array
     energies: Array
-    """(2, M, T): ‖g_i‖², and ‖E[g_i | θ]‖² where that is asked for."""
+    """(2, M, T): ‖g_i − e‖² and ‖e‖², where e is E[g_i | θ] if that is asked for, and else 0."""
     means: Array
     """(M + 1, d, T): each g_i, and the aggregate. Only for a plan with a bias."""
     in_plan: Array
@@ -55,9 +55,10 @@ def slopes_of(
 
     def record(played: Round) -> None:
         payments[played.number] = played.payments[0][:, plays.own].sum(axis=-1)
-        for energy, factor in zip(energies, factors(played).values(), strict=False):
-            if factor is not None:
-                energy[:, played.number] = np.einsum("rmd,rmd->mr", factor, factor)
+        own = played.truths[0]
+        if (expected := factors(played)[EXPECTED]) is not None:
+            own, energies[1, :, played.number] = own - expected, np.vecdot(expected, expected).T
+        energies[0, :, played.number] = np.einsum("rmd,rmd->mr", own, own)
         if biased:
             vectors[:-1, :, played.number] = played.truths[0].transpose(1, 2, 0)
             vectors[-1, :, played.number] = played.after.previous[0].T

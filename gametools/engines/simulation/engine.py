@@ -41,6 +41,10 @@ class SampledComparison(Comparison):
     estimate: Estimate = field(metadata=NOT_IN_JSON)
 
 
+def group_label(game: Game, members: tuple[int, ...]) -> str:
+    return f"client{'s' * (len(members) > 1)} {', '.join(map(game.population.label, members))}"
+
+
 class Simulator:
     """Estimates what strategies are worth, with the same random numbers for all of them.
 
@@ -98,7 +102,7 @@ class Simulator:
         tally, tolerance = Tally(), 0.0
         distortions, attendances = np.zeros((2, self.game.rounds, len(plays.members)))
         scrutinise = partial(scrutiny_of, self.training)
-        stage = f"Measuring {self.label(plays.members)}"
+        stage = f"Measuring {group_label(self.game, plays.members)}"
         with np.errstate(all="ignore"):
             for part in self.sampler.over_replicates(
                 scrutinise, plays, sample, kept_per_round=len(plays.members), stage=stage
@@ -126,9 +130,6 @@ class Simulator:
             diverged=count - estimate.replicates,
             estimate=estimate,
         )
-
-    def label(self, members: tuple[int, ...]) -> str:
-        return f"client{'s' * (len(members) > 1)} {', '.join(map(self.game.population.label, members))}"
 
     def _sample_for(self, profile: Array, plays: Plays) -> Sample:
         """Rare rows go most often where the last candidate's lie is largest, and where it costs most."""

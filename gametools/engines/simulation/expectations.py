@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from gametools.base.arrays import Array, nested
+from gametools.base.limits import MAX_NUMBERS
 from gametools.game.feedback import Feedback
 from gametools.game.rules import Game
 
@@ -18,10 +19,10 @@ _LARGEST_WITNESS = 500_000
 
 def can_expect(game: Game, members: int) -> bool:
     """Whether the losses are quadratic, and the feedback of so many members is small enough to be a witness."""
-    width = game.dimension * members
-    if game.rounds * width * (members + 2) > _LARGEST_WITNESS or (quadratics := game.population.quadratics) is None:
-        return False
-    return quadratics.is_diagonal or game.rounds * width * (width + game.dimension) <= _LARGEST_WITNESS
+    population, width = game.population, game.dimension * members
+    block = 1 if population.given is not None and population.given.is_diagonal else game.dimension
+    fits = game.rounds * width * (block * (members + 1) + 1) <= _LARGEST_WITNESS
+    return fits and game.clients * game.dimension * block <= MAX_NUMBERS and population.quadratics is not None
 
 
 class ExpectedMessages:

@@ -1,14 +1,16 @@
-"""The simple plans that the search screens: one scaling, or added noise, over one window of rounds."""
+"""The simple plans that the search screens: one scaling, added noise or a bias, over one window of rounds."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
+from gametools.engines.simulation.plays import BIAS
 from gametools.solvers.simulated.landscape import Landscape
 
 _LEVELS = (0.0, 0.5, 0.8, 1.0, 1.2, 1.6, 2.5, 5.0, -1.0, -2.5, -5.0)
+_BIAS_SHARES = (0.03, 0.3, -0.03, -0.3)
 _CONSTANT_LEVELS = 12
 _LARGEST_FIXED_LEVEL = 5.0
 
@@ -32,7 +34,7 @@ def levels_of(landscape: Landscape) -> Array:
 
 
 def families(landscape: Landscape, most: int) -> dict[str, Array]:
-    """Plans (K, 2, T) by the kind of their window; about ``most`` in all."""
+    """Plans without a bias, by the kind of their window; about ``most`` in all."""
     game, levels = landscape.game, levels_of(landscape)
     fine = levels
     if game.schedule == "constant" or game.rounds == 1:
@@ -40,7 +42,7 @@ def families(landscape: Landscape, most: int) -> dict[str, Array]:
         fine = np.unique(landscape.actions.nearest(np.concatenate([levels, *between])))
     found = {"constant": _plans(landscape, [slice(None)], fine)}
     if game.schedule != "constant" and game.rounds > 1:
-        windows = max(most // len(list(_choices(landscape, levels))), 9)
+        windows = max(most // len(list(_choices(landscape, levels))) // len(landscape.movers), 9)
         lengths = np.unique(np.geomspace(1, game.rounds, min(windows // 3, 8) + 2)[1:-1].round().astype(int))
         lengths = lengths[(lengths > 1) & (lengths < game.rounds)]
         singles = np.append(block_edges(game.rounds, windows - 2 * len(lengths))[:-1], game.rounds - 1)
@@ -48,6 +50,16 @@ def families(landscape: Landscape, most: int) -> dict[str, Array]:
         found["early"] = _plans(landscape, [slice(length) for length in lengths], levels)
         found["single"] = _plans(landscape, [slice(at, at + 1) for at in np.unique(singles)], levels)
     return {name: plans for name, plans in found.items() if len(plans)}
+
+
+def simple_biases(landscape: Landscape) -> Array:
+    """The same number added to every coordinate, in all the rounds or in the last."""
+    assert landscape.bias_limit is not None
+    plans = []
+    for share, first in product(_BIAS_SHARES, {0, landscape.game.rounds - 1}):
+        plans.append(landscape.home.copy())
+        plans[-1][:, BIAS, first:] = share * landscape.bias_limit[first:] / landscape.game.dimension**0.5
+    return np.array(plans)
 
 
 def _choices(landscape: Landscape, levels: Array) -> Iterator[tuple[float, float]]:
@@ -60,10 +72,9 @@ def _choices(landscape: Landscape, levels: Array) -> Iterator[tuple[float, float
 
 def _plans(landscape: Landscape, windows: list[slice], levels: Array) -> Array:
     plans = []
-    for window in windows:
-        for choice in _choices(landscape, levels):
-            plan = landscape.home.copy()
-            plan[:, window] = np.array(choice)[:, None]
-            if not np.array_equal(plan, landscape.incumbent):
-                plans.append(plan)
+    for movers, window, choice in product(landscape.movers, windows, _choices(landscape, levels)):
+        plan = landscape.home.copy()
+        plan[movers, :, window] = np.array(choice)[:, None]
+        if not np.array_equal(plan, landscape.incumbent):
+            plans.append(plan)
     return np.array(plans)

@@ -8,7 +8,8 @@ from typing import Any
 
 from gametools.engines.simulation.draws import Sample, may_be_random
 from gametools.engines.simulation.engine import MEASUREMENT_STREAM
-from gametools.engines.simulation.sampler import Sampler
+from gametools.solvers.simulated.chart import DIRECTIONS
+from gametools.solvers.simulated.landscape import Landscape
 
 _WORK_OF_A_FINE_PASS = 4e6
 _WORK_OF_A_STAGE = 2.5e9
@@ -17,7 +18,8 @@ _WORK_OF_DIFFERENCES = 2e7
 _OVERHEAD_OF_A_STEP = 15_000
 _PASSES_OF_AN_ADJOINT = 3.5
 _TYPICAL_ITERATIONS = 20
-_SCALINGS_SCREENED = 4_000_000
+_NUMBERS_SCREENED = 8_000_000
+_NUMBERS_IN_NUDGED_PLANS = 30_000_000
 _CAUTION = 100.0
 
 
@@ -40,7 +42,7 @@ class Effort:
     starts: int
     iterations: int
     work: float
-    """About what one client's search and measurement take."""
+    """About what one group's search and measurement take."""
 
     def with_samples(self, **changes: Any) -> "Effort":
         """With these fields changed in all three samples."""
@@ -48,10 +50,10 @@ class Effort:
         return replace(self, coarse=coarse, fine=fine, final=final)
 
     @classmethod
-    def of(cls, sampler: Sampler) -> "Effort":
-        game = sampler.game
+    def of(cls, landscape: Landscape) -> "Effort":
+        game, sampler = landscape.game, landscape.sampler
         asked = game.simulation.replicates
-        blocks, passes = _blocks_and_passes(sampler)
+        blocks, passes = _blocks_and_passes(landscape)
         affordable = min(_WORK_OF_A_FINE_PASS / sampler.work, 16 * asked)
         # The extra passes of finite differences are paid for partly in time and partly in replicates.
         discount = min(_PASSES_OF_AN_ADJOINT / passes, 1) ** 0.5
@@ -63,7 +65,8 @@ class Effort:
         )
         overhead = _OVERHEAD_OF_A_STEP * game.rounds * game.local_steps
         gradient = passes * coarse_pass + _PASSES_OF_AN_ADJOINT * overhead
-        candidates = _clipped(min(_WORK_OF_A_STAGE / coarse_pass, _SCALINGS_SCREENED / game.rounds), 100, 1500)
+        screenable = _NUMBERS_SCREENED / landscape.incumbent.size
+        candidates = _clipped(min(_WORK_OF_A_STAGE / coarse_pass, screenable), 16 if landscape.is_biased else 100, 1500)
         starts = _clipped(_WORK_OF_ALL_STARTS / (_TYPICAL_ITERATIONS * gradient), 2, 6)
         iterations = _clipped(_WORK_OF_ALL_STARTS / gradient, 12, 100)
         climbing = iterations * (starts * gradient + passes * fine_pass)
@@ -79,14 +82,18 @@ class Effort:
         )
 
 
-def _blocks_and_passes(sampler: Sampler) -> tuple[int, float]:
+def _blocks_and_passes(landscape: Landscape) -> tuple[int, float]:
     """The blocks of rounds in a climb, and how many passes over the sample one gradient in them costs."""
-    rounds = 1 if sampler.game.schedule == "constant" else sampler.game.rounds
+    game, sampler = landscape.game, landscape.sampler
+    rounds = 1 if game.schedule == "constant" else game.rounds
     if sampler.has_adjoint:
         return rounds, _PASSES_OF_AN_ADJOINT
-    blocks = min(_clipped(_WORK_OF_DIFFERENCES / sampler.work, 10, 40), rounds)
+    rows = min(game.dimension, DIRECTIONS) + 2 * landscape.can_react if landscape.is_biased else 1
+    variables = len(landscape.members) * rows
+    blocks = _clipped(_WORK_OF_DIFFERENCES / sampler.work / variables, max(10 // variables, 4), 40)
+    blocks = min(blocks, rounds, max(_NUMBERS_IN_NUDGED_PLANS // (variables * landscape.incumbent.size), 1))
     # On average, a nudged plan shares half its path with the plan that it nudges.
-    return blocks, 2 + blocks * (1 if sampler.game.max_noise else 0.5)
+    return blocks, 2 + blocks * variables * (1 if game.max_noise else 0.5)
 
 
 def _search_sample(offset: int, replicates: int) -> Sample:

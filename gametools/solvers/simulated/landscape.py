@@ -1,6 +1,6 @@
-"""One client's gain as a function of its plan, while the others keep their rows of a profile.
+"""The summed gain of some members as a function of their plan, while the others keep their rows of a profile.
 
-A plan is an array (2, T): the scaling in each round, and the norm of the noise added in it.
+A plan is an array (M, C, T), as ``Plays`` reads it.
 """
 
 from dataclasses import dataclass
@@ -10,47 +10,101 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.engines.simulation.adjoint import Slopes
-from gametools.engines.simulation.draws import Sample
+from gametools.engines.simulation.draws import Sample, batch_size, is_random
+from gametools.engines.simulation.expectations import can_expect
+from gametools.engines.simulation.plays import BIAS, EXPECTED, NOISE, SCALING
 from gametools.engines.simulation.sampler import Sampler
 from gametools.game.actions import ActionSet
 from gametools.game.rules import Game
+from gametools.game.strategy import Strategy
 
 
 @dataclass(frozen=True, eq=False)
 class Landscape:
     sampler: Sampler
-    client: int
+    members: tuple[int, ...]
     profile: Array
+    bias_limit: Array | None = None
+    """(T,), on each coordinate. Without it, plans have no rows beyond the noise."""
 
     @property
     def game(self) -> Game:
         return self.sampler.game
 
+    @property
+    def is_biased(self) -> bool:
+        return self.bias_limit is not None
+
+    @property
+    def can_react(self) -> bool:
+        """Whether a message that depends on the draws is allowed, and may do what no bias can."""
+        return self.game.messages == "any" and is_random(self.game, len(self.members))
+
+    @cached_property
+    def can_shed_noise(self) -> bool:
+        game = self.game
+        is_noisy = bool(batch_size(game) or game.population.noise_std[list(self.members)].any())
+        return self.can_react and is_noisy and can_expect(game, len(self.members))
+
     @cached_property
     def actions(self) -> ActionSet:
         """The scalings that are searched."""
-        return self.game.actions.capped(self.game.simulation.max_scaling)
+        return self._allowed.capped(self.game.simulation.max_scaling)
+
+    @property
+    def movers(self) -> list[slice]:
+        """The members that one move changes: all together, or each alone."""
+        count = len(self.members)
+        return [slice(None), *(slice(place, place + 1) for place in range(count) if count > 1)]
 
     @cached_property
     def incumbent(self) -> Array:
-        return np.stack([self.profile[self.client], np.zeros(self.game.rounds)])
+        rows = BIAS.start + self.game.dimension if self.is_biased else EXPECTED
+        plan = np.zeros((len(self.members), rows, self.game.rounds))
+        plan[:, SCALING] = self.profile[self.members, :]
+        return plan
 
     @cached_property
     def home(self) -> Array:
         """The searched plan that is nearest to the incumbent."""
         plan = self.incumbent.copy()
         if self.game.schedule == "constant":
-            plan[0] = np.median(plan[0])
+            plan[:, SCALING] = np.median(plan[:, SCALING], axis=-1, keepdims=True)
         return self.legal(plan)
 
     def legal(self, plans: Array) -> Array:
-        scalings, noise = (self.actions.nearest(plans[..., 0, :]), plans[..., 1, :].clip(0, self.game.max_noise))
-        return np.stack([scalings, noise], axis=-2)
+        plans = plans.copy()
+        plans[..., SCALING, :] = self.actions.nearest(plans[..., SCALING, :])
+        plans[..., NOISE, :] = plans[..., NOISE, :].clip(0, self.game.max_noise)
+        return plans
 
     def gains(self, plans: Array, sample: Sample, over: Array | None = None) -> Array:
         """What each plan gains over the incumbent, or over another plan; −∞ if a replicate diverges."""
         stacked = np.concatenate([(self.incumbent if over is None else over)[None], plans])
-        return self.sampler.gains(self.profile, (self.client,), stacked[:, None], sample)[1:]
+        return self.sampler.gains(self.profile, self.members, stacked, sample)[1:]
 
     def slopes(self, plan: Array, sample: Sample, backward: bool) -> Slopes:
-        return self.sampler.slopes(self.profile, (self.client,), plan[None], sample, backward=backward)
+        expecting = self.is_biased and self.can_shed_noise
+        return self.sampler.slopes(self.profile, self.members, plan, sample, backward=backward, expecting=expecting)
+
+    def strategy(self, plan: Array) -> Strategy:
+        parts = [Strategy.of(own[SCALING], own[NOISE], bias=own[BIAS].T) for own in plan]
+        if plan[:, EXPECTED : BIAS.start].any():
+            expectations, ones = self.sampler.training.rounds.expectations, np.ones(self.game.rounds)
+            feedback = expectations.feedback(self.members, plan[:, SCALING], plan[:, EXPECTED], plan[:, BIAS])
+            parts = [Strategy.of(ones, feedback=feedback), *[Strategy.of(ones)] * (len(plan) - 1)]
+        return Strategy.joint(self.members, parts)
+
+    def is_at_limit(self, plan: Array) -> bool:
+        """Whether the plan is held back by a limit of the search that the game does not have."""
+        scalings, cap = plan[:, SCALING], self.game.simulation.max_scaling
+        at_top = cap < self._allowed.high and scalings.max() >= cap
+        at_bottom = -cap > self._allowed.low and scalings.min() <= -cap
+        at_bias = self.bias_limit is not None and np.any(np.abs(plan[:, BIAS]) >= (1 - 1e-9) * self.bias_limit)
+        return bool(at_top or at_bottom or at_bias)
+
+    @property
+    def _allowed(self) -> ActionSet:
+        if self.is_biased and not self.can_react:
+            return ActionSet(1.0, 1.0)
+        return self.game.actions if self.game.messages == "scaled" else ActionSet()

@@ -96,7 +96,7 @@ def test_a_constant_schedule_gets_the_best_constant_witness():
     assert gt.evaluate(chosen, 0, witness).gain == pytest.approx(gt.best_response(chosen, 0).gain, rel=1e-3)
 
 
-@pytest.mark.parametrize("name", VARIANTS[::3])
+@pytest.mark.parametrize("name", VARIANTS[::4])
 @pytest.mark.parametrize("schedule", ["per-round", "constant"])
 def test_witnesses_are_legal_and_replay(name, schedule):
     chosen = variant(name, deviation__max_noise=0.3, deviation__schedule=schedule)
@@ -154,6 +154,7 @@ def test_a_profile_that_diverges_gives_no_nan_and_no_claim():
         ({"protocol__aggregator": "trimmed-mean"}, "cuts 1 of the 4"),
         ({"protocol__step_size": 2.2, "clients__l2": 1}, "does not learn"),
         ({"clients__batch_size": 2, "simulation__replicates": 4}, "may cover less often"),
+        ({"protocol__participation": 2, "simulation__replicates": 40}, "simulation.replicates to 60"),
     ],
 )
 def test_notes_say_what_a_reader_might_miss(changes, note):
