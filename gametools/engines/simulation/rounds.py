@@ -174,8 +174,8 @@ class Rounds:
             return None
         for member, part, truth in zip(plays.members, plays.reacting.parts, truths.swapaxes(0, 1), strict=True):
             if part.policy is not None:
-                fixed, gradient = part.scalings[number], truth / self.units[number]
-                chosen = part.policy.choose(number, state.theta[-1], gradient, fixed, self.game.actions)
+                fixed = part.scalings[number]
+                chosen = part.policy.choose(number, state.theta[-1], truth, fixed, self.game.actions)
                 messages[:, member] += (chosen[:, None] - fixed) * truth
         if (feedback := plays.reacting.feedback) is None:
             return None

@@ -118,7 +118,7 @@ def _one_run(scenario, profile, members, strategy, draws, replicate):
         for place, (member, part) in enumerate(zip(members, strategy.parts, strict=True)):
             scaling = part.scalings[number]
             if part.policy is not None:
-                scaling = part.policy.choose(number, theta, truths[member] / unit, scaling, game.actions)
+                scaling = part.policy.choose(number, theta, truths[member], scaling, game.actions)
             messages[member] = scaling * truths[member] + (part.bias[number] if part.bias else 0)
             if part.noise is not None:
                 messages[member] += part.noise[number] * drawn.message_noise[replicate, place]

@@ -25,6 +25,15 @@ def test_every_path_and_a_sample_give_the_exact_gain(name):
     assert high - low < 0.2 * abs(exact)
 
 
+@pytest.mark.parametrize(("name", "size"), [("previous", 1), ("score", 1), ("prior", 1), ("two present", 2)])
+def test_the_exact_engines_witnesses_replay(name, size):
+    chosen = reference_scenario(name, deviation__messages="any", deviation__coalition=size, protocol__message="delta")
+    result = gt.check(chosen, 0, engine="exact")
+    best = (result.coalitions if size > 1 else result.clients)[0]
+    assert best.witness.feedback is not None
+    assert enumerated_gain(Simulator(chosen.game), best.witness) == pytest.approx(best.gain, rel=1e-10)
+
+
 def test_the_score_rules_payments_without_noise():
     outcome = Simulator(reference_scenario("score", clients__noise_std=0).game).outcome()
     assert outcome.payments == pytest.approx([47 / 81, -59 / 162, -35 / 162], rel=1e-13)

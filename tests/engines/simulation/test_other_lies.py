@@ -22,9 +22,9 @@ def search(chosen, group=0):
 @pytest.mark.parametrize(
     ("name", "messages", "group", "column"),
     [
-        *((name, "biased", 0, "biased") for name in ("weights", "two present", "score")),
+        *((name, "biased", 0, "biased") for name in ("weights", "two present", "formula")),
         *((name, "any", 0, "free") for name in ("previous", "batch", "prior", "score")),
-        *((name, "any", (0, 1), "pair") for name in ("momentum", "local steps", "pooled score")),
+        *((name, "any", (0, 1), "pair") for name in ("momentum", "local steps", "batch")),
     ],
 )
 def test_the_search_nearly_reaches_the_exact_best_gain(name, messages, group, column):

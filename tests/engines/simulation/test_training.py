@@ -123,7 +123,7 @@ def test_softmax_survives_scores_whose_exponentials_overflow(start):
 
 
 def test_a_policy_sees_the_model_and_the_clients_own_gradient():
-    chosen = variant("dense", deviation__scalings=[0.5, 3])
+    chosen = variant("dense", deviation__scalings=[0.5, 3], protocol__message="delta")
     generator, profile = np.random.default_rng(0), chosen.game.truthful_profile()
     matrices, vectors = generator.standard_normal((4, 3, 3)), generator.uniform(0.5, 2, (3, 4, 3))
     policy = Policy(on_model=matrices, offset=vectors[1], weight=vectors[2])
