@@ -14,7 +14,7 @@ from gametools.base.report import Cell
 from gametools.plots.labels import value_labels
 from gametools.plots.names import long_name, short_name
 from gametools.plots.scales import drawable
-from gametools.sweeps.result import FAILED, SweepResult
+from gametools.sweeps.result import FAILED, SweepResult, coalition_of
 
 LARGEST_GAIN = "largest gain found"
 _SEEDS = ("simulation.seed", "clients.split_seed", "seed", "split_seed")
@@ -120,6 +120,7 @@ def lay_out(result: SweepResult, key: str | None) -> Layout:
 
 
 def _point(keys: tuple[str, ...], rows: list[dict[str, Any]]) -> Point:
+    rows = rows + coalition_of(rows[0])
     best = rows[int(np.argmax(np.nan_to_num(np.array([row["gain"] for row in rows], float), nan=-np.inf)))]
     gain, low, high = drawable([best["gain"], best["gain_low"], best["gain_high"]])
     return Point(

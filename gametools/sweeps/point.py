@@ -64,13 +64,31 @@ def _row(result: CheckResult, response: Response, data: DataSummary | None, warn
         verdict=result.verdict,
         unbounded=bool(response.unbounded),
         client_verdict=judge([response], result.epsilon).verdict,
-        worst_client=int(result.worst_client),
+        worst_client=int(result.worst_client if result.only_client is None else response.client),
         diverged=int(response.diverged),
         engine=result.engine,
         clients_checked=len(result.clients),
         warning=warning,
         **numbers,
+        **_on_coalitions(result),
     )
+
+
+def _on_coalitions(result: CheckResult) -> dict[str, Any]:
+    if not result.coalitions:
+        return {}
+    best = max(result.coalitions, key=lambda each: each.gain)
+    bounds = [each.upper_bound for each in result.coalitions if each.upper_bound is not None]
+    low, high = map(float, best.gain_interval) if best.gain_interval else (None, None)
+    return {
+        "coalition": one_line(best.label),
+        "coalition_gain": float(best.gain),
+        "coalition_gain_low": low,
+        "coalition_gain_high": high,
+        "coalition_upper_bound": float(max(bounds)) if len(bounds) == result.coalitions_allowed else None,
+        "coalition_unbounded": any(each.unbounded for each in result.coalitions),
+        "coalitions_checked": len(result.coalitions),
+    }
 
 
 @cache

@@ -49,6 +49,15 @@ class Row(NamedTuple):
     rows_read: int | None = None
     rows_dropped: int | None = None
     features_read: int | None = None
+    coalition: str | None = None
+    """The point's coalition with the largest gain, as in ``0 + 3``. The next three fields are that one's."""
+    coalition_gain: float | None = None
+    coalition_gain_low: float | None = None
+    coalition_gain_high: float | None = None
+    coalition_upper_bound: float | None = None
+    """For every coalition that the point allows."""
+    coalition_unbounded: bool | None = None
+    coalitions_checked: int | None = None
 
 
 Rows = tuple[Row, ...]
@@ -61,6 +70,12 @@ def one_line(text: str) -> str:
     """Text as a row holds it. With no line breaks inside rows, a torn row is always the file's last line."""
     line = printable(text).replace("\n", "\\n")
     return line if len(line) <= _MAX_CELL_CHARACTERS else line[: _MAX_CELL_CHARACTERS - 1] + "…"
+
+
+def coalition_of(row: dict[str, Any]) -> list[dict[str, Any]]:
+    """The row with its coalitions' bracket in place of its client's, if the point has coalitions."""
+    names = "gain", "gain_low", "gain_high", "upper_bound", "unbounded"
+    return [{**row, **{name: row[f"coalition_{name}"] for name in names}}] if row.get("coalition") else []
 
 
 def result_columns(keys: tuple[str, ...]) -> tuple[str, ...]:
@@ -91,7 +106,7 @@ class SweepResult(Result):
 
     @property
     def worst_rows(self) -> tuple[dict[str, Cell], ...]:
-        """One row for each point: that of the client its verdict turns on."""
+        """One row for each point: that of the client its verdict turns on, or of a coalition's first member."""
         return tuple(row for row in self.rows if row["client"] == row["worst_client"])
 
     @property
@@ -134,12 +149,16 @@ class SweepResult(Result):
         return Report(f"Swept {_points(self.points)}: {tally}.", (shown,), tuple(notes))
 
     def _summary(self, rows: tuple[dict[str, Any], ...]) -> tuple[Cell, ...]:
-        """The worst client's gain, and the bound that holds for all clients."""
+        """The worst client's or coalition's gain, and the bound that holds for them all."""
         row = next(each for each in rows if each["client"] == each["worst_client"])
-        client = None if row["client"] is None else client_label(row["client"], row["name"])
-        bounds = [each["upper_bound"] for each in rows]
-        bound = "unbounded" if any(each["unbounded"] for each in rows) else None if None in bounds else max(bounds)
-        return (*(row[key] for key in self.keys), row["verdict"], client, row["gain"], bound)
+        who, gain = None if row["client"] is None else client_label(row["client"], row["name"]), row["gain"]
+        brackets = [*rows, *coalition_of(row)]
+        if row.get("coalition") and row["coalition_gain"] > max(each["gain"] or 0 for each in rows):
+            who, gain = row["coalition"], row["coalition_gain"]
+        bounds = [each["upper_bound"] for each in brackets]
+        is_unbounded = any(each["unbounded"] for each in brackets)
+        bound = "unbounded" if is_unbounded else None if None in bounds else max(bounds)
+        return (*(row[key] for key in self.keys), row["verdict"], who, gain, bound)
 
     def _messages(self, column: str, word: str) -> list[str]:
         """Each distinct message once, with the first point that gave it."""

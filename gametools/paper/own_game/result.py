@@ -7,6 +7,7 @@ from typing import Any
 
 from gametools.base.report import Report, Table
 from gametools.base.text import client_label, number
+from gametools.engines.evaluation import data_notes
 from gametools.game.scenario import Scenario
 from gametools.paper.own_game.case import Case, Hypothesis, epsilon_of, foreign_features
 from gametools.paper.own_game.constants import MEANINGS, Constant
@@ -17,6 +18,7 @@ from gametools.paper.own_game.theorem_9 import theorem9_check
 from gametools.paper.own_game.training_alone import MAX_CLIENTS_TRAINED_ALONE, Participation, participation
 from gametools.paper.own_game.verdicts import CLAIMS, Check, unsettled
 from gametools.paper.presentation import Audit, find_claim
+from gametools.tables.summary import DataSummary
 
 _PHRASES = {
     "fails-here": "Fails here",
@@ -38,6 +40,7 @@ class ScenarioAudit(Audit):
     epsilon: float
     engine: str
     scenario: dict[str, Any]
+    data: DataSummary | None
 
     def summary(self) -> Report:
         groups = {phrase: [c.id for c in self.claims if c.verdict == verdict] for verdict, phrase in _PHRASES.items()}
@@ -74,7 +77,7 @@ class ScenarioAudit(Audit):
                 "A dash under 'utility alone' means that training alone diverges, or that the client is "
                 f"past the first {MAX_CLIENTS_TRAINED_ALONE}."
             )
-        return notes
+        return [*notes, *data_notes(self.data)]
 
 
 def _reason(check: Check) -> str:
@@ -93,7 +96,9 @@ def _checks(case: Case, wanted: list[str]) -> list[Check]:
 
 def audit_scenario(scenario: Scenario, engine: str, only: str | None = None) -> ScenarioAudit:
     wanted = list(CLAIMS) if only is None else [find_claim(only, list(CLAIMS))]
-    result = partial(ScenarioAudit, epsilon=epsilon_of(scenario), scenario=scenario.to_dict())
+    result = partial(
+        ScenarioAudit, epsilon=epsilon_of(scenario), scenario=scenario.to_dict(), data=scenario.game.population.data
+    )
     if foreign := foreign_features(scenario.game):
         unmet = (Hypothesis("papers-game", "fails", f"this is not the paper's game, as {'; '.join(foreign)}"),)
         checks, unknown = tuple(unsettled(name, unmet) for name in wanted), dict.fromkeys(MEANINGS, Constant())

@@ -8,7 +8,6 @@ import numpy as np
 from gametools.base.arrays import floats
 from gametools.engines.select import choose_engine, engine_reason
 from gametools.game.scenario import Scenario, require_scenario
-from gametools.game.strategy import Strategy
 from gametools.solvers.calibration.constraints import Row
 from gametools.solvers.calibration.cuts import Cut, binding, contradiction
 from gametools.solvers.calibration.family import Family
@@ -45,8 +44,8 @@ def calibrate(scenario: Scenario, *, per_round: bool = False, engine: str = "aut
     deviations, lower_bound = proof, None
     if per_round:
         with np.errstate(all="ignore"):
-            design = Designer(family, survey.cuts).design(checked)
-        checked, lower_bound = design.check, design.lower_bound
+            design = Designer(family, survey.cuts).design(None if multiple is None else survey.trial(multiple))
+        checked, lower_bound = design.trial.check() if design.trial else None, design.lower_bound
         deviations = [_weighted(family, row, weight) for row, weight in design.refutation]
     theorem6 = theorem6_for(scenario, engine)
     sampled = any(cut.is_sampled for cut in survey.cuts) and not per_round
@@ -96,8 +95,8 @@ def _weighted(family: Family, row: Row, weight: float) -> Obstacle:
     return Obstacle(
         client=row.client,
         name=family.game.population.names[row.client],
-        members=(row.client,),
-        witness=Strategy.of(row.scalings),
+        members=row.strategy.players(row.client),
+        witness=row.strategy,
         reward_gain=row.reward_gain,
         payment_change=float(row.payment_changes @ family.shape),
         rules_out=None,

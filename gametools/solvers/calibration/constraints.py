@@ -9,6 +9,7 @@ and no schedule works if the numerator is positive and the denominator is not. T
 both conclusions are then computed from the rows, each of which was first weakened by its rounding.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +18,9 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.engines.exact.algebra import inner
 from gametools.engines.exact.loop import Loop
-from gametools.engines.exact.play import Baseline, Play, Stakes
+from gametools.engines.exact.play import Play, Stakes
 from gametools.engines.exact.rounding import comparisons
+from gametools.game.strategy import Strategy
 
 _ROUNDING = 1e-13
 _SLACK = 1e-6
@@ -27,7 +29,7 @@ _SLACK = 1e-6
 @dataclass(frozen=True, eq=False)
 class Row:
     client: int
-    scalings: Array
+    strategy: Strategy
     reward_gain: float
     tolerance: float
     payment_changes: Array
@@ -40,7 +42,8 @@ def payment_changes(play: Play) -> Array:
     rows = form.charges[..., states:, :]
     own = -play.gains_against(Stakes(-rows[..., :states], rows[..., states:]))
     charges = Loop.of_scalings(form, form.base).folded(form.charges)
-    follows_a_lie = np.cumsum(play.scalings != 1, axis=0) > (play.scalings != 1)
+    lies = np.broadcast_to(sum(np.any(part != 0, axis=(2, 3, 4)) for part in play.shifted(-1)) > 0, own.shape)
+    follows_a_lie = np.cumsum(lies, axis=0) > lies
     later = inner(charges, play.moments.second[:-1] - before)
     magnitude = inner(np.abs(charges[..., 1:, :]), (np.abs(play.moments.second[:-1]) + np.abs(before))[..., 1:, :])
     return own + follows_a_lie * later + _ROUNDING * form.rounds * (np.abs(own) + follows_a_lie * magnitude)
@@ -53,13 +56,12 @@ class Ledger:
         self.rounds, self.scale = rounds, scale
         self.rows: list[Row] = []
 
-    def add(self, clients: list[int], baseline: Baseline, scalings: Array) -> list[float]:
-        """Enter each column of ``scalings`` that is a lie. Returns what each gains beyond rounding."""
-        play = baseline.play(scalings)
+    def add(self, deviations: Sequence[tuple[int, Strategy]], play: Play) -> list[float]:
+        """Enter each row of ``play`` that is a lie. Returns what each gains beyond rounding."""
         compared, changes = comparisons(play), payment_changes(play)
-        for client, column, each, paid in zip(clients, scalings.T, compared, changes.T, strict=True):
-            if np.any(column != 1) and np.isfinite([each.reward_gain, each.tolerance, *paid]).all():
-                self.rows.append(Row(client, column.copy(), each.reward_gain, each.tolerance, paid))
+        for (client, strategy), each, paid in zip(deviations, compared, changes.T, strict=True):
+            if each.max_distortion > 0 and np.isfinite([each.reward_gain, each.tolerance, *paid]).all():
+                self.rows.append(Row(client, strategy, each.reward_gain, each.tolerance, paid))
         return [each.gain - each.tolerance for each in compared]
 
     def cheapest(self, epsilon: float, floor: float = 0.0, leeway: float = 0.0) -> tuple[Array, float] | None:

@@ -17,14 +17,15 @@ from gametools.base.errors import InputError, require_at_most
 from gametools.base.progress import announce
 from gametools.engines.exact.batches import batches, take_rows
 from gametools.engines.exact.engine import ExactEngine
+from gametools.engines.exact.strategies import is_linear
 from gametools.engines.select import engine_reason
+from gametools.game.strategy import Strategy
 from gametools.proofs.limits import Limits
 from gametools.solvers.calibration.constraints import Ledger, Row
 from gametools.solvers.calibration.cuts import Cut
 from gametools.solvers.calibration.family import Family, rounded
 from gametools.solvers.calibration.first_order import baselines, nudged, open_nudges, pulls
-from gametools.solvers.calibration.trial import PASSING
-from gametools.solvers.check.result import CheckResult
+from gametools.solvers.calibration.trial import PASSING, Trial
 from gametools.solvers.exact.ascent import ascend, with_jitter
 from gametools.solvers.respond import respond
 
@@ -41,9 +42,9 @@ _SAFE_SHARES = (0.01, 0.03, 0.1, 0.3, 0.6)
 
 @dataclass(frozen=True)
 class Design:
-    """A checked schedule, or else the proof that there is none."""
+    """A schedule, checked unless a search beat it, or else the proof that there is none."""
 
-    check: CheckResult | None
+    trial: Trial | None
     lower_bound: float | None
     refutation: list[tuple[Row, float]]
 
@@ -53,43 +54,41 @@ def require_schedulable(family: Family) -> None:
     if not family.is_exact:
         reason = engine_reason(family.reference)
         raise InputError(f"--per-round needs the exact engine, but this game is simulated: {reason}. {mend}")
-    if family.game.messages != "scaled" or family.game.coalition > 1:
-        raise InputError(f"--per-round designs only against one client's scalings. {mend}")
     require_at_most(family.game.rounds, MAX_SCHEDULED_ROUNDS, "protocol.rounds, for --per-round,", mend)
 
 
 class Designer:
-    def __init__(self, family: Family, cuts: list[Cut]) -> None:
+    def __init__(self, family: Family, cuts: list[Cut], iterations: int = _ITERATIONS) -> None:
         self.family, self.game, self.epsilon = family, family.game, family.game.epsilon
-        self.scale = float(self.game.step_sizes.mean()) / (2 * self.game.clients)
+        self.scale = float(family.usual_constants.mean())
         self.ledger = Ledger(self.game.rounds, self.scale)
         self.witnesses = np.ones((self.game.rounds, self.game.clients))
         self.lower_bound, self.reach = 0.0, _FIRST_REACH
-        fixed = [(cut.client, np.array(cut.strategy.scalings)) for cut in cuts if not cut.strategy.policy]
-        self._enter(self._engine(np.full(self.game.rounds, self.scale)), fixed)
+        self.iterations = iterations
+        self._enter(self._engine(np.full(self.game.rounds, self.scale)), [(cut.client, cut.strategy) for cut in cuts])
 
-    def design(self, safe: CheckResult | None) -> Design:
-        """``safe`` is the check of a schedule that is known to pass."""
+    def design(self, safe: Trial | None) -> Design:
+        """``safe`` is a checked schedule that is known to pass."""
         if safe is None:
             safe = self._find_safe()
             if refutation := self.ledger.refutation(self.epsilon):
                 return Design(None, None, refutation)
-        if safe.verdict not in PASSING:
+        if safe.result.verdict not in PASSING:
             return Design(safe, self.lower_bound, [])
-        anchor, self.reach = np.array(safe.constants), _FULL_REACH
+        anchor, self.reach = safe.scenario.game.constants, _FULL_REACH
         cheap = self._descend(anchor)
         for share in _SAFE_SHARES:
             schedule = rounded((1 - share) * _MARGIN * cheap + share * anchor, 4)
             if schedule.sum() >= anchor.sum():
                 break
             checked = self._check(schedule)
-            if checked.verdict in ("certified", safe.verdict):
+            if checked.result.verdict in ("certified", safe.result.verdict):
                 return Design(checked, self.lower_bound, [])
-            if checked.verdict == "violated":  # by a deviation that the quick search had missed
+            if checked.result.verdict == "violated":  # by a deviation that the quick search had missed
                 cheap = self._descend(anchor)
         return Design(safe, self.lower_bound, [])
 
-    def _find_safe(self) -> CheckResult:
+    def _find_safe(self) -> Trial:
         """Aim first for no gain and generous constants, and settle for less as the cuts demand."""
         epsilon, scale = self.epsilon, self.scale
         aims = [
@@ -101,12 +100,12 @@ class Designer:
         ]
         best = trial = np.full(self.game.rounds, self.scale)
         least, stride = math.inf, 1.0
-        for done in range(2 * _ITERATIONS):
-            announce("Seeking a schedule that works", done, 2 * _ITERATIONS)
+        for done in range(2 * self.iterations):
+            announce("Seeking a schedule that works", done, 2 * self.iterations)
             gain = self._worst_gain(trial)
             if gain <= self.epsilon:
                 checked = self._check(rounded(trial, 6))
-                if checked.verdict != "violated":
+                if checked.result.verdict != "violated":
                     return checked
                 gain, least, self.reach = math.inf, math.inf, min(4 * self.reach, _FULL_REACH)
             if gain < least or epsilon == 0:  # at ε = 0 the cuts are few, and need no damping
@@ -119,12 +118,13 @@ class Designer:
                 break
             self.ledger.forget_slack(solved[0], self.epsilon)
             trial = best + stride * (solved[0] - best)
-        return self._check(rounded(best, 6))
+        nearest = self.family.trial(rounded(best, 6))
+        return nearest if nearest.result.verdict == "violated" else self._check(rounded(best, 6))
 
     def _descend(self, safe: Array) -> Array:
         stride = 0.5
-        for done in range(_ITERATIONS):
-            announce("Lowering the schedule", done, _ITERATIONS)
+        for done in range(self.iterations):
+            announce("Lowering the schedule", done, self.iterations)
             solved = self.ledger.cheapest(self.epsilon)
             if solved is None:
                 break
@@ -143,25 +143,25 @@ class Designer:
         game = self.game.with_constants(schedule)
         return ExactEngine(dataclasses.replace(game, schedule="per-round") if game.schedule == "adaptive" else game)
 
-    def _check(self, schedule: Array) -> CheckResult:
-        checked = self.family.trial(schedule).check()
-        found = [(each.client, np.array(each.witness.scalings)) for each in checked.clients]
-        self._enter(self._engine(schedule), found)
+    def _check(self, schedule: Array) -> Trial:
+        trial = self.family.trial(schedule)
+        checked = trial.check()
+        self._enter(self._engine(schedule), [(each.client, each.witness) for each in trial.responses])
         if checked.verdict == "violated":
-            self.witnesses = np.column_stack([scalings for _, scalings in found])
-        return checked
+            self.witnesses = np.column_stack([each.witness.scalings for each in checked.clients])
+        return trial
 
     def _worst_gain(self, schedule: Array) -> float:
         """The most that a quick search finds. Its deviations enter the ledger."""
-        engine = self._engine(schedule)
-        gains = self._enter(engine, self._tempting_nudges(engine))
-        if self.game.schedule == "constant":
-            responses = respond(engine, range(self.game.clients), prove=False).responses
-            self.witnesses = np.column_stack([each.witness.scalings for each in responses])
-        else:
-            self.witnesses = self._climbed(engine)
-        gains += self._enter(engine, list(enumerate(self.witnesses.T)))
-        return float(np.max(np.nan_to_num(gains, nan=math.inf)))
+        engine, groups = self._engine(schedule), self.family.groups
+        deviations = self._tempting_nudges(engine)
+        if self.game.schedule != "constant" and self.game.messages == "scaled":
+            self.witnesses, groups = self._climbed(engine), groups[self.game.clients :]
+            deviations += enumerate(map(Strategy.of, self.witnesses.T))
+        responses = respond(engine, groups, prove=False).responses if groups else ()
+        gains = self._enter(engine, deviations + [(each.client, each.witness) for each in responses])
+        is_unbounded = any(each.unbounded for each in responses)
+        return math.inf if is_unbounded else float(np.max(np.nan_to_num(gains, nan=math.inf)))
 
     def _climbed(self, engine: ExactEngine) -> Array:
         """Each client's ascent from its last witness, or from the truth where that is the better start."""
@@ -172,23 +172,29 @@ class Designer:
             columns.append(ascend(with_jitter(baseline), limits, start, _SWEEPS))
         return np.hstack(columns)
 
-    def _tempting_nudges(self, engine: ExactEngine) -> list[tuple[int, Array]]:
+    def _tempting_nudges(self, engine: ExactEngine) -> list[tuple[int, Strategy]]:
         """At ε = 0: in each round, the nudge of the client that is pulled hardest."""
-        if self.epsilon > 0:
+        if self.epsilon > 0 or self.game.messages != "scaled":
             return []
         pull = pulls(engine).sum(axis=0)
         return [
-            (int(np.argmax(outward)), nudged(self.game, move, scaling))
+            (int(np.argmax(outward)), Strategy.of(nudged(self.game, move, scaling)))
             for scaling in open_nudges(self.game)
             for move, outward in enumerate((scaling - 1) * pull)
             if outward.max() > 0
         ]
 
-    def _enter(self, engine: ExactEngine, deviations: list[tuple[int, Array]]) -> list[float]:
-        gains = []
-        for batch in batches(len(deviations), engine.entries_per_client):
-            clients = [deviations[index][0] for index in batch]
-            distinct, rows = np.unique(clients, return_inverse=True)
+    def _enter(self, engine: ExactEngine, deviations: list[tuple[int, Strategy]]) -> list[float]:
+        """One client's fixed scalings are valued in batches. An adaptive policy has no exact value, and is left out."""
+        gains, scaled = [], []
+        for client, strategy in deviations:
+            if strategy.kind in ("truthful", "constant", "per-round") and is_linear(strategy):
+                scaled.append((client, strategy))
+            elif is_linear(strategy):
+                gains += self.ledger.add([(client, strategy)], engine.play(client, strategy))
+        for batch in batches(len(scaled), engine.entries_per_client):
+            chosen = [scaled[index] for index in batch]
+            distinct, rows = np.unique([client for client, _ in chosen], return_inverse=True)
             baseline = take_rows(engine.baseline(distinct[:, None]), rows)
-            gains += self.ledger.add(clients, baseline, np.column_stack([deviations[i][1] for i in batch]))
+            gains += self.ledger.add(chosen, baseline.play(np.column_stack([each.scalings for _, each in chosen])))
         return gains

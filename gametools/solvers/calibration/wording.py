@@ -7,6 +7,7 @@ import numpy as np
 
 from gametools.base.report import Cell, Report, Table
 from gametools.base.text import client_label, number
+from gametools.engines.evaluation import data_notes
 from gametools.game.wording import describe_strategy
 from gametools.solvers.calibration.result import Calibrated, Obstacle
 
@@ -30,6 +31,7 @@ def _report_on(result: Calibrated) -> Report:
             f"Theorem 6's schedule is for ε = {number(theorem.epsilon)} and L = {number(theorem.lipschitz)}; "
             "it is shown for its size, and was not checked."
         )
+    notes += data_notes(result.data)
     notes.append(f"Engine: {result.engine} ({result.engine_reason}).")
     return Report(_headline(result), tuple(_tables(result)), tuple(notes))
 
@@ -48,10 +50,11 @@ def _unit(result: Calibrated) -> str:
 
 def _headline(result: Calibrated) -> str:
     epsilon = f"ε = {number(result.epsilon)}"
+    anyone = "client or coalition" if result.source.game.coalition > 1 else "client"
     if result.constants is None:
         sure = f", at {100 * result.confidence:g}% confidence" if result.confidence else ""
         what = "schedule" if result.per_round else _unit(result)
-        return f"impossible: under every {what}, some client gains more than {epsilon}{sure}."
+        return f"impossible: under every {what}, some {anyone} gains more than {epsilon}{sure}."
     if result.per_round:
         charge = f"a per-round schedule with ΣC_t = {number(result.total)}"
     else:
@@ -59,7 +62,7 @@ def _headline(result: Calibrated) -> str:
         multiple = _exactly(result.multiple)
         charge = f"C = {multiple}" if _is_flat(result) else f"{multiple} times the scenario's schedule"
     if result.verdict == "certified":
-        return f"certified: with {charge}, no client can gain more than {epsilon}."
+        return f"certified: with {charge}, no {anyone} can gain more than {epsilon}."
     if result.verdict == "no-violation-found":
         return (
             f"no-violation-found: with {charge}, no lie was found to gain more than {epsilon}, but that is not proved."
@@ -90,8 +93,13 @@ def _tables(result: Calibrated) -> Iterator[Table]:
         yield Table(("quantity", *columns), tuple(zip(labels, *columns.values(), strict=True)))
 
 
-def _client(obstacle: Obstacle) -> str:
-    return client_label(obstacle.client, obstacle.name)
+def _who(result: Calibrated, obstacle: Obstacle) -> str:
+    labels = " + ".join(client_label(member, result.names[member]) for member in obstacle.members)
+    return f"{'client' if len(obstacle.members) == 1 else 'the coalition'} {labels}"
+
+
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def _end(result: Calibrated, obstacle: Obstacle | None, end: float, side: str) -> Iterator[str]:
@@ -100,7 +108,7 @@ def _end(result: Calibrated, obstacle: Obstacle | None, end: float, side: str) -
     limit = obstacle.rules_out[side == "Below"]
     gap = abs(limit - end) > _UNDECIDED_SHARE * limit
     yield (
-        f"{side} {number(limit, 5)}, client {_client(obstacle)} gains more than ε by "
+        f"{side} {number(limit, 5)}, {_who(result, obstacle)} gains more than ε by "
         f"{describe_strategy(obstacle.witness)}."
         + (f" Between that and {_exactly(end)}, nothing is settled." if gap else "")
     )
@@ -127,7 +135,9 @@ def _on_interval(result: Calibrated) -> Iterator[str]:
         yield f"No violation was found for a {unit} {span}. Neither end is proved."
     yield from _end(result, result.binds_low, low, "Below")
     yield from _end(result, result.binds_high, high, "Above")
-    if result.binds_high is None and high < math.inf:
+    if result.engine != "exact" and result.interval_proved and result.binds_high is None:
+        yield f"The proof was tried on few larger ones, and nothing rules out more than {_exactly(high)}."
+    elif result.binds_high is None and high < math.inf:
         yield f"Nothing rules out more than {_exactly(high)}; that is only the largest confirmed."
 
 
@@ -137,10 +147,8 @@ def _line(result: Calibrated, obstacle: Obstacle, ruled_out: tuple[float, float]
     if slope:
         gain += f" {'−' if slope > 0 else '+'} {number(abs(slope))} × {'C' if _is_flat(result) else 'multiple'}"
     where = f" above {number(first, 5)}" if first else f" below {number(last, 5)}" if last < math.inf else ""
-    return (
-        f"Client {_client(obstacle)} gains {gain} by {describe_strategy(obstacle.witness)}, "
-        f"which rules out every {_unit(result)}{where}."
-    )
+    how = describe_strategy(obstacle.witness)
+    return _sentence(f"{_who(result, obstacle)} gains {gain} by {how}, which rules out every {_unit(result)}{where}")
 
 
 def _on_deviations(result: Calibrated) -> Iterator[str]:
@@ -149,20 +157,22 @@ def _on_deviations(result: Calibrated) -> Iterator[str]:
     if is_mixture:
         yield f"Under any schedule, a weighted mean of {len(deviations)} deviations' gains exceeds ε:"
     for each in deviations[:_MOST_DEVIATIONS_LISTED]:
-        who, how = _client(each), describe_strategy(each.witness)
+        who, how = _who(result, each), describe_strategy(each.witness)
         if each.rules_out is not None:
             yield _line(result, each, each.rules_out)
         elif is_mixture:
-            yield f"Weight {number(each.weight)}: client {who} {how}."
+            yield f"Weight {number(each.weight)}: {who} {how}."
         else:
-            yield f"Client {who} gains {number(each.reward_gain)} by {how}, and pays no more in any round."
+            yield _sentence(f"{who} gains {number(each.reward_gain)} by {how}, and pays no more in any round")
     if len(deviations) > _MOST_DEVIATIONS_LISTED:
         yield "The rest are under `deviations` in --json."
-    flips = any(min(each.witness.scalings) < 0 for each in deviations)
+    flips = any(min(part.scalings) < 0 for each in deviations for part in each.witness.parts)
     if flips and result.source.game.rule == "squared-norm":
-        yield "Rule (1) cannot see a flipped sign. Try another payment.rule, or narrow deviation.scalings."
+        yield "Rule (1) cannot see a flipped sign."
     elif deviations and not result.per_round and result.engine == "exact" and len(result.shape) > 1:
         yield "A schedule of another shape may work: try --per-round, or a larger epsilon."
+    if result.exit_code == 1:
+        yield "`gametools repair` tries the other payment rules against the same lies."
 
 
 def _on_schedule(result: Calibrated) -> Iterator[str]:

@@ -96,6 +96,7 @@ def equilibrium(
         path=tuple(tuple(map(floats, profile)) for profile in dynamics.path),
         regret_path=(*map(floats, dynamics.regrets), regrets["regret"]),
         notes=tuple(_notes(ending, dynamics, restricted=playing is not given)),
+        data=given.game.population.data,
         source=scenario,
     )
 

@@ -8,8 +8,10 @@ from typing import Any
 from gametools.base.report import Cell, Report, Table
 from gametools.base.result import NOT_IN_JSON, Result, to_plain
 from gametools.base.text import client_label, interval_text, number
+from gametools.engines.evaluation import data_notes
 from gametools.game.scenario import Scenario
 from gametools.game.strategy import Vectors
+from gametools.tables.summary import DataSummary
 
 EXIT_CODES = {"converged": 0, "diverged": 1, "cycling": 3, "stopped": 4}
 
@@ -49,12 +51,13 @@ class Equilibrium(Result):
     regret_bound: tuple[float | None, ...]
     unbounded: tuple[bool, ...]
     unrestricted_regret: tuple[float, ...] | None
-    """With the adaptive strategies or added noise that the scenario allows and a profile cannot hold."""
+    """With one client's other lies, which the scenario allows and a profile cannot hold."""
     path: tuple[Vectors, ...]
     """Iteration × client × round, from the start."""
     regret_path: Vectors
     """Iteration × client: the regret found when the client came to move on from that entry of ``path``."""
     notes: tuple[str, ...]
+    data: DataSummary | None
     source: Scenario = field(metadata=NOT_IN_JSON, compare=False)
 
     @property
@@ -76,7 +79,9 @@ class Equilibrium(Result):
             "under truthful play."
         )
         engine = f"Engine: {self.engine} ({self.engine_reason})."
-        return Report(self.summary, (table,), (*[loss] * _is_known(self.global_loss), *self.notes, engine))
+        return Report(
+            self.summary, (table,), (*[loss] * _is_known(self.global_loss), *self.notes, *data_notes(self.data), engine)
+        )
 
     def _columns(self) -> Iterator[tuple[str, list[Cell]]]:
         yield "client", [client_label(*each) for each in enumerate(self.names)]

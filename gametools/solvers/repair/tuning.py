@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from gametools.engines.exact.engine import ExactEngine
 from gametools.game.scenario import Scenario
 from gametools.solvers.calibration.family import Family
 from gametools.solvers.calibration.interval import find_cheapest
@@ -17,7 +18,8 @@ from gametools.solvers.repair.descent import descend
 
 _PRECISION = {"exact": 0.005, "simulation": 0.25}
 _PROBES_FOR_LEAST_GAIN = {"exact": 12, "simulation": 2}
-_MOST_ROUNDS_DESIGNED = 20
+_ROUNDS_SEARCHED, _ENTRIES_OF_A_ROUND = 2000, 1000
+_FEWEST_ITERATIONS, _MOST_ITERATIONS = 15, 100
 _TAUS = (1.0, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.0)
 
 
@@ -43,20 +45,23 @@ def over_constants(scenario: Scenario, engine: str) -> Iterator[Trial]:
         trial = _best_multiple(survey)
         works |= trial.result.verdict in PASSING
         yield trial
-    game = scenario.game
-    if (
-        not works
-        and flat.is_exact
-        and 1 < game.rounds <= _MOST_ROUNDS_DESIGNED
-        and game.messages == "scaled"
-        and game.coalition == 1
-    ):
+    if not works and (iterations := _iterations_per_round(flat)):
         with np.errstate(all="ignore"):
-            checked = Designer(flat, surveys[0].cuts).design(None).check
-        if checked is not None:
-            trial = Trial(checked.source, engine)
-            trial.checked = checked
-            yield trial
+            designed = Designer(flat, surveys[0].cuts, iterations).design(None).trial
+        if designed is not None:
+            yield designed
+
+
+def _iterations_per_round(family: Family) -> int:
+    """For a constant a round. It depends on the game's size alone, and too few would not be worth starting."""
+    engine, game = family.reference, family.game
+    if not isinstance(engine, ExactEngine) or game.rounds == 1:
+        return 0
+    is_batched = game.messages == "scaled" and game.coalition == 1 and game.schedule != "constant"
+    searches = 1 if is_batched else sum(len(group) for group in family.groups)
+    work = searches * game.rounds + len(family.groups) * engine.entries_per_client / _ENTRIES_OF_A_ROUND
+    iterations = min(int(_ROUNDS_SEARCHED / work), _MOST_ITERATIONS)
+    return iterations if iterations >= _FEWEST_ITERATIONS else 0
 
 
 def _best_multiple(survey: Survey) -> Trial:
