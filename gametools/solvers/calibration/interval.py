@@ -49,13 +49,14 @@ def find_interval(survey: Survey) -> Interval | None:
         if survey.family.is_exact and not asked:
             asked, endless = True, survey.promising()[HIGH] == math.inf and survey.payments_alone_deter()
         sides = (LOW,) if endless else (LOW, HIGH)
-        for side in sides:
-            _approach(survey, side)
+        _approach(survey, LOW)
+        if survey.family.has_convex_proof and (ends := ConvexProbes(survey).certified_ends()):
+            return Interval(*ends, "certified", ends[0])
+        if not endless:
+            _approach(survey, HIGH)
         if survey.family.is_exact and survey.family.lists_every_group and _find_certified(survey, endless):
             for side in sides:
                 _extend_proof(survey, side)
-        if survey.family.has_convex_proof and (ends := ConvexProbes(survey).certified_ends()):
-            return Interval(*ends, "certified", ends[0])
         if interval := _recommend(survey, endless):
             return interval
     return None

@@ -15,7 +15,7 @@ from gametools.solvers.calibration.survey import Survey
 
 _LEADS = (1.25, 1.6, 2.2, 3, 4.5, 7, 12, 25, 60, 200)
 _LEADS_TO_THE_DEAR_END = (10, 3)
-_PRECISION = 0.04
+_PRECISION = 0.03
 _WORTH_REFINING = (4, 1.5)
 """At each resolution, a finer grid is tried only on a bound within this multiple of ε."""
 

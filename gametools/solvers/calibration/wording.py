@@ -122,7 +122,9 @@ def _on_interval(result: Calibrated) -> Iterator[str]:
         elif result.check is not None:
             yield f"There, check says: {result.check.summary}"
         return
-    if result.interval_proved:
+    if result.interval_proved and low == high:
+        yield f"Only the {unit} {_exactly(low)} is proved to work."
+    elif result.interval_proved:
         reach = "upward" if high == math.inf else f"to {_exactly(high)}"
         yield f"Every {unit} from {_exactly(low)} {reach} is proved to work."
     elif high == math.inf:

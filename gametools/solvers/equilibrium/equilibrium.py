@@ -194,3 +194,5 @@ def _notes(ending: Ending, dynamics: Dynamics, *, restricted: bool) -> Iterator[
             "The clients played fixed scalings only, and the status, regrets and bounds concern those. The "
             "unrestricted regret adds the other lies of one client that [deviation] allows."
         )
+    if dynamics.engine.game.coalition > 1:
+        yield "Each client moved alone. Coalitions may still gain; `gametools check` asks that at truthful play."
