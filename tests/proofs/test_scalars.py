@@ -1,0 +1,121 @@
+"""The proofs' arguments in one variable: the allowed scalings, one round's best, and a polynomial's greatest value."""
+
+import itertools
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from numpy.polynomial import chebyshev
+
+from gametools.engines.exact.arithmetic import FLOATS
+from gametools.game.actions import NAMED_ACTION_SETS, ActionSet
+from gametools.proofs.limits import Limits
+from gametools.proofs.one_round import best_gain_in_one_round
+from gametools.proofs.polynomial import Polynomial, greatest_value, pieces
+from gametools.proofs.relaxation import PricedScalings
+from tests.games import base_game, mixed_game
+from tests.proofs.forger import bound_of
+from tests.searches import best_scalings
+from tests.solvers.exact.reference import quadratic
+
+SETS = [*NAMED_ACTION_SETS.values(), ActionSet(1, 3), ActionSet(-2, 2.5), ActionSet(high=2), ActionSet(1, 1)]
+GRID = np.arange(-40, 41) / 8
+
+
+def allowed(limits, round_index=0):
+    low, high, gap = (each[round_index, 0] for each in (limits.low, limits.high, limits.gap))
+    return (low <= GRID) & (high >= GRID) & (np.abs(GRID) >= gap)
+
+
+@pytest.mark.parametrize("actions", SETS, ids=str)
+def test_the_inequality_holds_on_just_the_allowed_scalings(actions):
+    limits = Limits.of(actions, 1)
+    assert np.array_equal(allowed(limits), actions.contains(GRID))
+    for reference in np.array([-3, -2, -1, 0, 0.5, 1, 1 + 2**-30, 2, 2.5, 3, 4]).reshape(-1, 1, 1):
+        (constant, linear, square), change = limits.inequality(reference, FLOATS), GRID - reference
+        assert np.array_equal((constant + 2 * linear * change + square * change**2 >= -1e-12)[0], allowed(limits))
+        assert limits.binds(reference) == ((constant == 0) & (actions != ActionSet()))
+
+
+@pytest.mark.parametrize("actions", SETS[:-1], ids=str)
+def test_two_sides_cover_everything_and_leave_other_rounds_alone(actions):
+    whole = Limits.of(actions, 2)
+    for first, second, side in itertools.product([-2, -1, -0.5, 0, 1, 1.5], [-1.5, -1, 0.5, 1, 2], [False, True]):
+        limits = whole.narrowed(1, first, above=side)
+        below, above = (limits.narrowed(1, second, above=each) for each in (False, True))
+        assert np.array_equal(allowed(below, 1), allowed(limits, 1) & (second >= GRID))
+        assert np.array_equal(allowed(above, 1), allowed(limits, 1) & (second <= GRID))
+        assert np.array_equal(allowed(below) & allowed(above), actions.contains(GRID))
+
+
+@pytest.mark.parametrize("actions", SETS, ids=str)
+def test_one_rounds_best_gain_matches_a_grid(actions):
+    points = np.append(GRID, [-1e9, 1e9])
+    points, limits = points[actions.contains(points)], (actions.low, actions.high, float(actions.hollow))
+    for slopes, curvature, reference in itertools.product(
+        [(-2, -1), (-1, 0.5), (0, 0), (1, 2)], [-1, 0, 1, 4], [-1, 2]
+    ):
+        best = max(0, *(np.max((points - reference) * (2 * s - curvature * (points - reference))) for s in slopes))
+        assert best_gain_in_one_round(slopes, curvature, reference, *limits) == (math.inf if best > 1e6 else best)
+
+
+def test_one_rounds_best_gain_is_rounded_up_and_needs_numbers():
+    line = (0.0, -math.inf, math.inf, 0.0)
+    assert Fraction(1, 3) <= best_gain_in_one_round((1, 1), 3, *line) < 1 / 3 + 1e-15
+    for slopes, curvature in ((math.nan, 1), 1), ((1, math.inf), 1), ((1, 1), math.nan), ((1e200, 1), 1e-200):
+        assert best_gain_in_one_round(slopes, curvature, *line) == math.inf
+
+
+@pytest.mark.parametrize("count", [3, 5, 21])
+def test_a_polynomials_greatest_value_is_bounded_between_its_samples(count):
+    rng, points = np.random.default_rng(count), np.cos(np.pi * (np.arange(count) + 0.5) / count)
+    for coefficients in rng.normal(size=(15, count)):
+        peaks = np.clip(chebyshev.chebroots(chebyshev.chebder(coefficients)).real, -1, 1)
+        top, exact = chebyshev.chebval([-1, 1, *peaks], coefficients).max(), np.zeros(count)
+        assert top <= greatest_value(chebyshev.chebval(points, coefficients), exact, 0) <= top + 0.02
+        for signs in rng.choice([-1, 1], (4, count)):
+            assert top <= greatest_value(chebyshev.chebval(points, coefficients) + signs, exact + 1, 0)
+            assert top <= greatest_value(chebyshev.chebval(points + signs * 2e-5, coefficients), exact, 2e-5)
+    assert greatest_value(points * np.nan, exact, 0) == greatest_value(points, exact, 0.1) == math.inf
+
+
+@pytest.mark.parametrize("actions", SETS, ids=str)
+@pytest.mark.parametrize("reach", [1, 2.5])
+@pytest.mark.parametrize("cuts", [[], [0.5, -0.5], [9, -9, 1.5, 1.5]], ids=str)
+def test_pieces_cover_the_action_set_whatever_the_cuts(actions, reach, cuts):
+    found = pieces(actions.capped(reach), np.array(cuts))
+    assert all(low < high for low, high in found)
+    assert all(any(low <= a <= high for low, high in found) for a in GRID[actions.capped(reach).contains(GRID)])
+
+
+def test_no_cuts_take_the_polynomial_bound_below_the_best_constant():
+    for seed in range(16):
+        scenario = mixed_game(seed, {"deviation.schedule": "constant", "deviation.scalings": [-2, 3]}, dimension=1)
+        rng, game = np.random.default_rng(seed), scenario.game
+        profile = rng.uniform(-1, 2, (game.clients, game.rounds if seed % 4 else 1)) * np.ones(game.rounds)
+        profile = profile if seed % 2 == 0 else None
+        best, _ = best_scalings(scenario, (0,), profile)
+        bound = bound_of(Polynomial(np.append(rng.normal(1, 2, seed % 4), 1)), scenario, (0,), profile)
+        assert best <= bound <= max(best, 0) * 1.02 + 0.05, seed
+
+
+def test_a_tail_must_cover_all_that_the_pieces_leave_out():
+    scenario = quadratic([1, -9], rounds=2, noise_std=1, constant=0.01, schedule="constant", scalings="|a|>=1")
+    (best, peak), cuts, bounds = best_scalings(scenario), np.ones(1), []
+    assert peak[0, 0] > 3
+    for reach, price in itertools.product([0.5, 1, 2, 3, 64, math.inf, math.nan], [0, 0.01, 1, 20]):
+        bounds.append(bound_of(Polynomial(cuts, reach, PricedScalings(np.ones(2), np.full(2, price))), scenario))
+    assert best <= min(bound for bound in bounds if bound is not None) < 1.5 * best
+    assert bound_of(Polynomial(cuts), scenario) is bound_of(Polynomial(cuts, 2.0), scenario) is None
+
+
+def test_the_polynomial_bound_covers_one_constant_scaling():
+    scenario, proof = (
+        base_game({"deviation.schedule": "constant", "deviation.scalings": [1, 3]}),
+        Polynomial(np.ones(1)),
+    )
+    assert bound_of(proof, scenario) is not None
+    assert bound_of(proof, scenario, (0, 1)) is None
+    for key, value in ("schedule", "per-round"), ("schedule", "adaptive"), ("messages", "biased"), ("max_noise", 1):
+        assert bound_of(proof, scenario.replace({f"deviation.{key}": value})) is None
