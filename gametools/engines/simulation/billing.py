@@ -18,20 +18,21 @@ class Scoring:
 
     def charges(self, messages: Array, context: Context) -> Array:
         reports = self._reports(messages, context)
-        return above_the_others(np.vecdot(reports @ self._rule.round_weights[context.round - 1], reports))
+        weighted = _times(reports, self._rule.round_weights[context.round - 1])
+        return above_the_others(np.einsum("...d,...d->...", weighted, reports))
 
     def charges_adjoint(self, messages: Array, context: Context, weights: Array) -> Pulls:
-        weighted = self._reports(messages, context) @ self._rule.round_weights[context.round - 1]
+        weighted = _times(self._reports(messages, context), self._rule.round_weights[context.round - 1])
         return self._reports_adjoint(context, 2 * above_the_others(weights)[..., None] * weighted)
 
     def entries(self, messages: Array, context: Context) -> Array:
         """What a round adds to the accounts."""
         reports = self._reports(messages, context)
-        return np.stack([reports @ self._rule.influence[context.round - 1].T, reports], axis=-3)
+        return np.stack([_times(reports, self._rule.influence[context.round - 1].T), reports], axis=-3)
 
     def entries_adjoint(self, context: Context, weights: Array) -> Pulls:
         on_totals, on_sums = np.unstack(weights, axis=-3)
-        return self._reports_adjoint(context, on_totals @ self._rule.influence[context.round - 1] + on_sums)
+        return self._reports_adjoint(context, _times(on_totals, self._rule.influence[context.round - 1]) + on_sums)
 
     def settlement(self, accounts: Array) -> Array:
         totals, sums = np.moveaxis(accounts, (-3, -2), (0, 1))[..., None]
@@ -60,6 +61,11 @@ class Scoring:
 
     def _reports_adjoint(self, context: Context, weights: Array) -> Pulls:
         return Pulls(weights / self._units[context.round - 1], -np.tensordot(weights, self._rule.curvature, 2))
+
+
+def _times(vectors: Array, matrix: Array) -> Array:
+    """One product for all the leading axes, where ``@`` would make a small one for each entry."""
+    return np.dot(vectors.reshape(-1, len(matrix)), matrix).reshape(vectors.shape)
 
 
 def round_rule(game: Game, scoring: Scoring | None) -> tuple[Operator | None, Array]:

@@ -26,6 +26,7 @@ KEPT_NUMBERS = 1 << 23
 _LEAST_THREADED_NUMBERS = 1 << 16
 _LEAST_ANNOUNCED_WORK = 1e9
 _MULTIPLICATIONS_PER_TOUCH = 16
+_TOUCHES_OF_THE_SCORE_RULE = 4
 _WORK_OF_A_TILTED_REPLICATE = 4e5
 _MOST_RUNS_PER_REPLICATE = 16
 
@@ -180,7 +181,8 @@ def work_of(training: Training) -> float:
     """The numbers that one replicate touches, with the multiplications of matrix products discounted."""
     game, clients = training.game, training.clients
     per_gradient = clients.footprint + clients.multiplications / _MULTIPLICATIONS_PER_TOUCH
-    return per_gradient * game.local_steps * game.rounds
+    scoring = 0 if game.score is None else _TOUCHES_OF_THE_SCORE_RULE * game.clients * game.dimension
+    return (per_gradient * game.local_steps + scoring) * game.rounds
 
 
 def kept_per_round(training: Training) -> int:
