@@ -6,10 +6,8 @@ from pathlib import Path
 
 from gametools.base.errors import InputError, require_at_most
 
-# Left to choose among all encodings, or to rank these, the library takes short Western text for Chinese.
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]
-_MOST_MESS = 3.0  # on the library's scale, any text passes but one with a NUL in every other place
-_SAMPLE_BYTES = 32  # a longer run of labels such as Å or Ö-1 is as messy as that
+# Left to choose among all encodings, the library misreads short Western text.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def read_bytes(path: str | Path, what: str, limit: int) -> bytes:
@@ -30,8 +28,11 @@ def read_bytes(path: str | Path, what: str, limit: int) -> bytes:
 
 def decode(content: bytes, where: str, encoding: str | None = None) -> str:
     """Text in ``encoding``, or else in Unicode or Windows-1252, with its line ends made ``\\n``."""
+    from chardet import detect
+
+    name = encoding or detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
     try:
-        text = content.decode(encoding or _encoding_of(content))
+        text = content.decode(name or "utf-8")  # it names none for text with many control characters
     except LookupError:
         raise InputError(f'{encoding!r} is not an encoding. Set clients.encoding as in "windows-1251".') from None
     except ValueError:
@@ -39,21 +40,6 @@ def decode(content: bytes, where: str, encoding: str | None = None) -> str:
         mend = "Save it as UTF-8 or, for a table, set clients.encoding."
         raise InputError(f"{where} is not text in {expected}. {mend}") from None
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding_of(content: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    readings = from_bytes(
-        content,
-        steps=1,
-        chunk_size=_SAMPLE_BYTES,
-        threshold=_MOST_MESS,
-        cp_isolation=_ENCODINGS,
-        preemptive_behaviour=False,
-    )
-    names = (name for reading in readings for name in reading.could_be_from_charset)
-    return min(names, key=lambda name: (name != "utf_8", name != "cp1252"))
 
 
 def read_text(path: str | Path, what: str, limit: int) -> str:

@@ -33,6 +33,7 @@ from gametools.solvers.respond import in_balls
 from gametools.solvers.response import NO_CHANGE, Findings, Response, response_of, response_table
 
 _MEND = "Save one with `gametools check SCENARIO --proof FILE`."
+_IN_BALLS = "It holds in floats; `check --rigorous --proof FILE` keeps only the proofs that intervals can repeat."
 _MOST_FAILURES_SHOWN = 12
 
 
@@ -94,7 +95,7 @@ def verify(file: str | os.PathLike[str], *, rigorous: bool = False, allow_plugin
             return _verified(claimed, scenario, rigorous)
     except InputError:
         raise
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         cause = ".".join(map(str, error.errors()[0]["loc"])) if isinstance(error, ValidationError) else str(error)[:80]
         return Verification(valid=False, rigorous=rigorous, failures=(f"The file is damaged: {cause}.",))
 
@@ -161,7 +162,9 @@ def _verified(claimed: dict[str, Any], scenario: Scenario, rigorous: bool) -> Ve
         confirmed = in_balls(game, response, None) if rigorous else response
         failures += [f"For {response.subject}, {complaint}." for complaint in complaints]
         if response.proved and not confirmed.proved:
-            failures.append(f"For {response.subject}, interval arithmetic does not confirm the {response.proof}.")
+            failures.append(
+                f"For {response.subject}, interval arithmetic does not confirm the {response.proof}. {_IN_BALLS}"
+            )
         responses.append((response, confirmed))
     plain, result = (
         conclude(scenario, engine, only, Findings(found, ""), rigorous) for found in zip(*responses, strict=True)

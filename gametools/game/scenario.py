@@ -102,6 +102,8 @@ class Scenario:
         """The tables as plain values, with every default and the schedule's L filled in."""
         sections = {name: getattr(self, name) for name in SECTIONS}
         tables = {name: section.to_dict() for name, section in sections.items() if section is not None}
+        if self.protocol and "start" not in self.protocol.model_fields_set and self.game.start.any():
+            tables["protocol"]["start"] = self.game.start.tolist()  # a model's own
         if self.lipschitz:
             tables["payment"]["lipschitz"] = self.lipschitz
         return {"format": SCENARIO_FORMAT, "epsilon": self.epsilon, **tables}

@@ -130,7 +130,7 @@ def certify(play: Play, errors: RoundingErrors, limits: Limits, chosen: Multipli
     """A directional certificate needs a form of one block."""
     rounds, numbers = Rounds(play, errors, limits, chosen, directional), play.form.numbers
     means, random = _directional(rounds) if directional else (_plain(rounds),) * 2
-    opening = _first_round(play, errors, limits, means, random)
+    opening = np.where(play.form.starts_silent[0], 0, _first_round(play, errors, limits, means, random))
     holds = rounds.is_valid & means.holds & random.holds
     holds[0] = opening < np.inf
     slack = numbers.upper(rounds.slack[1:].sum(axis=0) + numbers.exactly(np.where(holds[0], opening, 0)))

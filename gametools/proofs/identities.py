@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from gametools.engines.exact.algebra import is_definite, trace
+from gametools.engines.exact.gradients import starts_silent
 from gametools.engines.exact.mechanism import Mechanism
 from gametools.proofs.problem import Bound, Problem, Proof, require
 
@@ -28,7 +29,7 @@ class NoInfluence(Proof):
         assert given is not None
         is_flat = not given.curvature[members].any()
         at_rest = not noise.any() and not game.prior_std and np.all(given.anchors == game.start)
-        only_round = game.rounds == 1 and np.all(given.anchors[members] == game.start)
+        only_round = game.rounds == 1 and starts_silent(game)[members].all()
         require(is_flat or at_rest or only_round, "the gradients are not zero")
         return self.at_most(0)
 

@@ -12,6 +12,7 @@ from gametools.engines.exact.rounding import RoundingErrors
 from gametools.proofs.certificate import certify
 from gametools.proofs.limits import Limits
 from gametools.proofs.problem import Bound, Numbers, Problem, Proof, most_gained, require
+from gametools.proofs.relaxation import PricedScalings
 from gametools.proofs.rounds import Multipliers
 from gametools.proofs.tethered import Tethered
 
@@ -46,14 +47,15 @@ class Certificate(Proof):
 class Split(Proof):
     """Every sequence has this round's scaling at most the threshold, or at least it."""
 
-    name: ClassVar[str] = "certificates by sign"
+    name: ClassVar[str] = "case split"
     round: int
     threshold: float
-    below: "Certificate | Tethered | Split"
-    above: "Certificate | Tethered | Split"
+    below: "Certificate | Tethered | PricedScalings | Split"
+    above: "Certificate | Tethered | PricedScalings | Split"
     kind: Literal["split"] = "split"
 
     def bound(self, problem: Problem, limits: Limits | None = None) -> Bound:
+        problem.require_fixed_scalings()
         limits = limits or problem.limits
         require(0 <= self.round < len(limits.low), "it splits a round that is not played")
         require(limits.low[self.round] < self.threshold < limits.high[self.round], "it splits off nothing")
@@ -67,25 +69,29 @@ class Cover:
 
     def __init__(self, limits: Limits) -> None:
         self._whole = limits
-        self._splits: dict[Limits, tuple[int, Limits, Limits]] = {}
+        self._splits: dict[Limits, tuple[int, float, Limits, Limits]] = {}
         self._bounds: dict[Limits, Bound] = {}
 
-    def split(self, limits: Limits, round_index: int) -> tuple[Limits, Limits]:
-        """The negative and the positive side."""
-        below, above = (limits.narrowed(round_index, 0.0, above=side) for side in (False, True))
-        self._splits[limits] = round_index, below, above
+    def split(self, limits: Limits, round_index: int, threshold: float = 0.0) -> tuple[Limits, Limits]:
+        """The side below the threshold, and the side above."""
+        below, above = (limits.narrowed(round_index, threshold, above=side) for side in (False, True))
+        self._splits[limits] = round_index, threshold, below, above
         return below, above
 
     def settle(self, limits: Limits, bound: Bound) -> None:
         self._bounds[limits] = bound
 
-    def bound(self, limits: Limits | None = None) -> Bound:
+    def bound(self, limits: Limits | None = None) -> Bound | None:
+        """``None`` if some part has none."""
         limits = limits or self._whole
-        if limits in self._bounds:
-            return self._bounds[limits]
-        round_index, *sides = self._splits[limits]
-        below, above = map(self.bound, sides)
-        return Split(round_index, 0.0, below.proof, above.proof).at_most(max(below.value, above.value))  # type: ignore[arg-type]
+        found = [self._bounds[limits]] if limits in self._bounds else []
+        if limits in self._splits:
+            round_index, threshold, *sides = self._splits[limits]
+            below, above = map(self.bound, sides)
+            if below is not None and above is not None:
+                split = Split(round_index, threshold, below.proof, above.proof)  # type: ignore[arg-type]
+                found.append(Bound(max(below.value, above.value), split))
+        return min(found, key=lambda bound: bound.value, default=None)
 
 
 def certified_bounds(

@@ -16,7 +16,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, Mask
 from gametools.engines.exact.algebra import diagonal, inner, joined, lifted, norm, product, trace
 from gametools.engines.exact.arithmetic import FRACTIONS
 from gametools.engines.exact.form import Form
@@ -40,8 +40,10 @@ class Relaxation:
     """g as a map of (z, ξ)."""
 
     @classmethod
-    def of(cls, play: Play, *, of_means: bool = False) -> "Relaxation":
+    def of(cls, play: Play, *, of_means: bool = False, with_margins: bool = True) -> "Relaxation":
+        """Without margins for rounding it serves a search, and proves nothing."""
         form, stakes, scaling = play.form.without_noise() if of_means else play.form, play.stakes, play.loop.scaling
+        form = form if with_margins else dataclasses.replace(form, relative_error=0.0)
         states, controls = form.states, form.controls
         free = states + controls * (bool(form.sample_channels) or not np.all(form.sample_noise == 0))
         gradient = joined([form.gradient, np.eye(controls, free - states)], -1)
@@ -49,8 +51,7 @@ class Relaxation:
         coupling = stakes.coupling @ np.eye(states, free) - stakes.stiffness @ message
         stage = bordered(0 * (coupling.mT @ coupling), coupling, -stakes.stiffness)
         # A message that is never sent, as by members who are never present together, gets a cost.
-        is_idle = np.all(play.form.leverage == 0, axis=-2) & np.all(form.charges[..., states:, :] == 0, axis=-1)
-        diagonal(stage)[..., free:] -= is_idle * (1 + norm(stage))[..., None, None]
+        diagonal(stage)[..., free:] -= _idle(play.form) * (1 + norm(stage))[..., None, None]
         if form.relative_error:
             # 2 e ‖u‖‖v‖ ≤ e (s ‖u‖² + ‖v‖²/s), with s balancing the two against the stiffness.
             on_both, on_control = stake_errors(play)
@@ -78,6 +79,10 @@ class Relaxation:
         total = sum(inner(value, moment).sum() for value, moment in terms)
         error = form.relative_error * sum(np.sum(norm(value) * norm(moment)) for value, moment in terms)
         return float(form.numbers.upper(total) + error) if solution.holds.all() else np.inf
+
+
+def _idle(form: Form) -> Mask:
+    return np.asarray(np.all(form.leverage == 0, axis=-2) & np.all(form.charges[..., form.states :, :] == 0, axis=-1))
 
 
 def fraction_work(problem: Problem) -> int:
@@ -113,7 +118,7 @@ class FreeMessages(Proof):
 
 @dataclass(frozen=True, eq=False)
 class PricedScalings(Proof):
-    """D = price · I + root root′ and Ω = twist − twist′ in each round. A coalition takes only the price."""
+    """D = price · I + root root′ and Ω = twist − twist′ in each round. With the matrices, a coalition takes turns."""
 
     name: ClassVar[str] = "multiplier bound"
     reference: Numbers
@@ -129,22 +134,23 @@ class PricedScalings(Proof):
     def solved(self, problem: Problem, limits: Limits | None = None) -> tuple[Play, Relaxation, Solution]:
         game, exactly, has_matrices = problem.game, problem.numbers.exactly, self.root is not None
         require(game.messages == "scaled", "it covers only scalings")
-        require(self.reference.shape == self.price.shape == (game.rounds,), "it was made for other rounds")
+        if has_matrices and len(problem.members) > 1:
+            problem.require_fixed_scalings()
+        baseline = problem.coupled.baseline if has_matrices else problem.joint
+        rounds, identity = baseline.form.rounds, np.eye(baseline.form.controls)
+        limits = limits or Limits.of(game.actions, rounds)
+        require(self.reference.shape == self.price.shape == (rounds,) == limits.low.shape[:1], "it has other rounds")
         require(self.price.min() >= 0, "a price is negative")
-        baseline = (problem.coupled if has_matrices else problem).joint
-        play, identity = baseline.play(self.reference[:, None]), np.eye(baseline.form.controls)
+        play = baseline.play(self.reference[:, None])
         definite, skew = lifted(exactly(self.price[:, None])) * identity, 0 * identity
         if has_matrices:
-            require(len(problem.members) == 1, "a coalition's members may scale differently")
-            require(
-                np.shape(self.root) == np.shape(self.twist) == (game.rounds, *identity.shape), "its matrices do not fit"
-            )
+            require(np.shape(self.root) == np.shape(self.twist) == (rounds, *identity.shape), "its matrices do not fit")
             root, twist = (exactly(each)[:, None, None] for each in (self.root, self.twist))
             definite, skew = definite + root @ root.mT, twist - twist.mT
-        inequality = (limits or Limits.of(game.actions, game.rounds)).inequality(
-            self.reference[:, None], problem.numbers
-        )
-        relaxation = Relaxation.of(play)
+        # A cost on a message that is never sent is harmless only if leaving it as it is is allowed.
+        is_allowed = np.array_equal(limits.nearest(self.reference[:, None])[:, 0], self.reference)
+        require(is_allowed or not _idle(baseline.form).any(), "its reference is not allowed")
+        inequality, relaxation = limits.inequality(self.reference[:, None], problem.numbers), Relaxation.of(play)
         added = relaxation.priced(inequality, definite, skew)
         if error := baseline.form.relative_error:
             size = (np.abs(trace(definite)) + norm(skew + 0 * definite)) * (1 + norm(relaxation.gradient)) ** 2

@@ -95,7 +95,7 @@ class Parts:
 
 @dataclass(frozen=True, eq=False)
 class Tethered(Proof):
-    """Per round: D = root root′ and Ω = twist − twist′ for the means and the spread, β as ``weight``, ν as ``relief``."""
+    """Per round: D = root root′ and Ω = twist − twist′ for both parts, β as ``weight``, and ν as ``relief``."""
 
     name: ClassVar[str] = "tethered bound"
     witness: Numbers

@@ -40,7 +40,7 @@ class Response(Comparison, Result):
     approximately_truthful: bool | None = None
     """Definition 5, for a witness that is proved to be a best response."""
     at_search_limit: bool = False
-    """The witness uses the largest scaling searched, so a larger one may gain more."""
+    """The witness uses the largest lie searched, so a larger one may gain more."""
 
     proved: Bound | None = field(default=None, metadata=NOT_IN_JSON, compare=False)
     """The bound with the multipliers that prove it."""

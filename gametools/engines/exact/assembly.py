@@ -14,7 +14,7 @@ from gametools.base.arrays import Array, Indices, Mask
 from gametools.engines.exact.algebra import added, congruence, inner, joined, kronecker, lifted, norm, symmetric
 from gametools.engines.exact.attendance import Shares, presence, shares
 from gametools.engines.exact.form import Cancelled, Channel, Form
-from gametools.engines.exact.gradients import once_if_constant
+from gametools.engines.exact.gradients import once_if_constant, starts_silent
 from gametools.engines.exact.mechanism import Mechanism
 from gametools.game.feedback import attendances
 from gametools.game.score import audited_payments
@@ -85,6 +85,7 @@ class Assembly:
             start=mechanism.start[None, None],
             start_covariance=np.broadcast_to(unknown, (1, len(self.rows), mechanism.blocks, *unknown.shape[-2:])),
             cancelled=self._cancelled(final_size[None]),
+            starts_silent=starts_silent(self.game)[None, self.members[:, 0]],
         )
 
     @property
@@ -256,7 +257,7 @@ class Assembly:
         mechanism = self.mechanism
         tallies = mechanism.part("totals").mT[:, None, None, None] @ mechanism.score.influence[:, None]
         if "sums" in mechanism.memory:
-            tallies = tallies + mechanism.part("sums").mT[:, None, None, None] * mechanism.gradient_scale
+            tallies = tallies + mechanism.part("sums").mT[:, None, None, None] * mechanism.sum_scale
         return list(tallies)
 
     def _score_payments(self, paying: Array) -> tuple[Array, Array]:
@@ -268,7 +269,7 @@ class Assembly:
         charges = sum(lifted(share) * report.mT @ (weights @ report) for share, report in reports)
         totals = self.numbers.exactly(mechanism.part("totals")[:, None])
         sums = self.numbers.exactly(mechanism.part("sums")[:, None]) if "sums" in mechanism.memory else 0 * totals
-        final = symmetric(mechanism.score.final_payments(totals, sums / mechanism.gradient_scale))
+        final = symmetric(mechanism.score.final_payments(totals, sums / mechanism.sum_scale))
         return charges + congruence(self.padding.T, noise), self._sum(paying, final[None])
 
     def _cancelled(self, final: Array) -> Cancelled:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, Mask
 from gametools.engines.exact.algebra import congruence, joined, norm
 from gametools.engines.exact.arithmetic import Arithmetic
 from gametools.engines.exact.batches import map_arrays
@@ -87,6 +87,8 @@ class Form:
     start: Array
     start_covariance: Array
     cancelled: Cancelled
+    starts_silent: Mask
+    """Whether the first sender's first true message is exactly zero, which floats alone could not tell."""
 
     @property
     def rounds(self) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, Mask
 from gametools.engines.exact.algebra import added, congruence, joined, kronecker, lifted
 from gametools.engines.exact.arithmetic import Arithmetic
 from gametools.game.quadratics import Quadratics
@@ -110,3 +110,10 @@ def true_messages(game: Game, frame: Frame, losses: Array) -> TrueMessages:
 def once_if_constant(values: Array) -> Array:
     """Along the rounds."""
     return values[:1] if np.all(values == values[:1]) else values
+
+
+def starts_silent(game: Game) -> Mask:
+    """The clients that start at their own optimum, and have no noise."""
+    given = game.population.given
+    at_optimum = np.zeros(game.clients, dtype=bool) if given is None else np.all(given.anchors == game.start, axis=1)
+    return at_optimum & (game.population.noise_std == 0)

@@ -82,7 +82,7 @@ def largest_array(game: Game, separate: bool) -> int:
 
 
 class Mechanism:
-    """Messages are scaled by ``message_scale``, and the momentum and sums of reports by ``gradient_scale``."""
+    """Messages are scaled by ``message_scale``, the momentum by ``gradient_scale``, and sums by ``sum_scale``."""
 
     def __init__(self, game: Game, numbers: Arithmetic = FLOATS, separate: bool | None = None) -> None:
         self.game, self.numbers, self.memory = game, numbers, memory_of(game)
@@ -98,6 +98,7 @@ class Mechanism:
         self.frame, self.width = Frame(numbers, self.blocks, centre, unit), game.dimension // self.blocks
         self.states = 1 + self.width * sum(self.memory.values())
         self.message_scale = self.gradient_scale / float(power_of_two(game.message_units.mean()))
+        self.sum_scale = self.gradient_scale / float(power_of_two(game.rounds))
         self.units = numbers.exactly(once_if_constant(game.message_units)) * self.message_scale
         self.trained = loss_forms(game, self.frame, scored=False)
         held_out = game.population.scored_quadratics is not quadratics
@@ -176,7 +177,7 @@ class Mechanism:
     def readings(self, names: tuple[str, ...]) -> Array:
         """(blocks, ·, states): the vectors that a ``Feedback`` reads, in their own units, and then 1."""
         one = np.eye(1, self.states) / self.frame.unit
-        scales = {"velocity": self.gradient_scale, "sums": self.gradient_scale, "previous": self.message_scale}
+        scales = {"velocity": self.gradient_scale, "sums": self.sum_scale, "previous": self.message_scale}
         parts = [self.part(name).reshape(-1, self.states) / scales.get(name, 1.0) for name in names]
         if "theta" in names:
             parts[names.index("theta")] = self.part("theta") + self.frame.column(self.frame.centre) * one

@@ -26,7 +26,9 @@ def _varying(values: Array) -> Array:
 
 def _gain_of(maps: Array) -> Array:
     """At least the spectral norm of each block, where Frobenius's would grow with the number of blocks."""
-    return norm(maps[:, :, :, None]).max(axis=2)
+    sizes = np.abs(maps)
+    by_sums = np.sqrt(sizes.sum(axis=-1).max(axis=-1)) * np.sqrt(sizes.sum(axis=-2).max(axis=-1))
+    return np.minimum(norm(maps[:, :, :, None]), by_sums).max(axis=2)
 
 
 class Sizes:

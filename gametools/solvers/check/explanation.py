@@ -127,7 +127,7 @@ def notes_on(
     if unbounded := [response for response in responses if response.unbounded]:
         yield f"Larger lies raise the gain without limit for {_named(unbounded)}."
     if limited := [response for response in responses if response.at_search_limit]:
-        yield f"The witness of {_named(limited)} reaches simulation.max_scaling; a larger scaling may gain more."
+        yield f"The witness of {_named(limited)} reaches simulation.max_scaling; a larger lie may gain more."
     if (engine != "exact" and judgement.verdict != "certified") or judgement.verdict in (
         "inconclusive",
         "no-violation-found",

@@ -21,6 +21,7 @@ from gametools.solvers.exact.adaptive import measure_policies
 from gametools.solvers.exact.bracket import Bracket
 from gametools.solvers.exact.branching import branch
 from gametools.solvers.exact.constant import bound_constants, search_constants
+from gametools.solvers.exact.intervals import split_intervals
 from gametools.solvers.exact.messages import settle_messages
 from gametools.solvers.exact.open_loop import settle
 from gametools.solvers.exact.priced import bound_by_even_prices, bound_by_program, bound_by_tether
@@ -54,6 +55,11 @@ def _branch(bracket: Bracket) -> None:
     branch(bracket, work.most_leaves(bracket.problem, budget))
 
 
+def _split(bracket: Bracket) -> None:
+    budget = work.BUDGET_TO_DECIDE / 10 if bracket.is_undecided else work.BUDGET_TO_NARROW / 2
+    split_intervals(bracket, int(min(4 * work.MOST_LEAVES, budget / 2 / work.of_intervals(bracket.problem))))
+
+
 def _can_tether(problem: Problem) -> bool:
     is_noisy = problem.game.population.noise_std[list(problem.members)].all()
     return bool(is_noisy) and problem.engine.mechanism.messages.tensor is None
@@ -68,10 +74,11 @@ _COUPLED = _Step(
 )
 _SIGNS = _Step("Proving each sign apart", _branch, work.of_branching, lambda each: each.game.actions.hollow)
 _RESTARTS = _Step("Searching from more starts", restart, work.of_restarts)
-_PROGRAM = _Step("Optimising the multipliers", bound_by_program, work.of_program, _is_alone)
+_PROGRAM = _Step("Optimising the multipliers", bound_by_program, work.of_program)
 _TETHER = _Step(
     "Optimising the tethered bound", partial(bound_by_tether, tethers=(1.0, 0.5, 0.0)), work.of_program, _can_tether
 )
+_INTERVALS = _Step("Splitting the scalings into intervals", _split, lambda each: 16 * work.of_intervals(each))
 _EVEN_PRICES = _Step("Bounding the rest roughly", bound_by_even_prices, work.of_even_prices)
 _POLYNOMIAL = _Step("Bounding the constant scalings", bound_constants, work.of_polynomial, _is_alone)
 
@@ -143,7 +150,7 @@ class _Run:
             before = [bracket.gain for bracket in brackets]
             self.narrow(brackets, _RESTARTS)
             self.narrow([each for each, gain in zip(brackets, before, strict=True) if each.gain > gain], _SIGNS)
-            self.narrow(brackets, _TETHER, _PROGRAM, _EVEN_PRICES)
+            self.narrow(brackets, _TETHER, _PROGRAM, _INTERVALS, _EVEN_PRICES)
         return brackets
 
     def constant(self) -> list[Bracket]:
@@ -161,7 +168,11 @@ class _Run:
 
     def adaptive(self) -> list[Bracket]:
         brackets = self.ascents(prove=False)
-        self.narrow(brackets, _EVEN_PRICES, dataclasses.replace(_PROGRAM, run=partial(bound_by_program, search=False)))
+        self.narrow(
+            brackets,
+            _EVEN_PRICES,
+            dataclasses.replace(_PROGRAM, run=partial(bound_by_program, search=False), applies=_is_alone),
+        )
         self.narrow(
             [each for each in brackets if each.proved is None or each.is_undecided],
             dataclasses.replace(_RESTARTS, run=partial(restart, prove=False)),

@@ -26,7 +26,7 @@ class _Control:
     """The relaxation's best u, as maps of the state and of the own noise, from the last round that is not concave."""
 
     def __init__(self, play: Play, *, of_means: bool, reluctance: float) -> None:
-        relaxation, form = Relaxation.of(play, of_means=of_means), play.form
+        relaxation, form = Relaxation.of(play, of_means=of_means, with_margins=False), play.form
         size = relaxation.stage.shape[-1]
         scale = norm(play.stakes.stiffness)
         cost = lifted(reluctance * np.maximum(scale, 1e-3 * scale.max() * (not form.constants.any()) + 1e-300))
@@ -134,4 +134,11 @@ def settle_messages(bracket: Bracket, *, prove: bool) -> None:
                 return
             bracket.offer_strategy(_reacting(problem, play, control, 0.0))
         if control.failed < 0:
-            return
+            break
+    if prove and bracket.proved is None and bracket.witness.bias is not None:  # the gain may be exactly linear
+        follow(bracket, partial(_stretched, bracket.witness), 1.0)
+
+
+def _stretched(lie: Strategy, factor: float) -> Strategy:
+    parts = [Strategy.of(part.scalings, bias=part.bias and factor * np.array(part.bias)) for part in lie.parts]
+    return Strategy.joint(lie.members or (0,), parts)

@@ -7,9 +7,10 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.engines.exact.algebra import diagonal
 from gametools.proofs.limits import Limits
-from gametools.proofs.problem import Problem, Proof
+from gametools.proofs.problem import Bound, Problem
+from gametools.proofs.refusal import Refusal
 from gametools.proofs.relaxation import PricedScalings
-from gametools.proofs.verifier import attempt
+from gametools.proofs.tethered import Tethered
 from gametools.solvers.exact.bracket import Bracket
 from gametools.solvers.exact.restarts import climb, settle_best_of
 from gametools.solvers.exact.semidefinite import Proposal, propose_prices, propose_tether
@@ -24,15 +25,20 @@ def own_prices(problem: Problem) -> Array:
     return np.maximum(form.constants * diagonal(form.charges)[..., form.states :].min(axis=(-2, -1)), 0)[:, 0]
 
 
-def _offer_line(bracket: Bracket, proofs: Iterable[Proof]) -> None:
+def least_along(
+    problem: Problem, proofs: Iterable[PricedScalings | Tethered], limits: Limits | None = None
+) -> Bound | None:
     """The bound is convex along a line of multipliers, so the first rise ends the search."""
-    least = np.inf
+    least = None
     for proof in proofs:
-        bound = attempt(proof, bracket.problem)
-        if (np.inf if bound is None else bound.value) > least:
-            return
-        bracket.offer_bound(bound)
-        least = np.inf if bound is None else bound.value
+        try:
+            bound = proof.bound(problem, limits)
+        except Refusal:
+            bound = None
+        if least is not None and (bound is None or bound.value > least.value):
+            break
+        least = bound
+    return least
 
 
 def bound_by_even_prices(bracket: Bracket) -> None:
@@ -40,7 +46,7 @@ def bound_by_even_prices(bracket: Bracket) -> None:
     game, truth = bracket.problem.game, np.ones(bracket.problem.game.rounds)
     linear = Limits.of(game.actions, game.rounds).inequality(truth[:, None], bracket.problem.numbers)[1][:, 0]
     unit = np.divide(own_prices(bracket.problem), linear, out=0 * truth, where=linear > 0)
-    _offer_line(bracket, (PricedScalings(truth, share * unit) for share in _PRICE_SHARES))
+    bracket.offer_bound(least_along(bracket.problem, (PricedScalings(truth, share * unit) for share in _PRICE_SHARES)))
 
 
 def bound_by_program(bracket: Bracket, *, search: bool = True) -> None:
@@ -63,7 +69,7 @@ def _offer_proposal(bracket: Bracket, proposal: Proposal | None, search: bool) -
     problem = bracket.problem
     if proposal is None:
         return
-    _offer_line(bracket, proposal.candidates())
+    bracket.offer_bound(least_along(problem, proposal.candidates()))
     if search and bracket.needs_work:
         draws = np.random.default_rng(0).normal(size=(len(proposal.changes), _DRAWS)) * (np.arange(_DRAWS) > 0)
         drawn = (bracket.scalings + proposal.changes)[:, None] + proposal.spreads[:, None] * draws

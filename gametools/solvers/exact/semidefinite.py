@@ -28,7 +28,8 @@ class Proposal:
     proof: PricedScalings | Tethered
     changes: Array
     spreads: Array
-    """The mean and the deviation of each round's b under the relaxed strategy."""
+    energies: Array
+    """Under the relaxed strategy, the mean and the deviation of each round's b, and E‖g‖² up to a factor."""
 
     def candidates(self) -> Iterator[PricedScalings | Tethered]:
         """The best multipliers lie on the edge of those that prove anything, so retreat from it by steps."""
@@ -98,14 +99,24 @@ def _root(matrices: Array) -> Array:
     return vectors * np.sqrt(np.maximum(eigenvalues, 0))[..., None, :]
 
 
-def _proposal(proof: PricedScalings | Tethered, dual: Array, gradient: Array) -> Proposal:
-    """``dual`` holds the second moments of the state and the control under the relaxed strategy."""
+def _proposal(proof: PricedScalings | Tethered, dual: Array, gradient: Array, noise: Array | None = None) -> Proposal:
+    """``dual`` holds the second moments of the state and the control under the relaxed strategy, and
+    ``noise`` those of the own noise and the control."""
     controls, states = gradient.shape[-2:]
     moments = np.tensordot(dual, basis(states + controls), 1)
+    fresh = (
+        np.tensordot(noise, basis(2 * controls), 1) if noise is not None else np.zeros((1, 2 * controls, 2 * controls))
+    )
     energy = np.einsum("tij,tjk,tik->t", gradient, moments[:, :states, :states], gradient) + 1e-300
-    changes = np.einsum("tij,tij->t", moments[:, states:, :states], gradient) / energy
-    squares = np.trace(moments[:, states:, states:], axis1=1, axis2=2) / energy
-    return Proposal(proof, changes, np.sqrt(np.abs(squares - changes**2)))
+    energy = energy + np.einsum("tii->t", fresh[:, :controls, :controls])
+    along = np.einsum("tij,tij->t", moments[:, states:, :states], gradient) + np.einsum(
+        "tii->t", fresh[:, controls:, :controls]
+    )
+    squares = np.einsum("tii->t", moments[:, states:, states:]) + np.einsum("tii->t", fresh[:, controls:, controls:])
+    changes = along / energy
+    return Proposal(
+        proof, changes, np.sqrt(np.abs(squares / energy - changes**2)), energy / (moments[:, 0, 0] + 1e-300)
+    )
 
 
 def propose_prices(play: Play, limits: Limits) -> Proposal | None:
@@ -134,7 +145,8 @@ def propose_prices(play: Play, limits: Limits) -> Proposal | None:
     if (solved := program.solve(cost)) is None:
         return None
     proof = PricedScalings(play.scalings[:, 0].copy(), np.zeros(form.rounds), *prices.read(solved[0]))
-    return _proposal(proof, solved[1][parts[0].rows], (form.gradient @ local[:-1, ..., :states, :states])[:, 0, 0])
+    duals, gradient = [solved[1][part.rows] for part in parts], form.gradient @ local[:-1, ..., :states, :states]
+    return _proposal(proof, duals[0], gradient[:, 0, 0], *duals[1:])
 
 
 def propose_tether(play: Play, limits: Limits, tether: float) -> Proposal | None:

@@ -16,6 +16,7 @@ BUDGET_TO_DECIDE = 200.0
 MAX_COUPLED_ENTRIES = 5_000_000
 """Rounds × the state's size², where separate coordinates must be held as one block."""
 MOST_LEAVES = 64
+_MOST_ROUNDS_SPLIT = 24
 
 
 def _size(problem: Problem, *, coupled: bool) -> tuple[int, int, int]:
@@ -56,6 +57,12 @@ def of_program(problem: Problem) -> float:
     each_round = entries**2 * (1 + entries / 100) + 1000
     per_entry = 8e-7 if problem.game.population.noise_std.any() else 4e-7
     return per_entry * rounds * each_round + of_restarts(problem) / 2 + 0 * _of_one_pass(problem, coupled=True)
+
+
+def of_intervals(problem: Problem) -> float:
+    """For a part. Splitting is hopeless in a long game."""
+    rounds = problem.game.rounds * len(problem.members)
+    return 0.02 + of_program(problem) - of_restarts(problem) / 2 if rounds <= _MOST_ROUNDS_SPLIT else math.inf
 
 
 def of_even_prices(problem: Problem) -> float:

@@ -1,0 +1,60 @@
+"""Branch and bound over the scalings' sizes, for short games whose multiplier bound stays above the witness."""
+
+import heapq
+import itertools
+import math
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.engines.exact.algebra import norm
+from gametools.engines.exact.play import Play
+from gametools.proofs.limits import Limits
+from gametools.proofs.open_loop import Cover
+from gametools.solvers.exact.ascent import ascend, with_jitter
+from gametools.solvers.exact.bracket import Bracket
+from gametools.solvers.exact.multipliers import DIRECTIONAL
+from gametools.solvers.exact.open_loop import SWEEPS, certify_rows
+from gametools.solvers.exact.priced import least_along
+from gametools.solvers.exact.semidefinite import Proposal, propose_prices
+
+
+def split_intervals(bracket: Bracket, most_leaves: int) -> None:
+    """Always split the part with the highest bound, where its relaxed strategy is least like a fixed scaling."""
+    problem, order = bracket.problem.coupled, itertools.count()
+    cover, form = Cover(problem.limits), with_jitter(problem.baseline)
+    waiting: list[tuple[float, int, Limits, Array, tuple[int, float] | None]] = []
+
+    def enter(limits: Limits, start: Array) -> None:
+        play = problem.baseline.play(ascend(form, limits, limits.nearest(start), SWEEPS))
+        if play.gains[0] > bracket.gain:
+            bracket.offer_scalings(play.scalings[:, 0])
+        (bound,), _ = certify_rows(play, limits, np.array([bracket.gain]), np.array([bracket.target]), DIRECTIONAL[2:3])
+        proposal = propose_prices(play, limits) if bound.value > bracket.target else None
+        priced = proposal and least_along(problem, proposal.candidates(), limits)
+        bound = priced if priced is not None and priced.value < bound.value else bound
+        if bound.value < math.inf:
+            cover.settle(limits, bound)
+        heapq.heappush(
+            waiting, (-bound.value, next(order), limits, play.scalings, proposal and _cut(play, limits, proposal))
+        )
+
+    enter(problem.limits, bracket.scalings[:, None])
+    while len(waiting) < most_leaves and -waiting[0][0] > bracket.target and waiting[0][-1] is not None:
+        *_, limits, scalings, cut = heapq.heappop(waiting)
+        assert cut is not None
+        for side in cover.split(limits, *cut):
+            enter(side, scalings)
+    bracket.offer_bound(cover.bound())
+
+
+def _cut(play: Play, limits: Limits, proposal: Proposal) -> tuple[int, float] | None:
+    """A round, and a threshold within its limits."""
+    low, high, gap = limits.low[:, 0], limits.high[:, 0], limits.gap[:, 0]
+    relaxed, spreads = play.scalings[:, 0] + proposal.changes, proposal.spreads
+    step = np.minimum(spreads, high - low) / 4
+    thresholds = np.where(gap > 0, 0, np.clip(relaxed, low + step, high - step))
+    stakes = np.nan_to_num(spreads**2 * proposal.energies * norm(play.stakes.stiffness)[:, 0])
+    stakes *= (low < thresholds) & (thresholds < high)
+    chosen = int(stakes.argmax())
+    return (chosen, float(thresholds[chosen])) if stakes[chosen] > 0 else None
