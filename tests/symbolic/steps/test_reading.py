@@ -94,6 +94,11 @@ def test_a_remark_is_dropped_and_nothing_else(row, reading):
     assert readings(row) == [(1, reading)]
 
 
+def test_e_is_a_name_if_a_given_makes_it_one():
+    assert readings("e^2 = e", "e > 0") == [(1, "e^{2} = e")]
+    assert readings("e^2 = e") == [(1, r"\exp(2) = \exp(1)")]
+
+
 def test_macros_are_expanded_as_they_stand_at_each_display():
     text = r"""\newcommand{\two}[2][a]{#1 + #2} \def\be{\begin{equation}} \def\ee{\end{equation}}
 \let\oldle\le \renewcommand{\le}{\oldle}

@@ -158,7 +158,7 @@ def pose(step: Node, givens: list[Given], nearby: list[Node]) -> list[Problem]:
     has_exponential = any(
         node.op in ("exp", "log") or (node.op == "power" and node.args[0] == named("e")) for node in step.walk()
     )
-    shapes = Shapes(givens, has_exponential and "e" not in indices.stated)
+    shapes = Shapes(givens, has_exponential)
     step = _with_apart(shapes.typed(step), apart)
     typed = []
     for given in givens:

@@ -30,7 +30,7 @@ class Shapes:
             for subject in given.subjects if given.kind == "shape" else ():
                 if self.known.setdefault(subject, given.shape) != given.shape:
                     raise Unreadable(f"{symbol_text(subject)} is given two shapes. `% clear givens` starts afresh")
-        self.e_is_name = Symbol("e") in self.known or any(Symbol("e") in given.subjects for given in givens)
+        self.e_is_name = any(Symbol("e") in given.subjects or any(map(_has_bare_e, given.terms)) for given in givens)
         waiting = [
             term.args for given in givens for term in given.terms if term.op == "=" and term.args[0].op == "name"
         ]
@@ -120,6 +120,11 @@ class Shapes:
             mend = ""
         cause = f"the shapes do not fit in {latex(node)}: {' and '.join(map(_described, parts))}"
         return Unreadable(f"{cause}. {mend}" if mend else cause)
+
+
+def _has_bare_e(node: Node) -> bool:
+    children = node.args[1:] if node.op == "power" and node.args[0] == named("e") else node.args
+    return node == named("e") or any(map(_has_bare_e, children))
 
 
 def _as_condition(node: Node) -> Node:

@@ -153,7 +153,7 @@ class Evaluator:
 
     def _name(self, node: Node, at: Indices) -> Array:
         known = {**self.instance.plan.sizes, **at}
-        if node.value.stem in known and not node.value.slots:
+        if node.value.stem in known and not node.value.slots and node.shape == SCALAR:
             return scalar(Fraction(known[node.value.stem]))
         symbol = self.concrete(node.value, at)
         if (symbol, "") in self.instance.values:
