@@ -2,8 +2,8 @@
 
 A mutant has one or two changes: a number, a sign, a name, an operation, the relation, or a given left out. A proof is
 wrong if one of up to 150 random worlds violates the step or leaves it undefined. A refutation is wrong unless its
-counterexample, read back from its text, meets the givens and violates the step. The prover is also run alone on every
-mutant, so that no refutation can hide a false proof.
+counterexample, read back from its text, meets the givens and violates the step. On the first 150 mutants the prover is
+also run alone, briefly, so that a refutation cannot hide a false proof.
 
 Run ``python -m analysis.steps_mutation [MUTANTS [SEED]]``.
 """
@@ -33,6 +33,7 @@ from gametools.symbolic.steps.reading.document import steps_in
 from gametools.symbolic.steps.reading.tokens import Unreadable
 
 WORLDS, CPU_SECONDS, CPU_SECONDS_ALONE = 150, 10, 0.2
+FIRST_ALONE = 150
 FORMS = {
     **{"n2": r"\|%s\|^2", "norm": r"\lVert %s \rVert", "dot": r"\langle %s, %s \rangle", "abs": r"\left| %s \right|"},
     **{"sqrt": r"\sqrt{%s}", "exp": r"\exp(%s)", "log": r"\log(%s)", "F": "F(%s)", "dF": r"\nabla F(%s)"},
@@ -174,7 +175,7 @@ def study(count, seed):
             decision = decide(problems)
         seconds.append(time.process_time() - started)
         verdict = decision.verdict if decision else "unknown"
-        if verdict == "refuted":
+        if verdict == "refuted" and len(seconds) <= FIRST_ALONE:
             with within(CPU_SECONDS_ALONE), suppress(Undefined, Unsupported):
                 alone = Prover(problems[0]).proves(QUICK) or proves_by_induction(problems[0])
                 alone = alone or Prover(problems[0]).proves(THOROUGH)

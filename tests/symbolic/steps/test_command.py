@@ -74,10 +74,12 @@ def test_a_notebook_typesets_readings_and_nothing_else():
 
 
 @pytest.mark.parametrize("interrupt", [False, True])
-def test_the_time_limit_and_ctrl_c_end_the_work(interrupt):
+def test_the_time_limit_and_ctrl_c_end_the_work(interrupt, request):
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     worker = psutil.Process(process.run_within("builtins", "eval", "__import__('os').getpid()", 60))
     if interrupt:
         threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt if interrupt else process.Stopped):
-        process.run_within("builtins", "exec", "while True: pass", 600 if interrupt else 0.1)
+        process.run_within("builtins", "exec", "while True: pass", 30 if interrupt else 0.1)
     assert not worker.is_running()
