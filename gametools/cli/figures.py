@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gametools.base.errors import InputError
 from gametools.cli import options
 from gametools.cli.output import finish, working
 
@@ -13,13 +14,25 @@ def figures(
     names: Annotated[
         list[str] | None, typer.Argument(metavar="[NAME]...", help="The figures to build; by default all.")
     ] = None,
+    scenario: Annotated[
+        str | None, typer.Option("--scenario", metavar="SCENARIO", help="Draw this game instead of the paper's.")
+    ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path("figures"),
     only_list: Annotated[bool, typer.Option("--list", help="Name the figures, and build none.")] = False,
+    assignments: options.SetOption = None,
+    engine: options.EngineOption = options.Engine.auto,
+    allow_plugins: options.PluginsOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Draw the paper's figures as PDF and PNG, with their data."""
+    """Draw your scenario's figures, or the paper's, as PDF and PNG, with their data."""
     from gametools.gallery import figures as study
 
+    if assignments and scenario is None:
+        raise InputError("--set changes a scenario. Add --scenario, or leave --set out.")
     with working():
-        result = study.list_figures(*names or ()) if only_list else study.figures(*names or (), out=out)
+        opened = None if scenario is None else options.open_scenario(scenario, assignments, allow_plugins)
+        if only_list:
+            result = study.list_figures(*names or (), own=opened is not None)
+        else:
+            result = study.figures(*names or (), out=out, scenario=opened, engine=engine.value)
     finish(result, as_json)

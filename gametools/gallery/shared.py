@@ -3,13 +3,13 @@
 from importlib import resources
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from gametools.engines.evaluation import Evaluation
 from gametools.files.scenario import load
 from gametools.game.scenario import Scenario
+from gametools.plots.labels import legend_entries
 
 
 def bundled(name: str) -> Scenario:
@@ -24,13 +24,8 @@ def excess_loss(evaluation: Evaluation, optima: ArrayLike) -> float:
 
 def legend_on_top(figure: Figure, columns: int) -> None:
     """One legend over all panels, with each label once."""
-    entries: dict[str, Artist] = {}
-    for ax in figure.axes:
-        handles, labels = ax.get_legend_handles_labels()
-        entries.update(zip(labels, handles, strict=True))
     figure.legend(
-        list(entries.values()),
-        list(entries),
+        *legend_entries(figure.axes),
         loc="outside upper center",
         ncols=columns,
         frameon=False,

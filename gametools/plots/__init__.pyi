@@ -3,4 +3,8 @@ from .check import plot_check as plot_check
 from .dispatch import plot as plot
 from .equilibrium import plot_equilibrium as plot_equilibrium
 from .saving import save_plot as save_plot
+from .study.plots import plot_gains as plot_gains
+from .study.plots import plot_training as plot_training
+from .study.plots import plot_utility as plot_utility
+from .study.plots import plot_witness as plot_witness
 from .sweep import plot_sweep as plot_sweep

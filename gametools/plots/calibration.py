@@ -4,10 +4,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gametools.base.arrays import Array
+from gametools.game.scenario import Scenario
 from gametools.plots.arguments import require_result
-from gametools.plots.brackets import draw_brackets, heights_of
+from gametools.plots.brackets import brackets_of, draw_brackets, heights_of
 from gametools.plots.labels import legend_above, math_number
 from gametools.plots.scales import count_along_x, drawable, mark_epsilon, scale_x, scale_y
+from gametools.plots.study.calibration import surveyed
+from gametools.plots.study.study import Study
 from gametools.plots.style import GREEN, PALE, RED, drawing_on, look
 from gametools.solvers.calibration.wording import Calibration
 
@@ -15,7 +18,7 @@ _ROOM = 1.5
 """How far the axis runs past the multiples of interest."""
 
 
-def plot_calibration(result: Calibration, ax: Axes | None = None) -> Axes:
+def plot_calibration(result: Calibration | Scenario, ax: Axes | None = None, *, engine: str = "auto") -> Axes:
     """Draw the largest gain at each multiple tried, the acceptable interval, and the deviations that end it.
 
     A schedule from ``per_round`` is drawn against the round instead.
@@ -23,10 +26,14 @@ def plot_calibration(result: Calibration, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     result
-        From ``calibrate``.
+        From ``calibrate``; or a scenario, which is then calibrated, and checked at more constants if that is cheap.
     ax
         Where to draw. By default a new figure, one column wide.
+    engine
+        For a scenario: ``"auto"``, ``"exact"`` or ``"simulation"``.
     """
+    if isinstance(result, Scenario):
+        result = surveyed(Study(result, engine))
     require_result(result, Calibration, "calibrate")
     with drawing_on(ax) as ax:
         title = f"Verdict: {result.verdict}"
@@ -48,8 +55,9 @@ def _draw_multiples(ax: Axes, result: Calibration) -> None:
         lines = [np.zeros_like(span), *(each.reward_gain - span * each.payment_change for each in obstacles)]
     envelope = drawable(np.max(lines, axis=0))
 
-    scale_y(ax, [*envelope, *heights_of(result.probes).flat], result.epsilon)
-    draw_brackets(ax, multiples, result.probes, result.engine)
+    brackets = brackets_of(result.probes)
+    scale_y(ax, [*envelope, *heights_of(brackets).flat], result.epsilon)
+    draw_brackets(ax, multiples, brackets, expect_bounds=False)
     if obstacles:
         ax.plot(span, envelope, color=RED, linewidth=0.8, zorder=2, label="binding deviations")
     mark_epsilon(ax, result.epsilon)

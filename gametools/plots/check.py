@@ -1,23 +1,24 @@
-"""A check: each client's bracket on its best gain, beside ε."""
+"""A check: each client's bracket on its best gain, and those of the coalitions that gain most, beside ε."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
-import numpy as np
 from matplotlib.axes import Axes
 
+from gametools.base.text import client_label
 from gametools.plots.arguments import require_result
-from gametools.plots.brackets import draw_brackets, heights_of
+from gametools.plots.brackets import brackets_of, draw_series
 from gametools.plots.labels import GAIN, legend_above, name_ticks
-from gametools.plots.scales import count_along_x, mark_epsilon, mark_on_edge, scale_y
-from gametools.plots.style import RED, drawing_on
+from gametools.plots.scales import count_along_x
+from gametools.plots.style import LIGHT, drawing_on
 from gametools.solvers.check.result import CheckResult
-from gametools.solvers.response import Response
 
-_MOST_CLIENTS_NAMED = 12
+_MOST_CLIENTS_NAMED, _MOST_SHOWN_OF_EACH = 12, 10
 
 
 def plot_check(result: CheckResult, ax: Axes | None = None) -> Axes:
     """Draw each client's best gain found, with its interval or its proved bound, beside ε.
+
+    With coalitions, draw the ten clients and the ten coalitions that gain most.
 
     Parameters
     ----------
@@ -28,20 +29,37 @@ def plot_check(result: CheckResult, ax: Axes | None = None) -> Axes:
     """
     require_result(result, CheckResult, "check")
     with drawing_on(ax) as ax:
-        scale_y(ax, heights_of(result.clients), result.epsilon)
-        draw_brackets(ax, np.array([each.client for each in result.clients]), result.clients, result.engine)
-        diverged = [each.client for each in result.clients if each.diverged]
-        mark_on_edge(ax, diverged, "runs diverged", marker="x", color=RED, ms=5)
-        mark_epsilon(ax, result.epsilon)
-        _name_clients(ax, result.clients)
+        if result.coalitions:
+            _draw_coalitions(ax, result)
+        else:
+            names = {each.client: each.name for each in result.clients}
+            brackets = brackets_of(result.clients).assign(place=list(names), series="best gain found")
+            draw_series(ax, brackets.assign(engine=result.engine), result.epsilon)
+            name_clients(ax, names)
         ax.set_ylabel(GAIN)
         legend_above(ax, f"Verdict: {result.verdict}")
     return ax
 
 
-def _name_clients(ax: Axes, responses: Sequence[Response]) -> None:
+def _draw_coalitions(ax: Axes, result: CheckResult) -> None:
+    alone, together = (
+        sorted(group, key=lambda each: (each is not result.worst, not each.unbounded, -each.gain))[:_MOST_SHOWN_OF_EACH]
+        for group in (result.clients, result.coalitions)
+    )
+    shown = sorted([*alone, *together], key=lambda each: (len(each.members), each.members))
+    brackets = brackets_of(shown).assign(place=range(len(shown)), series="best gain found", engine=result.engine)
+    draw_series(ax, brackets, result.epsilon)
+    ax.axvline(len(alone) - 0.5, color=LIGHT, linewidth=0.6)
+    labels = ["+".join(map(str, each.members)) for each in shown]
+    ax.set_xticks(range(len(shown)), labels, rotation=90 * (len(shown) * max(map(len, labels)) > 32))
+    ax.set_xlim(-0.7, len(shown) - 0.3)
+    is_all = len(shown) == len(result.clients) + len(result.coalitions)
+    ax.set_xlabel("client or coalition" if is_all else "the clients and the coalitions that gain most")
+
+
+def name_clients(ax: Axes, names: Mapping[int, str]) -> None:
     count_along_x(ax, "client $i$")
-    margin = 0.5 + len(responses) / 100
-    ax.set_xlim(responses[0].client - margin, responses[-1].client + margin)
-    if len(responses) <= _MOST_CLIENTS_NAMED:
-        name_ticks(ax, {response.client: response.label for response in responses})
+    margin = 0.5 + len(names) / 100
+    ax.set_xlim(min(names) - margin, max(names) + margin)
+    if len(names) <= _MOST_CLIENTS_NAMED:
+        name_ticks(ax, {client: client_label(client, str(name)) for client, name in names.items()})

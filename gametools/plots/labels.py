@@ -2,10 +2,11 @@
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.transforms import ScaledTranslation
@@ -17,6 +18,10 @@ GAIN = "gain over truthful play"
 _CHARACTERS_ALONG_AXIS = 50
 _DECIMAL = re.compile(r"\d+\.\d{5,}")
 _MOST_COLUMNS = 4
+_SHARED_MARKS = (
+    *("proved bound", "confidence interval", "no bound proved", "unbounded", "off the scale"),
+    *("no finite interval", "runs diverged"),
+)
 _WIDENING = 1.05  # the layout, which comes later, leaves the frame at least this much wider
 _ABOVE: dict[str, Any] = {
     "loc": "lower left",
@@ -112,9 +117,16 @@ def thin_crowded_ticks(ax: Axes) -> None:
             axis.set_ticks(axis.get_ticklocs()[::2], [label.get_text() for label in labels[::2]])
 
 
-def legend_above(ax: Axes, title: str | None = None) -> None:
-    """Put the legend over the frame, in as many columns as fit its width."""
-    handles, labels = ax.get_legend_handles_labels()
+def legend_entries(axes: Iterable[Axes]) -> tuple[list[Artist], list[str]]:
+    """Each label once, with the series before the marks that they share."""
+    entries = {label: handle for ax in axes for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    labels = sorted(entries, key=lambda label: label in _SHARED_MARKS)
+    return [entries[label] for label in labels], labels
+
+
+def legend_above(ax: Axes, title: str | None = None, also: Axes | None = None) -> None:
+    """Put the legend, with the entries of ``also``, over the frame, in as many columns as fit its width."""
+    handles, labels = legend_entries([ax, also] if also else [ax])
     if not handles:
         ax.set_title(title or "", loc="left")
     # An axis may write its power of ten just above the frame.

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from gametools.base.arrays import Array
 from gametools.plots.labels import math_number
-from gametools.plots.style import THRESHOLD
+from gametools.plots.style import GREY, THRESHOLD
 
 LARGEST_DRAWN = 1e250
 """Nearer to the end of float64, an axis's margins overflow."""
@@ -71,6 +71,21 @@ def _symlog(axis: Axis, set_scale: Callable[..., None], least: float, largest: f
 def count_along_x(ax: Axes, label: str) -> None:
     ax.xaxis.set_major_locator(MaxNLocator(nbins="auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     ax.set_xlabel(label)
+
+
+def draw_curve(
+    ax: Axes, along: ArrayLike, values: ArrayLike, looks: dict[str, Any], label: str, phase: float = 0
+) -> None:
+    """A line through the values that exist, with about eight markers. ``phase`` staggers those of curves that meet."""
+    heights = drawable(values)
+    known = np.isfinite(heights)
+    stride = max(known.sum() // 8, 1)
+    marked = {"markevery": (int(phase * stride), stride), "markersize": 2.5}
+    ax.plot(np.asarray(along)[known], heights[known], label=label, **marked | looks)
+
+
+def mark_zero(ax: Axes) -> None:
+    ax.axhline(0, color=GREY, linewidth=0.5, zorder=1)
 
 
 def mark_epsilon(ax: Axes, epsilon: float) -> None:

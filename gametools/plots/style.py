@@ -92,11 +92,27 @@ def new_figure(width: float = COLUMN_WIDTH, height: float = 2.6) -> Figure:
     return PrintFigure(figsize=(width, height), layout="constrained")
 
 
-def _text_height(ax: Axes) -> float:
-    """Of the legend and the tick labels, in pixels. The figure grows by it, to spare the data."""
-    legend = ax.get_legend()
+def panel_above(ax: Axes, share: float) -> Axes:
+    """New axes in this share of the room that ``ax`` had, with the same horizontal axis."""
+    if (cell := ax.get_subplotspec()) is None:
+        left, bottom, width, height = ax.get_position().bounds
+        ax.set_position((left, bottom, width, (0.95 - share) * height))
+        top = ax.figure.add_axes((left, bottom + (1 - share) * height, width, share * height), sharex=ax)
+    else:
+        upper, lower = cell.subgridspec(2, 1, height_ratios=(share, 1 - share))
+        ax.set_subplotspec(lower)
+        top = ax.figure.add_subplot(upper, sharex=ax)
+    top.tick_params(labelbottom=False)
+    ax.figure.align_ylabels([top, ax])
+    return top
+
+
+def _added_height(ax: Axes) -> float:
+    """Of the legend, the tick labels and any second panel, in inches. The figure grows by it, to spare the data."""
+    panels = ax.figure.axes
+    legends = sum(legend.get_window_extent().height for each in panels if (legend := each.get_legend()))
     ticks = max((label.get_window_extent().height for label in ax.get_xticklabels()), default=0)
-    return ticks + (legend.get_window_extent().height if legend else 0)
+    return (ticks + legends) / ax.figure.dpi + 0.8 * (len(panels) - 1)
 
 
 @contextmanager
@@ -107,7 +123,7 @@ def drawing_on(ax: Axes | None) -> Iterator[Axes]:
             figure = new_figure(height=2.3)
             ax = figure.add_subplot()
             yield ax
-            figure.set_figheight(figure.get_figheight() + _text_height(ax) / figure.dpi)
+            figure.set_figheight(figure.get_figheight() + _added_height(ax))
     elif isinstance(ax, Axes):
         yield ax
     else:

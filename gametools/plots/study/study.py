@@ -1,0 +1,52 @@
+"""A scenario with the results that its figures share, each computed once."""
+
+from functools import cached_property
+
+from gametools.base.errors import InputError
+from gametools.engines.interface import Engine
+from gametools.engines.select import choose_engine
+from gametools.engines.simulation.engine import Simulator
+from gametools.game.scenario import Scenario
+from gametools.solvers.check.check import check
+from gametools.solvers.check.result import CheckResult
+from gametools.solvers.response import Response
+
+_COSTLY_WORK = 1e8
+"""Numbers touched in one pass over all replicates."""
+_LIGHT_REPLICATES = 64
+
+
+class Study:
+    """``notes`` gathers what a reader must know about the figure in hand."""
+
+    def __init__(self, source: Scenario | CheckResult, engine: str = "auto") -> None:
+        if isinstance(source, CheckResult):
+            self.check = source
+            source, engine = source.source, source.engine if source.engine_reason == "it was asked for" else engine
+        elif not isinstance(source, Scenario):
+            raise InputError(f"This plot needs a Scenario or the result of check, not a {type(source).__name__}.")
+        self.scenario, self.game, self.requested_engine = source, source.game, engine
+        self.engine: Engine = choose_engine(source, engine)
+        self.notes: list[str] = []
+
+    @cached_property
+    def check(self) -> CheckResult:
+        return check(self.scenario, engine=self.requested_engine)
+
+    @property
+    def best_lie(self) -> Response:
+        """The client or coalition that was found to gain most."""
+        responses = (*self.check.clients, *self.check.coalitions)
+        return max(responses, key=lambda each: (each.unbounded, not each.diverged, each.gain))
+
+    @property
+    def is_costly(self) -> bool:
+        replicates = self.game.simulation.replicates
+        return isinstance(self.engine, Simulator) and self.engine.sampler.work * replicates > _COSTLY_WORK
+
+    def lightened(self) -> Scenario:
+        """The scenario for runs beyond its own check: if it is costly, with fewer replicates."""
+        if not self.is_costly or self.game.simulation.replicates <= _LIGHT_REPLICATES:
+            return self.scenario
+        self.notes.append(f"The game is costly, so runs beyond its own check have {_LIGHT_REPLICATES} replicates.")
+        return self.scenario.replace({"simulation.replicates": _LIGHT_REPLICATES})
