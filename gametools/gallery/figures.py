@@ -5,6 +5,7 @@ sees that frame alone. So the CSV beside a picture holds everything in it.
 """
 
 import base64
+import contextvars
 import importlib
 import io
 import os
@@ -156,7 +157,9 @@ def _of_scenario(name: str, study: Study) -> tuple[str, "Figure"]:
     from gametools.gallery.own_game import table_and_figure
 
     study.notes.clear()
-    table, figure = table_and_figure(name, study)
+    outside = contextvars.copy_context()
+    with on_progress(lambda stage, done, total: outside.run(announce, f"Building {name}. {stage}", done, total)):
+        table, figure = table_and_figure(name, study)
     return _as_csv(table), figure
 
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from gametools.base.arrays import Array
 from gametools.plots.scales import drawable, mark_epsilon, mark_on_edge, scale_y
-from gametools.plots.style import BLACK, BLUE, GREY, RED, look
+from gametools.plots.style import BLACK, BLUE, GREY, look
 
 COLUMNS = ["gain", "low", "high", "upper_bound", "unbounded", "diverged"]
 _LOOKS_OF_SERIES = (0, 1, 2, 4, 5, 6, 7)
@@ -82,15 +82,15 @@ def draw_brackets(
         ax.plot(places, bounds, "_", color=BLACK, markersize=2.2 * size, mew=0.8, zorder=4, label="proved bound")
     endless = np.isinf(brackets.high - brackets.low) & (brackets.diverged == 0)
     flags = {
-        "no bound proved": (brackets.upper_bound.isna() & expect_bounds, r"$?$", GREY),
-        "unbounded": (unbounded, r"$\infty$", BLACK),
-        "off the scale": (np.isnan(gains) & brackets.gain.notna(), "+", RED),
-        "no finite interval": (endless & brackets.upper_bound.isna(), r"$\updownarrow$", GREY),
-        "runs diverged": (brackets.diverged > 0, "x", RED),
+        "no bound proved": (brackets.upper_bound.isna() & expect_bounds, r"$?$"),
+        "unbounded": (unbounded, r"$\infty$"),
+        "off the scale": (np.isnan(gains) & brackets.gain.notna(), "+"),
+        "no finite interval": (endless & brackets.upper_bound.isna(), r"$\updownarrow$"),
+        "runs diverged": (brackets.diverged > 0, "x"),
     }
-    for name, (flagged, symbol, ink) in flags.items():
+    for name, (flagged, symbol) in flags.items():
         shown = np.array(flagged, dtype=bool) & (unbounded == (name == "unbounded"))
-        mark_on_edge(ax, places[shown], name, marker=symbol, color=ink, ms=size + 2, mew=0.8 * (len(symbol) == 1))
+        mark_on_edge(ax, places[shown], name, marker=symbol, color=color, ms=size + 2, mew=0.8 * (len(symbol) == 1))
     ax.update_datalim([(1, 0)], updatex=False)
 
 

@@ -9,6 +9,7 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
 from gametools.base.report import Cell
@@ -136,5 +137,8 @@ def legend_above(ax: Axes, title: str | None = None, also: Axes | None = None) -
     lifted = ax.transAxes + ScaledTranslation(0, inches, ax.figure.dpi_scale_trans)
     for columns in range(min(len(handles), _MOST_COLUMNS), 0, -1):
         legend = ax.legend(handles, labels, title=title, ncols=columns, bbox_transform=lifted, **_ABOVE)
+        for handle, label in zip(legend.legend_handles, labels, strict=True):
+            if isinstance(handle, Line2D) and label in _SHARED_MARKS:  # whichever series it was taken from
+                handle.set(color="black", markersize=max(handle.get_markersize(), 6))
         if legend.get_window_extent().width <= _WIDENING * ax.get_window_extent().width:
             return

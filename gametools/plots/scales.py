@@ -80,7 +80,7 @@ def draw_curve(
     heights = drawable(values)
     known = np.isfinite(heights)
     stride = max(known.sum() // 8, 1)
-    marked = {"markevery": (int(phase * stride), stride), "markersize": 2.5}
+    marked = {"markevery": ((known.sum() - 1 - int(phase * stride)) % stride, stride), "markersize": 2.5}
     ax.plot(np.asarray(along)[known], heights[known], label=label, **marked | looks)
 
 
@@ -108,4 +108,4 @@ def mark_on_edge(ax: Axes, positions: ArrayLike, label: str, **looks: Any) -> No
             label=label,
             **looks,
         )
-        ax.set_ymargin(0.15)
+        ax.set_ymargin(0.18)

@@ -39,8 +39,7 @@ def tabulate(study: Study) -> pd.DataFrame:
     engine = choose_engine(scenario.replace({"payment.constant": unit} if is_flat else {}), study.requested_engine)
     runs = _compare(engine, client, game.actions.nearest(_SCOUTS))
     grid = _grid(runs, game.actions.nearest([0.5, 2]), _POINTS[engine.name])
-    grid = np.unique(game.actions.nearest(grid))
-    runs = _compare(engine, client, grid)
+    runs = _compare(engine, client, game.actions.nearest(grid))
     multiples = sorted({0.0, own, *(_telling_multiples(runs, unit, own) if is_tunable else ())})
     rows = []
     for multiple in multiples:
@@ -73,7 +72,8 @@ def _grid(scouts: dict[float, Comparison], least: Array, points: int) -> Array:
     """Closer together near the truth, where strong payments bend the curves."""
     most = max(run.reward_gain for run in scouts.values())
     good = [scaling for scaling, run in scouts.items() if run.reward_gain >= _SHARE_OF_BEST * most]
-    far = 1 + 3 * (min(good, key=lambda scaling: abs(scaling - 1)) - 1)
+    mildest = min(good, key=lambda scaling: abs(scaling - 1))
+    far = float(np.clip(1 + 3 * (mildest - 1), min(scouts), max(scouts)))
     reach = abs(far - 1) or 1.0
     ends = min(far, max(least[0], 1 - reach / 2)), max(far, min(least[1], 1 + reach))
     return np.concatenate([1 + (end - 1) * np.linspace(0, 1, points + 1) ** 1.5 for end in ends])

@@ -10,6 +10,8 @@ from gametools.plots.scales import count_along_x, draw_curve, mark_zero, scale_y
 from gametools.plots.study.study import Study
 from gametools.plots.style import BLACK, GREY, MOST_SERIES, look, panel_above
 
+_MOST_ROUNDS_MARKED = 60
+
 
 def tabulate(study: Study) -> pd.DataFrame:
     lie, game = study.best_lie, study.game
@@ -39,7 +41,8 @@ def draw(ax: Axes, data: pd.DataFrame) -> None:
         top.axhline(1, color=GREY, linewidth=0.5)
         for index, (name, values) in enumerate(scalings.items()):
             label = f"client {str(name).removeprefix('scaling_')}" if first.members > 1 else "_alone"
-            looks = look((index + 3) % MOST_SERIES, drawstyle="steps-mid", linewidth=0.9)
+            looks = look((index + 3) % MOST_SERIES, drawstyle="steps-mid", linewidth=0.9, markersize=2)
+            looks["markevery"] = list(values.dropna() != 1) if len(values) <= _MOST_ROUNDS_MARKED else []
             draw_curve(top, rounds, values, looks if index else looks | {"linestyle": "-", "color": BLACK}, label)
         top.set_ylabel("scaling $a_t$")
     mark_zero(ax)
