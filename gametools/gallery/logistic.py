@@ -6,11 +6,11 @@ from matplotlib.figure import Figure
 from gametools.gallery.shared import bundled
 from gametools.plots.brackets import best_of, brackets_of
 from gametools.plots.labels import legend_above
-from gametools.plots.scales import mark_epsilon, scale_y
+from gametools.plots.scales import mark_epsilon
 from gametools.plots.style import BLACK, BLUE, PALE, drawing_on
 from gametools.solvers.check.check import check
 
-_CONSTANTS = (0.002, 0.003, 0.004, 0.005, 0.006, 0.007, 0.008, 0.009, 0.01, 0.011, 0.012)
+_CONSTANTS = (0.002, 0.004, 0.006, 0.008, 0.009, 0.012)
 
 
 def compute() -> pd.DataFrame:
@@ -25,11 +25,11 @@ def compute() -> pd.DataFrame:
 def draw(data: pd.DataFrame) -> Figure:
     epsilon, certified = data.epsilon.iloc[0], data[data.verdict == "certified"]
     with drawing_on(None) as ax:
-        scale_y(ax, data.upper_bound, epsilon)
+        ax.set_yscale("log")
         ax.fill_between(data.constant, data.gain, data.upper_bound, color=PALE, linewidth=0)
         ax.plot(data.constant, data.gain, "o-", color=BLUE, label="best gain found")
         ax.plot(data.constant, data.upper_bound, "s-", color=BLACK, fillstyle="none", lw=0.8, label="proved bound")
-        ax.plot(certified.constant, certified.upper_bound, "s", color=BLACK, label="certified")
+        ax.plot(certified.constant, certified.upper_bound, "s", color=BLACK, label="bound within $\\varepsilon$")
         mark_epsilon(ax, epsilon)
         ax.set(xlabel="payment constant $C$", ylabel="largest gain of any client")
         legend_above(ax)

@@ -38,7 +38,7 @@ def draw(data: pd.DataFrame) -> Figure:
     places, lies = pd.factorize(data.lie)
     with drawing_on(None) as ax:
         draw_series(ax, data.assign(place=places, series=data.rule), data.epsilon.iloc[0])
-        ax.set_xticks(range(len(lies)), [lie.replace(" ", "\n") for lie in lies])
+        ax.set_xticks(range(len(lies)), lies)
         ax.set(xlim=(-0.5, len(lies) - 0.5), ylabel="largest gain")
         legend_above(ax)
     return ax.figure.figure

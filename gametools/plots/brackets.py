@@ -78,8 +78,9 @@ def draw_brackets(
             places, middle, reach, fmt="none", color=GREY, lw=0.8, capsize=size / 2, label="confidence interval"
         )
     if np.isfinite(bounds).any():
+        # Small markers lie over the bound, which would hide their colour.
         ax.vlines(places, gains, bounds, color=GREY, linewidth=size / 6)
-        ax.plot(places, bounds, "_", color=BLACK, markersize=2.2 * size, mew=0.8, zorder=4, label="proved bound")
+        ax.plot(places, bounds, "_", color=BLACK, markersize=2.2 * size, mew=size / 5, zorder=size, label="proved bound")
     endless = np.isinf(brackets.high - brackets.low) & (brackets.diverged == 0)
     flags = {
         "no bound proved": (brackets.upper_bound.isna() & expect_bounds, r"$?$"),
@@ -111,4 +112,4 @@ def draw_series(ax: Axes, brackets: pd.DataFrame, epsilon: float) -> None:
 
 
 def _marker_size(count: int) -> float:
-    return float(np.clip(120 / max(count, 1), 1.5, 4))
+    return float(np.clip(160 / max(count, 1), 2, 4))

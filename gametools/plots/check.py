@@ -12,7 +12,7 @@ from gametools.plots.scales import count_along_x
 from gametools.plots.style import LIGHT, drawing_on
 from gametools.solvers.check.result import CheckResult
 
-_MOST_CLIENTS_NAMED, _MOST_SHOWN_OF_EACH = 12, 10
+MOST_CLIENTS_NAMED, _MOST_SHOWN_OF_EACH = 12, 10
 
 
 def plot_check(result: CheckResult, ax: Axes | None = None) -> Axes:
@@ -61,5 +61,5 @@ def name_clients(ax: Axes, names: Mapping[int, str]) -> None:
     count_along_x(ax, "client $i$")
     margin = 0.5 + len(names) / 100
     ax.set_xlim(min(names) - margin, max(names) + margin)
-    if len(names) <= _MOST_CLIENTS_NAMED:
+    if len(names) <= MOST_CLIENTS_NAMED:
         name_ticks(ax, {client: client_label(client, str(name)) for client, name in names.items()})

@@ -138,7 +138,7 @@ def legend_above(ax: Axes, title: str | None = None, also: Axes | None = None) -
     for columns in range(min(len(handles), _MOST_COLUMNS), 0, -1):
         legend = ax.legend(handles, labels, title=title, ncols=columns, bbox_transform=lifted, **_ABOVE)
         for handle, label in zip(legend.legend_handles, labels, strict=True):
-            if isinstance(handle, Line2D) and label in _SHARED_MARKS:  # whichever series it was taken from
-                handle.set(color="black", markersize=max(handle.get_markersize(), 6))
+            if isinstance(handle, Line2D) and handle.get_linestyle() == "None" and label in _SHARED_MARKS:
+                handle.set(color="black", markersize=max(handle.get_markersize(), 6))  # not any one series'
         if legend.get_window_extent().width <= _WIDENING * ax.get_window_extent().width:
             return

@@ -4,14 +4,13 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from gametools.base.errors import InputError
 from gametools.base.progress import announce
 from gametools.plots.brackets import COLUMNS, best_of, brackets_of, draw_series
-from gametools.plots.check import name_clients
+from gametools.plots.check import MOST_CLIENTS_NAMED, name_clients
 from gametools.plots.labels import GAIN, legend_above
 from gametools.plots.study.study import Study
 from gametools.solvers.check.check import check
@@ -75,9 +74,14 @@ def _rows(kind: str, result: CheckResult, *, coalitions: bool) -> pd.DataFrame:
 
 
 def draw(ax: Axes, data: pd.DataFrame) -> None:
-    labels = {kind: _label(kind) for kind in data.lie}
-    draw_series(ax, data.assign(place=data.client, series=data.lie.map(labels)), float(data.epsilon.iloc[0]))
-    name_clients(ax, dict(zip(np.array(data.client), data.name, strict=True)))
+    """A crowd is ranked under each kind of lie, so that the kinds stand apart as curves."""
+    is_crowd = data.client.nunique() > MOST_CLIENTS_NAMED
+    ranks = data.gain.mask(data.unbounded, math.inf).groupby(data.lie).rank(method="first", ascending=False)
+    places = ranks.fillna(data.client.nunique()).astype(int) if is_crowd else data.client
+    draw_series(ax, data.assign(place=places, series=data.lie.map(_label)), float(data.epsilon.iloc[0]))
+    name_clients(ax, dict(zip(places, data.name, strict=True)))
+    if is_crowd:
+        ax.set_xlabel("clients, ranked by their gain")
     ax.set_ylabel(GAIN)
     legend_above(ax)
 
