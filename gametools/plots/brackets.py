@@ -80,7 +80,9 @@ def draw_brackets(
     if np.isfinite(bounds).any():
         # Small markers lie over the bound, which would hide their colour.
         ax.vlines(places, gains, bounds, color=GREY, linewidth=size / 6)
-        ax.plot(places, bounds, "_", color=BLACK, markersize=2.2 * size, mew=size / 5, zorder=size, label="proved bound")
+        ax.plot(
+            places, bounds, "_", color=BLACK, markersize=2.2 * size, mew=size / 5, zorder=size, label="proved bound"
+        )
     endless = np.isinf(brackets.high - brackets.low) & (brackets.diverged == 0)
     flags = {
         "no bound proved": (brackets.upper_bound.isna() & expect_bounds, r"$?$"),
@@ -96,13 +98,16 @@ def draw_brackets(
 
 
 def draw_series(ax: Axes, brackets: pd.DataFrame, epsilon: float) -> None:
-    """Brackets side by side at each whole ``place``, one for each ``series``, beside ε."""
+    """Brackets side by side at each whole ``place``, one for each ``series``, beside ε.
+
+    A missing bound is flagged where ``engine`` is the exact one.
+    """
     series = list(brackets.groupby("series", sort=False))
     size = _marker_size(len(series) * brackets.place.nunique())
     scale_y(ax, heights_of(brackets), epsilon)
     for index, (name, rows) in enumerate(series):
         places = np.array(rows.place) + 0.75 * (index + 0.5) / len(series) - 0.375
-        looks, is_exact = look(_LOOKS_OF_SERIES[index]), bool((rows.engine == "exact").all())
+        looks, is_exact = look(_LOOKS_OF_SERIES[index]), "exact" in set(rows.get("engine", ()))
         ink = {"color": looks["color"], "marker": looks["marker"]}
         draw_brackets(ax, places, rows, expect_bounds=is_exact, label=str(name), size=size, **ink)
     if len(series) > 1 and brackets.place.nunique() <= 12:

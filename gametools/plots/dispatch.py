@@ -10,22 +10,25 @@ from gametools.base.result import Result
 from gametools.plots.calibration import plot_calibration
 from gametools.plots.check import plot_check
 from gametools.plots.equilibrium import plot_equilibrium
+from gametools.plots.repair import plot_repair
 from gametools.plots.sweep import plot_sweep
 from gametools.solvers.calibration.wording import Calibration
 from gametools.solvers.check.result import CheckResult
 from gametools.solvers.equilibrium.result import Equilibrium
+from gametools.solvers.repair.wording import Repair
 from gametools.sweeps.result import SweepResult
 
 _PLOTS: dict[type, Callable[[Any, Axes | None], Axes]] = {
     CheckResult: plot_check,
     Calibration: plot_calibration,
     Equilibrium: plot_equilibrium,
+    Repair: plot_repair,
     SweepResult: plot_sweep,
 }
 
 
 def plot(result: Result, ax: Axes | None = None) -> Axes:
-    """Draw the result of ``check``, ``calibrate``, ``equilibrium`` or ``sweep``.
+    """Draw the result of ``check``, ``calibrate``, ``repair``, ``equilibrium`` or ``sweep``.
 
     Parameters
     ----------
@@ -37,6 +40,7 @@ def plot(result: Result, ax: Axes | None = None) -> Axes:
     """
     if type(result) not in _PLOTS:
         raise InputError(
-            f"There is no plot of a {type(result).__name__}. Pass the result of check, calibrate, equilibrium or sweep."
+            f"There is no plot of a {type(result).__name__}. "
+            "Pass the result of check, calibrate, repair, equilibrium or sweep."
         )
     return _PLOTS[type(result)](result, ax)

@@ -51,7 +51,7 @@ def save_plot(result: Result, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     result
-        From ``check``, ``calibrate``, ``equilibrium`` or ``sweep``.
+        From ``check``, ``calibrate``, ``repair``, ``equilibrium`` or ``sweep``.
     path
         Ends in ``.pdf``, ``.png`` or ``.svg``. Missing folders are made.
     """

@@ -44,6 +44,7 @@ def surveyed(study: Study) -> Calibration:
             multiple=multiple,
             verdict=found.verdict,
             client=best.client,
+            members=best.members,
             gain=best.gain,
             gain_interval=best.gain_interval,
             upper_bound=max(bound or 0.0 for bound in bounds) if is_bounded else None,
