@@ -2,6 +2,7 @@
 
 import html
 import io
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 Cell = str | int | float | bool | None
 _GAP, _LONGEST_UNBROKEN = 2, 24
+_CODE = re.compile("`([^`]+)`")
+_SUBSCRIPTED = re.compile(r"\b(Σ?C|[Hθγμ])_([tij1T])\b")
 
 
 def cell_text(cell: Cell) -> str:
@@ -39,8 +42,10 @@ class Table:
 
     def to_html(self) -> str:
         def row_html(row: tuple[Cell, ...], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{_html_text(cell_text(cell))}</{tag}>" for cell in row) + "</tr>"
+            cells = (f"<{tag}{side}>{_html_cell(cell)}</{tag}>" for cell, side in zip(row, sides, strict=True))
+            return f"<tr>{''.join(cells)}</tr>"
 
+        sides = ["" if self.is_numeric(index) else ' style="text-align:left"' for index in range(len(self.columns))]
         caption = f"<caption>{_html_text(self.title)}</caption>" if self.title else ""
         body = "".join(row_html(row, "td") for row in self.rows)
         return f"<table>{caption}<thead>{row_html(self.columns, 'th')}</thead><tbody>{body}</tbody></table>"
@@ -109,14 +114,31 @@ class Report:
 
     def to_html(self) -> str:
         tables = "".join(table.to_html() for table in self.tables)
-        notes = "".join(f"<p>{_html_text(note)}</p>" for note in self.notes)
-        headline = f"<p><strong>{_html_text(self.headline)}</strong></p>"
+        notes = "".join(f"<p>{_html_prose(note)}</p>" for note in self.notes)
+        headline = f"<p><strong>{_html_prose(self.headline)}</strong></p>"
         # The classes stop a notebook from typesetting a name that has dollar signs.
         return f'<div class="tex2jax_ignore mathjax_ignore">{headline}{tables}{notes}</div>'
 
 
 def _html_text(text: str) -> str:
     return html.escape(printable(text)).replace("\n", "<br>")
+
+
+def _html_prose(text: str) -> str:
+    """With commands as code, and the paper's subscripts lowered."""
+    pieces = _CODE.split(_html_text(text))
+    return "".join(
+        f"<code>{piece}</code>" if index % 2 else _SUBSCRIPTED.sub(r"\1<sub>\2</sub>", piece)
+        for index, piece in enumerate(pieces)
+    )
+
+
+def _html_cell(cell: Cell) -> str:
+    text = cell_text(cell)
+    if not isinstance(cell, float) or text == "-":
+        return _html_text(text)
+    mantissa, _, exponent = text.partition("e")
+    return (f"{mantissa}&nbsp;×&nbsp;10<sup>{int(exponent)}</sup>" if exponent else text).replace("-", "−")
 
 
 def _latex_cell(cell: Cell) -> str:

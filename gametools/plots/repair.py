@@ -31,11 +31,11 @@ def plot_repair(result: Repair, ax: Axes | None = None) -> Axes:
         top = panel_above(ax, 0.62)
         # A violated rule is given no bound, so a missing one is no news.
         draw_series(top, brackets_of(shown).assign(place=places, series="best gain found"), result.epsilon)
-        role = "best found" if result.verdict in ("violated", "inconclusive") else "recommended"
+        role = "least bad" if result.verdict in ("violated", "inconclusive") else "recommended"
         for panel in top, ax:
             panel.axvspan(chosen - 0.45, chosen + 0.45, color=PALE, linewidth=0, zorder=0, label=role)
         costs = np.nan_to_num(drawable([each.cost for each in shown]))
-        labels = [f"${math_number(each.cost)}$" for each in shown]
+        labels = [f"${math_number(each.cost, 2)}$".replace(r" \times ", r"{\times}") for each in shown]
         ax.bar_label(ax.bar(places, costs, 0.5, color=GREY), labels, fontsize=ax.get_xticklabels()[0].get_fontsize())
         mark_zero(ax)
         ax.margins(y=0.3)

@@ -63,6 +63,32 @@ def test_sampled_gains_have_intervals_and_diverged_runs_are_marked(checked):
     assert_fit_to_print(ax.figure)
 
 
+def test_an_endless_interval_is_flagged(checked):
+    endless = {"gain_interval": (-math.inf, math.inf), "upper_bound": None}
+    ax = gt.plots.plot(dataclasses.replace(with_clients(checked, endless, {}, endless), engine="simulation"))
+    assert list(line(ax, "no finite interval").get_xdata()) == [0, 2]
+    assert_fit_to_print(ax.figure)
+
+
+@pytest.mark.parametrize(("optima", "shown"), [([3, 0, -1], 6), (np.linspace(-1, 2, 12), 20)])
+def test_a_check_shows_the_coalitions_that_gain_most(optima, shown):
+    result = gt.check(mean_game(optima).replace({"deviation.coalition": 2, "deviation.messages": "biased"}))
+    ax = gt.plots.plot(result)
+    names = [label.get_text() for label in ax.get_xticklabels()]
+    drawn = dict(zip(names, line(ax, "best gain found").get_ydata(), strict=True))
+    assert len(drawn) == shown
+    assert drawn["+".join(map(str, result.worst.members))] == result.worst.gain
+    assert_fit_to_print(ax.figure)
+
+
+def test_a_repair_shows_each_rule_s_gain_and_cost():
+    result = gt.repair(mean_game([3, 0, 0]))
+    ax, rules = gt.plots.plot(result), (result.original, *result.candidates)
+    assert_allclose(ax.containers[0].datavalues, [each.cost for each in rules])
+    assert_allclose(line(ax.figure.axes[1], "best gain found").get_ydata(), [each.gain for each in rules])
+    assert_fit_to_print(ax.figure)
+
+
 def test_an_axis_of_zeros_is_not_scaled_to_rounding():
     ax = gt.plots.plot(gt.check(gt.load("game-a").replace({"epsilon": 0, "protocol.rounds": 4})))
     assert ax.get_ylim() == (-1, 1)
