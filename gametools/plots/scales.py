@@ -80,7 +80,10 @@ def draw_curve(
     heights = drawable(values)
     known = np.isfinite(heights)
     stride = max(known.sum() // 8, 1)
-    marked = {"markevery": ((known.sum() - 1 - int(phase * stride)) % stride, stride), "markersize": 2.5}
+    marked: dict[str, Any] = {
+        "markevery": ((known.sum() - 1 - int(phase * stride)) % stride, stride),
+        "markersize": 2.5,
+    }
     ax.plot(np.asarray(along)[known], heights[known], label=label, **marked | looks)
 
 

@@ -99,9 +99,9 @@ def panel_above(ax: Axes, share: float) -> Axes:
         ax.set_position((left, bottom, width, (0.95 - share) * height))
         top = ax.figure.add_axes((left, bottom + (1 - share) * height, width, share * height), sharex=ax)
     else:
-        upper, lower = cell.subgridspec(2, 1, height_ratios=(share, 1 - share))
-        ax.set_subplotspec(lower)
-        top = ax.figure.add_subplot(upper, sharex=ax)
+        grid = cell.subgridspec(2, 1, height_ratios=(share, 1 - share))
+        ax.set_subplotspec(grid[1])
+        top = ax.figure.add_subplot(grid[0], sharex=ax)
     top.tick_params(labelbottom=False)
     ax.figure.align_ylabels([top, ax])
     return top

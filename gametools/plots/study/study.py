@@ -22,7 +22,8 @@ class Study:
     def __init__(self, source: Scenario | CheckResult, engine: str = "auto") -> None:
         if isinstance(source, CheckResult):
             self.check = source
-            source, engine = source.source, source.engine if source.engine_reason == "it was asked for" else engine
+            engine = source.engine if source.engine_reason == "it was asked for" else engine
+            source = source.source
         elif not isinstance(source, Scenario):
             raise InputError(f"This plot needs a Scenario or the result of check, not a {type(source).__name__}.")
         self.scenario, self.game, self.requested_engine = source, source.game, engine

@@ -91,11 +91,11 @@ def _telling_multiples(runs: dict[float, Comparison], unit: float, own: float) -
 def draw(ax: Axes, data: pd.DataFrame) -> None:
     mark_zero(ax)
     for index, (_, curve) in enumerate(data.groupby("constant")):
-        first, looks = curve.iloc[0], look(index, markevery=0.15, markersize=2.5)
+        first, looks = curve.iloc[0], look(index, markersize=2.5)
         for side, (_, part) in enumerate(curve.groupby((curve.scaling < 0) & curve.hollow)):
             gains, low, high = drawable([part.gain, part.low, part.high])
             label = "_again" if side else _label(first.payment, first.constant) + " (in use)" * bool(first.in_scenario)
-            ax.plot(part.scaling, gains, label=label, **looks | ({} if len(part) > 2 else {"markevery": 1}))
+            ax.plot(part.scaling, gains, label=label, markevery=0.15 if len(part) > 2 else 1, **looks)
             ax.fill_between(part.scaling, low, high, color=looks["color"], alpha=0.2, linewidth=0)
     if (top := np.nanmax(drawable(data.gain))) > 0:
         ax.set_ylim(max(-1.1 * top, ax.get_ylim()[0]), 1.1 * top)
