@@ -70,7 +70,7 @@ def _draw_multiples(ax: Axes, result: Calibration) -> None:
     is_constant = set(result.shape) == {1}
     ax.set_xlim(span[0], span[-1])
     ax.set_xlabel("payment constant $C$" if is_constant else "multiple of the scenario's schedule $C_t$")
-    ax.set_ylabel("largest gain of any client")
+    ax.set_ylabel("largest gain of any " + ("client" if result.source.game.coalition == 1 else "coalition"))
 
 
 def _span(ax: Axes, multiples: Array) -> Array:

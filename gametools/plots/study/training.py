@@ -53,7 +53,8 @@ def _plays(study: Study) -> Iterator[tuple[str, tuple[History, History]]]:
     if found.status != "diverged":
         profile = np.array(found.scalings)
         turns = f"{found.iterations} best response{'s' * (found.iterations != 1)} each"
-        play = "equilibrium" if found.status == "converged" else turns
+        among = " in scalings" * (found.unrestricted_regret is not None or game.coalition > 1)
+        play = f"equilibrium{among}" if found.status == "converged" else turns
         yield play, histories(study.engine, lie.client, Strategy.of(profile[lie.client]), profile)
 
 
@@ -70,6 +71,6 @@ def draw(ax: Axes, data: pd.DataFrame) -> None:
     if not data.excess.any():
         ax.set_ylim(-1, 1)
     top.set_ylabel(r"mean loss $F(\theta_{t+1})$")
-    ax.set_ylabel("above truthful")
+    ax.set_ylabel("change from truthful")
     count_along_x(ax, "round $t$")
     legend_above(top)
