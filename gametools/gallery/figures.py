@@ -22,6 +22,7 @@ from gametools.base.result import Result
 from gametools.game.scenario import Scenario, require_scenario
 from gametools.plots.saving import render, require_writable
 from gametools.plots.study.study import Study
+from gametools.sweeps.records import to_cell
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -123,6 +124,8 @@ def figures(
     if scenario is None and engine != "auto":
         raise InputError("Only a scenario's figures take an engine. Add --scenario, or leave --engine out.")
     study = None if scenario is None else Study(require_scenario(scenario), engine)
+    if study is not None and set(chosen) != {"calibration"}:
+        _ = study.check  # what it refuses is bad input, not a figure that does not apply
     entries, left_out = [], []
     for done, (name, files) in enumerate(paths.items()):
         announce(f"Building {name}", done, len(paths))
@@ -177,4 +180,6 @@ def _of_paper(name: str) -> tuple[str, "Figure"]:
 
 
 def _as_csv(table: "pd.DataFrame") -> str:
-    return table.to_csv(index=False, float_format="%.10g", lineterminator="\n")
+    """A client's name never starts a spreadsheet's formula."""
+    quoted = table.map(lambda cell: to_cell(cell) if isinstance(cell, str) else cell)
+    return quoted.to_csv(index=False, float_format="%.10g", lineterminator="\n")

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import gametools as gt
 from gametools.gallery.figures import OWN_FIGURES
-from gametools.plots.study import gains, utility, witness
+from gametools.plots.study import gains, training, utility, witness
 from gametools.plots.study.study import Study
 from tests.games import mean_game
 from tests.plots.pictures import assert_embeds_truetype, assert_fit_to_print, legend_of, line
@@ -96,6 +96,24 @@ def test_an_unbounded_gain_has_no_equilibrium_and_no_height():
     assert math.isnan(line(ax, "any message").get_ydata()[0])
     assert legend_of(ax).count("unbounded") == 1
     assert_fit_to_print(ax.figure)
+
+
+def test_a_name_starts_no_formula_and_no_mathematics(tmp_path):
+    rows = pd.DataFrame({"site": ["=1+$x^", "=1+$x^", "b", "b"], "x": [0, 1, 2, 4], "y": [1, 0, 5, 3]})
+    clients = {"model": "ridge", "data": rows, "target": "y", "client_column": "site", "l2": 0.1}
+    gt.figures("gains", scenario=gt.Scenario(clients, {"rounds": 1, "step_size": 0.1}), out=tmp_path)
+    assert set(pd.read_csv(tmp_path / "gains.csv").name) == {"'=1+$x^", "b"}
+
+
+def test_a_lie_that_overflows_leaves_the_truthful_losses():
+    clients = {"optima": [0, 0]}
+    study = Study(gt.Scenario(clients, {"rounds": 3, "step_size": 0.5, "start": 1}), "simulation")
+    lie = dataclasses.replace(gt.check(study.scenario).clients[0], gain=1.0, witness=gt.Strategy.of([1e120] * 3))
+    study.check = dataclasses.replace(gt.check(study.scenario), clients=(lie,))
+    play, (truthful, _) = next(training._plays(study))
+    assert play == "all truthful"
+    assert_allclose(truthful.losses[:, 0], 0.5 / 4 ** np.arange(4))
+    assert "diverges" in study.notes[0]
 
 
 def test_a_crowd_is_ranked():

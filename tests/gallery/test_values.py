@@ -154,3 +154,20 @@ def test_the_examples_match_closed_forms(data_of):
         kept = np.array([np.prod(1 - steps[t + 1 :]) for t in range(10)])
         variance = (1 + max(distance - 1, 0) ** 2 / 2) / count
         assert row.error == pytest.approx(np.sum((steps * kept) ** 2) * variance / 2)
+
+
+def test_rules_against_any_message():
+    data = committed("rules").pivot(index="rule", columns="lie", values="gain")
+    influence = 0.1 / 5 * 0.9 ** np.arange(50)
+    assert_allclose(data["any message"]["score"], 0.5**2 * influence.sum() / 2)  # all it gains is its own noise
+    assert_allclose(data["any message"][["no payment", "Rule (1)"]], [2.238, 2.993], atol=5e-4)
+    assert_allclose(data["pairs"][["Rule (1)", "score"]], [4.214, 1.521], atol=5e-4)
+    assert (data[["scalings", "flips", "bias"]].max(axis=1) <= data["any message"] + 1e-9).all()
+
+
+def test_the_logistic_bound_lies_over_the_gain_and_decides_the_verdict():
+    data = committed("logistic")
+    assert (data.gain < data.upper_bound).all()
+    assert list(data.verdict == "certified") == list(data.upper_bound <= data.epsilon)
+    assert list(data.verdict == "violated") == list(data.gain > data.epsilon)
+    assert {"certified", "violated"} <= set(data.verdict)

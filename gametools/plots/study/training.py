@@ -15,7 +15,7 @@ from gametools.plots.study.study import Study
 from gametools.plots.style import look, panel_above
 from gametools.solvers.equilibrium.equilibrium import equilibrium
 
-_BEST_RESPONSES = {"exact": 600, "simulation": 40}
+_BEST_RESPONSES = {"exact": 600, "simulation": 25}
 """In all, on the way to an equilibrium."""
 _TRUTHFUL = "all truthful"
 
@@ -39,8 +39,12 @@ def _plays(study: Study) -> Iterator[tuple[str, tuple[History, History]]]:
         play = f"client {lie.client} at $a = {math_number(scaling)}$"
         study.notes.append(f"No lie was found to gain, so client {lie.client} scales by {scaling:g} in every round.")
     truthful, lying = histories(study.engine, lie.client, strategy)
+    if diverges := not np.isfinite(lying.losses[-1]).all():
+        study.notes.append("Training diverges under the lie, so it is not drawn.")
+        truthful, _ = histories(study.engine, lie.client, Strategy.of(np.ones(game.rounds)))
     yield _TRUTHFUL, (truthful, truthful)
-    yield play, (truthful, lying)
+    if not diverges:
+        yield play, (truthful, lying)
     limit = 1 if study.is_costly else max(_BEST_RESPONSES[study.engine.name] // game.clients, 2)
     try:
         alone = study.lightened().replace({"deviation.coalition": 1})
