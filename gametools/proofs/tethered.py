@@ -82,14 +82,16 @@ class Parts:
 
     def from_spread(self, later: Array) -> tuple[Array, Array]:
         """Given the spread's next cost-to-go: τ, and all that it adds to the means' stage."""
-        form, play, one = self.spread.form, self.play, np.eye(1, self.padding.shape[1])
-        scatter, left = form.scatter(later), self.loose * play.scalings
+        play, form, one = self.play, self.play.form, np.eye(1, self.padding.shape[1])
+        padded, left = congruence(np.eye(form.states, form.states - 1, -1), later), self.loose * play.scalings
+        scatter = form.scatter(padded)
         noise = inner(
-            congruence(form.leverage.mT, later) + scatter[..., form.states :, form.states :], form.sample_noise
+            congruence(form.leverage.mT, padded) + scatter[..., form.states :, form.states :], form.sample_noise
         )
-        untied = (play.loop.inputs @ play.moments.mean[:-1])[..., 1:, :] * self.loose
-        fixed = inner(later, form.disturbance[..., 1:, 1:]) * self.loose * self.loose + left * left * noise
-        scattered = congruence((self.spread.inputs @ self.padding + untied * one).mT, scatter)
+        fixed = inner(padded, form.disturbance) * self.loose * self.loose + left * left * noise
+        # Absences scatter the untied share of the witness's whole mean, its constant included.
+        gap = np.eye(scatter.shape[-1], scatter.shape[-1] - 1, -1) @ self.spread.inputs @ self.padding
+        scattered = congruence((gap + play.loop.inputs @ play.moments.mean[:-1] * self.loose * one).mT, scatter)
         return noise, scattered + self.on_scaling(left * noise, noise) + lifted(fixed) * one * one.T
 
 

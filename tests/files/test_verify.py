@@ -171,7 +171,7 @@ def test_a_witness_with_vast_rounding_excuses_no_bound(proof, verify):
     assert verify(changed(content, "clients.0.upper_bound", 0)).code == 1
 
 
-@pytest.mark.parametrize("value", [[], {}, "x", -1, [[1.0]], float("nan")], ids=lambda value: str(value)[:5])
+@pytest.mark.parametrize("value", [[], {}, "x", -1, [[1.0]], float("nan"), 10**400], ids=lambda value: str(value)[:5])
 def test_damage_is_no_crash(proof, verify, value):
     paths = "epsilon", "tolerance", "clients", "worst_members", "clients.0.members.0", "clients.0.gain"
     for path in *paths, "clients.0.witness", "clients.0.multipliers", "clients.0.multipliers.price":

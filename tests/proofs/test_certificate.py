@@ -83,6 +83,11 @@ def test_a_gradient_of_zero_proves_nothing_false(directional):
     assert lowest(scenario, directional, [1, 1]).value >= best_scalings(scenario)[0] > 0.0477
 
 
+def test_a_gradient_of_zero_leaves_no_bracket_open():
+    worst = gt.check(quadratic([0, 1], rounds=2, constant=0.01), 0).worst
+    assert (worst.gain, worst.upper_bound) == pytest.approx((0.048, 0.048), abs=5e-4)
+
+
 @pytest.fixture(scope="module")
 def proved():
     """A game in which lying pays, and a certificate that goes through."""

@@ -68,6 +68,19 @@ def test_a_bound_on_adaptive_scalings_covers_a_policy_that_sees_its_sample():
     assert gain <= lowest_priced(Problem(scenario.game, (0,)), np.ones(1), matrices=True) < np.inf
 
 
+def test_a_message_that_is_never_sent_earns_nothing_from_its_price():
+    changes = {"protocol.participation": 2, "deviation.schedule": "adaptive", "deviation.coalition": 3}
+    scenario = quadratic([2, 1.5, 2.5, -9, -8, -7], rounds=2, noise_std=1, constant=0.1, scalings=[1, 3])
+    scenario, members = scenario.replace(changes), (0, 1, 2)
+    best, _ = best_scalings(scenario, members, starts=2, sweeps=1)
+    bounds = [
+        bound_of(PricedScalings(np.full(2, reference), np.full(2, price)), scenario, members)
+        for reference in (1.0, -10.0)
+        for price in (0.3, 3, 30)
+    ]
+    assert 1 < best <= min(bound for bound in bounds if bound is not None)
+
+
 ONES, SQUARES = np.ones(2), np.ones((2, 1, 1))
 
 

@@ -83,3 +83,10 @@ def test_it_covers_only_fixed_scalings_under_additive_own_noise(proved):
     assert bound_of(proof, base_game({"payment.constant": 0.1}, batch=True)) is None
     for changes in {"deviation.schedule": "adaptive"}, {"deviation.messages": "biased"}:
         assert bound_of(proof, scenario.replace(changes)) is None
+
+
+@pytest.mark.parametrize("seed", [149, 167])
+def test_a_loose_tether_pays_for_all_the_noise_of_absences(seed):
+    """That noise has a part that does not depend on the state."""
+    bounds, best = bounds_and_best(seed)
+    assert best <= min(bounds) < 1.2 * best

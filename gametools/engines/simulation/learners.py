@@ -170,6 +170,7 @@ class OwnModelClients(LearningClients):
     def __init__(self, learners: Learners, dimension: int) -> None:
         self._model: OwnModel = learners.model
         super().__init__(learners, dimension, len(learners.rows.feature_names))
+        self.multiplications *= getattr(self._model.model, "slowness", 1)
 
     def _fit(self, theta: Array, features: Array, target: Array) -> tuple[Array, Curve]:
         def gradient(at: Array) -> Array:

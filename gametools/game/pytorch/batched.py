@@ -95,6 +95,8 @@ class BatchedModel:
     start: Array
     form: TargetForm
     uses_vmap: bool = False
+    slowness = 16
+    """What a multiplication costs here beside one in a built-in model, so that a search plans less."""
 
     def dimension(self, features: Array) -> int:
         return len(self.start)

@@ -62,6 +62,13 @@ def test_no_scaling_gains_under_the_score_rule(seed):
     assert (result.verdict, result.worst.upper_bound) == ("certified", 0)
 
 
+def test_a_small_game_with_a_late_lie_is_certified():
+    changes = {"clients.noise_std": 0, "protocol.rounds": 10, "payment.constant": 0.01}
+    result = gt.check(gt.load("game-a", overrides=changes))
+    assert result.verdict == "certified"
+    assert result.clients[4].gain == pytest.approx(0.006321, abs=1e-6)
+
+
 def test_weak_payments_leave_no_bracket_open():
     best = gt.best_response(quadratic([1, 0, -1], noise_std=1, rounds=40, step=0.3, constant=0.002), 0)
     assert 0 < best.gain <= best.upper_bound < 1.01 * best.gain

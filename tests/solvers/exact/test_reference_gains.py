@@ -114,7 +114,16 @@ def misinformed(name, tau, floor, error):
 
 @pytest.mark.parametrize(
     ("tau", "floor", "error", "gains"),
-    [(1, 0, 0.1, "0.0254 0.119"), (1, 0, 0.2, "0.0287 0.131"), (0, 0, 0.1, "inf inf"), (0, 0, 0.2, "inf inf")],
+    [
+        (1, 0, 0.1, "0.0254 0.119 inf"),
+        (1, 0, 0.2, "0.0287 0.131 inf"),
+        (1, 2e-4, 0.1, "0.0267 0.1245 5.3"),
+        (1, 2e-4, 0.2, "0.0298 0.136 21.6"),
+        (0, 0, 0.1, "inf inf inf"),
+        (0, 0, 0.2, "inf inf inf"),
+        (0, 2e-4, 0.1, "0.0135 0.099 69"),
+        (0, 2e-4, 0.2, "0.0545 0.314 298"),
+    ],
 )
 def test_what_wrong_public_curvatures_cost(tau, floor, error, gains):
     for name, gain in zip(GAMES, gains.split(), strict=False):
@@ -144,7 +153,7 @@ def test_pooling_all_rounds_is_not_proof_against_scaling():
     assert gt.check(scenario, 0).verdict == "violated"
 
 
-@pytest.mark.parametrize("weights", [[1, -1, 0], [1, 0, -1 - 1e-6]], ids=["convex", "barely"])
+@pytest.mark.parametrize("weights", [[1, 0, -1], [1, -1, 0], [1, 0, -1 - 1e-6]], ids=["flat", "convex", "barely"])
 @pytest.mark.parametrize("messages", ["biased", "any"])
 def test_a_pivot_that_is_not_positive_hides_no_unbounded_gain(weights, messages):
     scenario = base_game({"payment.constant": 0, "clients.reward_weights": [weights, [0, 1, 0], [0, 0, 1]]})
