@@ -53,9 +53,11 @@ class Relaxation:
         # A message that is never sent, as by members who are never present together, gets a cost.
         diagonal(stage)[..., free:] -= _idle(play.form) * (1 + norm(stage))[..., None, None]
         if form.relative_error:
-            # 2 e ‖u‖‖v‖ ≤ e (s ‖u‖² + ‖v‖²/s), with s balancing the two against the stiffness.
+            # 2 e ‖u‖‖v‖ ≤ e (s ‖u‖² + ‖v‖²/s), with s about ‖v‖/‖u‖ for the best u.
             on_both, on_control = stake_errors(play)
-            balance = np.clip(norm(stakes.stiffness) / (norm(coupling) + 1e-300), 1e-8, 1)
+            position = norm(play.moments.mean[:-1])
+            typical = norm(coupling[..., :states] @ play.moments.mean[:-1]) + 1e-2 * norm(coupling) * position
+            balance = np.clip(norm(stakes.stiffness) * position / (typical + 1e-300), 1e-8, 1e2)
             diagonal(stage)[..., free:] += (on_control + on_both * balance)[..., None, None]
             diagonal(stage)[..., :free] += (on_both / balance)[..., None, None]
         inputs = joined([np.eye(states, free + controls), joined([message, np.eye(controls)], -1)], -2)

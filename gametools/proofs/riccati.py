@@ -45,9 +45,9 @@ def riccati(form: Form, stage: Array, inputs: Array, controls: int) -> Solution:
     diagonals, reach = diagonal(totals), None
     if form.numbers.unit:
         # A symmetric error is at most the diagonal matrix of its absolute row sums.
-        diagonals += form.relative_error * np.abs(totals).sum(axis=-1)
+        diagonals += form.relative_error * (np.abs(totals) @ np.ones(stage.shape[-1]))
         scatter = sum(channel.size[..., None, None] for channel in form.channels)
-        columns = np.abs(dynamics).sum(axis=-2) + scatter * np.abs(inputs).sum(axis=-2)
+        columns = np.ones(states) @ np.abs(dynamics) + (scatter * np.abs(inputs).sum(axis=-2) if form.channels else 0)
         reach = form.relative_error * columns * columns.sum(axis=-1, keepdims=True)
     for t in range(form.rounds - 1, -1, -1):
         later, total, step = values[t + 1], totals[t], at(dynamics, t)

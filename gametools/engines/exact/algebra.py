@@ -54,7 +54,9 @@ def diagonal(matrices: Array) -> Array:
 
 
 def trace(matrices: Array) -> Array:
-    return np.diagonal(matrices, axis1=-2, axis2=-1).sum(axis=(-2, -1))
+    if matrices.dtype == object:
+        return np.diagonal(matrices, axis1=-2, axis2=-1).sum(axis=(-2, -1))
+    return np.einsum("...bii->...", matrices)
 
 
 def norm(matrices: Array) -> Array:

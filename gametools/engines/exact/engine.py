@@ -12,7 +12,7 @@ from gametools.base.errors import GametoolsWarning, InputError, require_at_most
 from gametools.engines.exact.algebra import flat, inner, trace
 from gametools.engines.exact.arithmetic import FLOATS, Arithmetic
 from gametools.engines.exact.assembly import Assembly, expected
-from gametools.engines.exact.batches import batches
+from gametools.engines.exact.batches import batches, keep_temporaries
 from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.mechanism import Mechanism, is_separable, obstacles
 from gametools.engines.exact.play import OVERFLOW_MEND, Baseline, Play
@@ -45,6 +45,7 @@ class ExactEngine:
             self.mechanism = Mechanism(game, numbers, separate)
         self.entries_per_client = game.rounds * self.mechanism.blocks * self.mechanism.states**2
         try:
+            keep_temporaries()
             np.empty((_ARRAYS_HELD, self.entries_per_client))  # never touched, so it only asks
         except MemoryError:
             gigabytes = _ARRAYS_HELD * self.entries_per_client * 8 / 1e9

@@ -40,6 +40,10 @@ class Loop:
         senders = scalings.shape[-1]
         return cls(form, (steady if senders == 1 else steady.repeat(form.controls // senders, -1))[:, :, None, :, None])
 
+    @property
+    def rows(self) -> int:
+        return max(self.scaling.shape[1], self.form.dynamics.shape[1], self.form.gradient.shape[1])
+
     @cached_property
     def message(self) -> Array:
         """E m as a map of z."""

@@ -169,7 +169,7 @@ class Mechanism:
         population, factors = self.game.population, [1.0]
         for quadratics, forms in (population.quadratics, self.trained), (population.scored_quadratics, self.scored):
             assert quadratics is not None
-            factors.append(np.max(quadratics.slope_sizes / self.frame.unit / (2 * norm(forms[..., 1:, :]) + 1e-300)))
+            factors.append(np.max(quadratics.slope_sizes / self.frame.unit / (8 * norm(forms[..., 1:, :]) + 1e-300)))
         if self.game.score is not None and self.game.score.tau < 1:
             factors.append(np.linalg.cond(self.score.influence.sum(axis=0)).max())
         return self.numbers.unit * float(max(factors)) * self.game.local_steps

@@ -12,6 +12,7 @@ Unlike a difference of two utilities, that sum keeps its digits under huge payme
 exactly nothing under Rule (1).
 """
 
+import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,7 +21,7 @@ import numpy as np
 from gametools.base.arrays import Array, Indices
 from gametools.base.errors import InputError
 from gametools.engines.exact.algebra import congruence, diagonal, inner, lifted, product, trace
-from gametools.engines.exact.batches import take_rows
+from gametools.engines.exact.batches import take_rounds, take_rows
 from gametools.engines.exact.form import Form
 from gametools.engines.exact.loop import Loop, Moments
 
@@ -110,7 +111,7 @@ class Play:
 
     def of_rows(self, rows: Indices) -> "Play":
         """With what has been worked out so far."""
-        if len(rows) == self.loop.transition.shape[1]:
+        if len(rows) == self.scalings.shape[1]:
             return self
         baseline = take_rows(self.baseline, rows)
         play = Play(baseline, Loop(baseline.form, *take_rows((self.loop.scaling, self.loop.feedback), rows)))
@@ -121,11 +122,34 @@ class Play:
     @cached_property
     def scalings(self) -> Array:
         """(T, rows), for a form with one sender."""
-        return np.broadcast_to(self.loop.scaling[:, :, 0, 0, 0], (self.form.rounds, self.loop.transition.shape[1]))
+        return np.broadcast_to(self.loop.scaling[:, :, 0, 0, 0], (self.form.rounds, self.loop.rows))
+
+    @cached_property
+    def first_lie(self) -> int:
+        """The first round, from 0, in which some row leaves the base; the last if none does."""
+        form, loop = self.form, self.loop
+        if loop.feedback is not None or loop.scaling.shape[-2:] != (1, 1):
+            return 0
+        differs = form.numbers.midpoint(self.scalings) != form.numbers.midpoint(form.base[..., 0])
+        return int(np.append(differs.any(axis=1)[:-1], True).argmax())
+
+    @cached_property
+    def ending(self) -> "Play":
+        """The rounds from the first lie on, which are all that a gain is summed over. Most lies come late."""
+        if not self.first_lie:
+            return self
+        baseline, (scaling,) = take_rounds((self.baseline, (self.loop.scaling,)), slice(self.first_lie, None))
+        entering = baseline.moments.mean[:1], baseline.moments.covariance[:1]
+        form = dataclasses.replace(baseline.form, start=entering[0], start_covariance=entering[1])
+        return Play(dataclasses.replace(baseline, form=form), Loop(form, scaling))
 
     @cached_property
     def moments(self) -> Moments:
-        return self.loop.moments()
+        if not self.first_lie:
+            return self.loop.moments()
+        before, after = take_rounds(self.baseline.moments, slice(self.first_lie)), self.ending.moments
+        pairs = (before.mean, after.mean), (before.covariance, after.covariance)
+        return Moments(*(np.concatenate([np.broadcast_to(old, (len(old), *new.shape[1:])), new]) for old, new in pairs))
 
     @cached_property
     def values(self) -> Array:
@@ -183,7 +207,9 @@ class Play:
     @cached_property
     def gain_parts(self) -> tuple[Array, Array]:
         """The reward gained and the payments added."""
-        reward, payments = (self.gains_against(stakes).sum(axis=0) for stakes in self.baseline.split_stakes)
+        reward, payments = (
+            self.ending.gains_against(stakes).sum(axis=0) for stakes in self.ending.baseline.split_stakes
+        )
         return reward, -payments
 
     @property
@@ -193,6 +219,8 @@ class Play:
     @cached_property
     def distortions(self) -> Array:
         """The largest RMS distance between a sender's message and its true one."""
+        if self.first_lie and np.all(self.form.numbers.midpoint(self.form.base) == 1):
+            return self.ending.distortions
         form, moments = self.form, self.moments
         lie, on_noise = self.shifted(-1, np.ones((1, 1)))
         squares = (lie @ moments.mean[:-1])[..., 0] ** 2 + np.sum((lie @ moments.covariance[:-1]) * lie, axis=-1)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gametools.base.arrays import Array
-from gametools.engines.exact.algebra import lifted, norm, trace
+from gametools.base.arrays import Array, Mask
+from gametools.engines.exact.algebra import diagonal, lifted, norm, product, trace
 from gametools.engines.exact.form import Form
 from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.play import Play, Slopes
@@ -26,6 +26,8 @@ def _varying(values: Array) -> Array:
 
 def _gain_of(maps: Array) -> Array:
     """At least the spectral norm of each block, where Frobenius's would grow with the number of blocks."""
+    if maps.shape[-2:] == (1, 1):
+        return np.abs(maps).max(axis=(2, 3, 4))
     sizes = np.abs(maps)
     by_sums = np.sqrt(sizes.sum(axis=-1).max(axis=-1)) * np.sqrt(sizes.sum(axis=-2).max(axis=-1))
     return np.minimum(norm(maps[:, :, :, None]), by_sums).max(axis=2)
@@ -69,19 +71,19 @@ class Sizes:
 
 def tolerances(play: Play) -> Array:
     """For each row's gain. It is zero for the base strategy, whatever the size of the utilities."""
-    form, baseline, loop, moments = play.form, play.baseline, play.loop, play.moments
-    if not form.relative_error:
-        return np.zeros(loop.transition.shape[1])
+    if not play.form.relative_error:
+        return np.zeros(play.loop.rows)
+    ending = play.ending
+    form, baseline, loop, moments = ending.form, ending.baseline, ending.loop, ending.moments
     sizes, later = Sizes(form), _varying(baseline.of_reward[1:]) + _varying(baseline.of_payments[1:])
-    position, spread = norm(moments.mean), np.abs(trace(moments.covariance))
-    noise, covariance = np.abs(trace(play.sample_covariance)), spread[:-1]
+    position, covariance = norm(moments.mean), np.abs(trace(moments.covariance[:-1]))
 
     # The sum itself. A message's mean is formed first, so its error is relative to its terms only once.
-    (lie, on_noise), (total, total_on_noise) = play.shifted(-1), play.shifted(1)
+    (lie, on_noise), (total, total_on_noise) = ending.shifted(-1), ending.shifted(1)
     lie_terms, total_terms = (sizes.of_map(each, loop.feedback) for each in (on_noise, total_on_noise))
     mean_lie, mean_total = (norm(each @ moments.mean[:-1]) for each in (lie, total))
     square = position[:-1] * (lie_terms * mean_total + total_terms * mean_lie) + lie_terms * total_terms * covariance
-    square += _gain_of(on_noise) * _gain_of(total_on_noise) * noise
+    square += _gain_of(on_noise) * _gain_of(total_on_noise) * np.abs(trace(ending.sample_covariance))
     coupling, stiffness = sizes.stakes(later)
     direct = 2 * coupling * lie_terms * (position[:-1] ** 2 + covariance) + stiffness * square
 
@@ -90,20 +92,26 @@ def tolerances(play: Play) -> Array:
     moved = norm(moments.mean[1:] - baseline.moments.mean[1:])
     changed = moved * (2 * position[1:] + moved) + norm(moments.covariance[1:] - baseline.moments.covariance[1:])
     from_values = np.where(has_lied, sizes.values(Loop.of_scalings(form, form.base), later)[1:] * changed, 0)
+    errors = np.sum(direct + from_values, axis=0) + _from_moments(play, np.pad(has_lied, ((play.first_lie, 0), (0, 0))))
+    return np.where(has_lied[-1], form.relative_error * errors, 0)
 
-    # Errors in the moments count in proportion to how much later lies amplify them. Before the first lie, huge
-    # payments would leave nothing but rounding in that difference of values.
-    amplifier = (play.values - baseline.values)[..., 1:, :]
-    size = norm(amplifier)
+
+def _from_moments(play: Play, has_lied: Mask) -> Array:
+    """Errors in the moments count in proportion to how much later lies amplify them.
+
+    Before the first lie, huge payments would leave nothing but rounding in that difference of values.
+    """
+    moments, transition = play.moments, Sizes(play.form).transition(play.loop)
+    position, spread = norm(moments.mean), np.abs(trace(moments.covariance))
+    amplifier = play.values[..., 1:, :] - play.baseline.values[..., 1:, :]
+    size, on_mean = norm(amplifier), norm(amplifier @ moments.mean)
     first = np.take_along_axis(size, has_lied.argmax(axis=0)[None], axis=0)
     damping = np.where(has_lied, 1, np.minimum(_TRUTHFUL_GROWTH * first / (size[1:] + 1e-300), 1))
-    transition = sizes.transition(loop)
-    from_moments = 2 * norm(amplifier[1:] @ moments.mean[1:]) * transition * position[:-1]
-    varying = 0 if form.is_additive else position[:-1] ** 2
-    from_moments += size[1:] * (transition**2 * (covariance + varying) + spread[1:])
-    from_start = 2 * norm(amplifier[0] @ moments.mean[0]) * position[0]
-    errors = np.sum(direct + from_values + damping * from_moments, axis=0) + damping[0] * from_start
-    return np.where(has_lied[-1], form.relative_error * errors, 0)
+    varying = 0 if play.form.is_additive else position[:-1] ** 2
+    errors = 2 * on_mean[1:] * transition * position[:-1] + size[1:] * (
+        transition**2 * (spread[:-1] + varying) + spread[1:]
+    )
+    return np.sum(damping * errors, axis=0) + damping[0] * 2 * on_mean[0] * position[0]
 
 
 def comparisons(play: Play) -> list[Comparison]:
@@ -123,10 +131,19 @@ def _errors_of_stakes(play: Play, sizes: Sizes) -> tuple[Array, Array, Array]:
     """
     form, loop, later = play.form, play.loop, _varying(play.values[1:])
     terms = lifted(sizes.values(loop, later)) * np.eye(form.states)
-    envelope = loop.backward(terms[:-1], terms[-1:])[1:]
-    of_values, whole = np.abs(trace(envelope[..., 1:, 1:])), np.abs(trace(envelope))
-    coupling, stiffness = sizes.stakes(later + of_values)
-    on_mean = sizes.leverage * np.sqrt(of_values) * np.sqrt(whole) * sizes.transition(loop)
+    envelopes = loop.backward(terms[:-1], terms[-1:])
+    envelope = envelopes[1:]
+    pushed = product(form.leverage.mT, envelope)
+    scatter = sum(channel.size for channel in form.channels) ** 2 * norm(envelope[..., 1:, 1:])
+    own = norm(pushed @ form.leverage) + scatter
+    # K z − a R g is B′P times the next state, so Cauchy–Schwarz in the envelope bounds its error.
+    carried = np.abs(diagonal(envelopes[:-1]))
+    fresh = (_gain_of(loop.scaling) * (1 + sizes.gradient)) ** 2 * own + scatter * sizes.transition(loop) ** 2
+    on_gap, on_mean = (
+        np.sqrt(own) * np.sqrt(part.sum(axis=(2, 3)) + fresh) for part in (carried[..., 1:], carried[..., :1])
+    )
+    coupling, stiffness = sizes.stakes(later)
+    coupling, stiffness = coupling + on_gap, stiffness + own
     return form.relative_error * coupling, form.relative_error * stiffness, form.relative_error * on_mean
 
 

@@ -29,6 +29,7 @@ class _Control:
         relaxation, form = Relaxation.of(play, of_means=of_means, with_margins=False), play.form
         size = relaxation.stage.shape[-1]
         scale = norm(play.stakes.stiffness)
+        scale = scale if scale.any() else norm(play.stakes.coupling)
         cost = lifted(reluctance * np.maximum(scale, 1e-3 * scale.max() * (not form.constants.any()) + 1e-300))
         solution = relaxation.solve(-cost * np.diag(1.0 * (np.arange(size) >= size - form.controls)))
         self.failed = int(np.flatnonzero(~solution.holds[:, 0]).max(initial=-1))

@@ -17,7 +17,7 @@ from gametools.solvers.exact.multipliers import DIRECTIONAL, PLAIN, Tuning, choo
 from gametools.solvers.exact.runaway import offer_runaway_scalings
 
 SWEEPS = 40
-_MILD = 4
+_MILD = 6
 """Lies up to this size come with payments strong enough for the plain certificate, which costs a third."""
 
 

@@ -66,7 +66,8 @@ def test_a_small_game_with_a_late_lie_is_certified():
     changes = {"clients.noise_std": 0, "protocol.rounds": 10, "payment.constant": 0.01}
     result = gt.check(gt.load("game-a", overrides=changes))
     assert result.verdict == "certified"
-    assert result.clients[4].gain == pytest.approx(0.006321, abs=1e-6)
+    # An ascent from the truth ends at 0.006321, which is only a local best.
+    assert exact_gain(result.source, 4, result.clients[4].witness.scalings) == pytest.approx(0.009011, abs=1e-6)
 
 
 def test_weak_payments_leave_no_bracket_open():
