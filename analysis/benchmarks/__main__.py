@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-BENCHMARKS = ("exact", "simulator", "sweep", "growth")
+BENCHMARKS = ("exact", "commands", "simulator", "sweep", "growth")
 
 if __name__ == "__main__":
     print("| Work | Peer | Target | Measured |\n|---|---|---|---|")

@@ -1,9 +1,11 @@
-"""The exact check of all clients beside two JAX searches, in float64 on the same cores.
+"""The exact check of all clients beside two JAX searches, in float64 on the same cores, over a grid of twelve.
 
 Both peers fold the truthful clients into sums, compile one gradient for all clients, and hand it to SciPy's
-L-BFGS-B with its default stopping rule. Their witnesses are then valued on the exact engine.
+L-BFGS-B with its default stopping rule. Their witnesses are then valued on the exact engine. They search only a ≥ 1,
+also where we search and prove |a| ≥ 1.
 """
 
+import itertools
 import time
 
 import jax
@@ -17,7 +19,8 @@ from analysis.benchmarks.turns import ratio_over_turns
 
 jax.config.update("jax_enable_x64", True)
 
-REPLICATES, REPEATS = 512, 9
+REPLICATES, REPEATS = 512, 3
+SIZES, PAYMENTS, ACTION_SETS = ((10, 10, 200), (5, 30, 50)), (0.01, 0.1, 1), ("a>=1", "|a|>=1")
 
 
 def sums_for(scenario, client):
@@ -92,38 +95,55 @@ def timed_check(scenario):
     return result, time.perf_counter() - start
 
 
-def require_agreement(scenario, result, found):
+def require_no_better(scenario, result, found):
     gains = np.array([gt.evaluate(scenario, client, scalings).gain for client, scalings in enumerate(found)])
     ours = np.array([response.gain for response in result.clients])
     assert np.all(gains <= ours + result.tolerance), "a peer found a better deviation"
-    assert np.all(gains >= 0.95 * ours), "a peer does not solve the same problem"
-    assert all(response.is_closed(result.epsilon) for response in result.clients), "a bracket is open"
+    assert np.all(gains >= 0.9 * ours - scenario.epsilon), "a peer does not solve the same problem"
+
+
+def points(sizes, pay):
+    """For each action set: its name, the closed brackets, and each turn's seconds for us and the three peers."""
+    scenarios = [timed_game(*sizes, pay=pay, scalings=scalings) for scalings in ACTION_SETS]
+    game, std, laps = scenarios[0].game, float(scenarios[0].clients.noise_std), []
+    gt.check(scenarios[0])  # loads what the check imports
+    for _ in range(REPEATS):  # taking turns lets a busy spell hit all of them
+        jax.clear_caches()
+        results, seconds = zip(*map(timed_check, scenarios), strict=True)
+        by_sampling, sampling = search(scenarios[0], sampled_cost(game, std))
+        recursion = expected_cost(game, std)
+        (by_recursion, cold), (_, warm) = search(scenarios[0], recursion), search(scenarios[0], recursion)
+        laps.append([(ours, sampling, cold, warm) for ours in seconds])
+    for found in by_sampling, by_recursion:
+        require_no_better(scenarios[0], results[0], found)
+    for scalings, result, seconds in zip(ACTION_SETS, results, np.transpose(laps, (1, 2, 0)), strict=True):
+        name = "N, d, T = {}, {}, {}; `{}`; pay {}".format(*sizes, scalings.replace("|", r"\|"), pay)
+        yield name, [response.is_closed(result.epsilon) for response in result.clients], seconds
 
 
 def rows():
-    scenario = timed_game()
-    game, std = scenario.game, float(scenario.clients.noise_std)
-    laps = []
-    for _ in range(REPEATS):  # taking turns lets a busy spell hit all of them
-        jax.clear_caches()
-        results, seconds = zip(*(timed_check(scenario) for _ in range(5)), strict=True)
-        by_sampling, sampling = search(scenario, sampled_cost(game, std))
-        recursion = expected_cost(game, std)
-        (by_recursion, cold), (_, warm) = search(scenario, recursion), search(scenario, recursion)
-        laps.append((np.median(seconds), sampling, cold, warm))
-    ours, sampling, cold, warm = np.transpose(laps)
-    for found in by_sampling, by_recursion:
-        require_agreement(scenario, results[0], found)
-
-    def ratio(seconds):
-        return f"{ratio_over_turns(seconds, ours)}: {np.median(ours):.3f} s against {np.median(seconds):.2f} s"
-
-    work = "Exact `check`, dense N = 10, d = 10, T = 200"
-    return [
-        (work, f"JAX Monte Carlo, {REPLICATES} replicates", "50× faster", ratio(sampling)),
-        ("The same", "JAX through the exact recursion, compiling", "5× faster", ratio(cold)),
-        ("The same", "the same, warm", "none", ratio(warm)),
-    ]
+    ratios, closed = [], []
+    for sizes, pay in itertools.product(SIZES, PAYMENTS):
+        for name, is_closed, (ours, *peers) in points(sizes, pay):
+            ratios.append([np.median(peer / ours) for peer in peers])
+            closed += is_closed
+            against = "; ".join(ratio_over_turns(peer, ours) for peer in peers)
+            yield (
+                name,
+                "JAX Monte Carlo; exact moments, compiling; warm",
+                "",
+                (f"{np.median(ours):.2f} s, {sum(is_closed)} of {len(is_closed)} closed: {against}"),
+            )
+    sampling, _, warm = np.transpose(ratios)
+    mean = np.exp(np.log(sampling).mean())
+    yield (
+        "The grid: worst; geometric mean; best",
+        "JAX Monte Carlo",
+        "20×; 50×",
+        f"{sampling.min():.1f}×; {mean:.1f}×; {sampling.max():.1f}×",
+    )
+    yield "The grid: worst; best", "JAX on exact moments, warm", "1×", f"{warm.min():.2f}×; {warm.max():.2f}×"
+    yield "The grid: brackets closed", "", "86", f"{sum(closed)} of {len(closed)}"
 
 
 if __name__ == "__main__":

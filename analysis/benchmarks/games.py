@@ -5,7 +5,7 @@ import numpy as np
 import gametools as gt
 
 
-def timed_game(clients=10, dimension=10, rounds=200, *, diagonal=False, pay=0.1):
+def timed_game(clients=10, dimension=10, rounds=200, *, diagonal=False, pay=0.1, scalings="a>=1"):
     """Curvatures between 0.5 and 2, and a payment of ``pay`` · γ/N, at which lying pays."""
     rng, step = np.random.default_rng(0), 0.1
     curvature = rng.uniform(0.5, 2, (clients, dimension))
@@ -16,5 +16,5 @@ def timed_game(clients=10, dimension=10, rounds=200, *, diagonal=False, pay=0.1)
         gt.Clients(optima=rng.normal(size=(clients, dimension)), curvature=curvature, noise_std=0.5),
         gt.Protocol(rounds=rounds, step_size=step, start=3),
         gt.Payment(constant=pay * step / clients),
-        gt.Deviation(scalings="a>=1"),
+        gt.Deviation(scalings=scalings),
     )

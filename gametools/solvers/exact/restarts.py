@@ -3,7 +3,7 @@
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
-from gametools.engines.exact.batches import batches
+from gametools.engines.exact.batches import batches, take_rows
 from gametools.engines.exact.play import Baseline
 from gametools.engines.exact.rounding import tolerances
 from gametools.proofs.limits import Limits
@@ -14,7 +14,8 @@ from gametools.solvers.exact.open_loop import settle
 _RANDOM_STARTS = 8
 _HELD_SWEEPS, _ROUGH_SWEEPS = 3, 12
 _EXTRA_NOISE = (1.0, 1e-2, 1e-4)
-_FINALISTS = 3
+_FINALISTS, _PROMISING = 3, 8
+_LARGE = 20_000
 
 
 def overshoot(baseline: Baseline) -> Array:
@@ -55,23 +56,32 @@ def _through_fading_noise(baseline: Baseline, limits: Limits) -> Array:
 
 
 def climb(baseline: Baseline, limits: Limits, starts: Array, held: Mask | None = None) -> Array:
-    """A rough ascent of one row from each start."""
-    reached, form = np.empty_like(starts), with_jitter(baseline)
-    for batch in batches(starts.shape[1], form.entries):
-        scalings = starts[:, batch]
-        if held is not None:
-            low, high = (np.where(held[:, batch], scalings, end) for end in (limits.low, limits.high))
-            scalings = ascend(form, Limits(low, high, limits.gap * ~held[:, batch]), scalings, _HELD_SWEEPS)
-        reached[:, batch] = ascend(form, limits, scalings, _ROUGH_SWEEPS)
-    return reached
+    """A rough ascent of one row from each start. In a large game, only the most promising go all the way."""
+    form = with_jitter(baseline)
+
+    def ascended(scalings: Array, allowed: Limits, sweeps: int) -> Array:
+        parts = batches(scalings.shape[1], form.entries)
+        return np.hstack([ascend(form, take_rows(allowed, part), scalings[:, part], sweeps) for part in parts])
+
+    if held is not None:
+        low, high = (np.where(held, starts, end) for end in (limits.low, limits.high))
+        starts = ascended(starts, Limits(low, high, limits.gap * ~held), _HELD_SWEEPS)
+    if form.entries > _LARGE:
+        starts = _best_columns(baseline, ascended(starts, limits, 1), _PROMISING)
+    return ascended(starts, limits, _ROUGH_SWEEPS)
 
 
-def settle_best_of(bracket: Bracket, candidates: Array, *, prove: bool = True) -> None:
-    baseline, gains = bracket.problem.baseline, np.empty(candidates.shape[1])
+def _best_columns(baseline: Baseline, candidates: Array, count: int) -> Array:
+    gains = np.empty(candidates.shape[1])
     for batch in batches(len(gains), baseline.form.entries):
         play = baseline.play(candidates[:, batch])
         gains[batch] = play.gains - 2 * tolerances(play)
-    finalists, before = candidates[:, np.argsort(-np.nan_to_num(gains, nan=-np.inf))[:_FINALISTS]], bracket.gain
+    return candidates[:, np.argsort(-np.nan_to_num(gains, nan=-np.inf))[:count]]
+
+
+def settle_best_of(bracket: Bracket, candidates: Array, *, prove: bool = True) -> None:
+    baseline = bracket.problem.baseline
+    finalists, before = _best_columns(baseline, candidates, _FINALISTS), bracket.gain
     bracket.offer_scalings(finalists[:, 0])
     settle([bracket] * finalists.shape[1], baseline, finalists, prove=False)
     if prove and bracket.gain > before:
