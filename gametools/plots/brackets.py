@@ -13,6 +13,7 @@ from gametools.plots.scales import drawable, mark_epsilon, mark_on_edge, scale_y
 from gametools.plots.style import BLACK, BLUE, GREY, look
 
 COLUMNS = ["gain", "low", "high", "upper_bound", "unbounded", "diverged"]
+MOST_PLACES_NAMED = 12
 _LOOKS_OF_SERIES = (0, 1, 2, 4, 5, 6, 7)
 """Black is the bounds'."""
 
@@ -78,10 +79,17 @@ def draw_brackets(
             places, middle, reach, fmt="none", color=GREY, lw=0.8, capsize=size / 2, label="confidence interval"
         )
     if np.isfinite(bounds).any():
-        # Small markers lie over the bound, which would hide their colour.
+        # A crowd's markers lie over the bound, which would hide their colour.
         ax.vlines(places, gains, bounds, color=GREY, linewidth=size / 6)
         ax.plot(
-            places, bounds, "_", color=BLACK, markersize=2.2 * size, mew=size / 5, zorder=size, label="proved bound"
+            places,
+            bounds,
+            "_",
+            color=BLACK,
+            markersize=2.2 * size,
+            mew=size / 5,
+            zorder=4 if len(brackets) <= 2 * MOST_PLACES_NAMED else 2,
+            label="proved bound",
         )
     endless = np.isinf(brackets.high - brackets.low) & (brackets.diverged == 0)
     flags = {
@@ -104,13 +112,16 @@ def draw_series(ax: Axes, brackets: pd.DataFrame, epsilon: float) -> None:
     """
     series = list(brackets.groupby("series", sort=False))
     size = _marker_size(len(series) * brackets.place.nunique())
+    is_crowd = brackets.place.nunique() > MOST_PLACES_NAMED
     scale_y(ax, heights_of(brackets), epsilon)
     for index, (name, rows) in enumerate(series):
         places = np.array(rows.place) + 0.75 * (index + 0.5) / len(series) - 0.375
         looks, is_exact = look(_LOOKS_OF_SERIES[index]), "exact" in set(rows.get("engine", ()))
-        ink = {"color": looks["color"], "marker": looks["marker"]}
-        draw_brackets(ax, places, rows, expect_bounds=is_exact, label=str(name), size=size, **ink)
-    if len(series) > 1 and brackets.place.nunique() <= 12:
+        # A crowd leaves no room side by side, so each series is smaller than the one that it may cover.
+        scaled = min(size * (1 + 0.25 * (len(series) - 1 - index)), 4) if is_crowd else size
+        ink = {"color": looks["color"], "marker": looks["marker"], "size": scaled}
+        draw_brackets(ax, places, rows, expect_bounds=is_exact, label=str(name), **ink)
+    if len(series) > 1 and not is_crowd:
         for place in range(brackets.place.min() + 1, brackets.place.max() + 1, 2):
             ax.axvspan(place - 0.5, place + 0.5, color="#F3F3F3", linewidth=0, zorder=0)
     mark_epsilon(ax, epsilon)

@@ -7,7 +7,7 @@ from gametools.base.arrays import Array
 from gametools.game.scenario import Scenario
 from gametools.plots.arguments import require_result
 from gametools.plots.brackets import brackets_of, draw_brackets, heights_of
-from gametools.plots.labels import legend_above, math_number
+from gametools.plots.labels import legend_above, math_number, verdict_title
 from gametools.plots.scales import count_along_x, drawable, mark_epsilon, scale_x, scale_y
 from gametools.plots.study.calibration import surveyed
 from gametools.plots.study.study import Study
@@ -36,7 +36,7 @@ def plot_calibration(result: Calibration | Scenario, ax: Axes | None = None, *, 
         result = surveyed(Study(result, engine))
     require_result(result, Calibration, "calibrate")
     with drawing_on(ax) as ax:
-        title = f"Verdict: {result.verdict}"
+        title = verdict_title(result.verdict)
         if result.per_round and result.constants:
             _draw_schedule(ax, result)
         else:

@@ -6,13 +6,13 @@ from matplotlib.axes import Axes
 
 from gametools.base.text import client_label
 from gametools.plots.arguments import require_result
-from gametools.plots.brackets import brackets_of, draw_series
-from gametools.plots.labels import GAIN, legend_above, name_ticks
+from gametools.plots.brackets import MOST_PLACES_NAMED, brackets_of, draw_series
+from gametools.plots.labels import GAIN, legend_above, name_ticks, verdict_title
 from gametools.plots.scales import count_along_x
 from gametools.plots.style import LIGHT, drawing_on
 from gametools.solvers.check.result import CheckResult
 
-MOST_CLIENTS_NAMED, _MOST_SHOWN_OF_EACH = 12, 10
+_MOST_SHOWN_OF_EACH = 10
 
 
 def plot_check(result: CheckResult, ax: Axes | None = None) -> Axes:
@@ -37,7 +37,7 @@ def plot_check(result: CheckResult, ax: Axes | None = None) -> Axes:
             draw_series(ax, brackets.assign(engine=result.engine), result.epsilon)
             name_clients(ax, names)
         ax.set_ylabel(GAIN)
-        legend_above(ax, f"Verdict: {result.verdict}")
+        legend_above(ax, verdict_title(result.verdict))
     return ax
 
 
@@ -61,5 +61,5 @@ def name_clients(ax: Axes, names: Mapping[int, str]) -> None:
     count_along_x(ax, "client $i$")
     margin = 0.5 + len(names) / 100
     ax.set_xlim(min(names) - margin, max(names) + margin)
-    if len(names) <= MOST_CLIENTS_NAMED:
+    if len(names) <= MOST_PLACES_NAMED:
         name_ticks(ax, {client: client_label(client, str(name)) for client, name in names.items()})

@@ -57,6 +57,10 @@ def _spell_missing_glyphs(text: str) -> str:
     )
 
 
+def verdict_title(verdict: str) -> str:
+    return f"Verdict: {verdict.replace('-', ' ')}"
+
+
 def math_number(value: float, digits: int = 3) -> str:
     """A number, for use between dollar signs."""
     text = f"{value:.{digits - 1}e}" if 0 < abs(value) < 1e-3 else number(value, digits)

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from gametools.plots.arguments import require_result
 from gametools.plots.brackets import brackets_of, draw_series
-from gametools.plots.labels import legend_above, math_number, name_ticks
+from gametools.plots.labels import legend_above, math_number, name_ticks, verdict_title
 from gametools.plots.scales import drawable, mark_zero
 from gametools.plots.style import GREY, PALE, drawing_on, panel_above
 from gametools.solvers.repair.wording import Repair
@@ -42,5 +42,5 @@ def plot_repair(result: Repair, ax: Axes | None = None) -> Axes:
         ax.set(xlim=(-0.6, len(shown) - 0.4), ylabel="largest\ntruthful payment")
         name_ticks(ax, dict(enumerate(names)))
         top.set_ylabel("largest gain")
-        legend_above(top, f"Verdict: {result.verdict}")
+        legend_above(top, verdict_title(result.verdict))
     return ax

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 
 from gametools.base.errors import InputError
 from gametools.base.progress import announce
-from gametools.plots.brackets import COLUMNS, best_of, brackets_of, draw_series
-from gametools.plots.check import MOST_CLIENTS_NAMED, name_clients
+from gametools.plots.brackets import COLUMNS, MOST_PLACES_NAMED, best_of, brackets_of, draw_series
+from gametools.plots.check import name_clients
 from gametools.plots.labels import GAIN, legend_above
 from gametools.plots.study.study import Study
 from gametools.solvers.check.check import check
@@ -75,7 +75,7 @@ def _rows(kind: str, result: CheckResult, *, coalitions: bool) -> pd.DataFrame:
 
 def draw(ax: Axes, data: pd.DataFrame) -> None:
     """A crowd is ranked under each kind of lie, so that the kinds stand apart as curves."""
-    is_crowd = data.client.nunique() > MOST_CLIENTS_NAMED
+    is_crowd = data.client.nunique() > MOST_PLACES_NAMED
     ranks = data.gain.mask(data.unbounded, math.inf).groupby(data.lie).rank(method="first", ascending=False)
     places = ranks.fillna(data.client.nunique()).astype(int) if is_crowd else data.client
     draw_series(ax, data.assign(place=places, series=data.lie.map(_label)), float(data.epsilon.iloc[0]))
