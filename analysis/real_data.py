@@ -11,6 +11,6 @@ protocols = {
 
 for name, scenario in protocols.items():
     for constant in 0, 2e-5, 1e-4:
-        run = gt.evaluate(scenario.replace({"payment.constant": constant}), "under 35", 2)
+        run = gt.evaluate(scenario.replace({"payment.constant": constant}), "under 35", 2, engine="simulation")
         low, high = run.gain_interval
         print(f"{name:6}  C = {constant:<6g}  gain {run.gain:7.1f}  in [{low:.1f}, {high:.1f}]")

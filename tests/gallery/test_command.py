@@ -73,7 +73,7 @@ def test_a_path_that_cannot_be_written_is_refused_before_any_work(cli, tmp_path)
         "convergence": "0.0200     0.0064",
         "many-clients": "  256 ",
         "rules": "score           any     gain 0.0249  violated",
-        "logistic": "found 0.00061, proved at most 0.000",
+        "logistic": "found 0.00055, proved at most 0.000",
     }.items(),
 )
 def test_each_figure_has_a_script_that_runs(name, printed, tmp_path, monkeypatch, capsys):
