@@ -3,10 +3,11 @@
     python analysis/brackets.py [GAMES [FAMILY …]]
 
 The rival search mutates the witness, truth and random sequences, and polishes the best of them by L-BFGS-B. On the
-paper's game it shares no code with the toolkit. On mixed games it takes differences of the engine's utilities, which
-the tests hold to an enumeration of every path, and shares no code with the searches or the proofs.
+paper's game it shares no code with the toolkit. On mixed games it takes its gains from the engine, which the tests
+hold to an enumeration of every path, and shares no code with the searches or the proofs.
 """
 
+import os
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -108,18 +109,14 @@ class Rival:
 
 class MixedRival:
     def __init__(self, scenario):
-        self.engine, self.truth = choose_engine(scenario), scenario.game.truthful_profile()
+        self.baseline = choose_engine(scenario).baseline([[0]])
 
     def forward(self, candidates):
-        profiles = np.repeat(self.truth[None], len(candidates), axis=0)
-        profiles[:, 0] = candidates
-        return (self.engine.utilities(profiles)[:, 0],)
+        return (self.baseline.play(candidates.T).gains,)
 
     def cost_and_gradient(self, scalings):
-        """The utility is quadratic in each scaling, so central differences are exact."""
-        steps = np.eye(len(scalings))
-        costs = -self.forward(scalings + np.vstack([0 * steps[0], steps, -steps]))[0]
-        return costs[0], (costs[1 : len(steps) + 1] - costs[len(steps) + 1 :]) / 2
+        play = self.baseline.play(scalings[:, None])
+        return -play.gains[0], -2 * play.slopes.slope[:, 0]
 
 
 @np.errstate(all="ignore")
@@ -164,7 +161,7 @@ def one_game(family, seed):
 def main(games=400, *families):
     print("| Action set | Games | Unbounded | Closed | Bounds beaten | Witnesses outdone | Median s | Longest s |")
     print("|---|---|---|---|---|---|---|---|")
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(int(os.environ.get("WORKERS", 0)) or None) as pool:
         for family in families or range(len(FAMILIES)):
             scalings, kind = FAMILIES[family]
             *flags, seconds = np.transpose(list(pool.map(one_game, [family] * games, range(games))))

@@ -210,7 +210,7 @@ def exact_responses(
             (comparison,) = comparisons(engine.play(witness.members[0], witness, profile))
         responses.append(response_of(game, bracket.problem.members, utilities, witness, comparison, bracket.proved))
     if skipped := sum(each.problem.members in run.skipped and each.needs_work for each in brackets):
-        alone = " With --client, one client gets the whole budget." if len(brackets) > 1 else ""
+        alone = " With --client, one client gets a larger budget." if len(brackets) > 1 else ""
         notes.append(f"To bound the work, the costliest methods were left out for {skipped} of them.{alone}")
     searched = _SEARCHED[game.schedule if game.messages == "scaled" else game.messages]
     return Findings(tuple(responses), f"Searched {searched}.", tuple(notes))

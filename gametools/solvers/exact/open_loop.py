@@ -17,6 +17,7 @@ from gametools.solvers.exact.multipliers import DIRECTIONAL, PLAIN, Tuning, choo
 from gametools.solvers.exact.runaway import offer_runaway_scalings
 
 SWEEPS = 40
+_LARGE = 200_000
 _MILD = 6
 """Lies up to this size come with payments strong enough for the plain certificate, which costs a third."""
 
@@ -55,15 +56,18 @@ def certify_rows(
     """Each row's best bound, trying until it meets the row's target, and how far back any attempt got."""
     errors, count = RoundingErrors.of(play), len(targets)
     best: dict[int, Bound] = {}
-    rows, failed = np.arange(count), np.full(count, play.form.rounds)
+    rows, failed = np.arange(count), np.full(count, 2 * play.form.rounds + 2)
     for tuning in tunings or tunings_for(play, limits):
         deficit = np.maximum(best_gains[rows] - play.gains, 0) * (tuning.spending > 0)
         chosen = choose(play, errors, limits, tuning, 0.9 * deficit + tuning.spending * (targets - best_gains)[rows])
         bounds, reached = certified_bounds(play, errors, limits, chosen, tuning.directional)
+        # In a large game, a failure that another tuning has not moved is not worth a third.
+        is_stuck = (np.abs(reached - failed[rows]) <= 2) & (reached >= 0) & (play.form.entries > _LARGE)
         failed[rows] = np.minimum(failed[rows], reached)
         for row, bound in zip(rows.tolist(), bounds, strict=True):
             best[row] = min(best.get(row, bound), bound, key=lambda each: each.value)
-        going = np.flatnonzero([best[row].value - best[row].rounding > targets[row] for row in rows.tolist()])
+        is_open = np.array([best[row].value - best[row].rounding > targets[row] for row in rows.tolist()])
+        going = np.flatnonzero(is_open & ~is_stuck)
         if not len(going):
             break
         if len(going) < len(rows):

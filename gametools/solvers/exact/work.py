@@ -13,6 +13,8 @@ BUDGET_TO_NARROW = 3.0
 """For one method, where it can only narrow a bracket."""
 BUDGET_TO_DECIDE = 200.0
 """For one method, where the verdict hangs on it."""
+BUDGET_ALONE = 20.0
+"""For one method, where one client is checked."""
 MAX_COUPLED_ENTRIES = 5_000_000
 """Rounds × the state's size², where separate coordinates must be held as one block."""
 MOST_LEAVES = 64
@@ -77,7 +79,7 @@ def affordable(brackets: Sequence[Bracket], wanting: Sequence[Bracket], work_eac
     """Those of ``wanting`` that a method may run on. Whether a verdict is reached never depends on their order."""
     if not work_each <= BUDGET_TO_DECIDE:
         return []
-    if len(brackets) == 1:
+    if len(brackets) == 1 and work_each <= BUDGET_ALONE:
         return list(wanting)
     violated = any(bracket.sure_gain > bracket.problem.game.epsilon for bracket in brackets)
     deciding = [] if violated else [bracket for bracket in wanting if bracket.is_undecided]
