@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
-from gametools.engines.exact.algebra import congruence, diagonal, inner
-from gametools.engines.exact.assembly import expected
+from gametools.engines.exact.algebra import congruence, diagonal, expected, inner
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.mechanism import Mechanism
 from gametools.engines.exact.strategies import is_linear

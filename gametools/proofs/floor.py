@@ -9,8 +9,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.engines.exact.algebra import diagonal, inner, is_definite, norm, solve, trace
-from gametools.engines.exact.assembly import expected
+from gametools.engines.exact.algebra import diagonal, expected, inner, is_definite, norm, solve, trace
 from gametools.engines.exact.batches import take_rounds
 from gametools.engines.exact.form import at
 from gametools.engines.exact.rounding import Sizes

@@ -111,3 +111,8 @@ def solve(matrices: Array, right_sides: Array) -> Array:
 def power_of_two(size: Array | float) -> Array:
     """The nearest one, by which scaling is exact; 1 where there is none."""
     return np.exp2(np.round(np.log2(np.where(np.isfinite(size) & (size > 0), size, 1.0))))
+
+
+def expected(form: Array, mean: Array, covariance: Array) -> Array:
+    """The mean of a quadratic form."""
+    return inner(mean, form @ mean) + inner(form, covariance)

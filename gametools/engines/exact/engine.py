@@ -9,10 +9,12 @@ import numpy as np
 
 from gametools.base.arrays import Array, Indices
 from gametools.base.errors import GametoolsWarning, InputError, require_at_most
-from gametools.engines.exact.algebra import flat, inner, trace
+from gametools.engines.exact.algebra import expected, flat, inner, trace
 from gametools.engines.exact.arithmetic import FLOATS, Arithmetic
-from gametools.engines.exact.assembly import Assembly, expected
+from gametools.engines.exact.assembly import Assembly
 from gametools.engines.exact.batches import batches, keep_temporaries
+from gametools.engines.exact.billing import payments_of
+from gametools.engines.exact.compilation import form_of
 from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.mechanism import Mechanism, is_separable, obstacles
 from gametools.engines.exact.play import OVERFLOW_MEND, Baseline, Play
@@ -69,7 +71,7 @@ class ExactEngine:
 
     def baseline(self, groups: Sequence[Sequence[int]] | Indices, profile: Array | None = None) -> Baseline:
         """For the scalings of groups of one size, whose members take turns."""
-        return Baseline.of(self.assembly(groups, profile).form().in_turns())
+        return Baseline.of(form_of(self.assembly(groups, profile)).in_turns())
 
     def play(self, client: int, strategy: Strategy, profile: Array | None = None) -> Play:
         loop = loop_of(self._assembly_for(client, strategy, profile), strategy)
@@ -128,7 +130,7 @@ class ExactEngine:
         views = []
         for client in range(self.game.clients if self.game.prior_std else 1):
             assembly = Assembly(self.mechanism, profiles, np.full((len(profiles), 1), client))
-            views.append(self._worth(assembly, Loop.of_scalings(assembly.form(), assembly.base), profiles))
+            views.append(self._worth(assembly, Loop.of_scalings(form_of(assembly), assembly.base), profiles))
         return np.diagonal(views, axis1=0, axis2=3) if self.game.prior_std else views[0]
 
     def _worth(self, assembly: Assembly, loop: Loop, profiles: Array) -> Array:
@@ -151,7 +153,7 @@ class ExactEngine:
                 np.broadcast_to(part, (len(part), len(each), *part.shape[2:])).reshape(
                     len(part), rows, -1, *part.shape[2:]
                 )
-                for part in repeated.payments(np.tile(payers, rows)[:, None])
+                for part in payments_of(repeated, np.tile(payers, rows)[:, None])
             )
             paid = inputs.sum(axis=0, keepdims=True) if len(charges) == 1 else inputs
             payments[:, payers] = inner(charges, paid[:, :, None]).sum(axis=0) + expected(final[0], mean, covariance)
@@ -179,7 +181,7 @@ class ExactEngine:
                 raise InputError(f"Truthful training diverges: {cause}")
             warnings.warn(f"Truthful training is unstable: {cause}", GametoolsWarning, stacklevel=3)
         if mechanism.messages.tensor is not None or game.participation is not None:
-            form = self.assembly([[0]], None).form()
+            form = form_of(self.assembly([[0]], None))
             squares = trace(Loop.of_scalings(form, form.base).moments().second)[:, 0]
             if not squares[-1] <= _MAX_SPREAD_GROWTH * game.rounds**2 * squares[:2].max():
                 raise InputError(

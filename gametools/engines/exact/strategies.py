@@ -6,6 +6,7 @@ from gametools.base.arrays import Array
 from gametools.base.errors import InputError
 from gametools.engines.exact.algebra import joined
 from gametools.engines.exact.assembly import Assembly
+from gametools.engines.exact.compilation import form_of
 from gametools.engines.exact.form import Form
 from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.mechanism import Mechanism
@@ -21,7 +22,7 @@ def loop_of(assembly: Assembly, strategy: Strategy) -> Loop:
     """For an assembly of one row, whose blocks and senders are those of the strategy's feedback if it has one."""
     if not is_linear(strategy):
         raise InputError("The exact engine values neither adaptive scalings nor added noise. Use --engine simulation.")
-    form, mechanism = assembly.form(), assembly.mechanism
+    form, mechanism = form_of(assembly), assembly.mechanism
     if strategy.feedback is not None:
         return _with_feedback(form, mechanism, strategy.feedback)
     exactly = form.numbers.exactly

@@ -30,7 +30,8 @@ class _Control:
         size = relaxation.stage.shape[-1]
         scale = norm(play.stakes.stiffness)
         scale = scale if scale.any() else norm(play.stakes.coupling)
-        cost = lifted(reluctance * np.maximum(scale, 1e-3 * scale.max() * (not form.constants.any()) + 1e-300))
+        is_free = not np.any(form.constants) or not np.any(form.charges)
+        cost = lifted(reluctance * np.maximum(scale, scale.max() * is_free + 1e-300))
         solution = relaxation.solve(-cost * np.diag(1.0 * (np.arange(size) >= size - form.controls)))
         self.failed = int(np.flatnonzero(~solution.holds[:, 0]).max(initial=-1))
         gains = solve(solution.pivots, solution.coupling)
