@@ -5,8 +5,9 @@ from collections.abc import Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
-from gametools.base.disk import read_text, write_atomically
+from gametools.base.disk import read_bytes, read_text, write_atomically
 from gametools.base.errors import InputError
+from gametools.base.result import to_plain
 from gametools.files.examples import find_scenario
 from gametools.files.plugins import names_a_plugin
 from gametools.files.scenario import MAX_SCENARIO_BYTES, PLUGIN_KEYS
@@ -14,7 +15,7 @@ from gametools.game.fields import describe
 from gametools.game.scenario import Scenario, with_changes
 from gametools.solvers.check.proof_file import BUNDLED_FOLDER
 
-_MARK = "# [payment] was chosen by `gametools repair`. The comments below were written for the payment before it."
+_MARK = "# [payment] was chosen by `gametools repair`. Any other comment is older than it."
 
 
 class Rewriter:
@@ -36,10 +37,7 @@ class Rewriter:
         path = find_scenario(source) if isinstance(source, str | os.PathLike) else None
         self._require_replaceable(path)
         self.document = tomlkit.parse(read_text(path, "the scenario file", MAX_SCENARIO_BYTES) if path else "")
-        changes = {
-            key: describe(value.item() if hasattr(value, "item") and not value.shape else value)
-            for key, value in overrides.items()
-        }
+        changes = describe(to_plain(overrides))
         self.tables = with_changes(self.document.unwrap(), changes) if path else given
         if "data" in given["clients"]:
             self.tables = with_changes(self.tables, {"clients.data": describe(given["clients"]["data"])})
@@ -48,14 +46,16 @@ class Rewriter:
     def _require_replaceable(self, source: Path | None) -> None:
         out, mend = self.out, "Choose another path for --out."
         if not os.path.exists(out):
+            folder = next(each for each in out.absolute().parents if os.path.exists(each))
+            if not (folder.is_dir() and os.access(folder, os.W_OK)):
+                raise InputError(f"Cannot write {out}: {folder} is not a folder that you may write in. {mend}")
             return
         if not out.is_file():
             raise InputError(f"Cannot write {out}: it is not an ordinary file. {mend}")
         if source is not None and out.samefile(source):
             raise InputError(f"{out} is the scenario itself, whose payment would be lost. {mend}")
-        with open(out, "rb") as file:
-            if file.read(len(_MARK)) not in (b"", _MARK.encode()):
-                raise InputError(f"{out} already exists, and repair did not write it. Move it, or choose another path.")
+        if read_bytes(out, "the existing file", MAX_SCENARIO_BYTES)[: len(_MARK)] not in (b"", _MARK.encode()):
+            raise InputError(f"{out} already exists, and repair did not write it. Move it, or choose another path.")
 
     def write(self, payment: Mapping[str, Any]) -> tuple[str, ...]:
         """Returns the paths of the files that were written."""

@@ -86,7 +86,7 @@ class Repaired(Result):
     @property
     def repaired(self) -> Scenario:
         """The scenario under the recommended rule."""
-        return self.recommended.check.source
+        return self.source.replace({"payment": self.payment})
 
     @property
     def scenario(self) -> dict[str, Any]:

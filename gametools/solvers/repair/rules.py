@@ -21,10 +21,7 @@ class Rule:
 
     def applied_to(self, scenario: Scenario) -> Scenario:
         """The scenario's own rule keeps its keys, and so the curvatures that the server believes."""
-        if self.name == name_of(scenario):
-            return scenario
-        tables = {**scenario.given(), "payment": {"rule": self.name}}
-        return Scenario.from_dict(tables, folder=scenario.folder)
+        return scenario if self.name == name_of(scenario) else scenario.replace({"payment": {"rule": self.name}})
 
 
 _BUILT_IN = (

@@ -19,13 +19,15 @@ from gametools.solvers.repair.tuning import is_certified, worst_gain
 from gametools.solvers.repair.wording import Repair
 
 _VERDICTS = (*PASSING, "inconclusive", "violated")
+_SHORT = 1e-9
+"""A share of a step, so that the mean is stable wherever another aggregator is."""
 _ROOM_ABOVE_A_BOUND = (0.002, 0.02, 0.2)
 
 
 def find_repair(scenario: Scenario, engine: str) -> Repair:
     given, rules = Trial(scenario, engine), rules_for(scenario)
     is_certified(given)
-    outside, own = _outside_utilities(scenario, engine), rules[name_of(scenario)]
+    outside, own = _outside_utilities(scenario), rules[name_of(scenario)]
     tried: list[tuple[Rule, Trial]] = [(own, given)]
     skipped = []
     for done, rule in enumerate(rules.values()):
@@ -72,12 +74,13 @@ def _rank(candidate: Candidate) -> tuple[float, ...]:
     return (order, *merits) if candidate.verdict in PASSING else (order, gain, *merits)
 
 
-def _outside_utilities(scenario: Scenario, engine: str) -> Array:
-    """What each client has if it keeps the first model and pays nothing, as it would if all sent zeros."""
-    game = scenario.game.with_constants(0.0)
-    game = dataclasses.replace(game, rule="squared-norm", score=None, aggregator="mean")
-    game = dataclasses.replace(game, charge=Rule("none").applied_to(scenario).game.charge)
-    return choose_engine(game, "auto").outcome(0 * game.truthful_profile()).utilities
+def _outside_utilities(scenario: Scenario) -> Array:
+    """What each client has if it keeps the first model and pays nothing, as after a short round of zeros."""
+    unpaid = scenario.replace({"payment": {"rule": "none"}}).game
+    short = dataclasses.replace(
+        unpaid, step_sizes=unpaid.step_sizes[:1] * _SHORT, constants=np.zeros(1), aggregator="mean", local_steps=1
+    )
+    return choose_engine(short).outcome(0 * short.truthful_profile()).utilities
 
 
 def _payment_of(scenario: Scenario) -> dict[str, object]:

@@ -1,7 +1,9 @@
 import json
+import math
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import gametools as gt
@@ -48,6 +50,21 @@ def test_only_the_payment_changes_and_comments_stay(cli):
     assert cli("check", "mended.toml").code == 0
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'clients = { model = "mean", optima = [3, 0] }\npayment = { constant = 0.001 }\n',
+        'payment.constant = "theorem6"\nclients.model = "mean"\npayment.epsilon = 1\nclients.optima = [3, 0]',
+        '\ufeff[clients]\r\nmodel = "mean"\r\noptima = [3, 0]',
+    ],
+)
+def test_any_layout_of_toml_takes_its_changes(text):
+    Path("odd.toml").write_text(text, "utf-8")
+    overrides = {"epsilon": 0.5, "deviation.scalings": [1, math.inf], "clients.noise_std": np.int64(1)}
+    result = gt.repair("odd.toml", out="mended.toml", overrides=overrides)
+    assert gt.load("mended.toml").to_dict() == result.repaired.to_dict()
+
+
 @pytest.mark.parametrize("source", [lambda: "game.toml", lambda: gt.load("game.toml")])
 def test_a_table_is_still_found_from_another_folder(source):
     gt.repair(source(), out="deep/down/mended.toml")
@@ -72,7 +89,7 @@ def test_a_bundled_table_is_copied_unless_its_name_is_taken(is_taken):
     assert gt.check(gt.load("mended.toml")).data.rows == 442
 
 
-@pytest.mark.parametrize("out", ["game.toml", "tables/rows.csv", "tables"])
+@pytest.mark.parametrize("out", ["game.toml", "tables/rows.csv", "tables", "game.toml/mended.toml"])
 def test_no_file_of_the_user_is_replaced(out):
     with pytest.raises(gt.InputError, match="another path"):
         gt.repair(gt.load("game.toml"), out=out)
