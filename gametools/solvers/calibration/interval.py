@@ -28,7 +28,7 @@ _PROOF_PRECISION = 0.004
 _PROOF_PROBES = 8
 _CHEAP_ENOUGH = 0.15
 _MOST_INCONCLUSIVE = 4
-_LEADS_TO_A_PROOF = (1.05, 1.5, 4.0, 20.0)
+_MARGINS_FOR_A_PROOF = (0.04, 0.4, 2.5, 15.0)
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,9 @@ def _prove_near_the_cheap_end(survey: Survey) -> None:
     if least == 0 and survey.check(0.0).verdict != "no-violation-found":
         return
     low = least or survey.family.natural / 20
-    for lead in _LEADS_TO_A_PROOF:
+    for margin in _MARGINS_FOR_A_PROOF:
         high = survey.promising()[HIGH]
-        multiple = min(near(low * lead, 0.01), between(low, high) if 0 < high < math.inf else math.inf)
+        multiple = min(_above(low, margin), between(low, high) if 0 < high < math.inf else math.inf)
         verdict = survey.check(multiple).verdict
         if verdict == "certified":
             while failed and not _is_narrow(multiple, failed, _CHEAP_ENOUGH):
@@ -94,6 +94,10 @@ def _prove_near_the_cheap_end(survey: Survey) -> None:
         if least not in survey.passed() or not survey.family.lists_every_group:
             return
         failed = multiple
+
+
+def _above(low: float, margin: float) -> float:
+    return roundest(low * (1 + margin), low * (1 + 1.6 * margin))
 
 
 def _find_passing(survey: Survey) -> bool:
@@ -168,7 +172,7 @@ def _crawls(roots: list[float]) -> bool:
 
 def _find_certified(survey: Survey, endless: bool) -> bool:
     """Proofs come more easily away from the ends, and with stronger payments."""
-    for lead in _LEADS_TO_A_PROOF:
+    for margin in _MARGINS_FOR_A_PROOF:
         passed = survey.passed()
         if survey.passed(CERTIFIED) or not passed:
             break
@@ -177,7 +181,7 @@ def _find_certified(survey: Survey, endless: bool) -> bool:
             survey.check(low)
         else:
             low = low or min(survey.family.natural, high or math.inf) / 20
-            survey.check(min(near(low * lead, 0.01), math.inf if endless else between(low, high)))
+            survey.check(min(_above(low, margin), math.inf if endless else between(low, high)))
     return bool(survey.passed(CERTIFIED))
 
 
@@ -211,7 +215,7 @@ def _recommend(survey: Survey, endless: bool) -> Interval | None:
     candidates = list(passed)
     if 0 < low < high:
         middle = math.inf if endless else between(low, high)
-        cheap = [roundest(low * (1 + share), low * (1 + 1.6 * share)) for share in (margin, 4 * margin)]
+        cheap = [_above(low, share) for share in (margin, 4 * margin)]
         cheap[:1] = [each for each in passed if low * (1 + margin) <= each <= low * (1 + 3 * margin)][:1] or cheap[:1]
         candidates = [*(min(each, middle) for each in cheap), *passed[1:], low]
     for multiple in candidates:

@@ -39,6 +39,5 @@ def name_of(scenario: Scenario) -> str:
 
 def rules_for(scenario: Scenario) -> dict[str, Rule]:
     """Between two that are equally good, the earlier is recommended."""
-    rules = [_BUILT_IN[0], Rule(name_of(scenario)), *_BUILT_IN[1:]]
-    built_in = {rule.name: rule for rule in _BUILT_IN}
-    return {rule.name: built_in.get(rule.name, rule) for rule in rules}
+    own = [] if name_of(scenario) in (rule.name for rule in _BUILT_IN) else [Rule(name_of(scenario))]
+    return {rule.name: rule for rule in (_BUILT_IN[0], *own, *_BUILT_IN[1:])}
