@@ -55,7 +55,7 @@ def over_constants(scenario: Scenario, engine: str) -> Iterator[Trial]:
 def _iterations_per_round(family: Family) -> int:
     """For a constant a round. It depends on the game's size alone, and too few would not be worth starting."""
     engine, game = family.reference, family.game
-    if not isinstance(engine, ExactEngine) or game.rounds == 1:
+    if not isinstance(engine, ExactEngine) or game.rounds == 1 or game.schedule == "adaptive":
         return 0
     is_batched = game.messages == "scaled" and game.coalition == 1 and game.schedule != "constant"
     searches = 1 if is_batched else sum(len(group) for group in family.groups)
@@ -65,7 +65,7 @@ def _iterations_per_round(family: Family) -> int:
 
 
 def _best_multiple(survey: Survey) -> Trial:
-    engine = survey.family.reference.name
+    engine = "simulation" if survey.game.schedule == "adaptive" else survey.family.reference.name  # it samples policies
     survey.effort = dataclasses.replace(survey.effort, precision=_PRECISION[engine])
 
     def gain_at(multiple: float) -> float:
