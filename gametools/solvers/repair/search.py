@@ -28,7 +28,7 @@ def find_repair(scenario: Scenario, engine: str) -> Repair:
     given, rules = Trial(scenario, engine), rules_for(scenario)
     is_certified(given)
     outside, own = _outside_utilities(scenario), rules[name_of(scenario)]
-    tried: list[tuple[Rule, Trial]] = [(own, given)]
+    tried: list[tuple[Rule, Trial]] = [(own, given)] * (given.result.verdict != "violated")
     skipped = []
     for done, rule in enumerate(rules.values()):
         announce(f"Tuning the rule {rule.name}", done, len(rules))
@@ -57,7 +57,7 @@ def find_repair(scenario: Scenario, engine: str) -> Repair:
         payment=chosen.payment,
         epsilon=scenario.epsilon,
         candidates=candidates,
-        skipped=tuple(skipped),
+        skipped=tuple(each for each in skipped if rules[each.rule] not in best),
         original=_candidate(own, given, outside),
         provable=provable,
         names=scenario.game.population.names,

@@ -75,7 +75,7 @@ def _best_multiple(survey: Survey) -> Trial:
 
     multiple = find_cheapest(survey)
     if multiple is None:
-        known = list(survey.probes) or [survey.family.natural]
+        known = [*survey.probes, 0.0 if survey.family.is_exact else survey.family.natural]
         multiple = descend(gain_at, known, survey.family.natural, _PROBES_FOR_LEAST_GAIN[engine])
     return survey.trial(multiple)
 

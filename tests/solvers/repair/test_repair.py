@@ -72,6 +72,11 @@ def test_the_cheapest_of_those_that_ask_least_is_recommended():
     assert 1 <= constant / gt.calibrate(mean_game([3, 0, 0])).low <= 1.1
 
 
+def test_a_rule_that_only_does_harm_is_tuned_to_nothing():
+    rules = by_rule(gt.repair(mean_game([3, 0], constant=1).replace({"payment.formula": "-norm2(m)"})))
+    assert (rules["formula"].payment["constant"], rules["formula"].gain) == (0, rules["none"].gain)
+
+
 def test_no_payment_is_recommended_where_none_is_needed():
     result = gt.repair(base_game(deviation__messages="any", epsilon=2))
     assert (result.verdict, result.payment, result.recommended.cost) == ("certified", {"rule": "none"}, 0)
