@@ -50,6 +50,9 @@ class Cut:
         estimate = self._estimate
         return estimate is not None and bool(estimate.reward_error or estimate.payment_error)
 
+    def least_gain_at(self, multiple: float) -> float:
+        return -math.inf if self.comparison.diverged else self._least_gain(multiple / self.unit)
+
     def on_fresh_seeds(self) -> "Cut":
         """The same deviation, on random numbers that had no part in choosing it."""
         if not self.is_sampled:

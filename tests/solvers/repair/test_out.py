@@ -74,7 +74,7 @@ def test_a_table_is_still_found_from_another_folder(source):
 
 def test_a_plug_in_is_still_found_from_another_folder():
     Path("mine.py").write_text("def middle(messages):\n    return messages.mean(axis=-2)\n")
-    overrides = {"protocol.aggregator": "mine.py:middle", "epsilon": 100}
+    overrides = {"protocol.aggregator": "mine.py:middle", "epsilon": 100, "deviation.scalings": [1, 1]}
     gt.repair("game.toml", out="down/mended.toml", overrides=overrides, allow_plugins=True)
     assert gt.load("down/mended.toml", allow_plugins=True).to_dict()["protocol"]["aggregator"] == "../mine.py:middle"
 

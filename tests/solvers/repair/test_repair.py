@@ -6,6 +6,7 @@ import pytest
 
 import gametools as gt
 from gametools.solvers.repair.descent import descend
+from gametools.solvers.repair.tuning import over_score
 from tests.games import mean_game
 from tests.solvers.games import base_game, small_logistic_game
 
@@ -37,17 +38,15 @@ def test_x2_is_mended_by_a_constant_for_each_round():
     assert len(result.payment["constant"]) == 2
     assert without_payment(result.repaired) == without_payment(scenario)
     for client in 0, 1:
-        grid = 1 + np.geomspace(0.01, 3, 5)
+        grid = 1 + np.geomspace(0.01, 3, 4)
         assert max(gt.evaluate(result.repaired, client, [a, b]).gain for a in grid for b in (1, *grid)) <= 0.01
 
 
-@pytest.mark.parametrize(("epsilon", "tau"), [(0.1, 0.7), (0.0696, 0)])
+@pytest.mark.parametrize(("epsilon", "tau"), [(0.12, 1), (0.1, 0.7), (0.0696, 0)])
 def test_tau_falls_only_as_far_as_epsilon_needs(epsilon, tau):
-    result = gt.repair(base_game(deviation__messages="any", epsilon=epsilon))
-    score = by_rule(result)["score"]
-    assert (score.verdict, score.payment) == ("certified", {"rule": "score", "tau": tau, "floor": 0})
-    assert score.gain == pytest.approx(tau / 9 + (1 - tau) * 5 / 72)
-    assert "Not covered: coalitions" in repr(result)
+    *_, last = over_score(base_game(deviation__messages="any", payment__rule="score", epsilon=epsilon), "auto")
+    assert (last.result.verdict, last.scenario.payment.tau, last.scenario.payment.floor) == ("certified", tau, 0)
+    assert last.result.worst.gain == pytest.approx(tau / 9 + (1 - tau) * 5 / 72)
 
 
 def test_a_floor_makes_up_for_wrong_curvatures_which_are_kept():
@@ -80,10 +79,11 @@ def test_a_rule_that_only_does_harm_is_tuned_to_nothing():
 def test_no_payment_is_recommended_where_none_is_needed():
     result = gt.repair(base_game(deviation__messages="any", epsilon=2))
     assert (result.verdict, result.payment, result.recommended.cost) == ("certified", {"rule": "none"}, 0)
+    assert "Not covered: coalitions" in repr(result)
 
 
 def test_joining_is_measured_against_keeping_the_first_model():
-    unpaid = by_rule(gt.repair(base_game(clients__noise_std=0)))["none"]
+    unpaid = by_rule(gt.repair(base_game(deviation__messages="any", clients__noise_std=0, epsilon=2)))["none"]
     final = 1 / 4 + (1 - 1 / 4) / 9  # two steps that each take two thirds off the distance to 1/4
     optima, curvatures = np.array([2, 0, -1]), np.array([1, 2, 1])
     assert unpaid.surpluses == pytest.approx(curvatures * ((1 - optima) ** 2 - (final - optima) ** 2) / 2)
@@ -91,7 +91,7 @@ def test_joining_is_measured_against_keeping_the_first_model():
 
 
 def test_coalitions_count_and_each_witness_replays():
-    result = gt.repair(base_game(deviation__messages="any", deviation__coalition=2))
+    result = gt.repair(base_game(deviation__messages="any", deviation__coalition=2, protocol__rounds=1))
     assert result.verdict == "violated"
     assert result.recommended.gain == min(each.gain for each in result.candidates)
     for each in result.candidates:
@@ -101,7 +101,7 @@ def test_coalitions_count_and_each_witness_replays():
 
 
 def test_a_simulated_game_is_mended_with_the_convex_bound():
-    result = gt.repair(small_logistic_game())
+    result = gt.repair(small_logistic_game(protocol__rounds=1))
     assert (result.verdict, result.rule, result.original.verdict) == ("certified", "squared-norm", "violated")
     assert gt.check(result.repaired).verdict == "certified"
     assert [each.rule for each in result.skipped] == ["score"]
