@@ -1,9 +1,10 @@
 """The error for bad input, and helpers that word it."""
 
-import difflib
 import importlib
+import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import zip_longest
 from types import ModuleType
 
 _EXTRAS = {
@@ -24,14 +25,49 @@ class GametoolsWarning(UserWarning):
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or lists them when none is near."""
+    """A sentence that offers the choices that ``word`` misspells or shortens, or else lists them all."""
     options = list(choices)
-    spellings = word[:100], unicodedata.normalize("NFKC", word[:100]).casefold()
-    nearest = [match for each in spellings for match in difflib.get_close_matches(each, options, n=1)]
-    if nearest:
-        return f"Did you mean {nearest[0]!r}?"
-    more = ", …" if len(options) > 20 else ""
-    return f"Choose from: {', '.join(options[:20])}{more}."
+    meant = misspelt(word, options) or [option for option in options if _is_part(word[:100], option)]
+    if 0 < len(meant) <= 3:
+        return f"Did you mean {' or '.join(map(repr, meant))}?"
+    shown = meant or options
+    return f"Choose from: {', '.join(shown[:30])}{', …' * (len(shown) > 30)}."
+
+
+def misspelt(word: str, choices: Iterable[str]) -> list[str]:
+    """The choices that are the fewest slips of the hand from ``word``. Sharing some letters is not enough."""
+    typed = "".join(_words(word[:100]))
+    digits = re.findall(r"\d+", typed)
+    same_number = (choice for choice in choices if not digits or re.findall(r"\d+", choice) in (digits, []))
+    spelt = {choice: "".join(_words(choice[:100])) for choice in same_number}
+    size = len(typed.rpartition(".")[2])
+    for slips in range(sum(size >= least for least in (1, 3, 7))):
+        if found := [choice for choice, letters in spelt.items() if _is_within(typed, letters, slips)]:
+            return found
+    return []
+
+
+def _words(text: str) -> list[str]:
+    return re.split(r"[\s_-]+", unicodedata.normalize("NFKC", text).casefold())
+
+
+def _is_within(first: str, second: str, slips: int) -> bool:
+    """A slip drops, adds, changes or swaps a character. Another sign is another meaning, not a slip."""
+    if first == second or not slips or abs(len(first) - len(second)) > slips:
+        return first == second
+    shared = next(place for place, (one, other) in enumerate(zip_longest(first, second)) if one != other)
+    first, second = first[shared:], second[shared:]
+    mended = [(first[1:], second), (first, second[1:]), (first[1::-1] + first[2:], second)]
+    if first[:1].isalpha() or second[:1].isalpha():
+        mended.append((first[1:], second[1:]))
+    return any(_is_within(*pair, slips - 1) for pair in mended)
+
+
+def _is_part(word: str, choice: str) -> bool:
+    """As ``prop-3`` is of ``proposition-3``, ``groves`` of ``audited-groves``, and ``rounds`` of ``num_rounds``."""
+    typed, words = _words(word), _words(choice)
+    shortens = len(typed) <= len(words) and all(map(str.startswith, words, typed))
+    return len(word) >= 3 and (shortens or "".join(typed) in words or choice in typed)
 
 
 def require_at_most(size: float, limit: int, what: str, mend: str) -> None:

@@ -8,25 +8,35 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError
 
 from gametools.base.arrays import Array, frozen
-from gametools.base.errors import InputError, suggest
+from gametools.base.errors import InputError, misspelt, suggest
 from gametools.base.limits import MAX_MAGNITUDE, MAX_NUMBERS
 
 _SHAPES = ("a number", "a list of numbers", "a list of equally long lists of numbers")
-_HOMES = {
-    **dict.fromkeys(("weights", "weight", "sizes", "num_examples"), "protocol.weights"),
-    **dict.fromkeys(("lr", "learning_rate", "gamma"), "protocol.step_size"),
-    **dict.fromkeys(("participation", "fraction_fit", "clients_per_round"), "protocol.participation"),
-    **dict.fromkeys(("local_steps", "local_epochs", "epochs"), "protocol.local_steps"),
-    **dict.fromkeys(("momentum", "beta"), "protocol.momentum"),
-    **dict.fromkeys(("batch_size", "batch"), "clients.batch_size"),
-    **dict.fromkeys(("noise_std", "sigma"), "clients.noise_std"),
-    **dict.fromkeys(("coalition", "coalitions"), "deviation.coalition"),
-    "messages": "deviation.messages",
-    "message": "protocol.message",
-    "optima_std": "prior.optima_std",
-    "seed": "simulation.seed",
+_OTHER_NAMES = {
+    "clients.data": "dataset path file",
+    "clients.target": "label",
+    "clients.count": "n num_clients n_clients",
+    "clients.optima": "mu means",
+    "clients.noise_std": "sigma noise",
+    "clients.batch_size": "batch",
+    "clients.holdout": "test_size",
+    "clients.standardize": "normalize",
+    "clients.l2": "weight_decay",
+    "protocol.rounds": "t iterations steps",
+    "protocol.step_size": "lr learning_rate gamma",
+    "protocol.weights": "weight sizes num_examples",
+    "protocol.participation": "fraction_fit clients_per_round",
+    "protocol.local_steps": "local_epochs epochs",
+    "protocol.momentum": "beta",
+    "payment.constant": "c scale schedule",
+    "prior.optima_std": "sigma optima",
+    "deviation.scalings": "scale",
+    "deviation.max_noise": "noise noise_std",
+    "deviation.messages": "bias",
+    "deviation.coalition": "coalitions collusion",
+    "simulation.replicates": "runs samples repeats replications",
 }
-"""Keys that people put in another table, or know by another name."""
+"""What people call a key who know it from elsewhere."""
 
 
 def brief(value: object) -> str:
@@ -116,16 +126,24 @@ class Section(BaseModel):
     section: ClassVar[str]
 
     def __init__(self, /, **keys: Any) -> None:
-        known = type(self).model_fields
         for key in keys:
-            if key not in known:
-                home = _HOMES.get(key)
-                mend = f"Did you mean {home}?" if home and home != f"{self.section}.{key}" else suggest(key, known)
-                raise InputError(f"Unknown key {self.section}.{key}. {mend}")
+            if key not in type(self).model_fields:
+                raise InputError(f"Unknown key {self.section}.{key}. {self._mend(key)}")
         try:
             super().__init__(**{key: value for key, value in keys.items() if value is not None})
         except ValidationError as error:
             raise InputError(self._explain(error.errors()[0])) from None
+
+    @classmethod
+    def _mend(cls, key: str) -> str:
+        """For a key that is misspelt, known by another name, or in the wrong table."""
+        if key == "epsilon":
+            return "Write it above the first table, or use --set epsilon=VALUE."
+        homes = [f"{kind.section}.{key}" for kind in Section.__subclasses__() if key in kind.model_fields]
+        homes += [home for home, names in _OTHER_NAMES.items() if key.casefold() in names.split()]
+        if not homes or misspelt(key, cls.model_fields):
+            return suggest(key, cls.model_fields)
+        return f"Did you mean {min(homes, key=lambda home: not home.startswith(cls.section))}?"
 
     @classmethod
     def _explain(cls, fault: Mapping[str, Any]) -> str:
