@@ -27,7 +27,7 @@ _TOML_MENDS = {
 
 
 class Clients(ClientSettings):
-    """Who plays. The arguments are the keys of the ``[clients]`` table.
+    """Who plays. The arguments are the keys of ``[clients]`` in docs/scenarios.md.
 
     ``data`` may be a path, a list of paths with one client in each, a frame, or an array of features with
     ``target`` and ``client_column`` as arrays.

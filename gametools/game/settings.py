@@ -102,7 +102,7 @@ def _scalings(value: Any) -> str | tuple[float, float]:
 
 
 class Protocol(Section):
-    """How the server trains. The arguments are the keys of the ``[protocol]`` table."""
+    """How the server trains. The arguments are the keys of ``[protocol]`` in docs/scenarios.md."""
 
     section: ClassVar[str] = "protocol"
 
@@ -120,7 +120,7 @@ class Protocol(Section):
 
 
 class Payment(Section):
-    """What the server charges. The arguments are the keys of the ``[payment]`` table."""
+    """What the server charges. The arguments are the keys of ``[payment]`` in docs/scenarios.md."""
 
     section: ClassVar[str] = "payment"
 
@@ -156,7 +156,7 @@ class Payment(Section):
 
 
 class Prior(Section):
-    """What a deviator does not know. The arguments are the keys of the ``[prior]`` table."""
+    """What a deviator does not know. The arguments are the keys of ``[prior]`` in docs/scenarios.md."""
 
     section: ClassVar[str] = "prior"
 
@@ -164,7 +164,7 @@ class Prior(Section):
 
 
 class Deviation(Section):
-    """What a client may do. The arguments are the keys of the ``[deviation]`` table."""
+    """What a client may do. The arguments are the keys of ``[deviation]`` in docs/scenarios.md."""
 
     section: ClassVar[str] = "deviation"
 
@@ -180,7 +180,7 @@ class Deviation(Section):
 
 
 class Simulation(Section):
-    """How the simulator samples. The arguments are the keys of the ``[simulation]`` table."""
+    """How the simulator samples. The arguments are the keys of ``[simulation]`` in docs/scenarios.md."""
 
     section: ClassVar[str] = "simulation"
 

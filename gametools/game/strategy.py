@@ -55,12 +55,22 @@ class Policy:
 class Strategy:
     """Round t's message is ``scalings[t]`` times the true one, plus ``bias[t]`` and noise of RMS norm ``noise[t]``.
 
-    A ``policy`` chooses the scalings instead, and a ``feedback`` the whole message. In a coalition's strategy these
-    fields are the first member's, but for ``feedback``, which speaks for all.
+    ``Strategy.of`` makes one from arrays, and ``Strategy.joint`` a coalition's.
+
+    Parameters
+    ----------
+    kind
+        ``truthful``, ``constant``, ``per-round``, ``adaptive``, ``biased``, ``feedback`` or ``joint``.
+    scalings, noise, bias
+        For each round: a number, a number, and a vector.
+    policy, feedback
+        From a witness. The first chooses the scalings instead, and the second the whole message.
+    members, partners
+        A coalition's clients, and the strategies of all but the first. The other fields are the first member's, but
+        for ``feedback``, which speaks for all.
     """
 
     kind: str
-    """``truthful``, ``constant``, ``per-round``, ``adaptive``, ``biased``, ``feedback`` or ``joint``."""
     scalings: tuple[float, ...]
     noise: tuple[float, ...] | None = None
     policy: Policy | None = None
@@ -68,7 +78,6 @@ class Strategy:
     feedback: Feedback | None = None
     members: tuple[int, ...] | None = None
     partners: "tuple[Strategy, ...] | None" = None
-    """What the members after the first do."""
 
     @classmethod
     def of(
@@ -80,7 +89,7 @@ class Strategy:
         bias: ArrayLike | None = None,
         feedback: Feedback | None = None,
     ) -> "Strategy":
-        """One client's strategy with these parts, and the kind that they imply."""
+        """A strategy from the class's arguments, of the kind that they imply. ``noise`` may be one number."""
         values = floats(scalings)
         norms = floats(np.broadcast_to(noise, len(values))) if noise is not None and np.any(noise) else None
         added = nested(bias) if bias is not None and np.any(bias) else None
@@ -96,7 +105,7 @@ class Strategy:
 
     @classmethod
     def joint(cls, members: Sequence[int], parts: Sequence["Strategy"]) -> "Strategy":
-        """The members' strategies as one; a lone member's stays as it is."""
+        """The strategy in which each of the ``members`` plays its one of the ``parts``. A lone member's is kept."""
         if len(members) == 1:
             return parts[0]
         return dataclasses.replace(parts[0], kind="joint", members=tuple(map(int, members)), partners=tuple(parts[1:]))

@@ -35,12 +35,12 @@ def _gains(instance: Instance, epsilon: ArrayLike) -> GainCurve:
 
 
 def x1(epsilon: ArrayLike) -> GainCurve:
-    """The gain of X1's sign flip under Theorem 6's constants, and the gain that the theorem allows."""
+    """The gain of X1's sign flip under Theorem 6's constants, and the gain allowed, at each ``epsilon``."""
     return _gains(X1, epsilon)
 
 
 def x2(epsilon: ArrayLike) -> GainCurve:
-    """The gain of X2's upscaling under Theorem 6's constants, and the gain that the theorem allows."""
+    """The gain of X2's upscaling under Theorem 6's constants, and the gain allowed, at each ``epsilon``."""
     return _gains(X2, epsilon)
 
 

@@ -31,7 +31,7 @@ def plot_gains(source: Scenario | CheckResult, ax: Axes | None = None, *, engine
 def plot_witness(source: Scenario | CheckResult, ax: Axes | None = None, *, engine: str = "auto") -> Axes:
     """Draw the best lie's effect on the loss and the payments, under a panel with the lie itself.
 
-    The arguments are those of ``plot_gains``. The panel takes its room from ``ax``.
+    ``source``, ``ax`` and ``engine`` are as for ``plot_gains``. The panel takes its room from ``ax``.
     """
     return _plot(witness, source, ax, engine)
 
@@ -39,7 +39,7 @@ def plot_witness(source: Scenario | CheckResult, ax: Axes | None = None, *, engi
 def plot_utility(source: Scenario | CheckResult, ax: Axes | None = None, *, engine: str = "auto") -> Axes:
     """Draw the best liar's gain against one scaling in every round, at several payment constants.
 
-    The arguments are those of ``plot_gains``.
+    ``source``, ``ax`` and ``engine`` are as for ``plot_gains``.
     """
     return _plot(utility, source, ax, engine)
 
@@ -47,7 +47,7 @@ def plot_utility(source: Scenario | CheckResult, ax: Axes | None = None, *, engi
 def plot_training(source: Scenario | CheckResult, ax: Axes | None = None, *, engine: str = "auto") -> Axes:
     """Draw what the best lie and the equilibrium add to the mean loss, under a panel with the losses themselves.
 
-    The arguments are those of ``plot_gains``. The panel takes its room from ``ax``.
+    ``source``, ``ax`` and ``engine`` are as for ``plot_gains``. The panel takes its room from ``ax``.
     """
     return _plot(training, source, ax, engine)
 

@@ -55,7 +55,14 @@ def check(
 def best_response(scenario: Scenario, client: int | str, *, engine: str = "auto", rigorous: bool = False) -> Response:
     """One client's best deviation while the others are truthful, with its gain and any proved bound.
 
-    The arguments are those of ``check``.
+    Parameters
+    ----------
+    scenario
+        From ``load`` or ``Scenario``. Its coalitions are left out.
+    client
+        By number or name.
+    engine, rigorous
+        As for ``check``.
     """
     if isinstance(scenario, Scenario) and scenario.game.coalition > 1:
         scenario = scenario.replace({"deviation.coalition": 1})
