@@ -76,7 +76,7 @@ class Scenario:
 
     @classmethod
     def from_dict(cls, tables: Mapping[str, Any], *, folder: Path | None = None) -> "Scenario":
-        """Build a scenario from the keys of a file."""
+        """Build a scenario from a file's ``tables``. Paths given later are relative to ``folder``."""
         for key in tables:
             if key not in _TOP_LEVEL_KEYS:
                 homes = [name for name, kind in SECTIONS.items() if key in kind.model_fields]
@@ -109,7 +109,7 @@ class Scenario:
         return {"format": SCENARIO_FORMAT, "epsilon": self.epsilon, **tables}
 
     def replace(self, changes: Mapping[str, Any]) -> "Scenario":
-        """A copy with some keys changed, as in ``scenario.replace({"payment.constant": 0.1})``."""
+        """A copy with ``changes`` to some keys, such as ``{"payment.constant": 0.1}``. ``None`` removes a key."""
         return Scenario.from_dict(with_changes(self.given(), changes), folder=self.folder)
 
     def __repr__(self) -> str:

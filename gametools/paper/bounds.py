@@ -33,17 +33,17 @@ def _log10_total_constant(setting: Setting) -> float:
 
 
 def log10_theorem6_constants(setting: Setting) -> Array:
-    """log₁₀ of Theorem 6's C_t = √(2 K_t) γ_t L / (N ε), for each round."""
+    """log₁₀ of Theorem 6's C_t = √(2 K_t) γ_t L / (N ε), for each round of ``setting``."""
     return _log_constants("theorem6", setting) / _LN_10
 
 
 def log10_step_sum(setting: Setting) -> float:
-    """log₁₀ of G."""
+    """log₁₀ of G = Σ γ_t √K_t in ``setting``."""
     return _log10_total_constant(dataclasses.replace(setting, lipschitz=0.5**0.5, epsilon=1 / setting.clients))
 
 
 def log10_theorem6_bound(setting: Setting) -> float:
-    """log₁₀ of the gain that Theorem 6 allows, √2 L G ε / N."""
+    """log₁₀ of the gain that Theorem 6 allows in ``setting``, √2 L G ε / N."""
     return _log10_total_constant(setting) + 2 * float(np.log10(setting.epsilon))
 
 
@@ -59,17 +59,17 @@ def _log10_payment_bound(setting: Setting, gradient_norm: float) -> float:
 
 
 def log10_proposition8_bound(setting: Setting) -> float:
-    """log₁₀ of Proposition 8's bound on a client's payments, Σ C_t [ε² + 2ε(HR + σ) + 2ζ² + ρ²]."""
+    """log₁₀ of Proposition 8's bound on a client's payments in ``setting``, Σ C_t [ε² + 2ε(HR + σ) + 2ζ² + ρ²]."""
     return _log10_payment_bound(setting, setting.smoothness * setting.diameter + setting.noise)
 
 
 def log10_proposition8_repaired_bound(setting: Setting) -> float:
-    """The same with √(L² + σ²) for HR + σ, which needs no stationary point in Θ."""
+    """log₁₀ of that bound in ``setting`` with √(L² + σ²) for HR + σ, which needs no stationary point in Θ."""
     return _log10_payment_bound(setting, np.hypot(setting.lipschitz, setting.noise))
 
 
 def contraction_constants(setting: Setting) -> Array:
-    """C_t = k_t / ε, which stands in for Theorem 6's schedule without its growth. Past float64 it is inf."""
+    """C_t = k_t / ε in ``setting``: Theorem 6's schedule without its growth. Past float64 it is inf."""
     with np.errstate(over="ignore"):
         return np.exp(_log_constants("contraction", setting))
 
@@ -84,7 +84,7 @@ def distortion_prices(setting: Setting, payment_lipschitz: float, constants: Arr
 
 
 def theorem6_repaired_constants(setting: Setting, payment_lipschitz: float, least_gradient: float) -> Array:
-    """C_t = (k_t + w_t) / (2s), under which no scaling a ≥ 1 gains anything.
+    """C_t = (k_t + w_t) / (2s), under which no scaling a ≥ 1 gains anything in ``setting``.
 
     Here w_t = (γ_t B / N) Σ_{u>t} C_u P(t, u − 1) prices the lie's effect on later payments.
 
@@ -116,7 +116,7 @@ def _backward(
 
 
 def theorem9_steps(setting: Setting) -> Array:
-    """γ_t = 4 / (m (η + t)) for each round, with η = 4 H (2 M_V + N) / (m N)."""
+    """γ_t = 4 / (m (η + t)) for each round of ``setting``, with η = 4 H (2 M_V + N) / (m N)."""
     return schedules.theorem9_steps(setting.curvature, setting.clients, setting.rounds)
 
 
@@ -130,7 +130,7 @@ def _rounds(setting: Setting, t: ArrayLike | None) -> Array:
 
 
 def theorem9_bound(setting: Setting, t: ArrayLike | None = None, *, truthful: bool = False) -> Array:
-    """The explicit term of Theorem 9's bound on E[F(θ_t) − F*], 16 H (ε² + M + M_V ζ²) / (3 N m² (η + t)).
+    """Theorem 9's explicit bound on E[F(θ_t) − F*] in ``setting``, 16 H (ε² + M + M_V ζ²) / (3 N m² (η + t)).
 
     The theorem adds O(1/(Nt)) + O(1/t²). ``t`` is a round or an array of them, by default T;
     ``truthful`` puts 0 for ε.
@@ -153,7 +153,7 @@ def start_term(first_gap: float, offset: float, rounds: Array) -> Array:
 
 
 def theorem9_repaired_bound(setting: Setting, t: ArrayLike | None = None, *, first_gap: float = 0.0) -> Array:
-    """A bound on E[F(θ_t) − F*] under approximately truthful play and no projection, with no O(·) term.
+    """A bound on E[F(θ_t) − F*] in ``setting`` under approximately truthful play and no projection, with no O(·) term.
 
     It is ε²/(2m) + 16 H ((1 + 2 M_V) ε² + M + M_V ζ²) / (3 N m² (η + t)) + first_gap ((η + 1)/(η + t))⁴,
     where ``first_gap`` is F(θ_1) − F*. The steps are 4/(m (η + t)) with Theorem 9's η, raised where
