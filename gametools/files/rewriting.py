@@ -25,7 +25,7 @@ class Rewriter:
     """
 
     def __init__(self, scenario: Scenario, source: object, overrides: Mapping[str, Any], out: Path) -> None:
-        import tomlkit  # type: ignore[import-not-found, unused-ignore]
+        import tomlkit
 
         self.out, self.folder, given = out, scenario.folder or Path(), describe(scenario.given())
         for section, key in ("clients", "data"), *PLUGIN_KEYS:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gametools.base.errors import InputError, suggest
+from gametools.base.report import Report, Table
 from gametools.game.client_settings import ClientSettings
 from gametools.game.fields import Section, brief, numbers
 from gametools.game.resolution import resolve
@@ -111,6 +112,12 @@ class Scenario:
     def replace(self, changes: Mapping[str, Any]) -> "Scenario":
         """A copy with ``changes`` to some keys, such as ``{"payment.constant": 0.1}``. ``None`` removes a key."""
         return Scenario.from_dict(with_changes(self.given(), changes), folder=self.folder)
+
+    def _repr_html_(self) -> str:
+        tables, given = self.to_dict(), self.given()
+        keys = ((name, key) for name in SECTIONS for key in given.get(name, ()) if key in tables[name])
+        rows = tuple((f"{name}.{key}", brief(tables[name][key])) for name, key in keys)
+        return Report(repr(self), (Table(("key", "value"), rows),)).to_html()
 
     def __repr__(self) -> str:
         game = self.game

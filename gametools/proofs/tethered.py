@@ -40,7 +40,8 @@ class Parts:
         self.unit = float(power_of_two(np.sqrt(numbers.midpoint(play.slopes.energy).mean())))
         self.inequality, binds = limits.inequality(scalings, numbers), limits.binds(scalings)
         # With c₀ ≠ 0 there would be a term between δ and z that b does not multiply.
-        self.at_ends = tuple(each * (binds | (tether == 0)) for each in self.inequality)
+        constant, linear, square = (each * (binds | (tether == 0)) for each in self.inequality)
+        self.at_ends = constant, linear, square
         self.signs = scalings * (binds & (limits.gap == 1)) * tether
         scaled = lifted(play.scalings) * stakes.stiffness
         coupling, message = stakes.coupling[..., 1:] - scaled @ gaps.gradient, play.loop.scaling * gaps.gradient

@@ -20,7 +20,7 @@ from gametools.game.strategy import Strategy
 from gametools.proofs.problem import Bound, Problem, Proof, require
 from gametools.proofs.refusal import Refusal
 
-_SAFETY = 1e3
+_SAFETY = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +132,7 @@ class LeadingTerm(Proof):
             )
         stiffness = play.stakes.stiffness[-1]
         error = errors.stiffness[-1, 0] * abs(numbers.midpoint(trace(sent))[0]) + norm(stiffness)[0] * error
-        require(numbers.upper(inner(stiffness, sent))[0] < -_SAFETY * error, "it does not rise")
+        require(numbers.upper(inner(stiffness, sent))[0] < -100 * _SAFETY * error, "it does not rise")
         return Bound(math.inf, self)
 
 

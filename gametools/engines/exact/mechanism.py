@@ -93,7 +93,11 @@ class Mechanism:
         self.gradient_scale = 1 / float(power_of_two(steepest.max()))
         slope = max(np.abs(quadratics.slopes).max(), game.population.noise_std.max()) * self.gradient_scale
         spread = max(np.abs(quadratics.anchors - centre).max(), slope, game.prior_std)
-        unit = float(power_of_two(spread or np.abs(game.start - centre).max()))
+        away = np.abs(game.start - centre).max()
+        # Ridge's slopes carry the rounding of larger terms, which a larger unit absorbs while training is that far off.
+        unit = float(
+            power_of_two(max(spread, min(quadratics.slope_sizes.max() * self.gradient_scale, away) / 4) or away)
+        )
         self.blocks = game.dimension if (is_separable(game) if separate is None else separate) else 1
         self.frame, self.width = Frame(numbers, self.blocks, centre, unit), game.dimension // self.blocks
         self.states = 1 + self.width * sum(self.memory.values())

@@ -65,6 +65,11 @@ def _can_tether(problem: Problem) -> bool:
     return bool(is_noisy) and problem.engine.mechanism.messages.tensor is None
 
 
+def _can_split(problem: Problem) -> bool:
+    """Without a payment, no part that reaches to infinity has a bound below the loss floor."""
+    return problem.game.actions.is_bounded or problem.game.charges_messages(len(problem.members))
+
+
 def _is_alone(problem: Problem) -> bool:
     return len(problem.members) == 1
 
@@ -76,9 +81,14 @@ _SIGNS = _Step("Proving each sign apart", _branch, work.of_branching, lambda eac
 _RESTARTS = _Step("Searching from more starts", restart, work.of_restarts)
 _PROGRAM = _Step("Optimising the multipliers", bound_by_program, work.of_program)
 _TETHER = _Step(
-    "Optimising the tethered bound", partial(bound_by_tether, tethers=(1.0, 0.5, 0.0)), work.of_program, _can_tether
+    "Optimising the tethered bound",
+    partial(bound_by_tether, tethers=(1.0, 0.85, 0.5, 0.0)),
+    work.of_program,
+    _can_tether,
 )
-_INTERVALS = _Step("Splitting the scalings into intervals", _split, lambda each: 16 * work.of_intervals(each))
+_INTERVALS = _Step(
+    "Splitting the scalings into intervals", _split, lambda each: 16 * work.of_intervals(each), _can_split
+)
 _EVEN_PRICES = _Step("Bounding the rest roughly", bound_by_even_prices, work.of_even_prices)
 _POLYNOMIAL = _Step("Bounding the constant scalings", bound_constants, work.of_polynomial, _is_alone)
 

@@ -31,13 +31,12 @@ def split_intervals(bracket: Bracket, most_leaves: int) -> None:
             bracket.offer_scalings(play.scalings[:, 0])
         (bound,), _ = certify_rows(play, limits, np.array([bracket.gain]), np.array([bracket.target]), DIRECTIONAL[2:3])
         proposal = propose_prices(play, limits) if bound.value > bracket.target else None
-        priced = proposal and least_along(problem, proposal.candidates(), limits)
+        priced = None if proposal is None else least_along(problem, proposal.candidates(), limits)
         bound = priced if priced is not None and priced.value < bound.value else bound
         if bound.value < math.inf:
             cover.settle(limits, bound)
-        heapq.heappush(
-            waiting, (-bound.value, next(order), limits, play.scalings, proposal and _cut(play, limits, proposal))
-        )
+        cut = None if proposal is None else _cut(play, limits, proposal)
+        heapq.heappush(waiting, (-bound.value, next(order), limits, play.scalings, cut))
 
     enter(problem.limits, bracket.scalings[:, None])
     while len(waiting) < most_leaves and -waiting[0][0] > bracket.target and waiting[0][-1] is not None:

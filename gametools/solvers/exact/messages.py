@@ -18,7 +18,7 @@ from gametools.solvers.exact.bracket import Bracket
 from gametools.solvers.exact.filtering import filtered
 from gametools.solvers.exact.runaway import follow
 
-_RELUCTANCES = (1e-10, 1e-6, 1e-3, 1e-1, 10.0)
+_RELUCTANCES = (1e-10, 1e-5, 1e-4, 1e-3, 1e-1, 10.0)
 """A cost on the lie's size, as a share of its stiffness, that picks one of the best lies where several tie."""
 
 
@@ -137,8 +137,12 @@ def settle_messages(bracket: Bracket, *, prove: bool) -> None:
             bracket.offer_strategy(_reacting(problem, play, control, 0.0))
         if control.failed < 0:
             break
-    if prove and bracket.proved is None and bracket.witness.bias is not None:  # the gain may be exactly linear
-        follow(bracket, partial(_stretched, bracket.witness), 1.0)
+    if prove and bracket.proved is None:  # the gain may be exactly linear
+        follow(
+            bracket,
+            partial(_stretched, _as_bias(problem, fixed, _Control(fixed, of_means=True, reluctance=1.0), 0.0)),
+            1.0,
+        )
 
 
 def _stretched(lie: Strategy, factor: float) -> Strategy:
