@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gametools.symbolic.prove import prove
+from gametools.symbolic.steps.check import check_steps
 
 SEED = 0
 TRIALS = 240
@@ -51,6 +52,15 @@ def shown(text: str, claim: Any, assume: Iterable[Any] = ()) -> Evidence:
     if result.verdict == "proved":
         return Evidence(f"Proved: {text}.", "proved")
     return Evidence(f"NOT proved: {text}. {result.report().headline}", result.verdict)
+
+
+def derived(text: str, chain: str, given: Iterable[str]) -> Evidence:
+    """Put a ``chain`` of relations in LaTeX, about vectors and expectations, to the checker of steps."""
+    result = check_steps(chain, given, timeout=20)
+    if result.verdict == "proved":
+        return Evidence(f"Proved: {text}.", "proved")
+    # A line that fails leaves the chain's ends undecided.
+    return Evidence(f"NOT proved: {text}. {result.report().headline}", "unknown")
 
 
 def searched(text: str, sides: Callable[[np.random.Generator, int], Sides]) -> Evidence:

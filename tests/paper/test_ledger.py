@@ -29,7 +29,10 @@ def test_the_verdicts(entries, audited):
     def having(verdict):
         return {name for name, entry in entries.items() if entry["verdict"] == verdict}
 
-    assert having("proved") == {"proposition-3", "budget-balance", "claim-21", "claim-21-upscaling"}
+    assert having("proved") == {
+        *("proposition-3", "budget-balance", "claim-21", "claim-21-upscaling"),
+        *("claim-28", "corollary-29-stationary"),
+    }
     assert {"proposition-22", "proposition-22-upscaling"} <= having("supported")
     assert having("refuted") == {
         *("theorem-6", "corollary-7", "claim-18", "claim-23"),
@@ -38,7 +41,7 @@ def test_the_verdicts(entries, audited):
     assert not having("unknown")
     assert {entry["repairs"] for entry in entries.values()} <= {None, *entries}
     assert audited.exit_code == 0
-    assert "first version of arXiv 2412.00980: 3 proved, 8 refuted (from 4 causes), 6 supported." in repr(audited)
+    assert "first version of arXiv 2412.00980: 4 proved, 8 refuted (from 4 causes), 5 supported." in repr(audited)
     assert {name for name, entry in entries.items() if entry["cause"]} == having("refuted")
 
 
@@ -88,6 +91,13 @@ def test_the_counterexamples_figures(entries, name, figures):
 def test_a_wrong_coefficient_turns_a_proof(monkeypatch, part):
     monkeypatch.setitem(basics.PROPOSITION_3, part, basics.PROPOSITION_3[part].replace("sigma", "1.001*sigma"))
     assert verdict_of("proposition-3") == "refuted"
+
+
+@pytest.mark.parametrize("claim", ["claim-28", "corollary-29-stationary"])
+def test_a_weaker_hypothesis_undoes_a_derivation(monkeypatch, claim):
+    weaker = [given.replace(r"\le R", r"\le 2 R") for given in payment_bounds._GRADIENT_GIVENS]
+    monkeypatch.setattr(payment_bounds, "_GRADIENT_GIVENS", weaker)
+    assert verdict_of(claim) == "unknown"
 
 
 def test_a_wrong_rule_turns_budget_balance(monkeypatch):

@@ -4,11 +4,32 @@ import numpy as np
 import sympy
 
 from gametools.paper import bounds
-from gametools.paper.evidence import NO_STATIONARY_POINT, Claim, Finding, Sides, refutation, searched, shown, support
+from gametools.paper.evidence import (
+    NO_STATIONARY_POINT,
+    Claim,
+    Finding,
+    Sides,
+    derived,
+    proof,
+    refutation,
+    searched,
+    shown,
+    support,
+)
 from gametools.paper.instances import X6
-from gametools.paper.random_games import Trial, power
+from gametools.paper.random_games import Trial
 
 _X6_REACH = max(X6.game.curvatures) * (X6.domain[1] - X6.domain[0]) + X6.game.noise  # HR + σ
+# Smoothness is assumed on Θ alone, so it is stated at the two points and not of F.
+_GRADIENT_GIVENS = (
+    r"\theta, \theta^*, e \in \mathbb{R}^d; g = \nabla F(\theta) + e",
+    r"e random; \mathbb{E}[e] = 0; \mathbb{E}\|e\|^2 \le \sigma^2; \sigma \ge 0",
+    r"H > 0; \|\nabla F(\theta) - \nabla F(\theta^*)\| \le H \|\theta - \theta^*\|; \|\theta - \theta^*\| \le R",
+)
+_GRADIENT_NOTE = (
+    "θ and θ* are any two points of Θ, and the noise at θ has mean 0 and variance at most σ². "
+    "At a random θ_t the bound holds given θ_t, and so in the mean."
+)
 
 
 def _proposition_8() -> Finding:
@@ -54,40 +75,27 @@ def _corollary_29() -> Finding:
     )
 
 
-def _stationary_sides(generator: np.random.Generator, dimension: int) -> Sides:
-    trial = Trial(generator, dimension)
-    run = trial.run(trial.truthful())
-    setting = trial.setting(run)
-    # The least Θ that holds the optimum: the hull of it and the points visited.
-    reach = np.sqrt(power(run.models - trial.losses.optima[0]).max())
-    return np.sqrt(run.gradient_powers[:, 0]), setting.smoothness * reach + setting.noise
-
-
 def _corollary_29_stationary() -> Finding:
-    return support(
-        shown("the step √(x² + σ²) ≤ x + σ", "sqrt(x^2 + s^2) <= x + s", ["x >= 0", "s >= 0"]),
-        searched("the bound", _stationary_sides),
+    return proof(
+        derived(
+            "in every dimension, E‖g_i‖ ≤ √E‖g_i‖² ≤ √(H²R² + σ²) ≤ HR + σ if ∇F_i(θ*) = 0",
+            r"\mathbb{E}\|g\| \le \sqrt{\mathbb{E}\|g\|^2} \le \sqrt{H^2 R^2 + \sigma^2} \le H R + \sigma",
+            [*_GRADIENT_GIVENS, r"\nabla F(\theta^*) = 0"],
+        ),
+        notes=[_GRADIENT_NOTE],
     )
 
 
-def _gradient_sides(generator: np.random.Generator, dimension: int) -> Sides:
-    trial = Trial(generator, dimension)
-    run = trial.run(trial.truthful())
-    setting = trial.setting(run)
-    # The proof uses only that θ* lies in Θ, so any point of Θ may stand for it.
-    anchor = trial.domain.project(generator.normal(size=dimension))
-    at_anchor = power(trial.losses.gradients(anchor))
-    return run.gradient_powers, 2 * (setting.smoothness * setting.diameter) ** 2 + 2 * at_anchor + setting.noise**2
-
-
 def _claim_28() -> Finding:
-    return support(
-        shown(
-            "the step from ‖∇F_i(θ)‖ ≤ HR + ‖∇F_i(θ*)‖ to the bound",
-            "g^2 + v <= 2*H^2*R^2 + 2*star^2 + s^2",
-            ["0 <= g <= H*R + star", "v <= s^2"],
+    return proof(
+        derived(
+            "in every dimension, E‖g_i‖² = ‖∇F_i(θ)‖² + E‖noise‖² ≤ 2H²‖θ − θ*‖² + 2‖∇F_i(θ*)‖² + σ² ≤ the bound",
+            r"\mathbb{E}\|g\|^2 = \|\nabla F(\theta)\|^2 + \mathbb{E}\|e\|^2"
+            r" \le 2 H^2 \|\theta - \theta^*\|^2 + 2 \|\nabla F(\theta^*)\|^2 + \sigma^2"
+            r" \le 2 H^2 R^2 + 2 \|\nabla F(\theta^*)\|^2 + \sigma^2",
+            _GRADIENT_GIVENS,
         ),
-        searched("the claim", _gradient_sides),
+        notes=[_GRADIENT_NOTE],
     )
 
 
