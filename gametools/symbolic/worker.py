@@ -1,55 +1,74 @@
-"""The prover's own process, which makes the time limit certain.
+"""The solver's own process, which makes a time limit certain.
 
-Z3's timeout does not always fire inside nonlinear arithmetic, and a thread cannot be stopped. So
-claims go, one JSON line each, to a child process whose watchdog ends it at the limit, even if its
-parent has died. The child is kept between claims, and killed on Ctrl-C.
+Z3's timeout does not always fire inside nonlinear arithmetic, and a thread cannot be stopped. So calls go to a child
+process whose watchdogs end it at the limit, even if its parent has died. The child is kept between calls, and killed
+on Ctrl-C.
 """
 
 import atexit
 import faulthandler
-import json
+import math
 import os
+import pickle
 import subprocess
 import sys
 import threading
 import time
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 MAX_MEGABYTES = 2_000
+_deadline = math.inf  # in the child's CPU time
+
+
+class Stopped(Exception):
+    """The work did not finish. The message is a clause."""
 
 
 class _Worker:
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.process: subprocess.Popen[str] | None = None
+        self.process: subprocess.Popen[bytes] | None = None
 
-    def ask(self, claim: str, assumptions: list[str], seconds: float) -> dict[str, Any]:
+    def ask(self, request: bytes, seconds: float) -> tuple[bool, Any]:
+        """Whether the call succeeded, and its result or its error."""
         with self.lock:
-            started = time.monotonic()
             try:
-                line = self._exchange(json.dumps([claim, assumptions, seconds]))
+                process = self._running()
+                started = time.monotonic()
+                assert process.stdin
+                process.stdin.write(request)
+                process.stdin.flush()
+                answer = _receive(process)
             except BaseException:
                 self.stop()
                 raise
-            if line.endswith("\n"):
-                return json.loads(line)
+            if answer is not None:
+                return answer
             self.stop()
         if time.monotonic() - started >= seconds:
-            reason = f"the time limit of {seconds:g} s ran out. Raise it, or split the claim into steps"
-        else:
-            reason = "the solver stopped early, most likely for lack of memory. Split the claim into steps"
-        return {"verdict": "unknown", "reason": reason}
+            raise Stopped(f"the time limit of {seconds:g} s ran out. Raise it, or split this into smaller steps")
+        raise Stopped("the solver stopped early, most likely for lack of memory. Split this into smaller steps")
 
-    def _exchange(self, request: str) -> str:
+    def _running(self) -> "subprocess.Popen[bytes]":
         if self.process is None or self.process.poll() is not None:
             self.stop()
-            self.process = _start()
-            if not _next_line(self.process):
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env={
+                    **os.environ,
+                    "PYTHONPATH": os.pathsep.join(str(entry) for entry in sys.path if entry),
+                    "OPENBLAS_NUM_THREADS": "1",
+                },
+                start_new_session=True,  # Ctrl-C is the parent's to handle
+            )
+            if _receive(self.process) is None:
                 raise RuntimeError(f"The prover's process did not start. Try: {sys.executable} -m {__name__}")
-        assert self.process.stdin
-        print(request, file=self.process.stdin, flush=True)
-        return _next_line(self.process)
+        return self.process
 
     def stop(self) -> None:
         process, self.process = self.process, None
@@ -58,43 +77,44 @@ class _Worker:
                 process.kill()
 
 
-def _next_line(process: "subprocess.Popen[str]") -> str:
-    """Read in a thread: some libraries, Z3 among them, leave blocking reads deaf to Ctrl-C."""
-    lines: list[str] = []
+def _receive(process: "subprocess.Popen[bytes]") -> Any:
+    """The child's next message, or None if it ended. A thread reads it: Z3 leaves blocking reads deaf to Ctrl-C."""
+    messages: list[Any] = [None]
 
     def read() -> None:
-        with suppress(ValueError):  # Ctrl-C closed the pipe first
-            lines.append(process.stdout.readline() if process.stdout else "")
+        assert process.stdout
+        with suppress(EOFError, pickle.UnpicklingError, ValueError):  # the last: Ctrl-C closed the pipe first
+            messages.append(pickle.load(process.stdout))
 
     reader = threading.Thread(target=read, daemon=True)
     reader.start()
     while reader.is_alive():
         reader.join(0.1)
-    return "".join(lines)
-
-
-def _start() -> "subprocess.Popen[str]":
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        text=True,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(str(entry) for entry in sys.path if entry)},
-        start_new_session=True,  # Ctrl-C is the parent's to handle
-    )
+    return messages[-1]
 
 
 # Keyed by process id: a forked process must not share its parent's pipes.
 _workers: dict[int, _Worker] = {}
 
 
+def run_within(function: str, arguments: tuple[Any, ...], seconds: float, patience: float = 1) -> Any:
+    """The result of the ``function`` with that dotted name, on ``arguments``.
+
+    Raises `Stopped` after ``seconds`` of CPU time, or ``patience`` times as long on the clock.
+    """
+    request = pickle.dumps((function, arguments, seconds, patience))
+    succeeded, answer = _workers.setdefault(os.getpid(), _Worker()).ask(request, seconds)
+    if not succeeded:
+        raise RuntimeError(f"The prover failed with {answer}")
+    return answer
+
+
 def decide_within(claim: str, assumptions: list[str], seconds: float) -> dict[str, Any]:
     """`decision.decide`, or the verdict "unknown" after ``seconds``."""
-    answer = _workers.setdefault(os.getpid(), _Worker()).ask(claim, assumptions, seconds)
-    if "error" in answer:
-        raise RuntimeError(f"The prover failed with {answer['error']}")
-    return answer
+    try:
+        return run_within("gametools.symbolic.decision.decide", (claim, assumptions), seconds)
+    except Stopped as error:
+        return {"verdict": "unknown", "reason": str(error)}
 
 
 @atexit.register
@@ -103,26 +123,39 @@ def _stop_worker() -> None:
         worker.stop()
 
 
+def _watch(parent: int) -> None:
+    while time.process_time() < _deadline and os.getppid() == parent:
+        time.sleep(0.05)
+    os._exit(1)
+
+
+def _send(message: Any) -> None:
+    sys.stdout.buffer.write(pickle.dumps(message))
+    sys.stdout.buffer.flush()
+
+
 def _serve() -> None:
-    import z3
-
-    from gametools.symbolic.decision import decide
-
+    global _deadline
     sys.set_int_max_str_digits(0)
     sys.setrecursionlimit(10_000)
-    z3.set_param("memory_max_size", MAX_MEGABYTES)
-    print("ready", flush=True)
-    for line in sys.stdin:
-        claim, assumptions, seconds = json.loads(line)
-        faulthandler.dump_traceback_later(seconds, exit=True)
+    import_module("z3").set_param("memory_max_size", MAX_MEGABYTES)
+    threading.Thread(target=_watch, args=(os.getppid(),), daemon=True).start()
+    _send("ready")
+    while True:
+        name, arguments, seconds, patience = pickle.load(sys.stdin.buffer)
+        module, _, attribute = name.rpartition(".")
+        function = getattr(import_module(module), attribute)
+        _deadline = time.process_time() + seconds
+        faulthandler.dump_traceback_later(seconds * patience, exit=True)  # fires even inside one long operation
         try:
-            answer = decide(claim, assumptions)
+            answer = True, function(*arguments)
         except Exception as error:
-            if isinstance(error, MemoryError) or "memory" in str(error):
+            if isinstance(error, MemoryError | RecursionError | OverflowError) or "memory" in str(error):
                 return
-            answer = {"error": f"{type(error).__name__}: {error}"}
+            answer = False, f"{type(error).__name__}: {error}"
         faulthandler.cancel_dump_traceback_later()
-        print(json.dumps(answer), flush=True)
+        _deadline = math.inf
+        _send(answer)
 
 
 if __name__ == "__main__":

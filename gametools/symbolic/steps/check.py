@@ -7,15 +7,16 @@ from dataclasses import replace
 
 from gametools.base.errors import InputError, require_at_most
 from gametools.base.progress import announce
-from gametools.symbolic.steps.process import Stopped, run_within
 from gametools.symbolic.steps.reading.displays import read_document
 from gametools.symbolic.steps.reading.document import MAX_GIVENS, Unposed, steps_in
 from gametools.symbolic.steps.reading.printing import latex
 from gametools.symbolic.steps.reading.tokens import Unreadable
 from gametools.symbolic.steps.result import Decision, Step, Steps, lines_text
+from gametools.symbolic.worker import Stopped, run_within
 
 MAX_CHARACTERS = 1_000_000
 MAX_SECONDS = 86_400
+_PATIENCE = 20  # the limit is on CPU time, so that a busy machine changes no verdict
 
 
 def check_steps(text: str, given: str | Iterable[str] | None, timeout: float) -> Steps:
@@ -51,12 +52,12 @@ def _checked(unposed: Unposed, seconds: float) -> Step:
         return Step(line=unposed.line, reading=None, verdict="unknown", reason=str(error))
     assert problems[0].step
     try:
-        decision: Decision = run_within(f"{__package__}.decision", "decide", problems, seconds)
+        decision: Decision = run_within(f"{__package__}.decision.decide", (problems,), seconds, _PATIENCE)
     except Stopped as error:
         decision = Decision("unknown", str(error))
     if decision.verdict == "refuted":
         with suppress(Stopped):
-            hypothesis = run_within(f"{__package__}.hints", "missing_hypothesis", problems[0], seconds)
+            hypothesis = run_within(f"{__package__}.hints.missing_hypothesis", (problems[0],), seconds, _PATIENCE)
             decision = replace(decision, missing=(hypothesis,) if hypothesis else ())
     return Step(
         line=unposed.line,

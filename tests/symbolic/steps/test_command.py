@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import gametools as gt
-from gametools.symbolic.steps import process
+from gametools.symbolic.worker import Stopped, run_within
 
 CHAIN = r"""\documentclass{article}
 \newcommand{\sq}[1]{\left\| #1 \right\|^2}
@@ -77,9 +77,9 @@ def test_a_notebook_typesets_readings_and_nothing_else():
 def test_the_time_limit_and_ctrl_c_end_the_work(interrupt, request):
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
-    worker = psutil.Process(process.run_within("builtins", "eval", "__import__('os').getpid()", 60))
+    worker = psutil.Process(run_within("os.getpid", (), 60))
     if interrupt:
         threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
-    with pytest.raises(KeyboardInterrupt if interrupt else process.Stopped):
-        process.run_within("builtins", "exec", "while True: pass", 30 if interrupt else 0.1)
+    with pytest.raises(KeyboardInterrupt if interrupt else Stopped):
+        run_within("builtins.exec", ("while True: pass",), 30 if interrupt else 0.1, patience=10_000)
     assert not worker.is_running()
