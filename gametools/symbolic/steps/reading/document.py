@@ -11,13 +11,14 @@ from gametools.symbolic.steps.reading.displays import Display, Document
 from gametools.symbolic.steps.reading.givens import Stated, lexicon_of, read_given
 from gametools.symbolic.steps.reading.names import Lexicon
 from gametools.symbolic.steps.reading.parser import parse
-from gametools.symbolic.steps.reading.printing import latex
+from gametools.symbolic.steps.reading.printing import latex, symbol_text
 from gametools.symbolic.steps.reading.problem import IMPLIED, Problem, pose
 from gametools.symbolic.steps.reading.tokens import Token, Unreadable
-from gametools.symbolic.steps.reading.tree import Given, Node, named
+from gametools.symbolic.steps.reading.tree import Given, Node, named, number
 
 MAX_STEPS = 2_000
 MAX_GIVENS = 300
+_SOME_CLIENT = Node(r"\ge", (named("N"), number(1)), ())
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,20 @@ class Unposed:
     def notes(self, problem: Problem) -> Iterator[str]:
         """What a reader of the verdict should know of how ``problem`` was posed."""
         assert problem.step
-        stated = [given.terms[0].args[0] for given in problem.of_kind("relation") if given.source != IMPLIED]
+        stated = [given.terms[0] for given in problem.of_kind("relation") if given.source != IMPLIED]
         for given in problem.givens:
-            if given.source == IMPLIED and given.terms[0].args[0] not in (named("N"), *stated):
+            if given.source == IMPLIED and given.terms[0] not in (_SOME_CLIENT, *stated):
                 yield f"No sum or family is empty: {latex(given.terms[0])} is taken for granted"
-        if any(n.op in ("expect", "variance") and not problem.is_random(n.args[0]) for n in problem.step.walk()):
+        if any(n.op in ("expect", "variance") and not problem.is_random(n.args[0]) for n in problem.nodes):
             yield "An expectation has nothing random in it. A name is fixed unless a given says `X random`"
+        families = {name.stem for name in problem.declared_random}
+        names = dict.fromkeys(node for node in problem.step.walk() if node.op == "name")
+        for node in (node for node in names if not problem.is_random(node)):
+            if node.value.stem in families:
+                yield f"{latex(node)} is fixed, though another of its family is random. If it is random too, say so"
+        random = {name.stem for given in self.givens if given.given.kind == "random" for name in given.given.subjects}
+        for node in (node for node in names if random.intersection(node.value.letters)):
+            yield f"{symbol_text(node.value)} is one name: its script is a label, and not a random index"
         if self.written.has_condition:
             yield "A remark states a relation, but only a `% given:` comment is assumed"
 

@@ -10,6 +10,7 @@ from gametools.symbolic.steps.reading.layout import GAP, RELATIONS, plain, requi
 from gametools.symbolic.steps.reading.macros import Macro, expand_all
 from gametools.symbolic.steps.reading.names import Lexicon, NameReader, is_letter, letter_of
 from gametools.symbolic.steps.reading.parser import parse
+from gametools.symbolic.steps.reading.qualifiers import qualified, require_no_condition
 from gametools.symbolic.steps.reading.tokens import Token, Unreadable, outermost, spelling, split
 from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, Symbol
 
@@ -30,9 +31,6 @@ _PROPERTIES = {
     "minimizer": r"minimi[sz]e(?:s|r of) (.+)",
     "measurable": r"(.+?) ?-+ ?measurable",
 }
-_QUANTIFIER = re.compile(r"(?:,|\\q?quad|\s)*(?:\bfor (?:all|each|every|any)\b|\\forall|\bfor\b)(.*)$")
-_INDICES = re.compile(r"\s*[ijkt](?:\s*,\s*[ijkt])*\s*(?:\\in\s*\[\w\])?\s*")
-_APART = re.compile(r"\s*([ijk])\s*(?:\\neq?|≠)\s*([ijk])\s*")
 _SET = re.compile(r"\\mathbb \{?([RZN])\}?(?:\^\{?(\w+?)(?:\\times (\w+))?\}?|_\{?(\+|\+\+|>0|\\ge 0)\}?)?")
 
 
@@ -58,7 +56,16 @@ class Stated:
         terms = tuple(parse(list(formula), lexicon) for formula in self.formulas)
         if self.relation:
             terms = (Node(self.relation, terms, self.apart),)
-        return replace(self.given, terms=self.given.terms + terms)
+        given = replace(self.given, terms=self.given.terms + terms)
+        is_pairwise = given.kind == "independent" and len({subject.stem for subject in given.subjects}) == 1
+        for first, second in self.apart:
+            own = {first, second} & given.free_letters()
+            if own and given.kind != "shape" and not (len(own) == 2 and (self.relation or is_pairwise)):
+                raise Unreadable(
+                    rf"{first} \ne {second} can only limit a relation that has both indices. "
+                    r"Put the others' values into the step, or state what you need of \sum_{j \ne i}"
+                )
+        return given
 
 
 def read_given(text: str, source: str, macros: dict[str, Macro]) -> list[Stated]:
@@ -75,18 +82,14 @@ def read_given(text: str, source: str, macros: dict[str, Macro]) -> list[Stated]
     text = " ".join(re.sub(r"\$|\\[()]", " ", text).split()).rstrip(".,")
     found: list[Stated] = []
     for clause in filter(None, map(str.strip, re.split(r"(?<!\\);", text))):
-        apart: tuple[tuple[str, ...], ...] = ()
-        if quantifier := _QUANTIFIER.search(clause):
-            if not (pair := _APART.fullmatch(quantifier[1])) and not _INDICES.fullmatch(quantifier[1]):
-                raise Unreadable(
-                    "a given holds for all values of its indices, and for the one value of each other name"
-                )
-            clause, apart = clause[: quantifier.start()], (pair.groups(),) if pair else ()
+        clause, apart, quantified = qualified(clause)
         if verb := _FIRST_WORD.search(clause):
-            found += _in_words(clause[: verb.start()], clause[verb.end() :], tokens)
+            own = _in_words(clause[: verb.start()], clause[verb.end() :], tokens)
         else:
-            found += [replace(each, apart=apart) for each in _in_symbols(tokens(re.sub(r"\band\b", ",", clause)))]
-    return [replace(each, given=replace(each.given, source=source)) for each in found]
+            require_no_condition(clause)
+            own = _in_symbols(tokens(re.sub(r"\band\b", ",", clause)))
+        found += [replace(e, given=replace(e.given, source=source, quantified=quantified), apart=apart) for e in own]
+    return found
 
 
 def _names(tokens: list[Token]) -> tuple[Symbol, ...]:
@@ -173,7 +176,7 @@ def _membership(element: list[Token], collection: list[Token]) -> list[Stated]:
         if all(size.isdigit() or is_letter(size) for size in (rows, columns) if size) and (field == "R" or not rows):
             found = [Stated(Given("shape", subjects, shape=(rows or "1", columns or "1")))]
             found += [Stated(Given("integer", subjects))] * (field != "R")
-            positive = "<" if sign in ("++", ">0") else r"\le"
+            positive = "<" if sign in ("++", ">0") or (field, sign) == ("N", "+") else r"\le"
             return found + [_relation(zero, positive, element)] * bool(sign or field == "N")
     elif not text.startswith((r"\mathbb", r"\{", "[")):
         return [Stated(Given("member", (*subjects, _names(collection)[0])), (tuple(element),))]

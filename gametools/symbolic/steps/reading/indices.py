@@ -37,7 +37,13 @@ class Indices:
         self.stated = {symbol.stem for given in givens for symbol in given.symbols()}
         self.declared = {subject.stem for given in givens for subject in given.subjects}
         sums = [node for node in nodes if node.op == "sum"]
-        self.usual = self._usual_ranges(sums + nearby)
+        listed = [
+            Node("sum", (number(0), number(1), named(last)), letter)
+            for given in givens
+            for letter, last in given.quantified
+            if last
+        ]
+        self.usual = self._usual_ranges(sums + nearby + listed)
         self.ranges: dict[str, tuple[Range, ...]] = {}
         for node in sums:
             self._add(node.value, range_of(self._with_limits(node)))
@@ -87,6 +93,8 @@ class Indices:
         if node.op != "sum":
             return node.over(*(self.resolved(child, outside) for child in node.args))
         body, first, last, *skipped = self._with_limits(node).args
+        if node.args[2] is USUAL and not _is_whole_range(*range_of(self._with_limits(node))):
+            raise Unreadable(f"the sum over {node.value} needs limits: the others' may be only a part of its range")
         total = node.over(self.resolved(body, outside | {node.value}), first, last, *skipped)
         other = skipped[0].value.stem if skipped and skipped[0].op == "name" else ""
         if other in CLIENT_LETTERS and other not in outside and node.value < other and other in body.free_letters():
@@ -112,6 +120,11 @@ class Indices:
 
     def given(self, given: Given) -> Given:
         return replace(given, terms=tuple(map(self.resolved, given.terms)))
+
+
+def _is_whole_range(first: Slot, last: Slot) -> bool:
+    """Whether it counts from 0, or from 1 to a plain name or number."""
+    return not first or (first == _ONE and len(last) == 1)
 
 
 def _letters_outside_pairs(node: Node) -> set[str]:

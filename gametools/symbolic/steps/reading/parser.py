@@ -1,5 +1,6 @@
 """Recursive descent over one side of a relation. What has two readings is refused, with both."""
 
+import re
 from fractions import Fraction
 from typing import NoReturn
 
@@ -21,6 +22,7 @@ _OPERATORS = {
     **{rf"\operatorname{{{word}}}": op for word, op in [("E", "expect"), ("Var", "variance"), ("Cov", "covariance")]},
     **{form.format(op): op for op in ("exp", "log", "max", "min") for form in ("\\{}", r"\operatorname{{{}}}")},
 }
+_UNMARKED = re.compile(r"(?:Var|var|Cov|cov|exp|log|ln|max|min|sqrt|abs|sin|cos|tanh?|sign|sum|E)(?=[(\[])")
 _BLACKBOARD = {"E": "expect", "V": "variance"}
 
 
@@ -187,6 +189,7 @@ class _Parser(Cursor):
         return tuple(nodes)
 
     def name_or_call(self, op: str = "call") -> Node:
+        self.require_no_unmarked_operator()
         reader = NameReader(self.tokens, self.lexicon)
         symbol, self.position = reader.read(self.position)
         node, opener = Node("name", value=symbol), self.peek_through_braces()
@@ -198,9 +201,22 @@ class _Parser(Cursor):
             return Node(op, self.enclosed(_BRACKETS[self.take()], 1), symbol)
         if symbol.stem in ("O", r"\mathcal{O}", r"\tilde{O}", r"\tilde{\mathcal{O}}", "o") and opener == "(":
             raise Unreadable("O(…) hides a constant. Write the bound out")
+        if opener in _BRACKETS and re.match(r"\\mathrm\{[a-zA-Z]{2}", symbol.stem) and not reader.powers:
+            raise Unreadable(rf"{symbol_text(symbol)} is not a declared function. For a product, write \cdot after it")
         for exponent in reader.powers:
             node = self.raised(node, exponent)
         return node
+
+    def require_no_unmarked_operator(self) -> None:
+        """As a product, log(x) or E[X] would be linear. An E that also stands alone, as in E(E − 1), is a number."""
+        word = _UNMARKED.match(spelling(self.tokens[self.position : self.position + 5]))
+        if word and word[0] not in self.lexicon.functions:
+            is_number = word[0] == "E" and self.peek(1) == "(" and re.search(r"E(?![(\[}])", spelling(self.tokens))
+            if not is_number:
+                marked = r"\mathbb{E}" if word[0] == "E" else rf"\operatorname{{{word[0]}}}"
+                raise Unreadable(
+                    rf"it is ambiguous: {word[0]} reads as an operator or as a product. Write {marked}, or use \cdot"
+                )
 
     def operator(self) -> str:
         """Take the operator that comes next, if one does."""

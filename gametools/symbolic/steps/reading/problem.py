@@ -6,6 +6,7 @@ from functools import cached_property
 from gametools.symbolic.steps.reading.indices import Indices, Range, differing, slot_node
 from gametools.symbolic.steps.reading.parser import refuse_both
 from gametools.symbolic.steps.reading.printing import latex, symbol_text
+from gametools.symbolic.steps.reading.ranges import require_fixed_indices, require_whole_ranges
 from gametools.symbolic.steps.reading.shapes import Shapes
 from gametools.symbolic.steps.reading.tokens import Unreadable
 from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS, SCALAR, Given, Node, Shape, Symbol, named, number
@@ -97,7 +98,7 @@ class Problem:
 
     @cached_property
     def declared_random(self) -> list[Symbol]:
-        return [subject for given in self.of_kind("random") for subject in given.subjects]
+        return list(dict.fromkeys(subject for given in self.of_kind("random") for subject in given.subjects))
 
     @cached_property
     def random_names(self) -> list[Symbol]:
@@ -154,7 +155,7 @@ def pose(step: Node, givens: list[Given], nearby: list[Node]) -> list[Problem]:
     apart = tuple(pair for given in givens for term in given.terms if (pair := differing(term)))
     givens = [indices.given(given) for given in givens if not any(map(differing, given.terms))]
     step = indices.resolved(step)
-    givens = [each for given in givens for each in _spelled_out(given, givens)]
+    givens = list(dict.fromkeys(each for given in givens for each in _spelled_out(given, givens)))
     has_exponential = any(
         node.op in ("exp", "log") or (node.op == "power" and node.args[0] == named("e")) for node in step.walk()
     )
@@ -168,6 +169,10 @@ def pose(step: Node, givens: list[Given], nearby: list[Node]) -> list[Problem]:
             raise Unreadable(f"in {given.source}, {error}") from None
         typed.append(replace(given, terms=terms))
     problems = [_problem(own, group, indices) for own, group in _groups(step, typed, indices)]
+    whole = _problem(step, typed, indices)
+    require_fixed_indices(problems[0].nodes, whole.random_names)
+    for given in problems[0].givens:
+        require_whole_ranges(given, problems[0].ranges)
     _require_one_reading(problems[0])
     return problems
 
@@ -182,10 +187,17 @@ def _spelled_out(given: Given, givens: list[Given]) -> list[Given]:
     """Lists become single declarations, constants positive, and x ∈ Θ the equation Π_Θ(x) = x."""
     if given.kind in ("shape", "random", "integer"):
         return [replace(given, subjects=(subject,)) for subject in given.subjects]
+    if given.kind in ("independent", "measurable"):  # said of a constant, either would be idle
+        declared = [subject for each in givens if each.kind == "random" for subject in each.subjects]
+        new = (s for s in given.subjects if s not in declared and not s.stem.startswith((r"\mathcal", r"\mathscr")))
+        return [given, *(Given("random", (subject,), source=given.source) for subject in new)]
     if given.kind == "member":
         inside = f"_{{{symbol_text(given.subjects[-1])}}}"
         onto = [s for each in givens if each.kind == "projection" for s in each.subjects]
         onto = [s for s in onto if inside in symbol_text(s)] or [s for s in onto if "_" not in s.stem]
+        sets = {each.subjects[-1] for each in givens if each.kind == "member"}
+        if onto and "_" not in onto[0].stem and (len(sets) > 1 or len({*onto}) > 1):
+            raise Unreadable(f"it is not clear what {onto[0].stem} projects onto. Write {onto[0].stem}{inside}")
         equations = (Node("=", (Node("projection", given.terms, s), given.terms[0]), ()) for s in onto[:1])
         return [Given("relation", (), (equation,), source=given.source) for equation in equations]
     if given.kind in ("smooth", "strongly convex", "Lipschitz"):

@@ -84,6 +84,8 @@ class Given:
     terms: tuple[Node, ...] = ()
     shape: Shape = SCALAR
     source: str = ""
+    quantified: tuple[tuple[str, str], ...] = ()
+    """The letters for all of whose values it is said to hold, each with the n of any "∈ [n]"."""
 
     def symbols(self) -> list[Symbol]:
         return [*self.subjects, *(symbol for term in self.terms for symbol in term.symbols())]

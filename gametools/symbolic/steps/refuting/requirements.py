@@ -3,10 +3,10 @@
 from fractions import Fraction
 from itertools import combinations
 
-from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, Symbol
+from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, Slot, Symbol
 from gametools.symbolic.steps.refuting.evaluation import Evaluator, Indices, dot
 from gametools.symbolic.steps.refuting.exact import Rejected
-from gametools.symbolic.steps.refuting.instance import Array, coins_of, each
+from gametools.symbolic.steps.refuting.instance import Array, Key, coins_of, each, scalar
 
 
 def enforce(given: Given, at: Indices, world: Evaluator) -> None:
@@ -64,6 +64,38 @@ def _of_function(given: Given, at: Indices, world: Evaluator) -> None:
             world.require(curvature - (term if given.kind == "strongly convex" else 0), ">=")
     if given.kind == "minimizer":  # a convex function is least where it is flat
         world.require(world.applied("gradient", function, term, shape), "=")
+
+
+def require_one_meaning(world: Evaluator) -> None:
+    """Reject an instance that works only because members of a family are read as unrelated names."""
+    problem, values = world.problem, world.instance.values
+    members: dict[tuple[object, ...], Array] = {}
+    defined = (each.args[0] for each in problem.definitions if not problem.free_indices(each))
+    named = {(world.concrete(name.value, {}), ""): world.value(name, {}) for name in defined} | values
+    for (symbol, part), value in named.items():  # x_s is x_t wherever s = t
+        place = (symbol.stem, part, *(_number(slot, named) for slot in symbol.slots))
+        other = members.setdefault(place, value)
+        if other is not value and (other.shape != value.shape or not (other == value).all()):
+            raise Rejected
+    for given in problem.givens:
+        letters = {letter for letter, last in given.quantified if not last or letter not in problem.ranges}
+        if given.kind == "independent" and len(given.subjects) == 1 and not problem.free_indices(given):
+            letters |= given.free_letters()
+        if given.kind not in ("shape", "function"):  # what is said of every t must have been checked at each
+            stated = [symbol for symbol in given.symbols() if letters.intersection(symbol.letters)]
+            checked = {world.concrete(s, at) for at in world.assignments(given) for s in stated}
+            for symbol, _ in list(values):
+                if symbol.stem in {each.stem for each in stated} and symbol not in checked:
+                    raise Rejected
+
+
+def _number(slot: Slot, named: dict[Key, Array]) -> object:
+    """The value of ``slot``, if each of its letters is ``named`` with one; else the slot itself."""
+    arrays = [named.get((Symbol(name), "")) if name else scalar(1) for name, _ in slot]
+    numbers = [array.item() for array in arrays if array is not None and array.size == 1]
+    if len(numbers) < len(slot) or not all(isinstance(number, Fraction | int) for number in numbers):
+        return slot
+    return sum(number * count for number, (_, count) in zip(numbers, slot, strict=True))
 
 
 def enforce_independence(world: Evaluator) -> None:

@@ -12,7 +12,7 @@ from gametools.symbolic.steps.refuting.evaluation import Evaluator, Indices
 from gametools.symbolic.steps.refuting.exact import Exact, Rejected
 from gametools.symbolic.steps.refuting.instance import Instance, Key, Plan, coins_of, each
 from gametools.symbolic.steps.refuting.plans import plans
-from gametools.symbolic.steps.refuting.requirements import enforce, enforce_independence
+from gametools.symbolic.steps.refuting.requirements import enforce, enforce_independence, require_one_meaning
 from gametools.symbolic.steps.refuting.unknowns import Equations, Unknown
 
 _PLAIN = [Fraction(halves, 2) for halves in (0, 0, 2, 2, 2, -2, -2, 4, 4, -4, 1, 6)]
@@ -137,6 +137,7 @@ class Refuter:
         assert step
         with suppress(Rejected, RecursionError):
             truths = [(at, world.truth(step, at)) for at in world.assignments(step)]
+            require_one_meaning(world)
             return next((at for at, truth in truths if truth is False), None)
         return None
 
