@@ -14,7 +14,7 @@ from gametools.symbolic.steps.reading.remarks import (
     UNCHECKED,
     without_remarks,
 )
-from gametools.symbolic.steps.reading.tokens import CLOSERS, OPENERS, Token, Unreadable, outermost, split
+from gametools.symbolic.steps.reading.tokens import CLOSERS, OPENERS, Token, Unreadable, outermost, spelling, split
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,8 @@ def _chains(tokens: list[Token], kind: str) -> list[_Chain]:
                 part.closed = bool(content.pop())
             if implies:
                 part.obstacle = "it is part of an implication. State the premise in a `% given:` comment"
+            if spelling(remark).startswith(r"\text {or}") and outermost(remark, SIGNS):
+                part.obstacle = "it is one of several alternatives, which are not read"
             if content:
                 parts.append((part, ["beside"] if number else [token.text for token in statement[:3]]))
     for number, (part, start) in enumerate(parts):

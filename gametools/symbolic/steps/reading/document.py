@@ -1,5 +1,6 @@
 """Read a whole text: each step, posed under the givens in force at it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,11 +14,12 @@ from gametools.symbolic.steps.reading.names import Lexicon
 from gametools.symbolic.steps.reading.parser import parse
 from gametools.symbolic.steps.reading.printing import latex, symbol_text
 from gametools.symbolic.steps.reading.problem import IMPLIED, Problem, pose
-from gametools.symbolic.steps.reading.tokens import Token, Unreadable
+from gametools.symbolic.steps.reading.tokens import Token, Unreadable, spelling
 from gametools.symbolic.steps.reading.tree import Given, Node, named, number
 
 MAX_STEPS = 2_000
 MAX_GIVENS = 300
+_CALL = re.compile(r"([fFgh]|\\(?:ell|phi|varphi|psi) |\\mathcal \{L\})(?:_(?:\w|\{[^{}]*\}))?\(")
 _SOME_CLIENT = Node(r"\ge", (named("N"), number(1)), ())
 
 
@@ -62,6 +64,14 @@ class Unposed:
         random = {name.stem for given in self.givens if given.given.kind == "random" for name in given.given.subjects}
         for node in (node for node in names if random.intersection(node.value.letters)):
             yield f"{symbol_text(node.value)} is one name: its script is a label, and not a random index"
+        conditions = (each for node in problem.nodes if node.op in ("expect", "variance") for each in node.args[1:])
+        for node in dict.fromkeys(each for each in conditions if not problem.is_random(each)):
+            yield f"{latex(node)} is fixed, so conditioning on it changes nothing. If it is random, say so"
+        typed = {
+            match[1].replace(" ", "") for match in _CALL.finditer(spelling([*self.written.left, *self.written.right]))
+        }
+        for node in (node for node in names if node.value.stem.partition("_")[0] in typed):
+            yield f"{latex(node)} is read as a factor. If it is a function, say so, as in `{latex(node)} is a function`"
         if self.written.has_condition:
             yield "A remark states a relation, but only a `% given:` comment is assumed"
 

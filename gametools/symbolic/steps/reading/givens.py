@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from gametools.symbolic.steps.reading.combinations import as_combination
 from gametools.symbolic.steps.reading.layout import GAP, RELATIONS, plain, require_shallow
+from gametools.symbolic.steps.reading.lookalikes import has_plain_e
 from gametools.symbolic.steps.reading.macros import Macro, expand_all
 from gametools.symbolic.steps.reading.names import Lexicon, NameReader, is_letter, letter_of
 from gametools.symbolic.steps.reading.parser import parse
@@ -187,7 +188,8 @@ def lexicon_of(statements: Iterable[Stated], formulas: Iterable[Iterable[Token]]
     """The functions and vectors that ``statements`` declare. Whatever has a gradient in ``formulas`` is a function."""
     givens = [each.given for each in statements]
     functions = {subject.stem for given in givens if given.kind in FUNCTION_KINDS for subject in given.subjects}
-    for tokens in map(list, formulas):
+    written = list(map(list, formulas))
+    for tokens in written:
         for position in (k for k, token in enumerate(tokens) if token.text == r"\nabla"):
             try:
                 functions.add(NameReader(tokens, Lexicon()).read(position + 1)[0].stem)
@@ -200,4 +202,5 @@ def lexicon_of(statements: Iterable[Stated], formulas: Iterable[Iterable[Token]]
         frozenset(subject.stem for given in givens if given.kind == "projection" for subject in given.subjects),
         frozenset(letter_of(stem) for stem, shape in declared if shape != SCALAR and shape[1] == "1"),
         frozenset(letter_of(subject.stem) for subject in timed if not {"i", "j"} & {*dict(subject.slots[-1])}),
+        has_plain_e(written) or any(Symbol("E") in given.subjects for given in givens),
     )

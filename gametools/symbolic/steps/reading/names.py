@@ -24,6 +24,8 @@ class Lexicon:
     """Letters of vectors, which have no powers: x^t is then an iterate."""
     iterates: frozenset[str] = frozenset()
     """Letters declared with such a superscript, for which x^T is no transpose."""
+    e_is_number: bool = False
+    """Whether a plain E is a number, such as that of local epochs, and so no expectation."""
 
 
 def is_letter(text: str) -> bool:

@@ -1,12 +1,12 @@
 """Recursive descent over one side of a relation. What has two readings is refused, with both."""
 
-import re
 from fractions import Fraction
 from typing import NoReturn
 
 from gametools.symbolic.steps.reading.cursor import Cursor
 from gametools.symbolic.steps.reading.layout import MAX_DEPTH
 from gametools.symbolic.steps.reading.limits import read_limits
+from gametools.symbolic.steps.reading.lookalikes import looks_like_function, require_no_unmarked_operator
 from gametools.symbolic.steps.reading.names import DECORATIONS, TRANSPOSES, Lexicon, NameReader, is_letter, read_slot
 from gametools.symbolic.steps.reading.printing import latex, symbol_text
 from gametools.symbolic.steps.reading.tokens import CLOSERS, Token, Unreadable, spelling
@@ -22,7 +22,6 @@ _OPERATORS = {
     **{rf"\operatorname{{{word}}}": op for word, op in [("E", "expect"), ("Var", "variance"), ("Cov", "covariance")]},
     **{form.format(op): op for op in ("exp", "log", "max", "min") for form in ("\\{}", r"\operatorname{{{}}}")},
 }
-_UNMARKED = re.compile(r"(?:Var|var|Cov|cov|exp|log|ln|max|min|sqrt|abs|sin|cos|tanh?|sign|sum|E)(?=[(\[])")
 _BLACKBOARD = {"E": "expect", "V": "variance"}
 
 
@@ -175,6 +174,8 @@ class _Parser(Cursor):
         digits = ""
         while self.peek().isascii() and (self.peek().isdigit() or (self.peek() == "." and "." not in digits)):
             digits += self.take()
+        if (self.peek(), self.peek(1)) == ("e", "-") and self.peek(2).isdigit():
+            raise Unreadable(rf"it is ambiguous: {digits}e-… may be a power of ten. Write 10^{{-3}}, or \cdot before e")
         if len(digits) > 100:
             raise Unreadable("a number has over 100 digits")
         return number(Fraction(digits))
@@ -189,7 +190,7 @@ class _Parser(Cursor):
         return tuple(nodes)
 
     def name_or_call(self, op: str = "call") -> Node:
-        self.require_no_unmarked_operator()
+        require_no_unmarked_operator(self.tokens[self.position : self.position + 5], self.lexicon)
         reader = NameReader(self.tokens, self.lexicon)
         symbol, self.position = reader.read(self.position)
         node, opener = Node("name", value=symbol), self.peek_through_braces()
@@ -201,22 +202,11 @@ class _Parser(Cursor):
             return Node(op, self.enclosed(_BRACKETS[self.take()], 1), symbol)
         if symbol.stem in ("O", r"\mathcal{O}", r"\tilde{O}", r"\tilde{\mathcal{O}}", "o") and opener == "(":
             raise Unreadable("O(…) hides a constant. Write the bound out")
-        if opener in _BRACKETS and re.match(r"\\mathrm\{[a-zA-Z]{2}", symbol.stem) and not reader.powers:
+        if opener in _BRACKETS and not reader.powers and looks_like_function(symbol, self.lexicon):
             raise Unreadable(rf"{symbol_text(symbol)} is not a declared function. For a product, write \cdot after it")
         for exponent in reader.powers:
             node = self.raised(node, exponent)
         return node
-
-    def require_no_unmarked_operator(self) -> None:
-        """As a product, log(x) or E[X] would be linear. An E that also stands alone, as in E(E − 1), is a number."""
-        word = _UNMARKED.match(spelling(self.tokens[self.position : self.position + 5]))
-        if word and word[0] not in self.lexicon.functions:
-            is_number = word[0] == "E" and self.peek(1) == "(" and re.search(r"E(?![(\[}])", spelling(self.tokens))
-            if not is_number:
-                marked = r"\mathbb{E}" if word[0] == "E" else rf"\operatorname{{{word[0]}}}"
-                raise Unreadable(
-                    rf"it is ambiguous: {word[0]} reads as an operator or as a product. Write {marked}, or use \cdot"
-                )
 
     def operator(self) -> str:
         """Take the operator that comes next, if one does."""

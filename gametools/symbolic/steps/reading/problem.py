@@ -155,6 +155,8 @@ def pose(step: Node, givens: list[Given], nearby: list[Node]) -> list[Problem]:
     apart = tuple(pair for given in givens for term in given.terms if (pair := differing(term)))
     givens = [indices.given(given) for given in givens if not any(map(differing, given.terms))]
     step = indices.resolved(step)
+    for given in (given for given in givens if given.kind == "member"):  # the next line drops some
+        require_whole_ranges(given, indices.ranges)
     givens = list(dict.fromkeys(each for given in givens for each in _spelled_out(given, givens)))
     has_exponential = any(
         node.op in ("exp", "log") or (node.op == "power" and node.args[0] == named("e")) for node in step.walk()
@@ -207,6 +209,7 @@ def _spelled_out(given: Given, givens: list[Given]) -> list[Given]:
 
 def _groups(step: Node, givens: list[Given], indices: Indices) -> list[tuple[Node | None, list[Given]]]:
     """Split the givens into groups that share no name. The step's comes first."""
+    clients = indices.ranges.keys() & CLIENT_LETTERS
 
     def keys(given: Given) -> set[str]:
         found = {symbol.stem for symbol in given.symbols()}
@@ -215,7 +218,7 @@ def _groups(step: Node, givens: list[Given], indices: Indices) -> list[tuple[Nod
         letters = given.free_letters() | {n.value for term in given.terms for n in term.walk() if n.op == "sum"}
         limits = {name for letter in letters for ends in indices.ranges.get(letter, ()) for e in ends for name, _ in e}
         sizes = {size for term in given.terms for node in term.walk() for size in node.shape}
-        return (found | limits | ((letters | sizes) & indices.stems)) - {"", *CLIENT_LETTERS} | (found & letters)
+        return (found | limits | ((letters | sizes) & indices.stems)) - {"", *clients} | (found & letters)
 
     keyed = [(given, keys(given)) for given in givens]
     groups: list[tuple[Node | None, list[Given]]] = []

@@ -8,6 +8,7 @@ from gametools.symbolic.steps.reading.tokens import Unreadable
 _QUANTIFIER = re.compile(r"(?:\bfor (?:all|each|every|any)\b|\\forall|\bfor\b)(.*)$")
 _GAP = re.compile(r"(?:,|\\q?quad|\\[ ,;]|\s)*$")
 _INDICES = re.compile(r"\s*([ijkt](?:\s*,\s*[ijkt])*)\s*(?:\\in\s*\[(\w)\])?\s*")
+_LISTED = re.compile(r"(?<!^[ijkt])(?:,|\\q?quad)(\s*[ijkt](?:\s*,\s*[ijkt])*\s*\\in\s*\[\w\])$")
 _APART = r"\s*([ijk])\s*(?:\\neq?|≠|\\not\s*=)\s*([ijk])\s*"
 _ALWAYS = re.compile(r"[ ,]+(?:almost surely|a\.s\.?|always)(?=$|[ ,])")
 _WORDS = (
@@ -27,7 +28,7 @@ class Qualified(NamedTuple):
 def qualified(clause: str) -> Qualified:
     """``clause`` without its quantifier, and what that says."""
     clause = _ALWAYS.sub("", clause)
-    if quantifier := _QUANTIFIER.search(clause):
+    if quantifier := _QUANTIFIER.search(clause) or _LISTED.search(clause):
         rest = _GAP.sub("", clause[: quantifier.start()])
         if pair := re.fullmatch(_APART, quantifier[1]):
             return Qualified(rest, (pair.groups(),))

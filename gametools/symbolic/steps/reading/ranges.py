@@ -17,7 +17,15 @@ def require_whole_ranges(given: Given, ranges: Mapping[str, tuple[Range, ...]]) 
             spare = _gap(Node(r"\le", (slot_node(last), named(count))))
             if not starts_within or spare.keys() - {""} or spare.get("", 0) < 0:
                 raise Unreadable(f"{given.source} is for {letter} in [{count}], but {letter} has other values here")
-    gap = _gap(given.terms[0]) if given.kind == "relation" else {}
+    if given.kind == "member" and given.subjects[0].stem in ranges:
+        raise _restricts(given, given.subjects[0].stem)
+    if given.kind != "relation":
+        return
+    gap, sides = _gap(given.terms[0]), given.terms[0].args
+    for letter in ranges:
+        others = [side for side in sides if side != named(letter)]
+        if len(others) == 1 and not gap and not others[0].free_letters() & ranges.keys():  # as in t ≥ T/2
+            raise _restricts(given, letter)
     letters = sorted(gap.keys() & ranges.keys())
     for sign in _SIGNS.get(given.terms[0].op, ()) if letters else ():
         tightest = {name: count for name, count in gap.items() if name not in letters}
@@ -25,7 +33,11 @@ def require_whole_ranges(given: Given, ranges: Mapping[str, tuple[Range, ...]]) 
             for name, count in ranges[letter][0][sign * gap[letter] < 0]:
                 tightest[name] = tightest.get(name, 0) + gap[letter] * count
         if any(name for name, _ in slot_of(tightest)):  # it would bound a sum's limit, and not the index
-            raise Unreadable(f"{given.source} restricts the index {letters[0]}, but givens hold for all its values")
+            raise _restricts(given, letters[0])
+
+
+def _restricts(given: Given, letter: str) -> Unreadable:
+    return Unreadable(f"{given.source} restricts the index {letter}, but givens hold for all its values")
 
 
 def _gap(relation: Node) -> dict[str, int]:

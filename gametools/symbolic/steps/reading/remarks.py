@@ -34,9 +34,10 @@ def without_remarks(row: list[Token]) -> tuple[list[Token], list[Token]]:
             after = next((token.text for token in row[end : end + 9] if token.text not in SPACE), "")
             is_aside = spelling(words)[:1] in ("(", "[", "")
             is_joined = after in SIGNS | BINARY | {"_", "^"} or (bool(last) and not is_whole)
+            is_term = bool(words) and not is_whole and after in BINARY  # as (I) is in a = (I) + b
             if spelling(words) == "and" and outermost(row[end:], SIGNS):
                 formula.append(Token(",", row[position].line))
-            elif not is_aside and (is_joined if before not in SPACE else not last and after in SIGNS):
+            elif is_term or (not is_aside and (is_joined if before not in SPACE else not last and after in SIGNS)):
                 formula += row[position:end]
             elif is_whole and not (is_aside and after in SIGNS | BINARY):
                 return formula, row[position:]
