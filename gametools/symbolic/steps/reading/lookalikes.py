@@ -7,10 +7,9 @@ from gametools.symbolic.steps.reading.names import Lexicon, letter_of
 from gametools.symbolic.steps.reading.tokens import Token, Unreadable, spelling
 from gametools.symbolic.steps.reading.tree import Symbol
 
+_WORDS = "Var|var|Cov|cov|exp|log|ln|max|min|sqrt|abs|sin|cos|tanh?|sign|sum"
 _OPERAND = r"[(\[]|\\\||\\lVert|\\langle"
-_UNMARKED = re.compile(
-    rf"(?:Var|var|Cov|cov|exp|log|ln|max|min|sqrt|abs|sin|cos|tanh?|sign|sum)(?=[(\[])|E(?={_OPERAND})"
-)
+_UNMARKED = re.compile(rf"(?:{_WORDS})(?=[(\[])|E(?={_OPERAND})")
 _PLAIN_E = re.compile(rf"(?<!\\mathbb )E(?!{_OPERAND}|[_}}a-z])")
 
 
@@ -24,9 +23,7 @@ def require_no_unmarked_operator(tokens: list[Token], lexicon: Lexicon) -> None:
     word = _UNMARKED.match(spelling(tokens))
     if word and word[0] not in lexicon.functions and not (word[0] == "E" and lexicon.e_is_number):
         marked = r"\mathbb{E}" if word[0] == "E" else rf"\operatorname{{{word[0]}}}"
-        raise Unreadable(
-            rf"it is ambiguous: {word[0]} reads as an operator or as a product. Write {marked}, or use \cdot"
-        )
+        raise Unreadable(rf"it is ambiguous: {word[0]} is an operator or a product. Write {marked}, or use \cdot")
 
 
 def looks_like_function(name: Symbol, lexicon: Lexicon) -> bool:

@@ -30,8 +30,8 @@ def require_whole_ranges(given: Given, ranges: Mapping[str, tuple[Range, ...]]) 
     for sign in _SIGNS.get(given.terms[0].op, ()) if letters else ():
         tightest = {name: count for name, count in gap.items() if name not in letters}
         for letter in letters:
-            for name, count in ranges[letter][0][sign * gap[letter] < 0]:
-                tightest[name] = tightest.get(name, 0) + gap[letter] * count
+            for name, times in ranges[letter][0][sign * gap[letter] < 0]:
+                tightest[name] = tightest.get(name, 0) + gap[letter] * times
         if any(name for name, _ in slot_of(tightest)):  # it would bound a sum's limit, and not the index
             raise _restricts(given, letters[0])
 
