@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gametools.base.progress import on_progress
 from gametools.symbolic.prove import prove
 from gametools.symbolic.steps.check import check_steps
 
@@ -56,7 +57,8 @@ def shown(text: str, claim: Any, assume: Iterable[Any] = ()) -> Evidence:
 
 def derived(text: str, chain: str, given: Iterable[str]) -> Evidence:
     """Put a ``chain`` of relations in LaTeX, about vectors and expectations, to the checker of steps."""
-    result = check_steps(chain, given, timeout=20)
+    with on_progress(None):  # the audit counts claims
+        result = check_steps(chain, given, timeout=20)
     if result.verdict == "proved":
         return Evidence(f"Proved: {text}.", "proved")
     # A line that fails leaves the chain's ends undecided.
