@@ -10,6 +10,7 @@ Run ``python -m analysis.steps_mutation [MUTANTS [SEED]]``.
 
 import ast
 import copy
+import ctypes
 import re
 import signal
 import statistics
@@ -158,7 +159,7 @@ def within(seconds):
     signal.signal(signal.SIGPROF, stop)
     signal.setitimer(signal.ITIMER_PROF, seconds, 0.05)  # again, if a destructor swallows the first
     try:
-        with suppress(TimeoutError):
+        with suppress(TimeoutError, ctypes.ArgumentError):
             yield
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)

@@ -56,7 +56,8 @@ def _branch(bracket: Bracket) -> None:
 
 
 def _split(bracket: Bracket) -> None:
-    budget = work.BUDGET_TO_DECIDE / 10 if bracket.is_undecided else work.BUDGET_TO_NARROW / 4
+    can_decide = bracket.is_undecided and bracket.problem.game.epsilon > 0  # no split bound is exactly 0
+    budget = work.BUDGET_TO_DECIDE / 10 if can_decide else work.BUDGET_TO_NARROW / 4
     split_intervals(bracket, int(min(4 * work.MOST_LEAVES, budget / 2 / work.of_intervals(bracket.problem))))
 
 

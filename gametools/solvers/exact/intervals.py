@@ -18,6 +18,9 @@ from gametools.solvers.exact.open_loop import SWEEPS, certify_rows
 from gametools.solvers.exact.priced import least_along
 from gametools.solvers.exact.semidefinite import Proposal, propose_prices
 
+_FIRST_REVIEW, _PROGRESS = 6, 0.8
+"""Each doubling of the parts must leave less than this share of the gap."""
+
 
 def split_intervals(bracket: Bracket, most_leaves: int) -> None:
     """Always split the part with the highest bound, where its relaxed strategy is least like a fixed scaling."""
@@ -39,7 +42,13 @@ def split_intervals(bracket: Bracket, most_leaves: int) -> None:
         heapq.heappush(waiting, (-bound.value, next(order), limits, play.scalings, cut))
 
     enter(problem.limits, bracket.scalings[:, None])
+    review, last_gap = _FIRST_REVIEW, math.inf
     while len(waiting) < most_leaves and -waiting[0][0] > bracket.target and waiting[0][-1] is not None:
+        if len(waiting) >= review:
+            gap = -waiting[0][0] - bracket.target
+            if not gap < _PROGRESS * last_gap:
+                break
+            review, last_gap = 2 * review, gap
         *_, limits, scalings, cut = heapq.heappop(waiting)
         assert cut is not None
         for side in cover.split(limits, *cut):
