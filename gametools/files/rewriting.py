@@ -10,9 +10,9 @@ from gametools.base.errors import InputError
 from gametools.base.result import to_plain
 from gametools.files.examples import find_scenario
 from gametools.files.plugins import names_a_plugin
-from gametools.files.scenario import MAX_SCENARIO_BYTES, PLUGIN_KEYS
+from gametools.files.scenario import MAX_SCENARIO_BYTES
 from gametools.game.fields import describe
-from gametools.game.scenario import Scenario, with_changes
+from gametools.game.scenario import PLUGIN_KEYS, Scenario, with_changes
 from gametools.solvers.check.proof_file import BUNDLED_FOLDER
 
 _MARK = "# [payment] was chosen by `gametools repair`. Any other comment is older than it."

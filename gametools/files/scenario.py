@@ -13,10 +13,9 @@ from gametools.files.examples import find_scenario
 from gametools.files.plugins import load_plugin, names_a_plugin
 from gametools.game.client_settings import ClientSettings, DataSource
 from gametools.game.fields import brief
-from gametools.game.scenario import Scenario, with_changes
+from gametools.game.scenario import PLUGIN_KEYS, Scenario, with_changes
 
 MAX_SCENARIO_BYTES = 50_000_000
-PLUGIN_KEYS = (("clients", "model"), ("protocol", "aggregator"), ("payment", "rule"))
 READING_KEYS = ("target", "client_column", "decimal", "ignore", "columns", "encoding", "missing")
 _TOML_MENDS = {
     "“”‘’": "use straight quotes in place of its curly quotes",

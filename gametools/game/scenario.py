@@ -18,6 +18,7 @@ SCENARIO_FORMAT = 1
 SECTIONS: dict[str, type[Section]] = {
     kind.section: kind for kind in (ClientSettings, Protocol, Payment, Prior, Deviation, Simulation)
 }
+PLUGIN_KEYS = (("clients", "model"), ("protocol", "aggregator"), ("payment", "rule"))
 _TOP_LEVEL_KEYS = ("format", "epsilon", *SECTIONS)
 
 SectionType = TypeVar("SectionType", bound=Section)

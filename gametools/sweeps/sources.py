@@ -12,9 +12,9 @@ import numpy as np
 
 from gametools.base.errors import InputError, suggest
 from gametools.files.plugins import load_plugin, names_a_plugin
-from gametools.files.scenario import PLUGIN_KEYS, READING_KEYS, names_tables, with_table
+from gametools.files.scenario import READING_KEYS, names_tables, with_table
 from gametools.game.fields import brief
-from gametools.game.scenario import SECTIONS, Scenario, with_changes
+from gametools.game.scenario import PLUGIN_KEYS, SECTIONS, Scenario, with_changes
 from gametools.sweeps.fingerprint import fingerprint, settings_of
 from gametools.sweeps.grid import PointError, Resolve, require_rows
 from gametools.sweeps.point import cause_of

@@ -9,7 +9,7 @@ from typing import Any
 from gametools.base.disk import write_atomically
 from gametools.base.errors import InputError
 from gametools.base.result import to_plain
-from gametools.game.scenario import Scenario
+from gametools.game.scenario import PLUGIN_KEYS, Scenario
 from gametools.solvers.check.result import CheckResult
 
 BUNDLED_PREFIX = "bundled:"
@@ -24,7 +24,7 @@ def table_names(scenario: Scenario) -> list[str]:
 def require_nameable(scenario: Scenario, path: str | os.PathLike[str]) -> None:
     """Before the work is done."""
     tables = scenario.to_dict()
-    for section, key in ("clients", "data"), ("clients", "model"), ("protocol", "aggregator"), ("payment", "rule"):
+    for section, key in ("clients", "data"), *PLUGIN_KEYS:
         if str(tables.get(section, {}).get(key)).startswith("<"):
             raise InputError(f"A proof names {section}.{key} by its file, but this is a Python object. Save it to one.")
     if Path(path).suffix.lower() in (".toml", ".csv", ".xlsx", ".py") or Path(path).is_dir():
@@ -61,5 +61,10 @@ def save_proof(result: CheckResult, path: str | os.PathLike[str]) -> None:
         for entry, response in zip(content[key], responses, strict=True):
             entry["multipliers"] = response.proved and to_plain(response.proved.proof)
     folder = Path(path).resolve().parent
+    for section, key in PLUGIN_KEYS:
+        file, _, name = str(content["scenario"].get(section, {}).get(key)).rpartition(":")
+        if file.endswith(".py"):
+            plugin = ((result.source.folder or Path()) / file).resolve()
+            content["scenario"][section][key] = f"{Path(os.path.relpath(plugin, folder)).as_posix()}:{name}"
     content["tables"] = [_table(name, result.source, folder) for name in table_names(result.source)]
     write_atomically(Path(path), json.dumps(content, allow_nan=False) + "\n")
