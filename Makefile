@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test torch lowest lint figures bench
+.PHONY: demo test torch lowest lint figures bench mutants
 .PRECIOUS: $(VENV)/with-%
 
 # Exit codes 1, 3 and 4 are verdicts, not errors.
@@ -33,6 +33,10 @@ lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# FILES names some of gametools/proofs/, as in FILES="riccati convex/reach".
+mutants: $(VENV)/with-mutants
+	set -f; $(BIN)/python -m analysis.mutants $(FILES)
 
 figures: $(VENV)/installed
 	$(BIN)/gametools figures --out figures

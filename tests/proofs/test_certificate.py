@@ -14,6 +14,7 @@ from tests.proofs.forger import bound_of, lowest_certificate
 from tests.searches import best_scalings, exact_gain
 from tests.solvers.exact.reference import quadratic, random_game
 
+pytestmark = pytest.mark.slow
 EITHER = pytest.mark.parametrize("directional", [False, True], ids=["plain", "directional"])
 
 

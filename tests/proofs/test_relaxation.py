@@ -1,5 +1,8 @@
 """The Riccati recursion's bounds, with and without multipliers."""
 
+import dataclasses
+import itertools
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -7,7 +10,7 @@ from scipy.optimize import minimize
 import gametools as gt
 from gametools.engines.exact.algebra import is_definite
 from gametools.proofs.problem import Problem
-from gametools.proofs.relaxation import FreeMessages, PricedScalings
+from gametools.proofs.relaxation import FreeMessages, PricedScalings, _idle
 from gametools.proofs.verifier import attempt
 from tests.games import ACTION_SETS, base_game, mixed_game
 from tests.proofs.forger import bound_of
@@ -27,6 +30,7 @@ def lowest_priced(problem, reference, *, matrices, tries=50):
     return lowest
 
 
+@pytest.mark.slow
 def test_no_multipliers_around_any_reference_get_below_the_best_gain():
     finite = []
     for seed in range(24):
@@ -42,6 +46,7 @@ def test_no_multipliers_around_any_reference_get_below_the_best_gain():
 
 @pytest.mark.parametrize("scalings", ACTION_SETS, ids=str)
 @pytest.mark.parametrize("optima", [[1, -3], [1, 9], [1, 1.5]], ids=str)
+@pytest.mark.slow
 def test_one_scalar_constraint_is_priced_exactly(scalings, optima):
     """The S-lemma leaves no gap, so an error in any term shows."""
     scenario = quadratic(optima, constant=0.03, scalings=scalings)
@@ -56,6 +61,7 @@ def test_one_scalar_constraint_is_priced_exactly(scalings, optima):
     assert best - 1e-12 <= least <= best + 1e-4
 
 
+@pytest.mark.slow
 def test_a_bound_on_adaptive_scalings_covers_a_policy_that_sees_its_sample():
     """With noise of ±1 and one round, the policy is one scaling for each sign."""
     scenario = quadratic([0.5, -3], noise_std=1, constant=0.01, schedule="adaptive", scalings=[1, 3])
@@ -79,6 +85,13 @@ def test_a_message_that_is_never_sent_earns_nothing_from_its_price():
         for price in (0.3, 3, 30)
     ]
     assert 1 < best <= min(bound for bound in bounds if bound is not None)
+
+
+def test_a_message_is_idle_only_if_it_neither_moves_the_state_nor_is_charged():
+    form = Problem(base_game().game, (0,)).baseline.form
+    for moves, is_charged in itertools.product([0, 1], repeat=2):
+        changed = dataclasses.replace(form, dynamics=moves * form.dynamics, charges=is_charged * form.charges)
+        assert np.all(_idle(changed) == (not moves and not is_charged))
 
 
 ONES, SQUARES = np.ones(2), np.ones((2, 1, 1))
@@ -117,6 +130,7 @@ def test_a_coalition_takes_no_matrices_since_its_members_scale_apart():
     assert bound_of(PricedScalings(ONES, ONES, matrices, matrices), scenario, (0, 1)) is None
 
 
+@pytest.mark.slow
 def test_the_bound_on_a_bias_is_the_best_bias():
     finite = 0
     for seed in range(40):
@@ -140,6 +154,7 @@ def test_a_bound_on_a_bias_is_not_taken_around_a_lie():
 @pytest.mark.parametrize("messages", ["biased", "any"])
 @pytest.mark.parametrize("constant", [1e-9, 0.25, 1e12])
 @pytest.mark.parametrize("start", [1, 1e7])
+@pytest.mark.slow
 def test_floats_stay_above_fractions(messages, constant, start):
     for changes in {}, {"protocol.participation": 2, "protocol.momentum": 0.3}:
         keys = {"deviation.messages": messages, "payment.constant": constant, "protocol.start": start}

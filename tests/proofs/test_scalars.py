@@ -3,16 +3,20 @@
 import itertools
 import math
 from fractions import Fraction
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 from numpy.polynomial import chebyshev
 
-from gametools.engines.exact.arithmetic import FLOATS
+from gametools.engines.exact.arithmetic import FLOATS, FRACTIONS
 from gametools.game.actions import NAMED_ACTION_SETS, ActionSet
 from gametools.proofs.limits import Limits
 from gametools.proofs.one_round import best_gain_in_one_round
-from gametools.proofs.polynomial import Polynomial, greatest_value, pieces
+from gametools.proofs.polynomial import _OVERSAMPLING, Polynomial, beyond, bound_on_piece, greatest_value, pieces
+from gametools.proofs.problem import Problem
+from gametools.proofs.refusal import Refusal
 from gametools.proofs.relaxation import PricedScalings
 from tests.games import base_game, mixed_game
 from tests.proofs.forger import bound_of
@@ -21,6 +25,7 @@ from tests.solvers.exact.reference import quadratic
 
 SETS = [*NAMED_ACTION_SETS.values(), ActionSet(1, 3), ActionSet(-2, 2.5), ActionSet(high=2), ActionSet(1, 1)]
 GRID = np.arange(-40, 41) / 8
+TAIL = PricedScalings(np.ones(2), np.zeros(2))
 
 
 def allowed(limits, round_index=0):
@@ -46,6 +51,7 @@ def test_two_sides_cover_everything_and_leave_other_rounds_alone(actions):
         below, above = (limits.narrowed(1, second, above=each) for each in (False, True))
         assert np.array_equal(allowed(below, 1), allowed(limits, 1) & (second >= GRID))
         assert np.array_equal(allowed(above, 1), allowed(limits, 1) & (second <= GRID))
+        assert limits.gap[1] == 0 or limits.low[1] <= -1 < 1 <= limits.high[1]
         assert np.array_equal(allowed(below) & allowed(above), actions.contains(GRID))
 
 
@@ -119,3 +125,53 @@ def test_the_polynomial_bound_covers_one_constant_scaling():
     assert bound_of(proof, scenario, (0, 1)) is None
     for key, value in ("schedule", "per-round"), ("schedule", "adaptive"), ("messages", "biased"), ("max_noise", 1):
         assert bound_of(proof, scenario.replace({f"deviation.{key}": value})) is None
+
+
+@pytest.mark.parametrize(
+    ("proof", "numbers", "reason"),
+    [
+        (Polynomial(np.ones(1), 2.0, TAIL), FRACTIONS, "only in floats"),
+        (Polynomial(np.ones(1), 0.99, TAIL), FLOATS, "starts nowhere"),
+        (Polynomial(np.ones(1), math.inf, TAIL), FLOATS, "starts nowhere"),
+        (Polynomial(np.ones(1), None, TAIL), FLOATS, "leaves large scalings out"),
+        (Polynomial(np.ones((1, 1)), 2.0, TAIL), FLOATS, "leaves large scalings out"),
+    ],
+)
+def test_the_polynomial_bound_names_what_it_lacks(proof, numbers, reason):
+    game = base_game({"deviation.schedule": "constant", "payment.constant": 1}).game
+    with pytest.raises(Refusal, match=reason):
+        proof.bound(Problem(game, (0,), numbers=numbers))
+
+
+def test_a_tail_is_every_scaling_beyond_the_reach():
+    assert np.array_equal(allowed(beyond(2.5, 1)), np.abs(GRID) >= 2.5)
+
+
+@pytest.mark.parametrize("count", [3, 6])
+def test_a_polynomials_margin_is_the_most_that_it_can_rise_between_fine_points(count):
+    """In the angle of x = cos θ, that is the second derivative times an eighth of the squared spacing."""
+    angles, spacing = np.linspace(0, np.pi, _OVERSAMPLING * count + 1, retstep=True)
+    for coefficients in np.random.default_rng(0).normal(size=(8, count)):
+        rise = np.arange(count) ** 2 @ np.abs(coefficients) * spacing**2 / 8
+        samples = chebyshev.chebval(chebyshev.chebpts1(count), coefficients)
+        top = chebyshev.chebval(np.cos(angles), coefficients).max()
+        assert greatest_value(samples, 0 * samples, 0) == pytest.approx(top + rise, abs=1e-12)
+
+
+@pytest.mark.parametrize("base", [(1, 1), (1, 2)], ids=str)
+@pytest.mark.parametrize("piece", [(1, 4), (-3, 1), (-2, 5), (1.5, 3), (0.5, 1.5)], ids=str)
+def test_a_piece_is_bounded_for_any_gain_of_degree_twice_the_rounds(piece, base):
+    """Each gain is positive only between two close roots, and vanishes at a constant base."""
+    rng, points = np.random.default_rng(0), np.linspace(*piece, 2001)
+    baseline = SimpleNamespace(form=SimpleNamespace(rounds=2, base=np.reshape(base, (2, 1, 1))))
+    for first, width, centre in rng.uniform([piece[0] - 1, -0.2, -3], [piece[1] + 1, 0.2, 5], (25, 3)):
+        ends = (1, 1 + width) if base == (1, 1) else (first, first + width)
+        gain = -np.polynomial.Polynomial.fromroots([*ends, centre, centre + width]) * 10
+        with mock.patch(f"{bound_on_piece.__module__}.constant_gains", lambda _, a, gain=gain: (gain(a), 0 * a)):
+            bound, values = bound_on_piece(baseline, *piece), gain(points)
+        assert values.max() - 1e-9 <= bound <= max(values.max(), 0) + 1e-3 * np.abs(values).max()
+
+
+def test_a_gain_that_only_falls_from_the_base_is_bounded_by_exactly_zero():
+    baseline = Problem(base_game({"payment.constant": 1}).game, (0,)).baseline
+    assert bound_on_piece(baseline, 1, 1.5) == 0

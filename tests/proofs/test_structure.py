@@ -1,13 +1,17 @@
 """The proofs that rest on a game's structure cover just the games that have it."""
 
+import functools
+
 import numpy as np
 import pytest
 
 import gametools as gt
+from gametools.engines.exact.arithmetic import FRACTIONS
 from gametools.proofs.floor import Floor
 from gametools.proofs.identities import NoInfluence, ScoreIdentity
+from gametools.proofs.problem import Problem
 from gametools.proofs.relaxation import FreeMessages
-from gametools.proofs.verifier import ConvexBound
+from gametools.proofs.verifier import ConvexBound, attempt
 from tests.games import BATCH_ROWS, RAW_RIDGE, base_game, mixed_game
 from tests.proofs.forger import bound_of
 from tests.reference import Reference
@@ -111,6 +115,7 @@ def unpaid(seed, messages, members):
 
 
 @pytest.mark.parametrize("messages", ["biased", "any"])
+@pytest.mark.slow
 def test_no_floor_lies_above_what_a_lie_reaches(messages):
     tight = 0
     for seed in range(24):
@@ -125,6 +130,58 @@ def test_no_floor_lies_above_what_a_lie_reaches(messages):
         assert min(bounds, default=np.inf) >= best - 1e-7, seed
         tight += min(bounds, default=np.inf) < best * 1.0001
     assert tight >= 10
+
+
+@functools.cache
+def unpaid_until_the_tail(tail, messages, other):
+    """A game in one dimension, where the model can be put anywhere, and its exact gain."""
+    changes = {"payment.constant": [0, 0, tail / 64], "protocol.rounds": 3, "deviation.messages": messages}
+    scenario = base_game(changes | {"protocol.step_size": [0.5, 0.25, 0.375], "clients.noise_std": [1, 2, 0.5]})
+    scenario = scenario.replace(dict([other])) if other else scenario
+    return scenario, bound_of(FreeMessages(in_fractions=True), scenario)
+
+
+@pytest.mark.parametrize(
+    ("tail", "messages", "other"),
+    [(0, "any", None), (1, "any", None), (0, "biased", None), (0, "any", ("prior.optima_std", 0.5))],
+    ids=str,
+)
+def test_a_floor_that_can_be_reached_is_the_exact_gain(tail, messages, other):
+    scenario, gain = unpaid_until_the_tail(tail, messages, other)
+    assert bound_of(Floor(tail), scenario) == pytest.approx(gain, rel=1e-7)
+
+
+def test_a_tail_needs_a_round_before_it_a_lie_that_reacts_and_a_top():
+    scenario = base_game({"payment.constant": [0, 0.02], "deviation.messages": "any"})
+    assert bound_of(Floor(1), scenario) is not None
+    for tail, changes in (2, {}), (1, {"deviation.messages": "biased"}), (1, {"payment.constant": [0, 9]}):
+        assert bound_of(Floor(tail), scenario.replace(changes)) is None
+
+
+def test_a_bias_that_changes_the_noise_gets_the_floor_of_any_message():
+    scenario = base_game({"payment.constant": 0, "protocol.participation": 2})
+    biased, free = (bound_of(Floor(), scenario.replace({"deviation.messages": each})) for each in ("biased", "any"))
+    assert biased == free > 0
+
+
+@pytest.mark.parametrize(
+    ("changes", "weights"),
+    [
+        ({}, [1, 0, 0]),
+        ({"payment.rule": "audited-groves"}, [1 / 3] * 3),
+        ({"clients.reward_weights": [[0.5, 2, 0], [0, 1, 0], [3, 0, 1]]}, [0.5, 2, 0]),
+        ({"clients.reward_weights": [[1, -1e-200, 0], [0, 1, 0], [0, 0, 1]]}, None),
+        ({"clients.reward_weights": [[1, -1e-16, 0], [0, 1, 0], [0, 0, 1]]}, None),
+    ],
+    ids=str,
+)
+def test_a_flat_reward_gains_at_most_the_losses_that_count(changes, weights):
+    clients = {"clients.optima": [[2, 1], [0, -1], [3, 5]], "clients.curvature": [np.ones((2, 2)) / 2] * 3}
+    rules = {"payment.rule": "none", "payment.constant": None, "deviation.messages": "any"}
+    scenario = base_game(clients | rules | {"clients.noise_std": [1, 0, 0]} | changes)
+    (losses,) = (reference := Reference(scenario)).outcome(reference.profile())[1]
+    assert bound_of(Floor(), scenario) == (weights and pytest.approx(losses @ weights))
+    assert attempt(Floor(), Problem(scenario.game, (0,), numbers=FRACTIONS)) is None
 
 
 @pytest.mark.parametrize("rule", ["none", "audited-groves"])
@@ -170,3 +227,23 @@ def test_the_convex_bound_covers_one_client_among_truthful_ones():
     assert bound_of(ConvexBound(), scenario) is not None
     assert bound_of(ConvexBound(), scenario, (0, 1)) is None
     assert bound_of(ConvexBound(), scenario, (0,), np.array([[1, 1], [1, 2], [1, 1]])) is None
+
+
+@pytest.mark.parametrize(
+    ("proof", "changes"),
+    [
+        (NoInfluence(), ONE_POINT),
+        (ScoreIdentity(), SCORE | {"deviation.scalings": "a>=1"}),
+        (ConvexBound(), {"deviation.scalings": [1, 2], "clients.noise_std": 0, "protocol.domain": {"radius": 9}}),
+    ],
+    ids=["no-influence", "score-identity", "convex"],
+)
+def test_a_profile_must_be_the_truthful_one(proof, changes):
+    scenario = base_game(changes)
+    assert bound_of(proof, scenario, (0,), np.ones((3, 2))) == bound_of(proof, scenario) >= 0
+    assert bound_of(proof, scenario, (0,), np.full((3, 2), 2)) is None
+
+
+def test_the_score_identity_charges_its_floor_in_all_rounds_but_one():
+    scenario = base_game(SCORE | {"payment.floor": 0.2, "protocol.rounds": 3, "deviation.messages": "any"})
+    assert bound_of(ScoreIdentity(), scenario) == pytest.approx(bound_of(FreeMessages(), scenario))

@@ -12,6 +12,8 @@ from tests.games import base_game, mixed_game
 from tests.proofs.forger import bound_of
 from tests.searches import best_scalings
 
+pytestmark = pytest.mark.slow
+
 
 @np.errstate(all="ignore")
 def optimised(problem, witness, tether):

@@ -1,5 +1,7 @@
 """A gain is called unbounded only where it is."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from gametools.game.feedback import Feedback
 from gametools.proofs.unbounded import LeadingTerm, Runaway
 from tests.games import base_game, mixed_game
 from tests.proofs.forger import bound_of
+from tests.proofs.plain import scenario_of
 from tests.reference import Reference
 from tests.searches import exact_gain
 from tests.solvers.exact.reference import quadratic
@@ -73,10 +76,19 @@ def test_only_a_feedbacks_offsets_may_change():
     assert not runs_away(changes, [1, 1], feedback(1, 1))
 
 
+@pytest.mark.parametrize(("origin", "step"), [(1, 2), (-9, -8), (9, 8), (-9, 9), (0, -7), (0, 7), (9, -5)])
+def test_offsets_run_away_only_along_a_convex_line(origin, step):
+    ends, free = (feedback(1, origin), feedback(1, step)), {"deviation.messages": "any"}
+    assert runs_away(PAID_TO_SHOUT | free, *ends)
+    assert not runs_away(free, *ends)
+
+
 def test_a_gain_that_rises_must_be_exactly_linear_to_go_on():
     assert exact_gain(base_game(OPPOSED), of([1, 2])) > 0
     assert runs_away(OPPOSED, [1, 1], [1, 2])
     assert not runs_away(OPPOSED, [1, 2], [1, 1])
+    assert not runs_away(OPPOSED, [1, 3], [1, 2])
+    assert runs_away(OPPOSED | {"clients.reward_weights": [[2, -1, 0], [0, 1, 0], [0, 0, 1]]}, [1, 1], [1, 2])
     for changes in (
         {"payment.constant": [0, 1e-30]},
         {"clients.curvature": [np.nextafter(1, 2), 2, 1]},
@@ -93,6 +105,7 @@ def test_rounding_does_not_make_a_concave_gain_convex():
         assert bound_of(Runaway(of([first, 1]), of([first, 1 + step * 1e-9])), scenario) is None
 
 
+@pytest.mark.slow
 def test_the_leading_term_has_the_sign_of_a_huge_scalings_gain():
     signs = []
     for seed in range(40):
@@ -124,3 +137,20 @@ def test_the_leading_term_needs_scalings_without_end_that_compound(changes):
     assert bound_of(LeadingTerm(), base_game(PAID_TO_SHOUT)) == np.inf
     assert bound_of(LeadingTerm(), base_game(PAID_TO_SHOUT | changes)) is None
     assert bound_of(LeadingTerm(), base_game(PAID_TO_SHOUT), (0, 1)) is None
+
+
+@functools.cache
+def around_the_turn(name, local_steps):
+    """Games whose last constant is just under and just over the one at which a huge scaling's gain changes sign."""
+
+    def paying(constant):
+        changes = {"clients.reward_weights": -np.eye(3), "payment.constant": [0.1, 0.2, constant]}
+        return scenario_of(name).replace(changes | {"protocol.local_steps": local_steps})
+
+    free, paid = (Reference(paying(constant)).gains(np.full((1, 1, 3), 1e9))[0] for constant in (0, 1))
+    return [paying(factor * free / (free - paid)) for factor in (1 - 1e-5, 1 + 1e-5)]
+
+
+@pytest.mark.parametrize("game", [("additive", 2), ("absences", 1), ("batches", 2)], ids=str)
+def test_the_leading_term_weighs_the_directions_as_the_earlier_rounds_leave_them(game):
+    assert [bound_of(LeadingTerm(), scenario) for scenario in around_the_turn(*game)] == [np.inf, None]

@@ -19,12 +19,6 @@ exact = np.vectorize(Fraction, otypes=[object])
 precise = np.vectorize(mpmath.mpf, otypes=[object])
 
 
-@pytest.fixture(autouse=True)
-def sixty_digits():
-    with mpmath.workdps(60):
-        yield
-
-
 def assert_encloses(interval, values, convert=exact):
     assert np.all(convert(interval.low) <= values)
     assert np.all(values <= convert(interval.high))
@@ -88,6 +82,7 @@ def test_margins_cover_a_sum_of_products_and_underflow():
     assert below(-1e-200 * 1e-200) < 0 < above(1e-200 * 1e-200)
 
 
+@mpmath.workdps(60)
 def test_exp_encloses_and_is_tight():
     rng = np.random.default_rng(4)
     points = np.concatenate([rng.uniform(-200, 600, 200), rng.normal(size=100), [0, -650, -1e30]])
@@ -97,6 +92,7 @@ def test_exp_encloses_and_is_tight():
     assert_encloses(Interval(np.array(0.0), np.array(1.0)).exp(), np.array([1, 2.718]), np.asarray)
 
 
+@mpmath.workdps(60)
 def test_top_eigenvalues_are_just_above_the_exact_ones():
     rng = np.random.default_rng(5)
     features, weights = rng.normal(size=(9, 3)), rng.normal(size=(12, 9)) - np.linspace(0, 3, 12)[:, None]
@@ -115,6 +111,7 @@ def test_a_wrong_eigenvalue_is_not_believed(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", [0, 5, 10, 25], ids=["free", "box", "ball", "longer-ball"])
+@mpmath.workdps(60)
 def test_the_truthful_path_encloses_the_exact_one(seed):
     game = random_game(seed)
     learners, theta = game.population.learners, precise(game.start)

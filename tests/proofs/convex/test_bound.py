@@ -48,6 +48,7 @@ def test_a_projected_quadratic_game_is_bounded_just_above_its_exact_gain():
     assert 1e-3 < exact <= convex_bound(game_of(PAIR, changes), 0) < 1.3 * exact
 
 
+@pytest.mark.slow
 def test_the_bundled_scenario_has_a_lie_and_is_certified_at_a_larger_constant():
     game = gt.load("cancer").game
     truthful, lying = play(game, 0, np.array([np.ones(20), [*[1] * 19, 5]]))[0]
@@ -55,6 +56,7 @@ def test_the_bundled_scenario_has_a_lie_and_is_certified_at_a_larger_constant():
     assert max(convex_bound(game.with_constants(0.009), client, rigorous=True) for client in range(5)) <= game.epsilon
 
 
+@pytest.mark.slow
 def test_softmax_on_real_rows_is_certified():
     changes = {"clients.model": "softmax", "clients.data": "sklearn:iris", "protocol.rounds": 10}
     game = game_of("cancer", {**changes, "payment.constant": 0.015})

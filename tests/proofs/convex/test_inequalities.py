@@ -35,6 +35,7 @@ def test_every_round_holds_and_no_search_beats_the_bound(seed):
 
 
 @pytest.mark.parametrize("seed", range(15))
+@pytest.mark.slow
 def test_the_plain_simulator_plays_the_same_game_as_the_engines(seed):
     scenario = random_scenario(seed, most_rounds=4)
     scalings = np.linspace(1.5, 1.1, scenario.game.rounds)
