@@ -91,9 +91,7 @@ def test_a_coalition_takes_turns_only_if_its_scalings_are_fixed():
 
 def test_a_tether_needs_additive_own_noise():
     assert (
-        bound_of(
-            TETHERED, base_game(RISING | {"clients.batch_size": None}, batch=True).replace({"clients.noise_std": 1})
-        )
+        bound_of(TETHERED, base_game(RISING | {"clients.batch_size": None, "clients.noise_std": 1}, batch=True))
         is not None
     )
     assert bound_of(TETHERED, base_game(RISING | {"clients.noise_std": 1}, batch=True)) is None

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 import gametools as gt
-from gametools.engines.exact.arithmetic import FRACTIONS
 from gametools.proofs.floor import Floor
 from gametools.proofs.identities import NoInfluence, ScoreIdentity
 from gametools.proofs.problem import Problem
 from gametools.proofs.relaxation import FreeMessages
-from gametools.proofs.verifier import ConvexBound, attempt
+from gametools.proofs.verifier import ConvexBound, rigorous_bound
 from tests.games import BATCH_ROWS, RAW_RIDGE, base_game, mixed_game
 from tests.proofs.forger import bound_of
 from tests.reference import Reference
@@ -181,7 +180,7 @@ def test_a_flat_reward_gains_at_most_the_losses_that_count(changes, weights):
     scenario = base_game(clients | rules | {"clients.noise_std": [1, 0, 0]} | changes)
     (losses,) = (reference := Reference(scenario)).outcome(reference.profile())[1]
     assert bound_of(Floor(), scenario) == (weights and pytest.approx(losses @ weights))
-    assert attempt(Floor(), Problem(scenario.game, (0,), numbers=FRACTIONS)) is None
+    assert rigorous_bound(Floor(), Problem(scenario.game, (0,)), 0) is None
 
 
 @pytest.mark.parametrize("rule", ["none", "audited-groves"])

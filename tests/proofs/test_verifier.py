@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from gametools.proofs.refusal import Refusal
 from gametools.proofs.relaxation import FreeMessages
 from gametools.proofs.verifier import ConvexBound, attempt, proof_from, rigorous_bound, rigorous_gain
 from tests.games import base_game
+from tests.proofs.convex.games import LogCosh
 from tests.searches import exact_gain
 
 
@@ -44,6 +46,7 @@ def test_members_who_may_react_have_a_message_for_each_set_of_them_present(devia
     changes = {f"deviation.{key}": value for key, value in deviation.items()}
     problem = Problem(base_game(changes | {"protocol.participation": participation}).game, (0, 1))
     assert (problem.joint.form.controls, problem.joint.form.rounds) == (controls, 2)
+    assert len(problem.limits.low) == problem.baseline.form.rounds == 4
 
 
 @pytest.mark.parametrize(
@@ -72,6 +75,13 @@ def test_a_rigorous_gain_is_the_exact_one_rounded_down():
     assert exact - 1e-15 < rigorous_gain(scenario.game, 0, witness, None, wrong).gain <= exact
 
 
+def test_a_gain_that_no_precision_encloses_is_no_gain():
+    game, witness = base_game().game, gt.Strategy.of([1.1, 0.7])
+    found = Problem(game, (0,)).engine.compare(0, witness)
+    with mock.patch("gametools.proofs.verifier._precisions", return_value=[20]):
+        assert rigorous_gain(game, 0, witness, None, found).gain == -np.inf
+
+
 @pytest.mark.parametrize("expected", [0, 1e9])
 def test_a_rigorous_bound_is_the_exact_one_rounded_up_whatever_was_expected(expected):
     problem = Problem(base_game({"deviation.messages": "any"}).game, (0,))
@@ -81,9 +91,17 @@ def test_a_rigorous_bound_is_the_exact_one_rounded_up_whatever_was_expected(expe
     assert rigorous_bound(FreeMessages(), shouting, expected) is None
 
 
-def test_the_convex_bound_is_the_members_own_and_rigorous_in_balls():
+def test_the_convex_bound_is_the_members_own():
     changes = {"deviation.scalings": "a>=1", "payment.constant": 0.02, "protocol.domain": {"radius": 9}}
     game = base_game(changes | {"clients.noise_std": 0, "protocol.step_size": 0.1}).game
     problem = Problem(game, (1,), np.ones((3, 2)))
     assert attempt(ConvexBound(), problem).value == convex_bound(game, 1, 0) != convex_bound(game, 0, 0)
     assert rigorous_bound(ConvexBound(), problem, 0).value == convex_bound(game, 1, 0, rigorous=True)
+
+
+def test_the_convex_bound_of_the_users_own_model_is_not_rigorous():
+    rows = {"x": [0.5, -1, 2, 1], "target": [0.2, -1, 1.5, 0.4], "owner": [0, 0, 1, 1]}
+    clients = {"model": LogCosh(), "data": rows, "client_column": "owner", "l2": 0.1}
+    scenario = gt.Scenario(clients, {"rounds": 1, "step_size": 0.1}, {"constant": 0.05}, {"scalings": "a>=1"})
+    assert attempt(ConvexBound(), Problem(scenario.game, (0,))) is not None
+    assert rigorous_bound(ConvexBound(), Problem(scenario.game, (0,)), 0) is None
