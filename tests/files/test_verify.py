@@ -19,6 +19,8 @@ RISING, ANY, CONSTANT = (
 GAMES = {
     "certificate": lambda: base_game(RISING),
     "split": lambda: quadratic([1, 0, -1], rounds=6, noise_std=1, start=2, constant=0.01, scalings="|a|>=1"),
+    "tethered": lambda: quadratic([1, 0, -1], rounds=3, noise_std=3, start=2, constant=0.003, scalings="|a|>=1"),
+    "convex": lambda: gt.load("cancer", overrides={"payment.constant": 0.009}),
     "free-messages": lambda: base_game(ANY | {"deviation.coalition": 2, "protocol.participation": 2}),
     "priced-scalings": lambda: base_game(RISING | {"deviation.schedule": "adaptive", "epsilon": 0.5}),
     "floor": lambda: base_game({"payment.constant": 0, "deviation.messages": "biased"}),
@@ -40,7 +42,7 @@ def proof(tmp_path_factory):
     @functools.cache
     def text(name):
         path = tmp_path_factory.mktemp("proofs") / "proof.json"
-        gt.check(GAMES[name](), proof=path)
+        gt.check(GAMES[name](), 0 if name == "convex" else None, proof=path)
         return path.read_text()
 
     return lambda name: json.loads(text(name))
@@ -126,6 +128,13 @@ def test_a_constant_scalings_rigorous_proof_verifies(cli, tmp_path):
         ("certificate", "scenario.deviation.max_noise", 1),
         ("certificate", "scenario.protocol.aggregator", "median"),
         ("certificate", "scenario.prior.optima_std", 1),
+        ("split", "clients.0.upper_bound", lambda bound: bound - 1e-3),
+        ("split", "clients.0.multipliers.round", 6),
+        ("tethered", "clients.1.multipliers.tether", 1.5),
+        ("tethered", "clients.1.multipliers.weight", [1e-9] * 3),
+        ("tethered", "scenario.deviation.schedule", "adaptive"),
+        ("convex", "scenario.payment.constant", 0.002),
+        ("convex", "scenario.clients.batch_size", 8),
         ("polynomial", "scenario.deviation.schedule", "per-round"),
         ("no-influence", "scenario.deviation.scalings", [0, 1]),
         ("score-identity", "scenario.payment.public_curvature", 1),

@@ -198,7 +198,7 @@ def test_the_first_round_keeps_to_its_own_limits(witness):
         return certificate.certify(play, errors, limits, chosen, False).slack[0]
 
     for first in (0.5, 3, 0), (-3, -2, 0), (-np.inf, np.inf, 2):
-        assert slack(first, (1, 2, 0)) == slack(first, (-np.inf, np.inf, 1)) < np.inf
+        assert slack(first, first) == slack(first, (1, 2, 0)) == slack(first, (-np.inf, np.inf, 1)) < np.inf
 
 
 @pytest.mark.parametrize(

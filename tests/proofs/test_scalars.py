@@ -159,12 +159,13 @@ def test_a_polynomials_margin_is_the_most_that_it_can_rise_between_fine_points(c
 
 
 @pytest.mark.parametrize("base", [(1, 1), (1, 2)], ids=str)
-@pytest.mark.parametrize("piece", [(1, 4), (-3, 1), (-2, 5), (1.5, 3), (0.5, 1.5)], ids=str)
+@pytest.mark.parametrize("piece", [(1, 4), (0.1, 1), (-3, 1), (-2, 5), (1.5, 3), (0.5, 1.5)], ids=str)
 def test_a_piece_is_bounded_for_any_gain_of_degree_twice_the_rounds(piece, base):
     """Each gain is positive only between two close roots, and vanishes at a constant base."""
     rng, points = np.random.default_rng(0), np.linspace(*piece, 2001)
     baseline = SimpleNamespace(form=SimpleNamespace(rounds=2, base=np.reshape(base, (2, 1, 1))))
     for first, width, centre in rng.uniform([piece[0] - 1, -0.2, -3], [piece[1] + 1, 0.2, 5], (25, 3)):
+        width *= rng.choice([1, 0.01])
         ends = (1, 1 + width) if base == (1, 1) else (first, first + width)
         gain = -np.polynomial.Polynomial.fromroots([*ends, centre, centre + width]) * 10
         with mock.patch(f"{bound_on_piece.__module__}.constant_gains", lambda _, a, gain=gain: (gain(a), 0 * a)):

@@ -9,6 +9,7 @@ import gametools as gt
 from gametools.proofs.floor import Floor
 from gametools.proofs.identities import NoInfluence, ScoreIdentity
 from gametools.proofs.problem import Problem
+from gametools.proofs.refusal import Refusal
 from gametools.proofs.relaxation import FreeMessages
 from gametools.proofs.verifier import ConvexBound, rigorous_bound
 from tests.games import BATCH_ROWS, RAW_RIDGE, base_game, mixed_game
@@ -153,8 +154,10 @@ def test_a_floor_that_can_be_reached_is_the_exact_gain(tail, messages, other):
 def test_a_tail_needs_a_round_before_it_a_lie_that_reacts_and_a_top():
     scenario = base_game({"payment.constant": [0, 0.02], "deviation.messages": "any"})
     assert bound_of(Floor(1), scenario) is not None
-    for tail, changes in (2, {}), (1, {"deviation.messages": "biased"}), (1, {"payment.constant": [0, 9]}):
-        assert bound_of(Floor(tail), scenario.replace(changes)) is None
+    for changes in {"deviation.messages": "biased"}, {"payment.constant": [0, 9]}:
+        assert bound_of(Floor(1), scenario.replace(changes)) is None
+    with pytest.raises(Refusal, match="not a part of the game"):
+        Floor(2).bound(Problem(scenario.game, (0,)))
 
 
 def test_a_bias_that_changes_the_noise_gets_the_floor_of_any_message():

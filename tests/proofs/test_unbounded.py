@@ -83,6 +83,12 @@ def test_offsets_run_away_only_along_a_convex_line(origin, step):
     assert not runs_away(free, *ends)
 
 
+def test_a_line_may_change_a_scaling_or_the_offsets_but_not_both():
+    changes, origin = PAID_TO_SHOUT | {"deviation.messages": "any"}, of([1, 1], bias=[[1], [0]])
+    assert runs_away(changes, origin, of([1, 2], bias=[[1], [0]]))
+    assert not runs_away(changes, origin, of([1, 2], bias=[[0], [0]]))
+
+
 def test_a_gain_that_rises_must_be_exactly_linear_to_go_on():
     assert exact_gain(base_game(OPPOSED), of([1, 2])) > 0
     assert runs_away(OPPOSED, [1, 1], [1, 2])
