@@ -37,8 +37,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 def misspelt(word: str, choices: Iterable[str]) -> list[str]:
     """The choices that are the fewest slips of the hand from ``word``. Sharing some letters is not enough."""
     typed = "".join(_words(word[:100]))
-    digits = re.findall(r"\d+", typed)
-    same_number = (choice for choice in choices if not digits or re.findall(r"\d+", choice) in (digits, []))
+    digits = sorted(re.findall(r"\d", typed))
+    same_number = (choice for choice in choices if not digits or sorted(re.findall(r"\d", choice)) in (digits, []))
     spelt = {choice: "".join(_words(choice[:100])) for choice in same_number}
     size = len(typed.rpartition(".")[2])
     for slips in range(sum(size >= least for least in (1, 3, 7))):

@@ -69,6 +69,7 @@ def test_the_refuter_alone_refutes_no_true_step(name):
     assert Refuter(case(name)[0]).counterexample(thorough=name[-1] == "4") is None
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # its timer may fire in a destructor
 def test_no_mutant_is_wrongly_decided():
     tally, wrong, _ = steps_mutation.study(12, seed=1)
     assert wrong == []
