@@ -38,7 +38,7 @@ lint: $(VENV)/with-test $(VENV)/with-lint
 mutants: $(VENV)/with-mutants
 	set -f; $(BIN)/python -m analysis.mutants $(FILES)
 
-figures: $(VENV)/installed
+figures: $(VENV)/with-data
 	$(BIN)/gametools figures --out figures
 
 # Some machines pin OpenBLAS to an old kernel, which would slow NumPy but not JAX.
