@@ -105,9 +105,9 @@ def survives(function, code, tests):
     reader, writer = os.pipe()
     if not (child := os.fork()):
         try:
-            signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
             function.__code__ = code
             for test, arguments in tests:
+                signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
                 test(**arguments)
                 os.write(writer, b".")
         finally:
