@@ -1,13 +1,12 @@
 """What ``calibrate`` returns. Multiples are of ``shape``."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
-from gametools.base.result import NOT_IN_JSON, Result, to_plain
-from gametools.game.scenario import Scenario
+from gametools.base.result import NOT_IN_JSON
 from gametools.game.strategy import Strategy
 from gametools.solvers.check.result import CheckResult
 from gametools.solvers.check.verdict import EXIT_CODES
+from gametools.solvers.result import ScenarioResult
 from gametools.tables.summary import DataSummary
 
 
@@ -57,7 +56,7 @@ class Theorem6:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Calibrated(Result):
+class Calibrated(ScenarioResult):
     """The values of a ``Calibration``, which adds their wording."""
 
     verdict: str
@@ -93,15 +92,7 @@ class Calibrated(Result):
     data: DataSummary | None
     check: CheckResult | None = field(metadata=NOT_IN_JSON, compare=False)
     """The check at ``constants``. Its ``source`` is the calibrated scenario."""
-    source: Scenario = field(metadata=NOT_IN_JSON, compare=False)
-
-    @property
-    def scenario(self) -> dict[str, Any]:
-        return self.source.to_dict()
 
     @property
     def exit_code(self) -> int:
         return EXIT_CODES["violated" if self.verdict == "impossible" else self.verdict]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {**super().to_dict(), "scenario": to_plain(self.scenario)}

@@ -1,11 +1,10 @@
 """What ``check`` returns, and how it follows from the best responses."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from gametools.base.arrays import floats
 from gametools.base.report import Report
-from gametools.base.result import NOT_IN_JSON, Result, to_plain
 from gametools.engines.evaluation import data_notes
 from gametools.engines.interface import Engine
 from gametools.engines.select import engine_reason
@@ -14,6 +13,7 @@ from gametools.solvers.check.explanation import headline, notes_on, on_coalition
 from gametools.solvers.check.groups import count_coalitions
 from gametools.solvers.check.verdict import EXIT_CODES, judge
 from gametools.solvers.response import Findings, Group, Response, response_table
+from gametools.solvers.result import ScenarioResult
 from gametools.tables.summary import DataSummary
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _FRAME_COLUMNS = (
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class CheckResult(Result):
+class CheckResult(ScenarioResult):
     """The verdict, and a bracket on each client's best gain."""
 
     verdict: str
@@ -50,11 +50,6 @@ class CheckResult(Result):
     step_sizes: tuple[float, ...]
     constants: tuple[float, ...]
     data: DataSummary | None
-    source: Scenario = field(metadata=NOT_IN_JSON, compare=False)
-
-    @property
-    def scenario(self) -> dict[str, Any]:
-        return self.source.to_dict()
 
     @property
     def worst(self) -> Response:
@@ -64,9 +59,6 @@ class CheckResult(Result):
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {**super().to_dict(), "scenario": to_plain(self.scenario)}
 
     def report(self) -> Report:
         engine = f"Engine: {self.engine} ({self.engine_reason})."

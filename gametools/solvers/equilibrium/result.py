@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from gametools.base.report import Cell, Report, Table
-from gametools.base.result import NOT_IN_JSON, Result, to_plain
 from gametools.base.text import client_label, interval_text, number
 from gametools.engines.evaluation import data_notes
-from gametools.game.scenario import Scenario
 from gametools.game.strategy import Vectors
+from gametools.solvers.result import ScenarioResult
 from gametools.tables.summary import DataSummary
 
 EXIT_CODES = {"converged": 0, "diverged": 1, "cycling": 3, "stopped": 4}
@@ -21,7 +19,7 @@ def _is_known(cell: Cell) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Equilibrium(Result):
+class Equilibrium(ScenarioResult):
     """Where best responses led. ``scalings`` is an equilibrium only if ``status`` is ``converged``."""
 
     status: str
@@ -58,18 +56,10 @@ class Equilibrium(Result):
     """Iteration × client: the regret found when the client came to move on from that entry of ``path``."""
     notes: tuple[str, ...]
     data: DataSummary | None
-    source: Scenario = field(metadata=NOT_IN_JSON, compare=False)
-
-    @property
-    def scenario(self) -> dict[str, Any]:
-        return self.source.to_dict()
 
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.status]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {**super().to_dict(), "scenario": to_plain(self.scenario)}
 
     def report(self) -> Report:
         columns = {name: cells for name, cells in self._columns() if any(map(_is_known, cells))}

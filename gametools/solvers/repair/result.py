@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from gametools.base.result import NOT_IN_JSON, Result, to_plain
+from gametools.base.result import NOT_IN_JSON
 from gametools.game.scenario import Scenario
 from gametools.solvers.check.result import CheckResult
 from gametools.solvers.check.verdict import EXIT_CODES
+from gametools.solvers.result import ScenarioResult
 from gametools.tables.summary import DataSummary
 
 
@@ -57,7 +58,7 @@ class ProvableEpsilon:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Repaired(Result):
+class Repaired(ScenarioResult):
     """The values of a ``Repair``, which adds their wording."""
 
     verdict: str
@@ -77,7 +78,6 @@ class Repaired(Result):
     """The file that was asked for."""
     written: tuple[str, ...] = ()
     """That file, if a rule passed, and any bundled table that was copied beside it."""
-    source: Scenario = field(metadata=NOT_IN_JSON, compare=False)
 
     @property
     def recommended(self) -> Candidate:
@@ -89,12 +89,5 @@ class Repaired(Result):
         return self.source.replace({"payment": self.payment})
 
     @property
-    def scenario(self) -> dict[str, Any]:
-        return self.source.to_dict()
-
-    @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {**super().to_dict(), "scenario": to_plain(self.scenario)}
