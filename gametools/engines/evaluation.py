@@ -26,6 +26,10 @@ from gametools.game.wording import describe_strategy
 from gametools.tables.summary import DataSummary
 
 
+def engine_note(engine: str, reason: str) -> str:
+    return f"Engine: {engine} ({reason})."
+
+
 def data_notes(data: DataSummary | None) -> tuple[str, ...]:
     return () if data is None else (data.sentence(),)
 
@@ -80,7 +84,7 @@ class Evaluation(Comparison, Result):
         if not self.allowed:
             yield "The scenario's [deviation] table does not allow this strategy, so it is no witness."
         yield from data_notes(self.data)
-        yield f"Engine: {self.engine} ({self.engine_reason})."
+        yield engine_note(self.engine, self.engine_reason)
 
 
 def evaluate_strategy(

@@ -7,7 +7,7 @@ import numpy as np
 
 from gametools.base.report import Cell, Report, Table
 from gametools.base.text import client_label, number
-from gametools.engines.evaluation import data_notes
+from gametools.engines.evaluation import data_notes, engine_note
 from gametools.game.wording import describe_strategy
 from gametools.solvers.calibration.result import Calibrated, Obstacle
 
@@ -32,7 +32,7 @@ def _report_on(result: Calibrated) -> Report:
             "it is shown for its size, and was not checked."
         )
     notes += data_notes(result.data)
-    notes.append(f"Engine: {result.engine} ({result.engine_reason}).")
+    notes.append(engine_note(result.engine, result.engine_reason))
     return Report(_headline(result), tuple(_tables(result)), tuple(notes))
 
 

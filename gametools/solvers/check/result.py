@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from gametools.base.arrays import floats
 from gametools.base.report import Report
-from gametools.engines.evaluation import data_notes
+from gametools.engines.evaluation import data_notes, engine_note
 from gametools.engines.interface import Engine
 from gametools.engines.select import engine_reason
 from gametools.game.scenario import Scenario
@@ -61,7 +61,7 @@ class CheckResult(ScenarioResult):
         return EXIT_CODES[self.verdict]
 
     def report(self) -> Report:
-        engine = f"Engine: {self.engine} ({self.engine_reason})."
+        engine = engine_note(self.engine, self.engine_reason)
         shown = sorted(self.coalitions, key=lambda each: -each.gain)[:_MOST_COALITIONS_SHOWN]
         more = len(self.coalitions) - len(shown)
         notes = [f"{more} more coalitions gain less; --json lists them."] * bool(more) + [*self.notes]

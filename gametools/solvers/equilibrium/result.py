@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gametools.base.report import Cell, Report, Table
 from gametools.base.text import client_label, interval_text, number
-from gametools.engines.evaluation import data_notes
+from gametools.engines.evaluation import data_notes, engine_note
 from gametools.game.strategy import Vectors
 from gametools.solvers.result import ScenarioResult
 from gametools.tables.summary import DataSummary
@@ -68,7 +68,7 @@ class Equilibrium(ScenarioResult):
             f"The global loss is {number(self.global_loss)}, against {number(self.truthful_global_loss)} "
             "under truthful play."
         )
-        engine = f"Engine: {self.engine} ({self.engine_reason})."
+        engine = engine_note(self.engine, self.engine_reason)
         return Report(
             self.summary, (table,), (*[loss] * _is_known(self.global_loss), *self.notes, *data_notes(self.data), engine)
         )
