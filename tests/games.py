@@ -82,3 +82,16 @@ def mixed_game(seed, changes=None, *, rounds=None, dimension=None):
     deviation = {"scalings": ACTION_SETS[rng.integers(len(ACTION_SETS))]}
     scenario = gt.Scenario(clients, protocol, payment, deviation, prior={"optima_std": 0.7 * sometimes(0.25)})
     return scenario.replace(changes) if changes else scenario
+
+
+class Location:
+    """A user's own model, which declares no curvature."""
+
+    def dimension(self, features):
+        return 1
+
+    def loss(self, theta, features, target):
+        return np.mean((theta - target) ** 2, axis=-1) / 2
+
+    def gradient(self, theta, features, target):
+        return theta - target.mean(axis=-1, keepdims=True)

@@ -6,6 +6,7 @@ import pytest
 
 import gametools as gt
 from gametools.paper.own_game.constants import constants_of
+from tests.games import Location
 
 X6 = gt.Scenario(
     {"optima": [3, 3]},
@@ -241,16 +242,6 @@ def test_minibatch_constants_are_estimates_and_nothing_fails_on_them():
 
 
 def test_a_model_of_unknown_curvature_gets_no_verdict():
-    class Location:
-        def dimension(self, features):
-            return 1
-
-        def loss(self, theta, features, target):
-            return np.mean((theta - target) ** 2, axis=-1) / 2
-
-        def gradient(self, theta, features, target):
-            return np.mean(theta - target, axis=-1, keepdims=True)
-
     rows = {"data": np.arange(6.0)[:, None] % 4, "target": np.array([1.0, 5, 2, 7, 3, 4]), "count": 2}
     result = gt.audit(gt.Scenario({"model": Location(), **rows}, {"rounds": 1, "step_size": 0.5}))
     assert {(check.verdict, check.bound) for check in result.claims if "response" not in check.id} == {

@@ -8,7 +8,7 @@ import gametools as gt
 from gametools.engines.select import choose_engine
 from gametools.game.payments import above_the_others
 from gametools.solvers.calibration.cuts import Cut
-from tests.games import mean_game
+from tests.games import Location, mean_game
 from tests.solvers.games import charged, mean_game_gain
 
 
@@ -67,16 +67,6 @@ def test_noise_that_hides_every_answer_is_not_called_impossible():
 
 
 def test_a_users_own_model_has_no_theorem_6():
-    class Location:
-        def dimension(self, features):
-            return 1
-
-        def loss(self, theta, features, target):
-            return np.mean((theta - target) ** 2, axis=-1) / 2
-
-        def gradient(self, theta, features, target):
-            return theta - target.mean(axis=-1, keepdims=True)
-
     rows = pd.DataFrame({"x": [1, 2, 3, 4], "y": [3.0, 3.5, 0.0, -0.5], "site": list("aabb")})
     clients = gt.Clients(model=Location(), data=rows, target="y", client_column="site")
     result = gt.calibrate(gt.Scenario(clients, {"rounds": 1, "step_size": 0.5}, deviation={"scalings": "a>=1"}))
