@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -43,3 +44,40 @@ def test_a_saved_sweep_resumes(folder, tmp_path):
     out = shutil.copy(folder / "sweep.csv", tmp_path)
     result = gt.sweep(gt.load(folder / "scenario.toml"), {"payment.constant": [0.01, 1, 2]}, out=out)
     assert (result.points, result.resumed, result.failed) == (3, 2, 0)
+
+
+MORE = Path(__file__).parent / "released"
+"""Scenarios with the keys that the first lacks, each beside the release's ``check --client 0 --json``."""
+
+
+def test_the_saved_scenarios_use_every_released_key():
+    signatures = saved(MORE.parent, "released_interface")["signatures"]
+    scenarios = [tomllib.loads(path.read_text("utf-8")) for path in MORE.parent.glob("*/*.toml")]
+    for table in "clients", "protocol", "payment", "deviation", "simulation":
+        used = {key for scenario in scenarios for key in scenario.get(table, ())}
+        assert {key for key, *_ in signatures[f"gt.{table.title()}"]} - used == set()
+
+
+@pytest.mark.parametrize("name", ["mean", "ridge", "logistic", "softmax"])
+def test_a_scenario_is_the_same_game_and_its_witness_replays(name):
+    before, scenario = saved(MORE, name), gt.load(MORE / f"{name}.toml", allow_plugins=True)
+    now = json.loads(json.dumps(scenario.to_dict()))
+    for table, keys in before["scenario"].items():
+        assert keys.items() <= now[table].items() if isinstance(keys, dict) else keys == now[table]
+    assert scenario.game.step_sizes == pytest.approx(before["step_sizes"])
+    assert scenario.game.constants == pytest.approx(before["constants"])
+    (client,) = before["clients"]
+    low, high = client["gain_interval"] or (client["gain"], client["gain"])
+    gain = gt.evaluate(scenario, witness=MORE / f"{name}.json").gain
+    assert low < gain < high or gain == pytest.approx(client["gain"])
+
+
+def test_a_saved_evaluation_replays():
+    replay = gt.evaluate(gt.load(MORE / "ridge.toml"), witness=MORE / "evaluate.json")
+    assert replay.utilities == pytest.approx(saved(MORE, "evaluate")["utilities"])
+
+
+def test_an_exported_game_has_the_saved_equilibria():
+    now, before = gt.nash(MORE / "grid.nfg").to_dict(), saved(MORE, "nash")
+    for found, then in zip(now["equilibria"], before["equilibria"], strict=True):
+        assert then.items() <= found.items()
