@@ -4,11 +4,13 @@ import sys
 import types
 from functools import cached_property
 from hashlib import sha256
+from inspect import Signature
 from pathlib import Path
 from typing import Any
 
 from gametools.base.disk import read_text
 from gametools.base.errors import InputError, suggest
+from gametools.game.plugins import signature_of
 
 MAX_PLUGIN_BYTES = 10_000_000
 
@@ -38,8 +40,13 @@ class Plugin:
             raise InputError(f"{file_name} defines no {name!r}. {suggest(name, names)}")
         return found
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self.target(*arguments)
+    @property
+    def __signature__(self) -> Signature:
+        """It says which keywords the plug-in asks for."""
+        return signature_of(self.target)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.target(*arguments, **keywords)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "target":

@@ -72,12 +72,17 @@ def _guarded(
     return result
 
 
+def signature_of(function: Any) -> inspect.Signature:
+    """Its own, unless it takes any keyword: then it may be a decorator that hands them on."""
+    signature = inspect.signature(function, follow_wrapped=False)
+    hands_on = any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values())
+    return inspect.signature(function) if hands_on else signature
+
+
 def _keywords_of(name: str, function: Any, positional: int) -> list[str]:
     """The parts of the context that a plug-in asks for. A default other than ``None`` is its own setting."""
     try:
-        signature = inspect.signature(function, follow_wrapped=False)
-        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values()):
-            signature = inspect.signature(function)  # a decorator hands its keywords on
+        signature = signature_of(function)
         taken = signature.bind_partial(*[None] * positional).arguments
     except (TypeError, ValueError):
         return []
