@@ -75,7 +75,7 @@ def _sampled(simulator: Simulator, client: int, strategy: Strategy, profile: Arr
     game, training, truthful = simulator.game, simulator.training, simulator.game.truthful_profile()
     plays = Plays.of_strategy(truthful if profile is None else profile, client, strategy, after_profile=True)
     plays.scalings[0] = 1
-    sample = simulator._sample_for(truthful, plays)
+    sample = simulator.sample_for(truthful, plays)
     scored = _scored_rounds(game.rounds, 2 * training.clients.scoring * simulator.sampler.replicates(plays, sample))
 
     def sums(plays: Plays, draws: Draws) -> list[Array]:

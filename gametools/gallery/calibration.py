@@ -32,7 +32,7 @@ def draw(data: pd.DataFrame) -> Figure:
     ax.loglog(data.constant, data.gain, "o", label="best gain found", **found)
     ax.loglog(data.constant, data.upper_bound, color=BLACK, linewidth=0.8, label="proved bound")
     mark_epsilon(ax, first.epsilon)
-    ax.axvspan(first.low, first.high, color=PALE, zorder=0, label="acceptable interval")
+    ax.axvspan(first.low, first.high, color=PALE, linewidth=0, zorder=0, label="acceptable interval")
     ax.set(xlabel="payment constant $C$", ylabel="largest gain of any client")
     legend_above(ax)
     return figure

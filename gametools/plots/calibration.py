@@ -11,7 +11,7 @@ from gametools.plots.labels import legend_above, math_number, verdict_title
 from gametools.plots.scales import count_along_x, drawable, mark_epsilon, scale_x, scale_y
 from gametools.plots.study.calibration import surveyed
 from gametools.plots.study.study import Study
-from gametools.plots.style import GREEN, PALE, RED, drawing_on, look
+from gametools.plots.style import GREEN, ORANGE, PALE, RED, drawing_on, look
 from gametools.solvers.calibration.wording import Calibration
 
 _ROOM = 1.5
@@ -42,9 +42,14 @@ def plot_calibration(result: Calibration | Scenario, ax: Axes | None = None, *, 
         else:
             _draw_multiples(ax, result)
             if result.constants and result.multiple is not None:
-                title += f" at ${math_number(result.multiple, 5)}$"
+                value = math_number(result.multiple, 5)
+                title += f" at $C = {value}$" if _is_constant(result) else rf" at ${value}\,C_t$"
         legend_above(ax, title)
     return ax
+
+
+def _is_constant(result: Calibration) -> bool:
+    return set(result.shape) == {1}
 
 
 def _draw_multiples(ax: Axes, result: Calibration) -> None:
@@ -63,13 +68,14 @@ def _draw_multiples(ax: Axes, result: Calibration) -> None:
     mark_epsilon(ax, result.epsilon)
     if result.low is not None and result.high is not None:
         label = "certified interval" if result.interval_proved else "no violation found"
-        ax.axvspan(result.low, min(result.high, span[-1]), color=PALE, zorder=0, label=label)
+        ax.axvspan(result.low, min(result.high, span[-1]), color=PALE, linewidth=0, zorder=0, label=label)
     if result.constants and result.multiple is not None:
         role = "least bad" if result.low is None else "recommended"
         ax.axvline(result.multiple, color=GREEN, linestyle=":", label=role)
-    is_constant = set(result.shape) == {1}
+    if span[0] < result.own_multiple < span[-1] and result.own_multiple != result.multiple:
+        ax.axvline(result.own_multiple, ymax=0.94, color=ORANGE, linestyle="-.", lw=0.8, zorder=1.5, label="in use")
     ax.set_xlim(span[0], span[-1])
-    ax.set_xlabel("payment constant $C$" if is_constant else "multiple of the scenario's schedule $C_t$")
+    ax.set_xlabel("payment constant $C$" if _is_constant(result) else "multiple of the scenario's schedule $C_t$")
     ax.set_ylabel("largest gain of any " + ("client" if result.source.game.coalition == 1 else "coalition"))
 
 
@@ -86,7 +92,7 @@ def _span(ax: Axes, multiples: Array) -> Array:
 def _draw_schedule(ax: Axes, result: Calibration) -> None:
     schedules = {"per round": np.array(result.constants)}
     if result.multiple is not None:
-        schedules["uniform" if set(result.shape) == {1} else "given shape"] = result.multiple * np.array(result.shape)
+        schedules["uniform" if _is_constant(result) else "given shape"] = result.multiple * np.array(result.shape)
     rounds = np.arange(1, len(result.shape) + 1)
     for index, (name, constants) in enumerate(schedules.items()):
         label = rf"{name}, $\Sigma_t\, C_t = {math_number(constants.sum())}$"

@@ -10,6 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
 from gametools.base.report import Cell
@@ -144,5 +145,7 @@ def legend_above(ax: Axes, title: str | None = None, also: Axes | None = None) -
         for handle, label in zip(legend.legend_handles, labels, strict=True):
             if isinstance(handle, Line2D) and handle.get_linestyle() == "None" and label in _SHARED_MARKS:
                 handle.set(color="black", markersize=max(handle.get_markersize(), 6))  # not any one series'
+            elif isinstance(handle, Patch) and label in _SHARED_MARKS:
+                handle.set_color("black")
         if legend.get_window_extent().width <= _WIDENING * ax.get_window_extent().width:
             return

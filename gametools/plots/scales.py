@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 from numpy.typing import ArrayLike
 
 from gametools.base.arrays import Array
@@ -16,8 +16,9 @@ from gametools.plots.style import GREY, THRESHOLD
 
 LARGEST_DRAWN = 1e250
 """Nearer to the end of float64, an axis's margins overflow."""
-_LOGARITHMIC_RATIO, _WIDE_RATIO = 30, 50
+_LOGARITHMIC_RATIO, _WIDE_RATIO = 30, 20
 _MOST_TICKS, _MOST_DECADES = 5, 250
+_MOST_POINTS_ALL_MARKED = 12
 
 
 def drawable(values: Any) -> Array:
@@ -65,7 +66,8 @@ def _symlog(axis: Axis, set_scale: Callable[..., None], least: float, largest: f
     set_scale("symlog", linthresh=10.0**bottom, linscale=stride)
     powers = 10.0 ** np.arange(bottom, top + 1, stride)
     axis.set_major_locator(FixedLocator([*-powers[::-1], 0, *powers]))
-    axis.set_minor_locator(NullLocator())
+    between = np.outer([*-powers[:-1], *powers[:-1]], range(2, 10)).flat if stride == 1 else ()
+    axis.set_minor_locator(FixedLocator(sorted(between)))
 
 
 def count_along_x(ax: Axes, label: str) -> None:
@@ -79,7 +81,7 @@ def draw_curve(
     """A line through the values that exist, with about eight markers. ``phase`` staggers those of curves that meet."""
     heights = drawable(values)
     known = np.isfinite(heights)
-    stride = max(known.sum() // 8, 1)
+    stride = max(known.sum() // 8, 3) if known.sum() > _MOST_POINTS_ALL_MARKED else 1
     marked: dict[str, Any] = {
         "markevery": ((known.sum() - 1 - int(phase * stride)) % stride, stride),
         "markersize": 2.5,
@@ -98,13 +100,22 @@ def mark_epsilon(ax: Axes, epsilon: float) -> None:
     ax.autoscale_view(scalex=False)
 
 
-def mark_on_edge(ax: Axes, positions: ArrayLike, label: str, **looks: Any) -> None:
-    """Markers along the top of the frame, for points that have no height."""
+def tick_the_truth(axis: Axis) -> None:
+    """Label the scaling 1 on a linear axis whose limits are final, in place of any tick that would crowd it."""
+    low, high = axis.get_view_interval()
+    if axis.get_scale() == "linear" and low <= 1 <= high:
+        ticks = MaxNLocator(_MOST_TICKS, steps=[1, 2, 5, 10]).tick_values(low, high)
+        apart = (tick for tick in ticks if low <= tick <= high and abs(tick - 1) > (high - low) / 11)
+        axis.set_ticks(sorted([1, *apart]))
+
+
+def mark_on_edge(ax: Axes, positions: ArrayLike, label: str, row: int = 0, **looks: Any) -> None:
+    """Markers in a row along the top of the frame, for points that have no height."""
     along = np.asarray(positions, dtype=float)
     if along.size:
         ax.plot(
             along,
-            np.full_like(along, 0.97),
+            np.full_like(along, 0.98 - 0.025 * row),
             transform=ax.get_xaxis_transform(),
             linestyle="none",
             clip_on=False,

@@ -123,6 +123,32 @@ def test_a_crowd_is_ranked():
     assert_fit_to_print(ax.figure)
 
 
+def test_a_kind_of_lie_looks_the_same_whichever_the_scenario_allows():
+    narrow, wide = (
+        gt.plots.plot_gains(mean_game([3, 0]).replace({"deviation.messages": m})) for m in ("scaled", "any")
+    )
+    assert legend_of(narrow) == legend_of(wide)
+    assert line(narrow, "any message").get_color() == line(wide, "any message").get_color()
+    marks = [each for each in narrow.lines if each.get_label() == "proved bound"]
+    assert_fit_to_print(narrow.figure)
+    centres = sorted(narrow.transData.transform((x, 0))[0] for each in marks for x in each.get_xdata())
+    assert min(np.diff(centres)) * 72 / narrow.figure.dpi > marks[0].get_markersize()
+
+
+def test_a_late_lie_fills_its_picture():
+    ax = gt.plots.plot_witness(gt.check(gt.load("diabetes"), 0))
+    assert ax.get_xlabel() == "round $t$ (truthful before round 48)"
+    assert list(line(ax, "loss saved").get_xdata()) == list(range(44, 51))
+    assert 1 in ax.figure.axes[1].get_yticks()
+
+
+def test_a_calibration_is_checked_at_the_scenario_s_own_constant(checked):
+    ax = gt.plots.plot_calibration(checked.source)
+    assert_allclose(line(ax, "in use").get_xdata(), 0.001)
+    assert_allclose(dict(zip(*line(ax, "best gain found").get_data(), strict=True))[0.001], checked.worst.gain)
+    assert np.isfinite(line(ax, "proved bound").get_ydata()).all()
+
+
 def test_a_coalition_s_bound_needs_every_coalition(checked):
     pairs = gt.check(checked.source.replace({"deviation.coalition": 2}))
     rows = gains._rows("pairs", pairs, coalitions=True)

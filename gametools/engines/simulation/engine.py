@@ -30,6 +30,8 @@ MAX_PATH_NUMBERS = 200_000_000
 """Numbers held at once for a single replicate."""
 MEASUREMENT_STREAM = 0
 """Every reported number comes from this stream, so a search must choose on others."""
+_COSTLY_WORK = 1e8
+"""Numbers touched by a pass over all replicates."""
 _TRIAL_REPLICATES = 4
 _TILTED_TRIAL_RUNS = 32
 """Enough that some are plain, and outweigh those that met a rare row."""
@@ -69,6 +71,11 @@ class Simulator:
         self._measured = Sample(MEASUREMENT_STREAM, runs, tilt=self.training.tilt)
         self._require_stable_training()
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether work that takes many searches should make do with fewer."""
+        return self.sampler.work * self.game.simulation.replicates > _COSTLY_WORK
+
     def utilities(self, profiles: Array) -> Array:
         """From profiles (P, N, T) to mean utilities (P, N); NaN where a replicate diverges."""
         return self.sampler.utilities(np.asarray(profiles, dtype=float), self._measured)
@@ -82,7 +89,7 @@ class Simulator:
         if deviator is not None:
             plays = Plays.of_strategy(scalings, *deviator, after_profile=False)
             if self.game.prior_std or not plays.is_truthful:
-                return self._outcome_on(plays, self._sample_for(scalings, plays))
+                return self._outcome_on(plays, self.sample_for(scalings, plays))
         elif np.any(scalings != 1):
             return self._outcome_for_each(scalings)
         return self._truthful_outcome
@@ -97,7 +104,7 @@ class Simulator:
         """
         scalings = self._resolved(profile)
         plays = Plays.of_strategy(scalings, client, strategy, after_profile=True)
-        sample = self._sample_for(scalings, plays)
+        sample = self.sample_for(scalings, plays)
         count = self.sampler.replicates(plays, sample)
         tally, tolerance = Tally(), 0.0
         distortions, attendances = np.zeros((2, self.game.rounds, len(plays.members)))
@@ -131,7 +138,7 @@ class Simulator:
             estimate=estimate,
         )
 
-    def _sample_for(self, profile: Array, plays: Plays) -> Sample:
+    def sample_for(self, profile: Array, plays: Plays) -> Sample:
         """Rare rows go most often where the last candidate's lie is largest, and where it costs most."""
         if (tilt := self._measured.tilt) is None:
             return self._measured

@@ -22,7 +22,7 @@ _KINDS: dict[str, dict[str, Any]] = {
     "bias": {"messages": "biased"},
     "any message": {"messages": "any"},
 }
-_MOST_CLIENTS_PAIRED = 8
+_FEW_CLIENTS = 8
 
 
 def tabulate(study: Study) -> pd.DataFrame:
@@ -32,8 +32,9 @@ def tabulate(study: Study) -> pd.DataFrame:
     if own.coalitions:
         tables.append(_rows("in a pair" if game.coalition == 2 else "in a coalition", own, coalitions=True))
     scenario, others = study.lightened(), dict(_other_kinds(study))
-    only = study.best_lie.client if study.is_costly else own.only_client
-    if study.is_costly:
+    only = own.only_client
+    if only is None and study.is_costly and game.clients > _FEW_CLIENTS:
+        only = study.best_lie.client
         study.notes.append(f"Other lies than the scenario's were searched for client {only} alone.")
     for done, (kind, deviation) in enumerate(others.items()):
         announce(f"Checking another kind of lie ({kind})", done, len(others))
@@ -50,7 +51,7 @@ def tabulate(study: Study) -> pd.DataFrame:
 def _other_kinds(study: Study) -> Iterator[tuple[str, dict[str, Any]]]:
     plain = {"coalition": 1, "schedule": "per-round", "max_noise": 0}
     yield from ((kind, plain | keys) for kind, keys in _KINDS.items() if kind != _kind_of(study.check))
-    if study.game.coalition == 1 and study.engine.name == "exact" and study.game.clients <= _MOST_CLIENTS_PAIRED:
+    if study.game.coalition == 1 and study.engine.name == "exact" and study.game.clients <= _FEW_CLIENTS:
         yield "in a pair", {"coalition": 2}
 
 
@@ -78,7 +79,8 @@ def draw(ax: Axes, data: pd.DataFrame) -> None:
     is_crowd = data.client.nunique() > MOST_PLACES_NAMED
     ranks = data.gain.mask(data.unbounded, math.inf).groupby(data.lie).rank(method="first", ascending=False)
     places = ranks.fillna(data.client.nunique()).astype(int) if is_crowd else data.client
-    draw_series(ax, data.assign(place=places, series=data.lie.map(_label)), float(data.epsilon.iloc[0]))
+    order = [*map(_label, _KINDS), "in a pair"]
+    draw_series(ax, data.assign(place=places, series=data.lie.map(_label)), float(data.epsilon.iloc[0]), order)
     name_clients(ax, dict(zip(places, data.name, strict=True)))
     if is_crowd:
         ax.set_xlabel("clients, ranked by their gain")

@@ -11,8 +11,6 @@ from gametools.solvers.check.check import check
 from gametools.solvers.check.result import CheckResult
 from gametools.solvers.response import Response
 
-_COSTLY_WORK = 1e8
-"""Numbers touched in one pass over all replicates."""
 _LIGHT_REPLICATES = 64
 
 
@@ -42,8 +40,7 @@ class Study:
 
     @property
     def is_costly(self) -> bool:
-        replicates = self.game.simulation.replicates
-        return isinstance(self.engine, Simulator) and self.engine.sampler.work * replicates > _COSTLY_WORK
+        return isinstance(self.engine, Simulator) and self.engine.is_costly
 
     def lightened(self) -> Scenario:
         """The scenario for runs beyond its own check: if it is costly, with fewer replicates."""

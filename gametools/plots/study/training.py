@@ -53,7 +53,7 @@ def _plays(study: Study) -> Iterator[tuple[str, tuple[History, History]]]:
         study.notes.append(f"No equilibrium is drawn: {error}")
         return
     if found.status != "converged":
-        study.notes.append(f"No equilibrium was reached. Best responses: {found.summary}")
+        study.notes.append(f"No equilibrium was reached; best responses {found.summary}")
     if found.status != "diverged":
         profile = np.array(found.scalings)
         turns = f"{found.iterations} best response{'s' * (found.iterations != 1)} each"

@@ -17,7 +17,7 @@ from gametools.engines.select import choose_engine
 from gametools.engines.simulation.engine import SampledComparison
 from gametools.game.strategy import Strategy
 from gametools.plots.labels import legend_above, literal, math_number
-from gametools.plots.scales import drawable, mark_zero
+from gametools.plots.scales import drawable, mark_zero, tick_the_truth
 from gametools.plots.study.study import Study
 from gametools.plots.style import look
 
@@ -100,6 +100,7 @@ def draw(ax: Axes, data: pd.DataFrame) -> None:
     if (top := np.nanmax(drawable(data.gain))) > 0:
         ax.set_ylim(max(-1.1 * top, ax.get_ylim()[0]), 1.1 * top)
     ax.set(xlabel="scaling $a$ in every round", ylabel="gain $U_i(a) - U_i(1)$")
+    tick_the_truth(ax.xaxis)
     legend_above(ax, f"Client {literal(str(data.client.iloc[0]), 36)}")
 
 

@@ -6,11 +6,12 @@ from matplotlib.axes import Axes
 from gametools.base.errors import InputError
 from gametools.engines.history import histories
 from gametools.plots.labels import legend_above, literal, math_number
-from gametools.plots.scales import count_along_x, draw_curve, mark_zero, scale_y
+from gametools.plots.scales import count_along_x, draw_curve, mark_zero, scale_y, tick_the_truth
 from gametools.plots.study.study import Study
 from gametools.plots.style import BLACK, GREY, MOST_SERIES, look, panel_above
 
-_MOST_ROUNDS_MARKED = 60
+_MOST_ROUNDS_MARKED = 30
+_TRUTHFUL_ROUNDS_SHOWN = 4
 
 
 def tabulate(study: Study) -> pd.DataFrame:
@@ -29,6 +30,7 @@ def tabulate(study: Study) -> pd.DataFrame:
 
 
 def draw(ax: Axes, data: pd.DataFrame) -> None:
+    data, axis_label = _from_the_first_lie(data)
     first, rounds, top = data.iloc[0], data["round"], panel_above(ax, 0.42)
     scalings = data.filter(like="scaling_")
     if scalings.empty or len(scalings.columns) > MOST_SERIES:
@@ -45,11 +47,23 @@ def draw(ax: Axes, data: pd.DataFrame) -> None:
             looks["markevery"] = list(values.dropna() != 1) if len(values) <= _MOST_ROUNDS_MARKED else []
             draw_curve(top, rounds, values, looks if index else looks | {"linestyle": "-", "color": BLACK}, label)
         top.set_ylabel("scaling $a_t$")
+        tick_the_truth(top.yaxis)
     mark_zero(ax)
     draw_curve(ax, rounds, data.loss_saved, look(0), "loss saved")
     draw_curve(ax, rounds, data.extra_payments, look(1), "extra payments so far")
     ax.set_ylabel("change from truthful play")
-    count_along_x(ax, "round $t$")
+    count_along_x(ax, axis_label)
     who = f"{'Clients' if first.members > 1 else 'Client'} {literal(str(first.liar), 26)}"
     gain = f"gain{'s' * int(first.members == 1)} ${math_number(first.gain)}$"
-    legend_above(top, f"{who} {gain}{'; no limit' * bool(first.unbounded)}", also=ax)
+    limitless = "\nLarger lies gain without limit" * bool(first.unbounded)
+    legend_above(top, f"{who} {gain}{limitless}", also=ax)
+
+
+def _from_the_first_lie(data: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """A late lie would be a sliver at the edge, so most of the truthful rounds before it are left out."""
+    lying = data["round"][data.distortion > 0]
+    first, last = (int(lying.min()) if len(lying) else 0), int(data["round"].max())
+    start = first - max((last - first) // 4, _TRUTHFUL_ROUNDS_SHOWN)
+    if start < last / 3:
+        return data, "round $t$"
+    return data[data["round"] >= start], f"round $t$ (truthful before round {first})"

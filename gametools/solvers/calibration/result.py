@@ -1,11 +1,13 @@
 """What ``calibrate`` returns. Multiples are of ``shape``."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gametools.base.result import NOT_IN_JSON
 from gametools.game.strategy import Strategy
 from gametools.solvers.check.result import CheckResult
-from gametools.solvers.check.verdict import EXIT_CODES
+from gametools.solvers.check.verdict import EXIT_CODES, Judgement
+from gametools.solvers.response import Response
 from gametools.solvers.result import ScenarioResult
 from gametools.tables.summary import DataSummary
 
@@ -24,6 +26,23 @@ class Probe:
     upper_bound: float | None
     """For every client and coalition, where it is proved."""
     unbounded: bool
+
+    @classmethod
+    def of(cls, multiple: float, responses: Sequence[Response], judgement: Judgement, *, is_complete: bool) -> "Probe":
+        """There is a bound only if the responses are complete: they cover everyone who may lie."""
+        is_doubtful = judgement.verdict == "inconclusive"
+        best = judgement.worst if is_doubtful else max(responses, key=lambda response: response.gain)
+        bounds = [response.upper_bound for response in responses if response.upper_bound is not None]
+        return cls(
+            multiple=multiple,
+            verdict=judgement.verdict,
+            client=best.client,
+            members=best.members,
+            gain=best.gain,
+            gain_interval=best.gain_interval,
+            upper_bound=max(bounds) if is_complete and len(bounds) == len(responses) else None,
+            unbounded=any(response.unbounded for response in responses),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +111,11 @@ class Calibrated(ScenarioResult):
     data: DataSummary | None
     check: CheckResult | None = field(metadata=NOT_IN_JSON, compare=False)
     """The check at ``constants``. Its ``source`` is the calibrated scenario."""
+
+    @property
+    def own_multiple(self) -> float:
+        """The multiple that the scenario came with."""
+        return float(self.source.game.constants.max()) / max(self.shape)
 
     @property
     def exit_code(self) -> int:

@@ -40,16 +40,12 @@ class Effort:
 
 
 _EXACT, _SIMULATED, _COSTLY = Effort(2e-4, 0.04, 40), Effort(0.02, 0.1, 12), Effort(0.15, 0.15, 6)
-_COSTLY_WORK = 1e8
-"""Numbers touched in one pass over all replicates."""
 
 
 def _effort_for(engine: Engine) -> Effort:
-    game = engine.game
-    if isinstance(engine, ExactEngine):
-        return _SIMULATED if game.schedule == "adaptive" else _EXACT
-    assert isinstance(engine, Simulator)
-    return _COSTLY if engine.sampler.work * game.simulation.replicates > _COSTLY_WORK else _SIMULATED
+    if isinstance(engine, Simulator):
+        return _COSTLY if engine.is_costly else _SIMULATED
+    return _SIMULATED if engine.game.schedule == "adaptive" else _EXACT
 
 
 class Survey:
@@ -140,27 +136,14 @@ class Survey:
     def _record(self, multiple: float, responses: Sequence[Response]) -> None:
         is_complete = self.family.lists_every_group and len(responses) == len(self.family.groups)
         judgement = judge(responses, self.game.epsilon, is_complete=is_complete)
-        best = max(responses, key=lambda response: response.gain)
-        if judgement.verdict == "inconclusive":
-            best = judgement.worst
-        bounds = [response.upper_bound for response in responses if response.upper_bound is not None]
-        self.probes[multiple] = Probe(
-            multiple=multiple,
-            verdict=judgement.verdict,
-            client=best.client,
-            members=best.members,
-            gain=best.gain,
-            gain_interval=best.gain_interval,
-            upper_bound=max(bounds) if is_complete and len(bounds) == len(responses) else None,
-            unbounded=any(response.unbounded for response in responses),
-        )
+        probe = self.probes[multiple] = Probe.of(multiple, responses, judgement, is_complete=is_complete)
         announce("Trying constants", len(self.probes), len(self.probes) + 1)
         for response in responses:
             if response.max_distortion == 0 or response.witness.kind == "truthful":
                 continue
             if response.gain_interval is None and multiple > 0:
                 self.cuts.append(Cut(self.game, multiple, response.client, response.witness, response))
-            elif response is best or response is judgement.worst:
+            elif response.members == probe.members or response is judgement.worst:
                 self._add(response.client, response.witness, multiple)
         if judgement.verdict == "violated":
             for member, part in zip(judgement.worst.members, judgement.worst.witness.parts, strict=True):
