@@ -8,35 +8,11 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError
 
 from gametools.base.arrays import Array, frozen
-from gametools.base.errors import InputError, misspelt, suggest
+from gametools.base.errors import InputError, suggest
 from gametools.base.limits import MAX_MAGNITUDE, MAX_NUMBERS
+from gametools.game.key_names import suggest_key
 
 _SHAPES = ("a number", "a list of numbers", "a list of equally long lists of numbers")
-_OTHER_NAMES = {
-    "clients.data": "dataset path file",
-    "clients.target": "label",
-    "clients.count": "n num_clients n_clients",
-    "clients.optima": "mu means",
-    "clients.noise_std": "sigma noise",
-    "clients.batch_size": "batch",
-    "clients.holdout": "test_size",
-    "clients.standardize": "normalize",
-    "clients.l2": "weight_decay",
-    "protocol.rounds": "t iterations steps",
-    "protocol.step_size": "lr learning_rate gamma",
-    "protocol.weights": "weight sizes num_examples",
-    "protocol.participation": "fraction_fit clients_per_round",
-    "protocol.local_steps": "local_epochs epochs",
-    "protocol.momentum": "beta",
-    "payment.constant": "c scale schedule",
-    "prior.optima_std": "sigma optima",
-    "deviation.scalings": "scale",
-    "deviation.max_noise": "noise noise_std",
-    "deviation.messages": "bias",
-    "deviation.coalition": "coalitions collusion",
-    "simulation.replicates": "runs samples repeats replications",
-}
-"""What people call a key who know it from elsewhere."""
 
 
 def brief(value: object) -> str:
@@ -128,22 +104,11 @@ class Section(BaseModel):
     def __init__(self, /, **keys: Any) -> None:
         for key in keys:
             if key not in type(self).model_fields:
-                raise InputError(f"Unknown key {self.section}.{key}. {self._mend(key)}")
+                raise InputError(f"Unknown key {self.section}.{key}. {suggest_key(key, self.section, keys_by_table())}")
         try:
             super().__init__(**{key: value for key, value in keys.items() if value is not None})
         except ValidationError as error:
             raise InputError(self._explain(error.errors()[0])) from None
-
-    @classmethod
-    def _mend(cls, key: str) -> str:
-        """For a key that is misspelt, known by another name, or in the wrong table."""
-        if key == "epsilon":
-            return "Write it above the first table, or use --set epsilon=VALUE."
-        homes = [f"{kind.section}.{key}" for kind in Section.__subclasses__() if key in kind.model_fields]
-        homes += [home for home, names in _OTHER_NAMES.items() if key.casefold() in names.split()]
-        if not homes or misspelt(key, cls.model_fields):
-            return suggest(key, cls.model_fields)
-        return f"Did you mean {min(homes, key=lambda home: not home.startswith(cls.section))}?"
 
     @classmethod
     def _explain(cls, fault: Mapping[str, Any]) -> str:
@@ -171,3 +136,9 @@ class Section(BaseModel):
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Section) and (self.section, self.to_dict()) == (other.section, other.to_dict())
+
+
+def keys_by_table() -> dict[str, Collection[str]]:
+    """Each table's keys, and under ``""`` those of the top level."""
+    tables = {kind.section: kind.model_fields for kind in Section.__subclasses__()}
+    return {"": ("format", "epsilon", *tables), **tables}

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gametools.base.errors import InputError, suggest
+from gametools.base.errors import InputError
 from gametools.base.report import Report, Table
 from gametools.game.client_settings import ClientSettings
-from gametools.game.fields import Section, brief, numbers
+from gametools.game.fields import Section, brief, keys_by_table, numbers
+from gametools.game.key_names import suggest_key
 from gametools.game.resolution import resolve
 from gametools.game.rules import Game
 from gametools.game.settings import Deviation, Payment, Prior, Protocol, Simulation, payment_keys
@@ -19,7 +20,6 @@ SECTIONS: dict[str, type[Section]] = {
     kind.section: kind for kind in (ClientSettings, Protocol, Payment, Prior, Deviation, Simulation)
 }
 PLUGIN_KEYS = (("clients", "model"), ("protocol", "aggregator"), ("payment", "rule"))
-_TOP_LEVEL_KEYS = ("format", "epsilon", *SECTIONS)
 
 SectionType = TypeVar("SectionType", bound=Section)
 
@@ -80,10 +80,8 @@ class Scenario:
     def from_dict(cls, tables: Mapping[str, Any], *, folder: Path | None = None) -> "Scenario":
         """Build a scenario from a file's ``tables``. Paths given later are relative to ``folder``."""
         for key in tables:
-            if key not in _TOP_LEVEL_KEYS:
-                homes = [name for name, kind in SECTIONS.items() if key in kind.model_fields]
-                mend = f"It belongs under [{homes[0]}]." if homes else suggest(str(key), _TOP_LEVEL_KEYS)
-                raise InputError(f"Unknown key {key}. {mend}")
+            if key not in ("format", "epsilon", *SECTIONS):
+                raise InputError(f"Unknown key {key}. {suggest_key(str(key), '', keys_by_table())}")
         version = tables.get("format", SCENARIO_FORMAT)
         if type(version) is not int or version != SCENARIO_FORMAT:
             raise InputError(

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from gametools.base.errors import InputError, suggest
+from gametools.base.errors import InputError
 from gametools.files.plugins import load_plugin, names_a_plugin
 from gametools.files.scenario import READING_KEYS, names_tables, with_table
 from gametools.game.fields import brief
+from gametools.game.key_names import suggest_key
 from gametools.game.scenario import PLUGIN_KEYS, SECTIONS, Scenario, with_changes
 from gametools.sweeps.fingerprint import fingerprint, settings_of
 from gametools.sweeps.grid import PointError, Resolve, require_rows
@@ -21,12 +22,9 @@ from gametools.sweeps.point import cause_of
 from gametools.sweeps.result import BOOKKEEPING, result_columns
 from gametools.tables.summary import DataSummary
 
-_KEYS = (
-    "epsilon",
-    *SECTIONS,
-    *(f"{name}.{key}" for name, section in SECTIONS.items() for key in section.model_fields),
-    *(f"protocol.domain.{key}" for key in ("low", "high", "radius")),
-)
+_KEYS: dict[str, tuple[str, ...]] = {"": ("epsilon", *SECTIONS)}
+_KEYS |= {name: tuple(section.model_fields) for name, section in SECTIONS.items()}
+_KEYS["protocol"] += ("domain.low", "domain.high", "domain.radius")
 _DECIDE_WHAT_APPLIES = {"clients", "clients.model", "clients.client_column"}
 _READ_WITH_THE_TABLE = ("clients.decimal", "clients.columns", "clients.encoding")
 
@@ -57,9 +55,8 @@ def from_function(make: Callable[..., Any], lists: Mapping[str, list[Any]], alon
             changes |= {f"{name}.{key}": value for key, value in table.items()} if name in SECTIONS else {name: table}
         digests = {key: f"{key}={fingerprint(value)}" for key, value in changes.items()}
         reading = str([changes.get(key) for key in _READ_WITH_THE_TABLE])  # a table remembers how it was read
-        return {key: kept.setdefault(digests[key] + reading, value) for key, value in changes.items()}, sorted(
-            digests.values()
-        )
+        shared = {key: kept.setdefault(digests[key] + reading, value) for key, value in changes.items()}
+        return shared, sorted(digests.values())
 
     return resolve
 
@@ -103,15 +100,14 @@ def shared_data(scenario: Scenario, keys: tuple[str, ...]) -> DataSummary | None
 
 
 def _require_key(key: Any, scenario: Scenario, vary: Mapping[str, Any]) -> None:
-    if key not in _KEYS:
-        homes = [known for known in _KEYS if known.endswith(f".{key}")]
-        mend = f"Did you mean {homes[0]!r}?" if homes else suggest(str(key), _KEYS)
+    section, _, name = str(key).partition(".")
+    if key not in _KEYS[""] and not (section in SECTIONS and name in _KEYS[section]):
+        mend = suggest_key(name, section, _KEYS) if section in SECTIONS else suggest_key(section, "", _KEYS)
         raise InputError(f"Cannot vary {brief(key)}: a scenario has no such key. {mend}")
     if key in _READ_WITH_THE_TABLE and "clients.data" not in vary:
         raise InputError(f"Cannot vary {key}: the table is already read. Vary clients.data with it.")
     if _DECIDE_WHAT_APPLIES & vary.keys():
         return
-    section, _, name = key.partition(".")
     unused = section == "clients" and name not in scenario.clients.applicable_keys()
     if unused or (section == "protocol" and scenario.protocol is None):
         raise InputError(f"Cannot vary {key}: it does not apply to this scenario's clients. Vary another key.")

@@ -4,7 +4,7 @@ import pytest
 
 import gametools as gt
 from gametools.base.errors import misspelt, suggest
-from gametools.game.fields import _OTHER_NAMES
+from gametools.game.key_names import OTHER_NAMES
 from gametools.game.scenario import SECTIONS
 
 KEYS = [(section, key) for section, kind in SECTIONS.items() for key in kind.model_fields]
@@ -32,6 +32,11 @@ def refusal(setting):
         ("deviation.noise", "deviation.max_noise"),
         ("deviation.message", "'messages'"),
         ("deviation.max_scaling", "simulation.max_scaling"),
+        ("clients.bias", "clients.intercept"),
+        ("clients.seed", "clients.split_seed"),
+        ("simulation.n", "simulation.replicates"),
+        ("rounds", "protocol.rounds"),
+        ("lr", "protocol.step_size"),
         ("prior.sigma", "prior.optima_std"),
         ("payment.schedule", "payment.constant"),
         ("payment.eps", "'epsilon'"),
@@ -52,6 +57,7 @@ def test_what_was_meant_is_offered(setting, meant):
         *("description", "protocol.strategy", "protocol.time", "protocol.partition", "clients.dim"),
         *("clients.optimizer", "clients.timing", "deviation.actions", "payment.rule=cosine", "clients.model=median"),
         *("protocol.aggregator=min", "protocol.step_size=theorem6", "payment.constant=constant"),
+        *("protocol.mu", "payment.beta", "payment.weight", "clients.samples", "simulation.steps", "protocol.c"),
         *("deviation.scalings=a<=1", "deviation.scalings=abs(a)>=1", "payment.formula=norm2(median)"),
     ],
 )
@@ -73,7 +79,7 @@ def test_every_single_slip_in_a_key_leads_back_to_it():
 
 
 def test_other_names_lead_to_real_keys():
-    assert {tuple(home.split(".")) for home in _OTHER_NAMES} <= set(KEYS)
+    assert {tuple(home.split(".")) for home in OTHER_NAMES} <= set(KEYS)
 
 
 def test_equally_near_choices_are_all_offered():

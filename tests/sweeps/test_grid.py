@@ -82,8 +82,10 @@ def test_a_repeated_value_counts_once(proposition_3):
 @pytest.mark.parametrize(
     ("vary", "options", "message"),
     [
-        ({"payment.constnat": [1]}, {}, "Did you mean 'payment.constant'"),
-        ({"seed": [1]}, {}, "Did you mean 'simulation.seed'"),
+        ({"payment.constnat": [1]}, {}, "Did you mean 'constant'"),
+        ({"protocol.lr": [1]}, {}, "Did you mean protocol.step_size"),
+        ({"paymnt.constant": [1]}, {}, "Did you mean 'payment'"),
+        ({"seed": [1]}, {}, "Did you mean simulation.seed"),
         ({"clients.l2": [1]}, {}, "does not apply"),
         ({"protocol.rounds": [1]}, {}, "does not apply"),
         ({}, {}, "needs keys"),
