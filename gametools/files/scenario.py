@@ -26,10 +26,34 @@ _TOML_MENDS = {
 
 
 class Clients(ClientSettings):
-    """Who plays. The arguments are the keys of ``[clients]`` in docs/scenarios.md.
+    """Who plays: a scenario's ``[clients]`` table.
 
-    ``data`` may be a path, a list of paths with one client in each, a frame, or an array of features with
-    ``target`` and ``client_column`` as arrays.
+    Parameters
+    ----------
+    model
+        ``"quadratic"`` or ``"mean"``; or with data ``"ridge"``, ``"logistic"``, ``"softmax"`` or your own.
+    optima, curvature
+        Without data: each client's μ_i, and its H_i as a number, a diagonal or a matrix.
+    noise_std
+        Of the noise in each coordinate of a gradient: one number, or one per client.
+    reward_weights
+        The matrix W, under which client i's reward is −Σ_j W_ij F_j.
+    data
+        A path, a list of paths with one client in each, ``"sklearn:NAME"``, a frame, or an array of features.
+    target, client_column
+        The column to predict, and the one that says whose row it is: by name, or as arrays.
+    ignore, decimal, columns, encoding, missing
+        As for ``read_table``.
+    count, split
+        With no client column: how many clients, and ``"iid"``, ``"label-skew"`` or ``"dirichlet"``.
+    skew, concentration
+        How uneven the last two splits are.
+    holdout, split_seed
+        The share of each client's rows that only rewards use, and the seed of the split and the holdout.
+    l2, intercept, standardize
+        Add l2/2 ‖θ‖² to every loss; add a constant feature; scale the features.
+    batch_size
+        Rows drawn for each gradient; by default all.
     """
 
     def __init__(self, /, **keys: Any) -> None:

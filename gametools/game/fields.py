@@ -127,6 +127,7 @@ class Section(BaseModel):
         return {key: getattr(self, key) for key in type(self).model_fields if key in self.model_fields_set}
 
     def applicable_keys(self) -> Collection[str]:
+        """The keys that the chosen model or rule uses."""
         return type(self).model_fields
 
     def to_dict(self) -> dict[str, Any]:

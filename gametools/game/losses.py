@@ -12,7 +12,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.game.plugins import OwnModel
 from gametools.tables.partition import Partition
 
 _SAFE_ODDS = 1e200
@@ -119,10 +118,6 @@ class Softmax(LinearModel):
             totals = odds.sum(axis=-2, keepdims=True)
         odds *= 1 / totals
         return odds
-
-
-def adapt_model(model: Any, rows: Partition) -> OwnModel:
-    return OwnModel(model)
 
 
 MODELS: dict[str, Any] = {"ridge": Ridge, "logistic": Logistic, "softmax": Softmax}

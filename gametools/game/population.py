@@ -12,7 +12,8 @@ from gametools.base.limits import MAX_CLIENTS, MAX_DIMENSION, MAX_MAGNITUDE, MAX
 from gametools.base.text import client_label
 from gametools.game.client_settings import ClientSettings
 from gametools.game.fields import describe
-from gametools.game.losses import MODELS, Ridge, adapt_model
+from gametools.game.losses import MODELS, Ridge
+from gametools.game.plugins import OwnModel
 from gametools.game.pytorch.model import torch_model_of
 from gametools.game.quadratics import Quadratics
 from gametools.tables.partition import Partition, partition
@@ -121,7 +122,7 @@ def _learning_population(settings: ClientSettings) -> Population:
         from gametools.game.pytorch.trial import fit_to_rows
 
         own_model, rows = fit_to_rows(torch_model, describe(own_model), rows, settings.intercept)
-    model = built_in.for_rows(rows) if built_in else adapt_model(own_model, rows)
+    model = built_in.for_rows(rows) if built_in else OwnModel(own_model)
     dimension = model.dimension(rows.training[0].features)
     require_at_most(dimension, MAX_DIMENSION, "The dimension of clients.model", "Use fewer features.")
     noise_std = one_each(settings.noise_std, count, "clients.noise_std", "client")

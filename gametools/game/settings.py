@@ -102,7 +102,25 @@ def _scalings(value: Any) -> str | tuple[float, float]:
 
 
 class Protocol(Section):
-    """How the server trains. The arguments are the keys of ``[protocol]`` in docs/scenarios.md."""
+    """How the server trains: a scenario's ``[protocol]`` table.
+
+    Parameters
+    ----------
+    rounds, step_size
+        T, and γ_t: a number, one per round, or ``"theorem9"``. Both are required.
+    start, domain
+        The first model, and the set to project onto: ``{"low": …, "high": …}`` or ``{"radius": …}``.
+    aggregator, trim
+        ``"mean"``, ``"median"``, ``"lower-median"``, a function, or ``"trimmed-mean"`` with its share at each end.
+    weights
+        Of the mean: one per client, or ``"rows"`` as in FedAvg.
+    local_steps, momentum
+        The steps that a client takes in a round, and the server's β.
+    participation
+        How many clients are drawn in each round; by default all.
+    message
+        ``"gradient"``, or ``"delta"`` for γ_t times it.
+    """
 
     section: ClassVar[str] = "protocol"
 
@@ -120,7 +138,21 @@ class Protocol(Section):
 
 
 class Payment(Section):
-    """What the server charges. The arguments are the keys of ``[payment]`` in docs/scenarios.md."""
+    """What the server charges: a scenario's ``[payment]`` table.
+
+    Parameters
+    ----------
+    rule
+        ``"squared-norm"``, ``"distance"``, ``"score"``, ``"audited-groves"``, ``"none"`` or a function.
+    formula, balance
+        A charge in place of a rule, such as ``"norm2(m - mean)"``, and whether the others' mean charge is refunded.
+    constant
+        C_t: a number, one per round, ``"theorem6"`` or ``"contraction"``. By default nothing is paid.
+    epsilon, lipschitz
+        The ε and the L inside those two schedules. L is computed if it is left out.
+    tau, floor, public_curvature
+        The score rule's τ and φ, and the curvatures that its server believes.
+    """
 
     section: ClassVar[str] = "payment"
 
@@ -156,7 +188,13 @@ class Payment(Section):
 
 
 class Prior(Section):
-    """What a deviator does not know. The arguments are the keys of ``[prior]`` in docs/scenarios.md."""
+    """What a liar does not know: a scenario's ``[prior]`` table.
+
+    Parameters
+    ----------
+    optima_std
+        The standard deviation of each coordinate of the others' optima, around the given ones.
+    """
 
     section: ClassVar[str] = "prior"
 
@@ -164,7 +202,21 @@ class Prior(Section):
 
 
 class Deviation(Section):
-    """What a client may do. The arguments are the keys of ``[deviation]`` in docs/scenarios.md."""
+    """What a client may do: a scenario's ``[deviation]`` table.
+
+    Parameters
+    ----------
+    messages
+        ``"scaled"``, ``"biased"`` or ``"any"``. The next three apply only to the first.
+    scalings
+        ``"|a|>=1"``, ``"a>=1"``, ``"a>=0"``, ``"any"``, or ``[low, high]`` around 1.
+    schedule
+        ``"per-round"``, ``"constant"`` or ``"adaptive"``.
+    max_noise
+        The largest root-mean-square norm of the noise that it may add.
+    coalition
+        The most clients that may lie together.
+    """
 
     section: ClassVar[str] = "deviation"
 
@@ -180,7 +232,19 @@ class Deviation(Section):
 
 
 class Simulation(Section):
-    """How the simulator samples. The arguments are the keys of ``[simulation]`` in docs/scenarios.md."""
+    """How the simulator samples: a scenario's ``[simulation]`` table.
+
+    Parameters
+    ----------
+    replicates, seed
+        The runs behind each measured gain, and their seed.
+    confidence
+        Of all clients' intervals at once.
+    max_scaling
+        The largest |a| that is searched, which also limits a bias.
+    noise
+        ``"gaussian"``, or ``"two-point"`` for exactly ± ``clients.noise_std``.
+    """
 
     section: ClassVar[str] = "simulation"
 

@@ -20,11 +20,11 @@ Matrices = Vectors | tuple[Vectors, ...]
 class Policy:
     """A scaling chosen after seeing the model θ and one's own gradient g.
 
-    In round t the client plays the allowed a that maximises 2 a·pull − a²·resistance, where
+    In round t the client plays the allowed a that maximises 2 a·slope − a²·curvature, where
 
-        pull = g′(on_model_t θ + offset_t),   resistance = g′ weight_t g,
+        slope = g′(on_model_t θ + offset_t),   curvature = g′ weight_t g,
 
-    and the strategy's fixed scaling where the resistance is not positive. A matrix may be just its diagonal.
+    and the strategy's fixed scaling where the curvature is not positive. A matrix may be just its diagonal.
     """
 
     on_model: Matrices
@@ -46,9 +46,9 @@ class Policy:
         def apply(matrix: Array, vectors: Array) -> Array:
             return vectors * matrix if matrix.ndim == 1 else vectors @ matrix.T
 
-        pull = np.sum(gradient * (apply(on_model, theta) + offset), axis=-1)
-        resistance = np.sum(gradient * apply(weight, gradient), axis=-1)
-        return actions.nearest(np.divide(pull, resistance, out=np.full_like(pull, fixed), where=resistance > 0))
+        slope = np.sum(gradient * (apply(on_model, theta) + offset), axis=-1)
+        curvature = np.sum(gradient * apply(weight, gradient), axis=-1)
+        return actions.nearest(np.divide(slope, curvature, out=np.full_like(slope, fixed), where=curvature > 0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +89,10 @@ class Strategy:
         bias: ArrayLike | None = None,
         feedback: Feedback | None = None,
     ) -> "Strategy":
-        """A strategy from the class's arguments, of the kind that they imply. ``noise`` may be one number."""
+        """A strategy of the kind that its arguments imply.
+
+        ``scalings``, ``noise``, ``policy``, ``bias`` and ``feedback`` are the class's; ``noise`` may be one number.
+        """
         values = floats(scalings)
         norms = floats(np.broadcast_to(noise, len(values))) if noise is not None and np.any(noise) else None
         added = nested(bias) if bias is not None and np.any(bias) else None
