@@ -128,9 +128,15 @@ def _code_parts(value: Any) -> tuple[Any, ...] | None:
     if isinstance(value, type):
         members = {name: item for name, item in vars(value).items() if not name.startswith(("__", "_abc_"))}
         return "class", value.__bases__, members, [vars(value).get(name) for name in _CLASS_MEMBERS]
-    used = {name: value.__globals__[name] for name in _global_names(value.__code__) if name in value.__globals__}
+    steps = list(_instructions(value.__code__))
+    used = _among(value.__globals__, {step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
+    own = _among(vars(value), {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD")})
     cells = [cell.cell_contents for cell in value.__closure__ or ()]
-    return "function", value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
+    return "function", value.__code__, value.__defaults__, value.__kwdefaults__, cells, used, *filter(None, [own])
+
+
+def _among(variables: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
+    return {name: variables[name] for name in names & variables.keys()}
 
 
 def _is_from_a_library(value: Any) -> bool:
@@ -141,11 +147,11 @@ def _is_from_a_library(value: Any) -> bool:
     return module in sys.builtin_module_names or path.startswith(_LIBRARY_FOLDERS)
 
 
-def _global_names(code: types.CodeType) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _global_names(constant)
+            yield from _instructions(constant)
 
 
 def _object_parts(value: Any) -> tuple[Any, ...]:

@@ -13,6 +13,7 @@ import numpy as np
 from gametools.base.errors import InputError
 from gametools.files.plugins import load_plugin, names_a_plugin
 from gametools.files.scenario import READING_KEYS, names_tables, with_table
+from gametools.game.client_settings import DataSource
 from gametools.game.fields import brief
 from gametools.game.key_names import suggest_key
 from gametools.game.scenario import PLUGIN_KEYS, SECTIONS, Scenario, with_changes
@@ -37,7 +38,13 @@ def from_function(make: Callable[..., Any], lists: Mapping[str, list[Any]], alon
         raise InputError(f"The function must take the varied keys as keywords, and need no others: {error}.") from None
     if taken := [key for key in lists if key in (*result_columns(("epsilon",)), *BOOKKEEPING)]:
         raise InputError(f"Cannot vary {taken[0]}: a column of the results has that name. Rename the parameter.")
-    kept: dict[str, Any] = {}  # equal settings, such as a table, are held and sent once
+    kept: dict[str, Any] = {}
+
+    def shared(value: Any, digest: str) -> Any:
+        """Equal settings, such as a table, are held and sent once. A table's digest has only its values."""
+        if isinstance(value, DataSource):
+            digest += str((value.read_with, list(value.frame.dtypes)))
+        return kept.setdefault(digest, value)
 
     def resolve(values: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
         try:
@@ -54,9 +61,7 @@ def from_function(make: Callable[..., Any], lists: Mapping[str, list[Any]], alon
         for name, table in settings_of(scenario).items():
             changes |= {f"{name}.{key}": value for key, value in table.items()} if name in SECTIONS else {name: table}
         digests = {key: f"{key}={fingerprint(value)}" for key, value in changes.items()}
-        reading = str([changes.get(key) for key in _READ_WITH_THE_TABLE])  # a table remembers how it was read
-        shared = {key: kept.setdefault(digests[key] + reading, value) for key, value in changes.items()}
-        return shared, sorted(digests.values())
+        return {key: shared(value, digests[key]) for key, value in changes.items()}, sorted(digests.values())
 
     return resolve
 

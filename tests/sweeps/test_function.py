@@ -1,5 +1,6 @@
 """Sweeps over the parameters of a function that makes scenarios."""
 
+import pandas as pd
 import pytest
 
 import gametools as gt
@@ -70,3 +71,21 @@ def test_an_unfit_function_is_refused_before_any_file_is_made(function, vary, me
     with pytest.raises(gt.InputError, match=message):
         gt.sweep(function, vary, out=tmp_path / "rows.csv")
     assert not list(tmp_path.iterdir())
+
+
+def test_settings_that_only_look_alike_are_not_shared_between_points():
+    frame = pd.DataFrame({"owner": list("aabb"), "level": [1, 2, 4, 1], "target": [0, 3, 1, 5]})
+
+    def game(kind, share):
+        def shrunk(messages):
+            return messages.mean(-2) * shrunk.share
+
+        shrunk.share = share
+        clients = gt.Clients(model="ridge", data=frame.astype({"level": kind}), client_column="owner")
+        protocol = gt.Protocol(rounds=1, step_size=0.2, aggregator=shrunk)
+        return gt.Scenario(clients, protocol, simulation={"replicates": 2})
+
+    rows = gt.sweep(game, {"kind": ["int64", "category"], "share": [0.5, 1]}, client=0).rows
+    alone = [gt.evaluate(game(row["kind"], row["share"])).utilities[0] for row in rows]
+    assert [row["truthful_utility"] for row in rows] == pytest.approx(alone)
+    assert len(set(alone)) == 4
