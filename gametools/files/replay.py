@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from gametools.base.errors import InputError
 from gametools.base.result import Result
 from gametools.engines.evaluation import Evaluation, evaluate_strategy
-from gametools.files.witness import read_witness
+from gametools.files.witness import BARE_WITNESS, read_witness
 from gametools.game.scenario import Scenario, require_scenario
 from gametools.game.strategy import Strategy
 
@@ -47,6 +47,6 @@ def evaluate(
         profile = replay.profile if profile is None else profile
     elif witness is not None:
         if index is None and not getattr(witness, "members", None):
-            raise InputError("A bare witness does not say whose it is. Give the client too, or the whole result.")
+            raise InputError(BARE_WITNESS)
         scalings = witness
     return evaluate_strategy(scenario, index or 0, scalings, profile, engine)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from gametools.base.errors import InputError
 from gametools.base.progress import announce
@@ -21,7 +21,7 @@ from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
 from gametools.files.claims import false_claims
 from gametools.files.scenario import from_tables
-from gametools.files.witness import read_result
+from gametools.files.witness import read_result, strategy_from
 from gametools.game.scenario import Scenario
 from gametools.game.strategy import Strategy
 from gametools.proofs.problem import Problem
@@ -158,7 +158,7 @@ def _verified(claimed: dict[str, Any], scenario: Scenario, rigorous: bool) -> Ve
     responses: list[tuple[Response, Response]] = []
     for group, entry in zip(groups, entries, strict=True):
         announce("Working the claims out again", len(responses), len(entries))
-        response, *complaints = _worked_out(engine, group, entry, len(entries))
+        response, complaints = _worked_out(engine, group, entry, len(entries))
         confirmed = in_balls(game, response, None) if rigorous else response
         failures += [f"For {response.subject}, {complaint}." for complaint in complaints]
         if response.proved and not confirmed.proved:
@@ -182,12 +182,14 @@ def _verified(claimed: dict[str, Any], scenario: Scenario, rigorous: bool) -> Ve
     )
 
 
-def _worked_out(engine: Engine, group: tuple[int, ...], entry: dict[str, Any], statements: int) -> tuple[Any, ...]:
-    """The response that the entry's witness and multipliers give, and then whatever is wrong with those."""
+def _worked_out(
+    engine: Engine, group: tuple[int, ...], entry: dict[str, Any], statements: int
+) -> tuple[Response, list[str]]:
+    """The response that the entry's witness and multipliers give, and whatever is wrong with those."""
     game, complaints, proved = engine.game, [], None
     truth = Strategy.joint(group, [Strategy.of(np.ones(game.rounds))] * len(group))
     try:
-        witness = checked_strategy(game, TypeAdapter(Strategy).validate_python(entry["witness"]))
+        witness = checked_strategy(game, strategy_from(entry["witness"]))
         if witness.players(group[0]) != group or not game.allows(witness):
             raise InputError("the scenario does not allow it")
         comparison = _measured(engine, group[0], witness, statements) if witness != truth else None
@@ -204,7 +206,7 @@ def _worked_out(engine: Engine, group: tuple[int, ...], entry: dict[str, Any], s
             complaints.append(f"the {proof.name} does not go through: {str(refusal).rstrip('.')}")
     if comparison.gain_interval is not None and (proved or engine.name == "exact"):
         comparison = comparison.without_tolerance()
-    return response_of(game, group, engine.outcome().utilities, witness, comparison, proved), *complaints
+    return response_of(game, group, engine.outcome().utilities, witness, comparison, proved), complaints
 
 
 def _measured(engine: Engine, client: int, witness: Strategy, statements: int) -> Any:

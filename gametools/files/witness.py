@@ -4,6 +4,7 @@ import json
 import os
 import warnings
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -15,6 +16,7 @@ from gametools.game.scenario import Scenario
 from gametools.game.strategy import Strategy, Vectors
 
 MAX_RESULT_BYTES = 1_000_000_000
+BARE_WITNESS = "A bare witness does not say whose it is. Give the client too, or the whole result."
 _MEND = "Save one with `gametools check SCENARIO --json > result.json`."
 
 
@@ -63,11 +65,22 @@ def read_result(path: str) -> Any:
     return result
 
 
+def strategy_from(witness: Any) -> Strategy:
+    """From a witness's JSON."""
+    return _adapter(Strategy).validate_python(witness)
+
+
+_adapter = cache(TypeAdapter)  # building one takes far longer than using it
+
+
 def _replay(result: Any, client: int | None) -> Replay:
-    if "members" in result and "kind" in result:  # a coalition's witness by itself
-        return Replay(result["members"][0], TypeAdapter(Strategy).validate_python(result))
+    if "kind" in result:  # a witness by itself
+        witness = strategy_from(result)
+        if witness.members is None and client is None:
+            raise InputError(BARE_WITNESS)
+        return Replay(witness.players(client or 0)[0], witness)
     if "scalings" in result:
-        profile = TypeAdapter(Vectors).validate_python(result["scalings"])
+        profile = _adapter(Vectors).validate_python(result["scalings"])
         if (client or 0) >= len(profile):
             raise InputError(f"The result has {len(profile)} clients, so no client {client}.")
         return Replay(client or 0, Strategy(kind="per-round", scalings=profile[client or 0]), profile)
@@ -84,4 +97,4 @@ def _replay(result: Any, client: int | None) -> Replay:
     chosen = worst if client is None else client
     if chosen not in witnesses:
         raise InputError(f"The result has no witness for client {chosen}. Check that client, or drop --client.")
-    return Replay(chosen, TypeAdapter(Strategy).validate_python(witnesses[chosen]), result.get("profile"))
+    return Replay(chosen, strategy_from(witnesses[chosen]), result.get("profile"))

@@ -66,6 +66,13 @@ def test_a_saved_witness_replays(cli, tmp_path, schedule, encoding):
     assert cli("evaluate", "game-a", "--witness", path, "--client", 3, *keys).json["gain"] == pytest.approx(gains[3])
 
 
+def test_a_witness_saved_alone_replays_for_the_client_that_is_named(cli, tmp_path):
+    (tmp_path / "witness.json").write_text(json.dumps(cli("check", "x1", "--json").json["clients"][0]["witness"]))
+    replay = "evaluate", "x1", "--witness", tmp_path / "witness.json", "--json"
+    assert cli(*replay, "--client", 0).json["gain"] == 0.375
+    assert "whose it is" in cli(*replay).err
+
+
 @pytest.mark.parametrize(
     "document",
     [
