@@ -9,7 +9,6 @@ from itertools import islice
 
 from gametools.base.disk import decode
 from gametools.base.errors import InputError
-from gametools.tables.columns import quoted, warn
 from gametools.tables.header import HEADER_SEARCH_ROWS, Reading, filled, find_header, names_found
 from gametools.tables.sheet import Sheet, filled_rows, require_table_size
 
@@ -29,10 +28,7 @@ def read_delimited(content: bytes, reading: Reading, source: str) -> Sheet:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{source}, line {line} has a NUL character. Remove it, or save the table as CSV.")
-    sample = text[:_SAMPLE_CHARACTERS]
-    if not reading.encoding and (word := re.search("[À-ÿ]{4,}", sample)):
-        warn(f'{source}: {quoted(word[0])} looks garbled. If it is, set clients.encoding, as in "windows-1251".')
-    tops = {separator: _top(sample, separator) for separator in _SEPARATORS}
+    tops = {separator: _top(text[:_SAMPLE_CHARACTERS], separator) for separator in _SEPARATORS}
     separator = max(tops, key=lambda separator: _fit(tops[separator], separator, reading))
     require_table_size(text.count("\n") - 1, max(map(len, tops[separator][-1:]), default=1), source)
     rows = filled_rows(_records(text, separator, source))

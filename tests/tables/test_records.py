@@ -83,8 +83,6 @@ def test_rs_row_names_may_be_shuffled(tmp_path):
 def test_an_encoding_is_taken_at_its_word(tmp_path):
     path = save(tmp_path, "c,x,target\nМосква,1,2\nКазань,2,3\n".encode("cp1251"))
     assert population(path, client_column="c", encoding="Windows-1251").names == ("Москва", "Казань")
-    with pytest.warns(gt.GametoolsWarning, match=r"garbled.*clients\.encoding"):
-        gt.read_table(path)
     for encoding, message in ("utf-8", "not text in utf-8"), ("cyrillic!!x", "not an encoding"):
         with pytest.raises(gt.InputError, match=message):
             gt.read_table(path, encoding=encoding)
