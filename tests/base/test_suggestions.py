@@ -21,7 +21,7 @@ def refusal(setting):
     ("setting", "meant"),
     [
         ("protocol.stepSize", "'step_size'"),
-        ("protocol.num_rounds", "'rounds'"),
+        ("protocol.max_rounds", "'rounds'"),
         ("protocol.aggregation", "'aggregator'"),
         ("protocol.LR", "protocol.step_size"),
         ("protocol.constant", "payment.constant"),

@@ -18,7 +18,7 @@ from gametools.game.scenario import SECTIONS
     [
         (["clients.optimum=1"], ["clients.optimum", "Did you mean 'optima'"]),
         (["payments.constant=1"], ["payments", "Did you mean 'payment'"]),
-        (["rounds=3"], ["rounds", "under [protocol]"]),
+        (["rounds=3"], ["rounds", "Did you mean protocol.rounds"]),
         (["clients.model=quadratc"], ["clients.model", "'quadratic'"]),
         (["clients.optima=[1]"], ["clients.optima", "at least two"]),
         (["clients.optima=[1, nan]"], ["clients.optima", "NaN"]),

@@ -4,6 +4,7 @@ from collections import OrderedDict
 
 import numpy as np
 import pytest
+from joblib.externals.loky import ProcessPoolExecutor
 
 import gametools as gt
 from gametools.sweeps.fingerprint import fingerprint
@@ -188,7 +189,8 @@ def test_weights_that_a_file_loads_are_in_its_fingerprint(tmp_path):
 def test_a_worker_draws_the_same_weights_from_an_unseeded_file(tmp_path):
     scenario = plugin_scenario(tmp_path)
     models = [scenario.clients.model, gt.TorchModel(nn.Linear(10, 1), lambda *pair: F.mse_loss(*pair))]
-    here, there = (gt.sweep(scenario, {"clients.model": models}, client=0, workers=count) for count in (1, 2))
+    with ProcessPoolExecutor(1) as worker:
+        here, there = (gt.sweep(scenario, {"clients.model": models}, client=0, executor=on) for on in (None, worker))
     gains = [[row["gain"] for row in result.to_dict()["rows"]] for result in (here, there)]
     assert gains[0] == pytest.approx(gains[1], rel=1e-9)
     assert min(gains[0]) > 0
