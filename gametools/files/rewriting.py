@@ -5,7 +5,7 @@ from collections.abc import Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
-from gametools.base.disk import read_bytes, read_text, write_atomically
+from gametools.base.disk import read_bytes, read_text, require_writable, write_atomically
 from gametools.base.errors import InputError
 from gametools.base.result import to_plain
 from gametools.files.examples import find_scenario
@@ -44,16 +44,11 @@ class Rewriter:
         self.copies: dict[Path, bytes] = {}
 
     def _require_replaceable(self, source: Path | None) -> None:
-        out, mend = self.out, "Choose another path for --out."
+        require_writable(out := self.out)
         if not os.path.exists(out):
-            folder = next(each for each in out.absolute().parents if os.path.exists(each))
-            if not (folder.is_dir() and os.access(folder, os.W_OK)):
-                raise InputError(f"Cannot write {out}: {folder} is not a folder that you may write in. {mend}")
             return
-        if not out.is_file():
-            raise InputError(f"Cannot write {out}: it is not an ordinary file. {mend}")
         if source is not None and out.samefile(source):
-            raise InputError(f"{out} is the scenario itself, whose payment would be lost. {mend}")
+            raise InputError(f"{out} is the scenario itself, whose payment would be lost. Choose another path.")
         if read_bytes(out, "the existing file", MAX_SCENARIO_BYTES)[: len(_MARK)] not in (b"", _MARK.encode()):
             raise InputError(f"{out} already exists, and repair did not write it. Move it, or choose another path.")
 

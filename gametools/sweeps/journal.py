@@ -14,7 +14,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gametools.base.disk import write_atomically
+from gametools.base.disk import require_writable, write_atomically
 from gametools.base.errors import GametoolsWarning, InputError
 from gametools.base.report import Cell
 from gametools.sweeps import records
@@ -40,10 +40,9 @@ class SweepFile:
     @contextmanager
     def opened(self) -> Iterator[dict[str, Rows]]:
         """Hold the file, and give the grid's finished points. Those that failed are to be tried again."""
+        require_writable(self.path)
         with ExitStack() as stack:
             with self._writing():
-                if self.path.exists() and not self.path.is_file():
-                    raise InputError(f"Cannot write {self.path}: it is not an ordinary file. Choose another.")
                 self._lock(stack)
                 if self.path.exists():
                     self._saved = read_sweep(self.path, self._keys, self._fingerprint)
