@@ -6,8 +6,9 @@ Every mean over replicates uses ``Draws.weights``, so a kind of draw may come fr
 game's if it multiplies them by its likelihood ratio.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import repeat
 from typing import NamedTuple
 
@@ -39,6 +40,8 @@ class Sample:
     """A run counts as diverged when its loss comes within this factor of the ceiling."""
     tilt: Tilt | None = None
     """How rare rows are drawn more often than the game draws them."""
+    kept: "dict[Hashable, KeptDraws] | None" = field(default=None, compare=False)
+    """For a sample that is played many times: its draws so far, by chunk."""
 
 
 class Draw(NamedTuple):
@@ -176,3 +179,14 @@ class Draws:
             parts = [draw(generator, (at_once, *shape)) for generator in generators]
             joined = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
             yield from np.moveaxis(joined[..., self._skipped : self._skipped + self.count], -1, 1)
+
+
+class KeptDraws(Draws):
+    """Draws that are made once."""
+
+    def __iter__(self) -> Iterator[RoundDraws]:
+        return iter(self._rounds)
+
+    @cached_property
+    def _rounds(self) -> list[RoundDraws]:
+        return list(super().__iter__())

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, partial, reduce
 from typing import TypeVar
 
@@ -13,7 +14,15 @@ from gametools.base.progress import announce
 from gametools.engines.simulation.adjoint import Slopes, slopes_of
 from gametools.engines.simulation.chunks import map_chunks, spans
 from gametools.engines.simulation.contrast import Contrast, contrast_of
-from gametools.engines.simulation.draws import Draws, Sample, batch_size, block_size, is_random, may_be_random
+from gametools.engines.simulation.draws import (
+    Draws,
+    KeptDraws,
+    Sample,
+    batch_size,
+    block_size,
+    is_random,
+    may_be_random,
+)
 from gametools.engines.simulation.offsets import contrast_by_offsets, suits_offsets
 from gametools.engines.simulation.plays import EXPECTED, Plays, departs
 from gametools.engines.simulation.training import Training
@@ -40,6 +49,7 @@ class Sampler:
         self._step_numbers = chunk_numbers // game.local_steps
         self._block = block_size(game)
         self._is_random = cache(partial(is_random, game))
+        self._drawn_numbers = kept_per_round(training) * game.rounds
         self.work = work_of(training)
         """Of one replicate of one candidate."""
 
@@ -79,7 +89,10 @@ class Sampler:
             size -= size % self._block
 
         def on_span(span: range) -> Value:
-            return work(plays, Draws(self.game, sample, span, plays.noise is not None, plays.members))
+            chunk = span, plays.noise is not None, plays.members
+            if sample.kept is None or max(count, self._block) * self._drawn_numbers > KEPT_NUMBERS:
+                return work(plays, Draws(self.game, sample, *chunk))
+            return work(plays, sample.kept.setdefault(chunk, KeptDraws(self.game, replace(sample, kept=None), *chunk)))
 
         threaded = count > size and size * per_replicate >= _LEAST_THREADED_NUMBERS and not self.training.has_plugins
         announced = stage is not None and self.work * count * len(plays) >= _LEAST_ANNOUNCED_WORK

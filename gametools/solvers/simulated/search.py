@@ -87,6 +87,7 @@ def _smoothed(plan: Array) -> Array:
 class _Search:
     def __init__(self, landscape: Landscape, effort: Effort) -> None:
         self._landscape, self._effort = landscape, effort
+        self._kept = {sample: replace(sample, kept={}) for sample in (effort.coarse, effort.fine)}
         game = landscape.game
         self._climbing_blocks = block_edges(game.rounds, effort.blocks)
         blocks = effort.candidates // (2 * MOVES_PER_BLOCK * len(landscape.movers))
@@ -134,7 +135,7 @@ class _Search:
         return [plan for group in (leaders, runners_up) for _, plan in sorted(group, key=lambda pair: -pair[0])]
 
     def _climb(self, plan: Array, sample: Sample) -> Array:
-        return climb(self._landscape, plan, self._climbing_blocks, sample, self._effort.iterations)
+        return climb(self._landscape, plan, self._climbing_blocks, self._kept[sample], self._effort.iterations)
 
     def _explore(self, plan: Array) -> Array:
         landscape, coarse = self._landscape, self._effort.coarse
