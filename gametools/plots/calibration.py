@@ -43,13 +43,9 @@ def plot_calibration(result: Calibration | Scenario, ax: Axes | None = None, *, 
             _draw_multiples(ax, result)
             if result.constants and result.multiple is not None:
                 value = math_number(result.multiple, 5)
-                title += f" at $C = {value}$" if _is_constant(result) else rf" at ${value}\,C_t$"
+                title += f" at $C = {value}$" if result.is_flat else rf" at ${value}\,C_t$"
         legend_above(ax, title)
     return ax
-
-
-def _is_constant(result: Calibration) -> bool:
-    return set(result.shape) == {1}
 
 
 def _draw_multiples(ax: Axes, result: Calibration) -> None:
@@ -75,7 +71,7 @@ def _draw_multiples(ax: Axes, result: Calibration) -> None:
     if span[0] < result.own_multiple < span[-1] and result.own_multiple != result.multiple:
         ax.axvline(result.own_multiple, ymax=0.94, color=ORANGE, linestyle="-.", lw=0.8, zorder=1.5, label="in use")
     ax.set_xlim(span[0], span[-1])
-    ax.set_xlabel("payment constant $C$" if _is_constant(result) else "multiple of the scenario's schedule $C_t$")
+    ax.set_xlabel("payment constant $C$" if result.is_flat else "multiple of the scenario's schedule $C_t$")
     ax.set_ylabel("largest gain of any " + ("client" if result.source.game.coalition == 1 else "coalition"))
 
 
@@ -92,7 +88,7 @@ def _span(ax: Axes, multiples: Array) -> Array:
 def _draw_schedule(ax: Axes, result: Calibration) -> None:
     schedules = {"per round": np.array(result.constants)}
     if result.multiple is not None:
-        schedules["uniform" if _is_constant(result) else "given shape"] = result.multiple * np.array(result.shape)
+        schedules["uniform" if result.is_flat else "given shape"] = result.multiple * np.array(result.shape)
     rounds = np.arange(1, len(result.shape) + 1)
     for index, (name, constants) in enumerate(schedules.items()):
         label = rf"{name}, $\Sigma_t\, C_t = {math_number(constants.sum())}$"

@@ -18,7 +18,7 @@ LARGEST_DRAWN = 1e250
 """Nearer to the end of float64, an axis's margins overflow."""
 _LOGARITHMIC_RATIO, _WIDE_RATIO = 30, 20
 _MOST_TICKS, _MOST_DECADES = 5, 250
-_MOST_POINTS_ALL_MARKED = 12
+_MOST_POINTS_ALL_MARKED, _MARKERS = 12, 7
 
 
 def drawable(values: Any) -> Array:
@@ -78,15 +78,15 @@ def count_along_x(ax: Axes, label: str) -> None:
 def draw_curve(
     ax: Axes, along: ArrayLike, values: ArrayLike, looks: dict[str, Any], label: str, phase: float = 0
 ) -> None:
-    """A line through the values that exist, with about eight markers. ``phase`` staggers those of curves that meet."""
+    """A line through the values that exist, with a few markers. ``phase`` staggers those of curves that meet."""
     heights = drawable(values)
     known = np.isfinite(heights)
-    stride = max(known.sum() // 8, 3) if known.sum() > _MOST_POINTS_ALL_MARKED else 1
-    marked: dict[str, Any] = {
-        "markevery": ((known.sum() - 1 - int(phase * stride)) % stride, stride),
-        "markersize": 2.5,
-    }
-    ax.plot(np.asarray(along)[known], heights[known], label=label, **marked | looks)
+    places, marked = np.asarray(along)[known], None
+    if len(places) > _MOST_POINTS_ALL_MARKED:  # by distance, since the points may crowd at one end
+        aims = places[-1] - (np.arange(_MARKERS) + phase) * (places[-1] - places[0]) / _MARKERS
+        marked = np.unique(np.abs(places - aims[:, None]).argmin(axis=1))
+    marks: dict[str, Any] = {"markevery": marked, "markersize": 2.5}
+    ax.plot(places, heights[known], label=label, **marks | looks)
 
 
 def mark_zero(ax: Axes) -> None:

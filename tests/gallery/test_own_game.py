@@ -89,7 +89,7 @@ def test_a_figure_that_does_not_apply_is_left_out_with_the_reason(tmp_path):
 def test_an_unbounded_gain_has_no_equilibrium_and_no_height():
     rivals = {"optima": [1, -1], "noise_std": 1, "reward_weights": [[1, -3], [0, 1]]}
     result = gt.check(gt.Scenario(rivals, {"rounds": 1, "step_size": 0.5}))
-    with pytest.warns(gt.GametoolsWarning, match="No equilibrium was reached"):
+    with pytest.warns(gt.GametoolsWarning, match="did not converge"):
         ax = gt.plots.plot_training(result)
     assert legend_of(ax.figure.axes[1]) == ["all truthful", "client 0 lying"]
     ax = gt.plots.plot_gains(result)

@@ -1,5 +1,6 @@
-"""``calibrate``'s result, with checks across a wide range of constants where they are cheap."""
+"""``calibrate``'s result, with checks across a wide range of constants, or where they are costly a few searches."""
 
+import contextlib
 import dataclasses
 import math
 
@@ -12,6 +13,7 @@ from gametools.plots.brackets import brackets_of
 from gametools.plots.study.study import Study
 from gametools.solvers.calibration.calibrate import calibrate
 from gametools.solvers.calibration.family import Family, rounded
+from gametools.solvers.calibration.result import Probe
 from gametools.solvers.calibration.survey import Survey
 from gametools.solvers.calibration.wording import Calibration
 
@@ -20,6 +22,7 @@ _MOST_ENTRIES_SURVEYED = 20_000
 _STEPS = 13
 _REACH = 30
 """The checks go this far each way from the recommended constant, and past the interval's dear end."""
+_SHARES_SEARCHED = (0.1, 0.3)
 _CROWDED = 1.25
 
 
@@ -29,30 +32,30 @@ def surveyed(study: Study) -> Calibration:
     if "constant" not in scenario.payment.applicable_keys():
         raise InputError(f"The {scenario.payment.rule} rule has no constant to calibrate.")
     result = calibrate(scenario, engine=study.requested_engine)
-    if result.engine != "exact" or game.clients * game.rounds * game.dimension > _MOST_ENTRIES_SURVEYED:
-        return result
+    is_cheap = result.engine == "exact" and game.clients * game.rounds * game.dimension <= _MOST_ENTRIES_SURVEYED
+    ends = (result.low, result.high, result.multiple)
+    probes = {probe.multiple: probe for probe in result.probes if probe.multiple in ends or not is_cheap}
     survey = Survey(Family.of(scenario, study.requested_engine))
-    kept = [probe for probe in result.probes if probe.multiple in (result.low, result.high, result.multiple)]
-    wanted = _spread(result, [probe.multiple for probe in kept])
-    for done, multiple in enumerate(wanted):
-        announce("Checking more constants", done, len(wanted))
-        try:
+    with contextlib.suppress(InputError):  # the payments overflow
+        if result.own_multiple:
+            probes[result.own_multiple] = Probe.of_check(result.own_multiple, study.check)
+        steps = _steps(result, is_cheap)
+        clear = [step for step in steps if not any(step / _CROWDED < each < step * _CROWDED for each in probes)]
+        for done, multiple in enumerate(clear):
+            announce("Checking more constants", done, len(clear))
             with on_progress(None):
-                survey.check(multiple)
-        except InputError:  # the payments overflow
-            break
-    probes = sorted([*kept, *survey.probes.values()], key=lambda probe: probe.multiple)
-    return dataclasses.replace(result, probes=tuple(probes))
+                if is_cheap:
+                    survey.check(multiple)
+                else:
+                    survey.search(multiple, result.binds_low.members if result.binds_low else None)
+    return dataclasses.replace(result, probes=tuple(probe for _, probe in sorted((probes | survey.probes).items())))
 
 
-def _spread(result: Calibration, taken: list[float]) -> list[float]:
-    """The scenario's own multiple, and round ones that stand clear of it and of those taken."""
+def _steps(result: Calibration, is_cheap: bool) -> list[float]:
     centre = result.multiple or next((probe.multiple for probe in result.probes if probe.multiple), 1.0)
     dear = result.high if result.high and math.isfinite(result.high) else 0
-    own = [result.own_multiple] if result.own_multiple not in (0, *taken) else []
-    steps = rounded(np.geomspace(centre / _REACH, max(centre * _REACH, 5 * dear), _STEPS), 2).tolist()
-    clear = [step for step in steps if not any(step / _CROWDED < each < step * _CROWDED for each in (*taken, *own))]
-    return sorted([*own, *clear])
+    spread = np.geomspace(centre / _REACH, max(centre * _REACH, 5 * dear), _STEPS)
+    return list(map(float, rounded(spread if is_cheap else centre * np.array(_SHARES_SEARCHED), 2)))
 
 
 def table_of(result: Calibration) -> pd.DataFrame:

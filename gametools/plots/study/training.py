@@ -8,12 +8,14 @@ from matplotlib.axes import Axes
 
 from gametools.base.errors import InputError
 from gametools.engines.history import History, histories
+from gametools.game.rules import Game
 from gametools.game.strategy import Strategy
 from gametools.plots.labels import legend_above, math_number
 from gametools.plots.scales import count_along_x, draw_curve, drawable, is_wide, mark_zero
 from gametools.plots.study.study import Study
 from gametools.plots.style import look, panel_above
 from gametools.solvers.equilibrium.equilibrium import equilibrium
+from gametools.solvers.equilibrium.result import Equilibrium
 
 _BEST_RESPONSES = {"exact": 600, "simulation": 25}
 """In all, on the way to an equilibrium."""
@@ -53,13 +55,21 @@ def _plays(study: Study) -> Iterator[tuple[str, tuple[History, History]]]:
         study.notes.append(f"No equilibrium is drawn: {error}")
         return
     if found.status != "converged":
-        study.notes.append(f"No equilibrium was reached; best responses {found.summary}")
+        study.notes.append(f"Best responses did not converge. Their status is {found.summary}")
     if found.status != "diverged":
         profile = np.array(found.scalings)
-        turns = f"{found.iterations} best response{'s' * (found.iterations != 1)} each"
-        among = " in scalings" * (found.unrestricted_regret is not None or game.coalition > 1)
-        play = f"equilibrium{among}" if found.status == "converged" else turns
-        yield play, histories(study.engine, lie.client, Strategy.of(profile[lie.client]), profile)
+        yield _name_of(found, game), histories(study.engine, lie.client, Strategy.of(profile[lie.client]), profile)
+
+
+def _name_of(found: Equilibrium, game: Game) -> str:
+    """Play that stopped short of converging may still leave no one found to gain more than ε."""
+    among = " in scalings" * (found.unrestricted_regret is not None or game.coalition > 1)
+    if found.status == "converged":
+        return f"equilibrium{among}"
+    regrets = (band[1] if band else gain for gain, band in zip(found.regret, found.regret_interval, strict=True))
+    if all(regret <= game.epsilon for regret in regrets) and not any(found.unbounded):
+        return f"ε-equilibrium{among}"
+    return f"{found.iterations} best response{'s' * (found.iterations != 1)} each"
 
 
 def draw(ax: Axes, data: pd.DataFrame) -> None:

@@ -49,7 +49,7 @@ def payment_changes(play: Play) -> Array:
     return own + follows_a_lie * later + _ROUNDING * form.rounds * (np.abs(own) + follows_a_lie * magnitude)
 
 
-class Ledger:
+class Constraints:
     """``scale`` is a typical constant; the programs work in that unit."""
 
     def __init__(self, rounds: int, scale: float) -> None:

@@ -30,15 +30,15 @@ def baselines(engine: ExactEngine) -> Iterator[tuple[Indices, Baseline]]:
         yield batch, engine.baseline(batch[:, None])
 
 
-def _pull_parts(baseline: Baseline) -> Array:
-    """(2, T, rows): the pull of the reward, and that of the payments."""
+def _slope_parts(baseline: Baseline) -> Array:
+    """(2, T, rows): the slope of the reward, and that of the payments."""
     play = baseline.staying()
     return np.stack([play.slopes_under(stakes).slope for stakes in baseline.split_stakes])
 
 
-def pulls(engine: ExactEngine) -> Array:
+def slopes(engine: ExactEngine) -> Array:
     """(2, moves, N). A move is a round, or all rounds at once where the scaling must be constant."""
-    parts = np.concatenate([_pull_parts(baseline) for _, baseline in baselines(engine)], axis=2)
+    parts = np.concatenate([_slope_parts(baseline) for _, baseline in baselines(engine)], axis=2)
     return parts.sum(axis=1, keepdims=True) if engine.game.schedule == "constant" else parts
 
 
@@ -50,7 +50,7 @@ def nudged(game: Game, move: int, scaling: float) -> Array:
 
 def binding_nudges(engine: ExactEngine) -> Iterator[tuple[int, Strategy]]:
     """The clients and nudges that need the largest multiple of the payments, and that allow the smallest."""
-    game, parts = engine.game, pulls(engine)
+    game, parts = engine.game, slopes(engine)
     for scaling in open_nudges(game):
         reward, payments = np.sign(scaling - 1) * parts
         with np.errstate(all="ignore"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gametools.base.result import NOT_IN_JSON
 from gametools.game.strategy import Strategy
 from gametools.solvers.check.result import CheckResult
-from gametools.solvers.check.verdict import EXIT_CODES, Judgement
+from gametools.solvers.check.verdict import EXIT_CODES, Judgement, judge
 from gametools.solvers.response import Response
 from gametools.solvers.result import ScenarioResult
 from gametools.tables.summary import DataSummary
@@ -42,6 +42,14 @@ class Probe:
             gain_interval=best.gain_interval,
             upper_bound=max(bounds) if is_complete and len(bounds) == len(responses) else None,
             unbounded=any(response.unbounded for response in responses),
+        )
+
+    @classmethod
+    def of_check(cls, multiple: float, result: CheckResult) -> "Probe":
+        responses = (*result.clients, *result.coalitions)
+        is_complete = result.only_client is None and len(result.coalitions) == result.coalitions_allowed
+        return cls.of(
+            multiple, responses, judge(responses, result.epsilon, is_complete=is_complete), is_complete=is_complete
         )
 
 
@@ -111,6 +119,11 @@ class Calibrated(ScenarioResult):
     data: DataSummary | None
     check: CheckResult | None = field(metadata=NOT_IN_JSON, compare=False)
     """The check at ``constants``. Its ``source`` is the calibrated scenario."""
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether a multiple is simply the constant of every round."""
+        return set(self.shape) == {1}
 
     @property
     def own_multiple(self) -> float:

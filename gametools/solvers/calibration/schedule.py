@@ -21,10 +21,10 @@ from gametools.engines.exact.strategies import is_linear
 from gametools.engines.select import engine_reason
 from gametools.game.strategy import Strategy
 from gametools.proofs.limits import Limits
-from gametools.solvers.calibration.constraints import Ledger, Row
+from gametools.solvers.calibration.constraints import Constraints, Row
 from gametools.solvers.calibration.cuts import Cut
 from gametools.solvers.calibration.family import Family, rounded
-from gametools.solvers.calibration.first_order import baselines, nudged, open_nudges, pulls
+from gametools.solvers.calibration.first_order import baselines, nudged, open_nudges, slopes
 from gametools.solvers.calibration.trial import PASSING, Trial
 from gametools.solvers.exact.ascent import ascend, with_jitter
 from gametools.solvers.respond import respond
@@ -61,7 +61,7 @@ class Designer:
     def __init__(self, family: Family, cuts: list[Cut], iterations: int = _ITERATIONS) -> None:
         self.family, self.game, self.epsilon = family, family.game, family.game.epsilon
         self.scale = float(family.usual_constants.mean())
-        self.ledger = Ledger(self.game.rounds, self.scale)
+        self.constraints = Constraints(self.game.rounds, self.scale)
         self.witnesses = np.ones((self.game.rounds, self.game.clients))
         self.lower_bound, self.reach = 0.0, _FIRST_REACH
         self.iterations = iterations
@@ -71,7 +71,7 @@ class Designer:
         """``safe`` is a checked schedule that is known to pass."""
         if safe is None:
             safe = self._find_safe()
-            if refutation := self.ledger.refutation(self.epsilon):
+            if refutation := self.constraints.refutation(self.epsilon):
                 return Design(None, None, refutation)
         if safe.result.verdict not in PASSING:
             return Design(safe, self.lower_bound, [])
@@ -112,11 +112,11 @@ class Designer:
                 best, least, stride = trial, gain, min(1.5 * stride, 1.0)
             else:
                 stride = max(stride / 2, 0.05)
-            while not (solved := self.ledger.cheapest(*aims[0])) and aims[1:]:
+            while not (solved := self.constraints.cheapest(*aims[0])) and aims[1:]:
                 del aims[0]
             if solved is None:
                 break
-            self.ledger.forget_slack(solved[0], self.epsilon)
+            self.constraints.forget_slack(solved[0], self.epsilon)
             trial = best + stride * (solved[0] - best)
         nearest = self.family.trial(rounded(best, 6))
         return nearest if nearest.result.verdict == "violated" else self._check(rounded(best, 6))
@@ -125,13 +125,13 @@ class Designer:
         stride = 0.5
         for done in range(self.iterations):
             announce("Lowering the schedule", done, self.iterations)
-            solved = self.ledger.cheapest(self.epsilon)
+            solved = self.constraints.cheapest(self.epsilon)
             if solved is None:
                 break
             optimum, self.lower_bound = solved[0], max(self.lower_bound, solved[1])
             if safe.sum() <= (1 + _GAP) * self.lower_bound + 1e-4 * self.scale:
                 break
-            self.ledger.forget_slack(optimum, self.epsilon)
+            self.constraints.forget_slack(optimum, self.epsilon)
             trial = safe + stride * (_MARGIN**0.25 * optimum - safe)
             if self._worst_gain(trial) <= self.epsilon:
                 safe, stride = trial, min(1.5 * stride, 0.7)
@@ -152,7 +152,7 @@ class Designer:
         return trial
 
     def _worst_gain(self, schedule: Array) -> float:
-        """The most that a quick search finds. Its deviations enter the ledger."""
+        """The most that a quick search finds. Its deviations become constraints."""
         engine, groups = self._engine(schedule), self.family.groups
         deviations = self._tempting_nudges(engine)
         if self.game.schedule != "constant" and self.game.messages == "scaled":
@@ -173,14 +173,14 @@ class Designer:
         return np.hstack(columns)
 
     def _tempting_nudges(self, engine: ExactEngine) -> list[tuple[int, Strategy]]:
-        """At ε = 0: in each round, the nudge of the client that is pulled hardest."""
+        """At ε = 0: in each round, the nudge of the client that it tempts most."""
         if self.epsilon > 0 or self.game.messages != "scaled":
             return []
-        pull = pulls(engine).sum(axis=0)
+        slope = slopes(engine).sum(axis=0)
         return [
             (int(np.argmax(outward)), Strategy.of(nudged(self.game, move, scaling)))
             for scaling in open_nudges(self.game)
-            for move, outward in enumerate((scaling - 1) * pull)
+            for move, outward in enumerate((scaling - 1) * slope)
             if outward.max() > 0
         ]
 
@@ -191,10 +191,10 @@ class Designer:
             if strategy.kind in ("truthful", "constant", "per-round") and is_linear(strategy):
                 scaled.append((client, strategy))
             elif is_linear(strategy):
-                gains += self.ledger.add([(client, strategy)], engine.play(client, strategy))
+                gains += self.constraints.add([(client, strategy)], engine.play(client, strategy))
         for batch in batches(len(scaled), engine.entries_per_client):
             chosen = [scaled[index] for index in batch]
             distinct, rows = np.unique([client for client, _ in chosen], return_inverse=True)
             baseline = take_rows(engine.baseline(distinct[:, None]), rows)
-            gains += self.ledger.add(chosen, baseline.play(np.column_stack([each.scalings for _, each in chosen])))
+            gains += self.constraints.add(chosen, baseline.play(np.column_stack([each.scalings for _, each in chosen])))
         return gains

@@ -40,12 +40,8 @@ def _exactly(value: float) -> str:
     return number(value, 14)
 
 
-def _is_flat(result: Calibrated) -> bool:
-    return set(result.shape) == {1}
-
-
 def _unit(result: Calibrated) -> str:
-    return "constant" if _is_flat(result) else "multiple of the schedule"
+    return "constant" if result.is_flat else "multiple of the schedule"
 
 
 def _headline(result: Calibrated) -> str:
@@ -60,7 +56,7 @@ def _headline(result: Calibrated) -> str:
     else:
         assert result.multiple is not None
         multiple = _exactly(result.multiple)
-        charge = f"C = {multiple}" if _is_flat(result) else f"{multiple} times the scenario's schedule"
+        charge = f"C = {multiple}" if result.is_flat else f"{multiple} times the scenario's schedule"
     if result.verdict == "certified":
         return f"certified: with {charge}, no {anyone} can gain more than {epsilon}."
     if result.verdict == "no-violation-found":
@@ -147,7 +143,7 @@ def _line(result: Calibrated, obstacle: Obstacle, ruled_out: tuple[float, float]
     slope, (first, last) = obstacle.payment_change, ruled_out
     gain = number(obstacle.reward_gain)
     if slope:
-        gain += f" {'−' if slope > 0 else '+'} {number(abs(slope))} × {'C' if _is_flat(result) else 'multiple'}"
+        gain += f" {'−' if slope > 0 else '+'} {number(abs(slope))} × {'C' if result.is_flat else 'multiple'}"
     where = f" above {number(first, 5)}" if first else f" below {number(last, 5)}" if last < math.inf else ""
     how = describe_strategy(obstacle.witness)
     return _sentence(f"{_who(result, obstacle)} gains {gain} by {how}, which rules out every {_unit(result)}{where}")
