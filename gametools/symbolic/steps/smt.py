@@ -14,8 +14,13 @@ _MILLISECONDS = 400  # for one unit of effort; Z3 does not count its work on alg
 
 
 @cache
-def _context() -> z3.Context:
-    return z3.Context()
+def _method() -> z3.Tactic:
+    """Z3's qfnra-nlsat without its factoring pass, which corrupts the heap if the work runs out inside it."""
+    context = z3.Context()
+    tidy = z3.With(z3.Tactic("simplify", context), elim_and=True, blast_distinct=True)
+    undivided = z3.With(z3.Tactic("purify-arith", context), complete=False)  # solving an equation may divide
+    passes = "propagate-values", "solve-eqs", "elim-uncnstr", "elim-term-ite", undivided, tidy, "tseitin-cnf"
+    return z3.Then(tidy, *passes, tidy, "nlsat", ctx=context)
 
 
 def literal(value: Fraction | int) -> str:
@@ -37,7 +42,7 @@ def solve(variables: Iterable[str], formulas: Iterable[str], effort: float = 1, 
     ``shorthands`` are definitions that the formulas use. ``effort`` bounds the work.
     """
     names = list(variables)
-    solver = z3.Tactic("qfnra-nlsat", _context()).solver()
+    solver = _method().solver()
     solver.set(rlimit=int(effort * WORK), timeout=int(effort * _MILLISECONDS))
     declarations = "".join(f"(declare-const {name} Real)" for name in names)
     solver.from_string(declarations + shorthands + "".join(f"(assert {formula})" for formula in formulas))
@@ -46,7 +51,7 @@ def solve(variables: Iterable[str], formulas: Iterable[str], effort: float = 1, 
     except z3.Z3Exception as error:
         raise MemoryError from error
     if status == z3.unknown:  # Z3 can crash in a context in which a search was cut short
-        _context.cache_clear()
+        _method.cache_clear()
     if status != z3.sat:
         return "unsat" if status == z3.unsat else "unknown", {}
     model = solver.model()
