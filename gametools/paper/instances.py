@@ -7,7 +7,7 @@ import sympy
 from sympy import Rational
 
 from gametools.paper.evidence import Evidence, shown
-from gametools.symbolic.derivation import Expression
+from gametools.symbolic.expressions import Expression
 from gametools.symbolic.scalar_game import Row, ScalarGame
 
 epsilon, theta, t = sympy.symbols("epsilon theta t")

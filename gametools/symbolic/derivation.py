@@ -8,8 +8,6 @@ from gametools.base.result import NOT_IN_JSON
 from gametools.symbolic.expressions import Expression, to_text
 from gametools.symbolic.typesetting import prose_text, symbol_latex
 
-__all__ = ["Expression", "Step", "step"]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Step:

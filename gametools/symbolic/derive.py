@@ -10,7 +10,8 @@ from gametools.base.errors import InputError, suggest
 from gametools.base.report import Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
 from gametools.symbolic import mean_game, scalar_game
-from gametools.symbolic.derivation import Expression, Step
+from gametools.symbolic.derivation import Step
+from gametools.symbolic.expressions import Expression
 from gametools.symbolic.game_file import read_game
 from gametools.symbolic.incentives import Incentives
 from gametools.symbolic.premises import Unproved
@@ -139,6 +140,8 @@ def _introduction(incentives: Incentives) -> list[str]:
             lines.append(
                 f"`{stem}bar` is the mean of all the `{stem}j`, and `{stem}var` that of `({stem}j - {stem}bar)^2`."
             )
+    if isinstance(game.players, int) and "N" in game.symbols:
+        lines.append("`N` is one of the symbols, so it is not the number of players.")
     if added:
         lines.append(f"The game is defined only where {formulas(added)}, so that is assumed.")
     return lines

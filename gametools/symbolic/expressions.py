@@ -51,5 +51,10 @@ class _Printer(StrPrinter):
         return f"{self._print(relation.lhs)} {relation.rel_op.replace('==', '=')} {self._print(relation.rhs)}"
 
 
+def has_text(expression: Expression) -> bool:
+    """Whether `prove` would read it rightly. It takes SymPy's I, pi and oo for real symbols."""
+    return all(atom.is_Symbol or atom.is_Rational or atom is sympy.E for atom in expression.atoms())
+
+
 def to_text(expression: Expression) -> str:
     return str(_Printer().doprint(expression))

@@ -92,8 +92,9 @@ class Incentives:
                 with suppress(NotImplementedError):
                     for root in sympy.solve(factor, unknown, check=False, simplify=False):
                         with suppress(Unproved):
+                            # A square is proved to be at least 0 only where every term inside it is defined.
+                            self.premises.prove("it is real", sympy.Pow(root, 2, evaluate=False), ">=")
                             self.premises.prove("it is a root", function.xreplace({unknown: root}), "=")
-                            self.premises.prove("it is defined", root**2, ">=")
                             return root
         raise Unproved(f"no formula was found for the root of `{to_text(function)}` in `{unknown}`")
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import sympy
 
-from gametools.symbolic.derivation import Expression, Step, step
+from gametools.symbolic.derivation import Step, step
+from gametools.symbolic.expressions import Expression
 from gametools.symbolic.game_file import read_game
 from gametools.symbolic.incentives import Incentives, expected_terms
 from gametools.symbolic.moments import Profile

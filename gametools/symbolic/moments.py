@@ -22,6 +22,7 @@ from gametools.symbolic.syntax import Operation, Power, Symbol, Term
 from gametools.symbolic.typesetting import SUMS
 
 MAX_RANDOM_SUMS = 4
+MAX_INSIDE_EXP = 4_000  # SymPy works out the digits of such a number, and keeps no time
 Others = Literal["truthful", "alike", "free"]
 
 
@@ -86,6 +87,9 @@ class Profile:
             self._require(parts[0], need.relation, need.text[0])
         if isinstance(term, Power):
             within_limits(sympy.Pow(parts[0], abs(term.exponent.numerator), evaluate=False))
+        if isinstance(term, Operation) and term.name == "exp":
+            constant, _ = parts[0].as_independent(*parts[0].free_symbols, as_Add=True)
+            require_at_most(abs(complex(constant)), MAX_INSIDE_EXP, "The size of a number inside exp", "Rescale it.")
         return within_limits(combined(term, parts))
 
     def _require(self, expression: Expression, relation: str, text: str) -> None:

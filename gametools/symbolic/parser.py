@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from fractions import Fraction
 
-from gametools.base.errors import InputError, require_at_most, suggest
+from gametools.base.errors import InputError, require_at_most
 from gametools.symbolic import syntax
 from gametools.symbolic.substitution import RATIONALS, Irrational, Undefined, value_at
 from gametools.symbolic.syntax import Comparison, Connective, Node, Number, Operation, Power, Statement, Symbol, Term
@@ -227,7 +227,8 @@ class _Parser:
     def call(self, function: Token) -> Term:
         name = function.text.lower()  # SymPy prints Abs, Min and Max
         if name not in self.functions:
-            mend = f"{suggest(name, self.functions)} For a product, write * before the bracket."
+            # No guess, since sin is one letter from min.
+            mend = f"Choose from: {', '.join(self.functions)}. For a product, write * before the bracket."
             raise unreadable(self.text, function.start, f"unknown function {function.text[:30]!r}. {mend}")
         first, text = self.with_text(lambda: self.nested(self.sum))
         parts, commas = [self.term(first)], []

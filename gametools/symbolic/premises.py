@@ -6,7 +6,7 @@ import sympy
 
 from gametools.base.errors import InputError
 from gametools.symbolic import syntax
-from gametools.symbolic.expressions import Expression, to_text
+from gametools.symbolic.expressions import Expression, has_text, to_text
 from gametools.symbolic.moments import Need, Profile
 from gametools.symbolic.parser import parse
 from gametools.symbolic.syntax import Comparison, Operation, Statement
@@ -122,6 +122,8 @@ class Premises:
     def prove(self, what: str, expression: Expression, relation: str, *also: str) -> Expression:
         """``expression relation 0`` once it is proved, given ``also``. Otherwise raises `Unproved` about ``what``."""
         claim = f"{to_text(expression)} {relation} 0"
+        if not has_text(expression):
+            raise Unproved(f"it is not proved that {what}: `{claim}` is not about real numbers")
         answer = _decide(claim, [*self._known(claim), *also], SECONDS_FOR_A_PROOF)
         if answer["verdict"] == "proved":
             return sympy.Rel(expression, 0, "==" if relation == "=" else relation, evaluate=False)

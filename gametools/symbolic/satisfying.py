@@ -78,9 +78,12 @@ class _Search:
 
     def checked(self, values: Mapping[str, Fraction]) -> Point | None:
         numbers = {name: Number(values[name]) for name in self.free}
-        if not TermPoint(numbers).holds(self.reduced):
-            return None
-        return TermPoint(numbers | {name: syntax.substituted(term, numbers) for name, term in self.solved.items()})
+        if TermPoint(numbers).holds(self.reduced):
+            return TermPoint(numbers | {name: syntax.substituted(term, numbers) for name, term in self.solved.items()})
+        if self.solved and self.solved.keys() <= values.keys():  # solving x*y = 0 for x loses the points with y = 0
+            point = TermPoint({name: Number(value) for name, value in values.items()})
+            return point if point.holds(self.statement) else None
+        return None
 
     def rounded(self, values: Mapping[str, Any]) -> Point | None:
         """The shortest rounding of these values at which the statement holds."""

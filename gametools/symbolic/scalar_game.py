@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 
 import sympy
 
-from gametools.symbolic.derivation import Expression, Step, step
+from gametools.symbolic.derivation import Step, step
+from gametools.symbolic.expressions import Expression
 from gametools.symbolic.mean_game import bias_and_variance, rule_one, sigma
 from gametools.symbolic.typesetting import formulas
 

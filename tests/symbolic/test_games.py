@@ -72,6 +72,8 @@ SHARED_COST = "(theta - mu)^2 + payment_i"
             UNEQUAL,
         ),
         (SHARED | {"cost": "exp(a_i) - sigma*a_i", "constant": None}, ALL - {"threshold"}),
+        # The first root that SymPy offers is complex.
+        (SHARED | {"cost": "exp(2*a_i) - 3*a_i", "constant": None}, ALL - {"threshold"}),
     ],
 )
 def test_other_games_agree_with_enumeration(derive, changes, results):
@@ -92,6 +94,8 @@ def test_other_games_agree_with_enumeration(derive, changes, results):
         ({"cost": "a_i^2 + a_i + sqrt(a_i^2)"}, "best_response", "smooth"),
         ({"cost": "a_i^3/a_i"}, "best_response", "defined"),
         ({"cost": "a_i^4 + a_i^2 + a_i"}, "best_response", "no formula"),
+        ({"cost": "exp(a_i) + 2*a_i"}, "best_response", "no formula"),  # its only roots are complex
+        (SHARED | {"cost": "log(1 + exp(a_i)) + a_i/3"}, "equilibrium", "no formula"),
         ({"cost": "(a_i - 2)^2 - C*a_i"}, "threshold", "grows with C"),
         ({"cost": "(a_i - 2)^2 + C^2*a_i"}, "threshold", "not linear"),
         # Convex under the assumption, but at C = 0, where the slope at truth is 0, every action gains.
@@ -115,6 +119,14 @@ def test_what_holds_of_one_player_is_not_taken_to_hold_of_all(derive):
     game = changed(cost="a_i^2*sum_others(mu_j - sum(mu_j)/N)", assume=["N >= 2"])
     assert "best_response" not in derive(game, "mu_i > mu_bar").results
     assert "best_response" in derive(game, "mu_i < mu_bar").results
+
+
+def test_a_symbol_named_like_the_number_of_players_is_pointed_out(derive):
+    game = changed(players=2, cost="a_i^2 - N*a_i")
+    assert derive(game).results["best_response"] == "1"
+    derived = derive(game | {"symbols": ["N", *game["symbols"]]})
+    assert derived.results["best_response"] == "N/2"
+    assert "not the number of players" in repr(derived)
 
 
 def test_what_defines_the_game_is_assumed_and_said(derive):
@@ -148,6 +160,8 @@ def test_what_defines_the_game_is_assumed_and_said(derive):
         ({"players": 1}, "undefined"),
         ({"players": 2.5}, "whole number"),
         ({"players": 500}, "limit"),
+        ({"cost": "a_i^2 + exp(exp(exp(100)))"}, "inside exp"),
+        ({"cost": "exp(a_i + 10^9*log(3))"}, "inside exp"),
         ({"assume": ["a_i >= 0"]}, "about the action"),
         ({"assume": ["sigma > 0", "sigma < 0"]}, "contradict"),
         ({"cost": "d40", "define": {"d0": "a_i"} | {f"d{k + 1}": f"d{k}*(d{k} + 1)" for k in range(40)}}, "limit"),

@@ -60,6 +60,7 @@ def test_true_claims_are_proved(claim, assume):
         ("exp(x) < 1000000*x", "x > 1"),
         ("exp(x) > 2.7183*x", ()),
         ("x > 0.7", "exp(x) = 2"),
+        ("x < 1", "exp(x)*y = y"),
         ("log(6) < log(2) + log(3)", ()),
     ],
 )

@@ -23,7 +23,7 @@ from gametools.symbolic.syntax import Statement
         ("|x| >= 0", r"abs\(x\)"),
         ("(x > 0) + 1 > 0", "comparison stands"),
         ("x > 0 and y", "expected a comparison"),
-        ("sin(x) > 0", "unknown function 'sin'"),
+        ("sin(x) > 0", "unknown function 'sin'. Choose from"),
         ("open(x) > 0", "unknown function"),
         ("x.real > 0", "no meaning"),
         ("min(x) = x", "two or more"),
