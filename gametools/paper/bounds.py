@@ -156,8 +156,8 @@ def theorem9_repaired_bound(setting: Setting, t: ArrayLike | None = None, *, fir
     """A bound on E[F(θ_t) − F*] in ``setting`` under approximately truthful play and no projection, with no O(·) term.
 
     It is ε²/(2m) + 16 H ((1 + 2 M_V) ε² + M + M_V ζ²) / (3 N m² (η + t)) + first_gap ((η + 1)/(η + t))⁴,
-    where ``first_gap`` is F(θ_1) − F*. The steps are 4/(m (η + t)) with Theorem 9's η, raised where
-    needed to meet η + 1 ≥ 4 H (N + 4 M_V) / (m N).
+    where ``first_gap`` is F(θ_1) − F*, and ``t`` is a round or an array of them, by default T. The steps are
+    4/(m (η + t)) with Theorem 9's η, raised where needed to meet η + 1 ≥ 4 H (N + 4 M_V) / (m N).
     """
     offset, rounds = repaired_offset(setting), _rounds(setting, t)
     floor = setting.epsilon**2 / (2 * setting.convexity)

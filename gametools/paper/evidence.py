@@ -1,8 +1,8 @@
 """Pieces of evidence, and the rules that turn them into a verdict. No verdict is written by hand."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,10 +22,12 @@ NO_STATIONARY_POINT = "no stationary point in Θ"
 BIAS = "biased messages"
 
 Sides = tuple[ArrayLike, ArrayLike]
+Drawn = TypeVar("Drawn")
 
 
 class Evidence(NamedTuple):
     text: str
+    """With each computed formula in backticks, for a notebook to typeset."""
     outcome: str
     """Of the statement in ``text``: "proved", "refuted", "supported" or "unknown"."""
 
@@ -65,11 +67,17 @@ def derived(text: str, chain: str, given: Iterable[str]) -> Evidence:
     return Evidence(f"NOT proved: {text}. {result.report().headline}", "unknown")
 
 
-def searched(text: str, sides: Callable[[np.random.Generator, int], Sides]) -> Evidence:
-    """Test ``left ≤ right`` on seeded random games. ``sides`` draws one of a given dimension."""
-    generator, tightest = np.random.default_rng(SEED), 0.0
-    for index in range(TRIALS):
-        left, right = np.broadcast_arrays(*sides(generator, DIMENSIONS[index % len(DIMENSIONS)]))
+def drawn(draw: Callable[[np.random.Generator, int], Drawn]) -> Iterator[Drawn]:
+    """What ``draw`` gives for each of the seeded random games, given a generator and a dimension."""
+    generator = np.random.default_rng(SEED)
+    return (draw(generator, DIMENSIONS[index % len(DIMENSIONS)]) for index in range(TRIALS))
+
+
+def searched(text: str, sides: Iterable[Sides]) -> Evidence:
+    """Test ``left ≤ right``, given the two ``sides`` in each of the `drawn` games."""
+    tightest = 0.0
+    for index, pair in enumerate(sides):
+        left, right = np.broadcast_arrays(*pair)
         if not np.all(left <= right + _ROUNDING * (1 + np.abs(right))):
             # A float is no exact counterexample, so this does not refute.
             return Evidence(f"NOT supported: {text} fails in random game {index} of seed {SEED}.", "unknown")

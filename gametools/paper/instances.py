@@ -58,7 +58,7 @@ class Instance:
         if self.gradient_gap is not None:
             mean = sum(slopes) / len(slopes)
             facts += [f"abs({slope**2 - mean**2}) <= {self.gradient_gap**2}" for slope in slopes]
-            gap = f", ζ = {self.gradient_gap}"
+            gap = f", ζ = `{self.gradient_gap}`"
         return shown(
             f"{self.name} (μ = {tuple(game.optima)}, θ_1 = {game.start}, γ_1 = {game.steps[0]}, "
             f"Θ = {list(self.domain)}) meets the hypotheses with m = {least}, H = {most}, "

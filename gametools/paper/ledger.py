@@ -1,16 +1,18 @@
 """The ledger of the paper's claims. Every verdict and its evidence is computed on each run."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 from gametools.base.progress import announce
 from gametools.base.report import Report, Table
-from gametools.paper.claims import basics, convergence, incentives, paths, payment_bounds
+from gametools.base.result import NOT_IN_JSON
+from gametools.paper.claims import basics, convergence, gain_bounds, paths, payment_bounds
 from gametools.paper.evidence import Finding
-from gametools.paper.presentation import Audit, find_claim
+from gametools.paper.presentation import Audit, find_claim, paper_html
+from gametools.symbolic.typesetting import prose_text
 
-CLAIMS = (*basics.CLAIMS, *incentives.CLAIMS, *paths.CLAIMS, *payment_bounds.CLAIMS, *convergence.CLAIMS)
+CLAIMS = (*basics.CLAIMS, *gain_bounds.CLAIMS, *paths.CLAIMS, *payment_bounds.CLAIMS, *convergence.CLAIMS)
 _SOURCE = (
     "Chakarov, Tsoy, Minchev and Konstantinov, Incentivizing Truthful Collaboration in Heterogeneous "
     "Federated Learning, arXiv 2412.00980, first version"
@@ -29,6 +31,8 @@ class Entry:
     """The paper's claim that this one narrows or mends; ``None`` for the paper's own."""
     cause: str | None
     """Why a refuted claim fails. Claims that fall to one gap in the argument share it."""
+    prose: str = field(metadata=NOT_IN_JSON)
+    """The evidence with its computed formulas in backticks."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -47,6 +51,9 @@ class Ledger(Audit):
             notes.append("supported means that algebraic steps were proved, or a random search found no violation.")
         table = Table(("claim", "verdict", "narrows or mends", "cause"), rows)
         return Report(self._headline(), (table,), tuple(notes))
+
+    def evidence_html(self, claim: Entry) -> Iterable[str]:
+        return map(paper_html, claim.prose.splitlines())
 
     def _headline(self) -> str:
         if len(self.claims) == 1:
@@ -73,10 +80,11 @@ def ledger(only: str | None = None) -> Ledger:
                 id=claim.id,
                 verdict=verdict,
                 statement=claim.statement,
-                evidence=evidence,
+                evidence=prose_text(evidence),
                 reconstructed=claim.reconstructed,
                 repairs=claim.repairs,
                 cause=claim.cause if verdict == "refuted" else None,
+                prose=evidence,
             )
         )
     return Ledger(source=_SOURCE, claims=tuple(entries))

@@ -20,13 +20,11 @@ Row = Sequence[Expression]
 
 def expectation(expression: Expression, noises: Sequence[Expression]) -> Expression:
     """The mean of a quadratic in uncorrelated noises, each of mean 0 and variance 1."""
-    if not noises:
-        return expression
-    quiet = dict.fromkeys(noises, sympy.S.Zero)
-    bends = [expression.diff(noise, 2) for noise in noises]
+    quiet = {noise: sympy.S.Zero for noise in noises if expression.has(noise)}
+    bends = [expression.diff(noise).diff(noise) for noise in quiet]  # diff(noise, 2) also simplifies, slowly
     if any(sympy.expand(bend).has(*noises) for bend in bends):
         raise ValueError("Two moments of the noise fix only the mean of a quadratic.")
-    return expression.xreplace(quiet) + sum(bend.xreplace(quiet) for bend in bends) / 2
+    return expression.xreplace(quiet) + sympy.Add(*(bend.xreplace(quiet) for bend in bends)) / 2
 
 
 @dataclass(frozen=True)

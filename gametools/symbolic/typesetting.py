@@ -129,13 +129,13 @@ def prose_latex(prose: str) -> str:
     return _set(prose, latex_text, "${}$".format)
 
 
-def prose_html(prose: str) -> str:
-    return _set(prose, text_html, lambda latex: rf"\({html.escape(latex, quote=False)}\)")
-
-
 def text_html(text: str) -> str:
     """The classes stop a notebook from typesetting what has dollar signs."""
     return f'<span class="tex2jax_ignore mathjax_ignore">{html.escape(printable(text))}</span>' if text else ""
+
+
+def prose_html(prose: str, words: Callable[[str], str] = text_html) -> str:
+    return _set(prose, words, lambda latex: rf"\({html.escape(latex, quote=False)}\)")
 
 
 def formulas(texts: Iterable[object], between: str = ", ") -> str:

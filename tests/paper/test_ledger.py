@@ -1,12 +1,13 @@
 import dataclasses
 import json
+import re
 
 import pytest
 import sympy
 
 import gametools as gt
 from gametools.paper import bounds, evidence, instances, ledger
-from gametools.paper.claims import basics, convergence, incentives, payment_bounds
+from gametools.paper.claims import basics, convergence, gain_bounds, payment_bounds
 from gametools.symbolic import mean_game
 
 
@@ -63,6 +64,15 @@ def test_one_line_for_each_claim_and_the_evidence_on_request(audited):
     assert [entry.id for entry in audited.explain("Theorem 9").claims] == ["theorem-9"]
 
 
+def test_a_notebook_gets_mathematics(audited):
+    page = audited._repr_html_()
+    assert r"\(\frac{7 \, \sqrt{2} \, \varepsilon}{4}\)" in page
+    assert "E‖Δ<sub>t+1</sub>‖² ≤ c<sub>t</sub>" in page
+    words = re.sub(r"\\\(.*?\\\)|<[^<>]*>", "", page)
+    assert not re.search(r"\*\*|sqrt|[_^`]", words)
+    assert "`" not in audited.to_json()
+
+
 def test_asking_about_one_claim(cli):
     assert "9/64 ≤ 1/8" in cli("audit", "--claim", "Claim18").out
     assert [entry["verdict"] for entry in cli("audit", "--claim", "claim-21", "--json").json["claims"]] == ["proved"]
@@ -108,10 +118,10 @@ def test_a_wrong_rule_turns_budget_balance(monkeypatch):
 @pytest.mark.parametrize(
     ("module", "name", "claim", "change"),
     [
-        (incentives, "X1", "theorem-6", {"lipschitz": 6}),
-        (incentives, "X2", "theorem-6", {"domain": (-1, 2)}),
-        (incentives, "X2", "claim-23", {"lie": (1, 1)}),
-        (incentives, "X1", "theorem-6", {"lie": (sympy.Rational(1, 2),)}),
+        (gain_bounds, "X1", "theorem-6", {"lipschitz": 6}),
+        (gain_bounds, "X2", "theorem-6", {"domain": (-1, 2)}),
+        (gain_bounds, "X2", "claim-23", {"lie": (1, 1)}),
+        (gain_bounds, "X1", "theorem-6", {"lie": (sympy.Rational(1, 2),)}),
         (payment_bounds, "X6", "proposition-8", {"lie": (2,)}),
         (convergence, "X5", "theorem-9", {"epsilon": sympy.Rational(1, 4)}),
         (convergence, "X5", "theorem-9", {"gradient_gap": 1}),
@@ -138,6 +148,6 @@ def test_the_search_finds_a_spoilt_bound(monkeypatch, claim, function, spoilt):
 
 
 def test_a_search_never_proves():
-    survived = evidence.searched("0 ≤ 1", lambda *_: (0, 1))
+    survived = evidence.searched("0 ≤ 1", [(0, 1)])
     assert evidence.proof(survived).verdict == evidence.refutation(survived).verdict == "unknown"
-    assert evidence.searched("nan ≤ 1", lambda *_: (float("nan"), 1)).outcome == "unknown"
+    assert evidence.searched("nan ≤ 1", [(float("nan"), 1)]).outcome == "unknown"

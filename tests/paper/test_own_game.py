@@ -44,6 +44,9 @@ def claims(scenario, changes=None):
         ("x2", {"payment.constant": 10}, "not-applicable", ("theorem-6-constants",)),
         ("x1", {"protocol.aggregator": "median"}, "not-applicable", ("fedsgd",)),
         ("x1", {"payment.rule": "distance"}, "not-applicable", ("rule-1",)),
+        ("x1", {"payment.formula": "dot(m, m) + 1"}, "fails-here", ()),
+        ("x1", {"payment.formula": "norm2(m)", "payment.balance": False}, "not-applicable", ("rule-1",)),
+        ("x1", {"payment.formula": "norm2(m) - dot(m, previous)"}, "not-applicable", ("rule-1",)),
         ("x1", {"clients.curvature": [1, 0]}, "not-applicable", ("strong-convexity",)),
         ("x1", {"deviation.scalings": "a>=1", "protocol.domain": {"low": -6, "high": 1}}, "holds-here", ()),
     ],
@@ -61,9 +64,6 @@ def test_theorem_6(name, changes, verdict, unmet):
         ({"protocol.momentum": 0.5}, "protocol.momentum"),
         ({"protocol.participation": 2, "clients.optima": [1, 0, -1]}, "protocol.participation"),
         ({"protocol.message": "delta"}, "protocol.message"),
-        ({"payment.formula": "2*norm2(m) - dot(m, others)", "payment.constant": 1}, "not Rule (1)"),
-        ({"payment.rule": "score", "clients.optima": [1, 0, -1]}, "not Rule (1)"),
-        ({"payment.rule": "audited-groves"}, "not Rule (1)"),
         ({"prior.optima_std": 1}, "prior.optima_std"),
         ({"deviation.messages": "any"}, "deviation.messages"),
         ({"deviation.coalition": 2}, "deviation.coalition"),
@@ -73,6 +73,21 @@ def test_no_claim_applies_to_a_game_that_is_not_the_papers(changes, reason):
     result = gt.audit(X5.replace({"protocol.rounds": 3, **changes}))
     assert [(check.verdict, check.bound) for check in result.claims] == [("not-applicable", None)] * 5
     assert all(reason in text for text in (repr(result), *(check.evidence for check in result.claims)))
+
+
+@pytest.mark.parametrize(
+    "payment",
+    [{"formula": "2*norm2(m) - dot(m, others)", "constant": 1}, {"rule": "score"}, {"rule": "audited-groves"}],
+)
+def test_another_payment_leaves_only_theorem_9(payment):
+    unpaid = X5.replace({"protocol.rounds": 3, "clients.optima": [1, 0, -1]})
+    plain, result = gt.audit(unpaid), gt.audit(unpaid.replace({"payment": payment}))
+    for check, unpaid_check in zip(result.claims, plain.claims, strict=True):
+        if check.id.startswith("theorem-9"):
+            assert (check.verdict, check.actual) == (unpaid_check.verdict, pytest.approx(unpaid_check.actual))
+        else:
+            assert (check.verdict, check.unmet[0]) == ("not-applicable", "rule-1")
+    assert [row.utility_alone for row in result.clients] == pytest.approx([row.utility_alone for row in plain.clients])
 
 
 def test_theorem_6_shows_x1s_figures():

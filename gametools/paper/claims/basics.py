@@ -16,10 +16,10 @@ def _proposition_3() -> Finding:
     truthful, best, gain = (PROPOSITION_3[name] for name in ("truthful_mse", "optimal_scaling", "gain"))
     given = ["N >= 1", "mu_i*(mu_i - mu_bar) > sigma^2/N"]
     return proof(
-        shown(f"the game's MSE(c) = {mse} is {truthful} at c = 1", f"{mse} = {truthful}", [*given, "c = 1"]),
-        shown(f"c* = {best} exceeds 1", f"{best} > 1", given),
+        shown(f"the game's MSE(c) = `{mse}` is `{truthful}` at c = 1", f"{mse} = {truthful}", [*given, "c = 1"]),
+        shown(f"c* = `{best}` exceeds 1", f"{best} > 1", given),
         shown(
-            f"c* lowers the MSE by {gain}, which is positive",
+            f"c* lowers the MSE by `{gain}`, which is positive",
             f"{truthful} - ({mse}) = {gain} > 0",
             [*given, f"c = {best}"],
         ),
@@ -32,7 +32,7 @@ def _budget_balance() -> Finding:
     _, summed, _ = derive("budget-balance").steps
     return proof(
         shown(
-            f"for any N ≥ 2 messages, whose squared norms sum to Q, the payments sum to {summed.text} = 0",
+            f"for any N ≥ 2 messages, whose squared norms sum to Q, the payments sum to `{summed.text} = 0`",
             f"{summed.text} = 0",
             ["N >= 2"],
         )

@@ -13,7 +13,7 @@ from gametools.base.arrays import Array
 from gametools.game.schedules import theorem9_offset
 from gametools.paper import bounds
 from gametools.paper.curves import x5_gap, x5_next_model
-from gametools.paper.evidence import BIAS, Claim, Evidence, Finding, Sides, refutation, searched, shown, support
+from gametools.paper.evidence import BIAS, Claim, Evidence, Finding, Sides, drawn, refutation, searched, shown, support
 from gametools.paper.instances import X5, X5_STEP, t
 from gametools.paper.random_games import power, random_quadratics
 from gametools.paper.setting import Setting
@@ -32,7 +32,7 @@ def _x5_floor() -> list[Evidence]:
     return [
         X5.hypotheses((X5.lie,)),
         shown(
-            f"with Theorem 9's steps {X5_STEP} and a = {a} always, θ_2 = {rest} and θ_t = {rest} gives "
+            f"with Theorem 9's steps `{X5_STEP}` and a = {a} always, θ_2 = {rest} and θ_t = {rest} gives "
             f"θ_(t+1) = {rest} for every t, so by induction F − F* = {floor} for all t ≥ 2",
             f"{X5_STEP} = {4 / (convexity * (offset + t))} and {x5_next_model(rest)} = {rest}",
             ["t >= 2"],
@@ -42,7 +42,7 @@ def _x5_floor() -> list[Evidence]:
             f"{max(distortions)} <= {X5.epsilon}",
         ),
         shown(
-            f"whatever the constants A, B ≥ 0, {leading} + A/t + B/t² is below {floor} once t ≥ 100 (1 + A + B)",
+            f"whatever the constants A, B ≥ 0, `{leading} + A/t + B/t²` is below {floor} once t ≥ 100 (1 + A + B)",
             f"{leading} + A/t + B/t^2 < {floor}",
             ["A >= 0", "B >= 0", "t >= 100*(1 + A + B)"],
         ),
@@ -124,7 +124,7 @@ def _induction_step() -> Evidence:
 def _theorem_9_truthful() -> Finding:
     return support(
         _induction_step(),
-        searched("the bound at ε = 0, with gap_1 ((η + 1)/(η + t))⁴ for its O(·) terms,", _truthful_sides),
+        searched("the bound at ε = 0, with gap_1 ((η + 1)/(η + t))⁴ for its O(·) terms,", drawn(_truthful_sides)),
         notes=["The search has no projection, so it says nothing of the O(1/(NT)) term."],
     )
 
@@ -137,7 +137,7 @@ def _repaired_sides(generator: np.random.Generator, dimension: int) -> Sides:
 
 
 def _theorem_9_repaired() -> Finding:
-    return support(_induction_step(), searched("the bound, with lies of distortion ε,", _repaired_sides))
+    return support(_induction_step(), searched("the bound, with lies of distortion ε,", drawn(_repaired_sides)))
 
 
 def _variance_sides(generator: np.random.Generator, dimension: int) -> Sides:
@@ -159,7 +159,7 @@ def _claim_27() -> Finding:
             "a^2*v <= 2*e^2 + 2*v",
             ["v >= 0", "g >= 0", "(a - 1)^2*(g + v) <= e^2"],
         ),
-        searched("the claim", _variance_sides),
+        searched("the claim", drawn(_variance_sides)),
         notes=["The variance and the distortions are both read as conditional on θ_t."],
     )
 

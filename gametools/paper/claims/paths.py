@@ -3,10 +3,25 @@
 Δ is the gap between two paths, and x_t = |a_t − 1| √E‖g_i‖² the distortion on the deviated one.
 """
 
+import functools
+from typing import NamedTuple
+
 import numpy as np
 
+from gametools.base.arrays import Array
 from gametools.paper import bounds
-from gametools.paper.evidence import MIXED_SIGNS, Claim, Evidence, Finding, Sides, refutation, searched, shown, support
+from gametools.paper.evidence import (
+    MIXED_SIGNS,
+    Claim,
+    Evidence,
+    Finding,
+    Sides,
+    drawn,
+    refutation,
+    searched,
+    shown,
+    support,
+)
 from gametools.paper.instances import X3, X4
 from gametools.paper.random_games import Trial, power
 from gametools.paper.setting import Setting
@@ -44,19 +59,37 @@ def _one_step_sides(generator: np.random.Generator, dimension: int) -> Sides:
 def _claim_18_nonnegative() -> Finding:
     return support(
         shown("the step (x + y)² ≤ 2x² + 2y²", "(x + y)^2 <= 2*x^2 + 2*y^2"),
-        searched("the claim, with projection and noise that depends on θ,", _one_step_sides),
+        searched("the claim, with projection and noise that depends on θ,", drawn(_one_step_sides)),
     )
 
 
-def reward_slopes(setting: Setting) -> np.ndarray:
+def reward_slopes(setting: Setting) -> Array:
     """√(2 K_t) γ_t L / N, which is ε times Theorem 6's C_t."""
     return setting.epsilon * 10 ** bounds.log10_theorem6_constants(setting)
 
 
-def _final_gap_sides(generator: np.random.Generator, dimension: int) -> Sides:
-    truth, lie, setting = Trial(generator, dimension).one_lie(flips=True)
-    pushes = reward_slopes(setting) / setting.lipschitz * lie.distortions[:, 0]
-    return power(truth.models[-1] - lie.models[-1]).mean(), np.sum(pushes**2)
+class _Effect(NamedTuple):
+    """Of one random lie, which may flip signs."""
+
+    squared_gap: float
+    reward_change: float
+    distortions: Array
+    setting: Setting
+
+
+@functools.cache
+def _effects() -> list[_Effect]:
+    def effect(generator: np.random.Generator, dimension: int) -> _Effect:
+        truth, lie, setting = Trial(generator, dimension).one_lie(flips=True)
+        gap, change = power(truth.models[-1] - lie.models[-1]), np.abs(truth.loss - lie.loss)
+        return _Effect(gap.mean(), change.mean(), lie.distortions[:, 0], setting)
+
+    return list(drawn(effect))
+
+
+def _final_gap_sides(lie: _Effect) -> Sides:
+    pushes = reward_slopes(lie.setting) / lie.setting.lipschitz * lie.distortions
+    return lie.squared_gap, np.sum(pushes**2)
 
 
 def _x3_reading() -> list[Evidence]:
@@ -82,34 +115,31 @@ def _x3_reading() -> list[Evidence]:
 
 def _corollary_19() -> Finding:
     return support(
-        searched("the corollary, sign flips included,", _final_gap_sides),
+        searched("the corollary, sign flips included,", map(_final_gap_sides, _effects())),
         *_x3_reading(),
         notes=["X3 shows how to read the claim and refutes nothing: the copy at hand may have lost a prime."],
     )
 
 
-def _reward_sides(generator: np.random.Generator, dimension: int) -> Sides:
-    truth, lie, setting = Trial(generator, dimension).one_lie(flips=True)
-    return np.abs(truth.loss - lie.loss).mean(), reward_slopes(setting) @ lie.distortions[:, 0]
+def _reward_sides(lie: _Effect) -> Sides:
+    return lie.reward_change, reward_slopes(lie.setting) @ lie.distortions
 
 
 def _claim_20() -> Finding:
     return support(
         shown("the step √(x + y) ≤ √x + √y", "sqrt(x + y) <= sqrt(x) + sqrt(y)", ["x >= 0", "y >= 0"]),
-        searched("the claim, sign flips included,", _reward_sides),
+        searched("the claim, sign flips included,", map(_reward_sides, _effects())),
     )
 
 
-def _contraction_sides(generator: np.random.Generator, dimension: int) -> Sides:
-    truth, lie, setting = Trial(generator, dimension).one_lie(flips=True)
-    slopes = setting.epsilon * bounds.contraction_constants(setting)
-    return np.abs(truth.loss - lie.loss).mean(), slopes @ lie.distortions[:, 0]
+def _contraction_sides(lie: _Effect) -> Sides:
+    return lie.reward_change, lie.setting.epsilon * bounds.contraction_constants(lie.setting) @ lie.distortions
 
 
 def _contraction() -> Finding:
     setting = Setting(clients=10, rounds=1000, epsilon=0.1)
     return support(
-        searched("the bound, sign flips included,", _contraction_sides),
+        searched("the bound, sign flips included,", map(_contraction_sides, _effects())),
         notes=[
             f"With m = H = L = 1, N = 10, ε = 0.1 and Theorem 9's steps for T = 1000, k_t/ε is at most "
             f"{bounds.contraction_constants(setting).max():.3g}, where Theorem 6's C_t reaches "

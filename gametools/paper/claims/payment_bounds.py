@@ -10,6 +10,7 @@ from gametools.paper.evidence import (
     Finding,
     Sides,
     derived,
+    drawn,
     proof,
     refutation,
     searched,
@@ -39,8 +40,8 @@ def _proposition_8() -> Finding:
     return refutation(
         X6.hypotheses(),
         shown(
-            f"a = {X6.lie[0]} is approximately truthful at ε = {X6.epsilon}, and pays {paid}, above the "
-            f"allowed {allowed}",
+            f"a = {X6.lie[0]} is approximately truthful at ε = {X6.epsilon}, and pays `{paid}`, above the "
+            f"allowed `{allowed}`",
             f"{distortion} <= {X6.epsilon} and {paid} > {allowed}",
         ),
         notes=["The proof uses Corollary 29, which needs a stationary point of F_i in Θ."],
@@ -62,7 +63,7 @@ def _proposition_8_repaired() -> Finding:
             "(a^2 - 1)*s^2 <= e^2 + 2*e*s",
             ["s >= 0", "abs(a - 1)*s <= e"],
         ),
-        searched("the bound, with every client lying,", _payment_sides),
+        searched("the bound, with every client lying,", drawn(_payment_sides)),
     )
 
 

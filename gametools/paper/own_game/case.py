@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,9 @@ from gametools.base.arrays import Array
 from gametools.base.text import number
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
+from gametools.engines.simulation.draws import is_random
 from gametools.game.actions import ActionSet
+from gametools.game.charges import NAMED_CHARGES, Charge
 from gametools.game.regularity import Lipschitz, curvature_of, lipschitz_of
 from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
@@ -43,8 +45,14 @@ def epsilon_of(scenario: Scenario) -> float:
 
 def foreign_features(game: Game) -> list[str]:
     """What the game has that no hypothesis here tests, and that `_papers_deviations` does not set aside."""
-    rule = ["rule"] if callable(game.rule) or game.rule == "distance" else []
-    return game.unsupported("reward_weights", "domain", "aggregator", "local_steps", "schedule", "max_noise", *rule)
+    return game.unsupported("reward_weights", "domain", "aggregator", "local_steps", "rule", "schedule", "max_noise")
+
+
+def _pays_by_rule_1(game: Game) -> bool:
+    """Under whatever name or formula."""
+    payment = game.charge and game.charge.payment
+    wanted = Charge.of(NAMED_CHARGES["squared-norm"], True, game.clients).payment
+    return bool(payment and wanted and all(map(np.array_equal, astuple(payment), astuple(wanted))))
 
 
 def _papers_deviations(game: Game, epsilon: float) -> Game:
@@ -65,11 +73,11 @@ class Case:
         if self.curvature is not None and self.curvature.convexity > 0:
             self.objective = objective_of(self.game, self.curvature)
         self.constants = constants_of(self.game, self.objective)
-        population = self.game.population
-        self.is_random = bool(population.noise_std.any() or (population.learners and population.learners.batch_size))
+        self.is_random = is_random(self.game)
         self.is_sampled = self.is_random and self.engine.name != "exact"
         self.is_fedsgd = self.game.aggregator == "mean" and self.game.local_steps == 1
-        self.is_noiseless_quadratic = self.is_fedsgd and not self.is_random and population.quadratics is not None
+        is_quadratic = self.game.population.quadratics is not None
+        self.is_noiseless_quadratic = self.is_fedsgd and is_quadratic and not self.is_random
 
     def value(self, name: str) -> float:
         value = self.constants[name].value
@@ -137,7 +145,7 @@ class Case:
                 "clients are rewarded by the losses that they train on",
                 "clients.holdout rewards other losses than those trained on",
             ),
-            _tested("rule-1", game.rule == "squared-norm", "payments follow Rule (1)", "payment.rule is not Rule (1)"),
+            _tested("rule-1", _pays_by_rule_1(game), "payments follow Rule (1)", "the payment is not Rule (1)"),
         ]
 
     def _regularity(self) -> list[Hypothesis]:

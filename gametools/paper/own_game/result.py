@@ -15,7 +15,7 @@ from gametools.paper.own_game.proposition_8 import proposition8_check
 from gametools.paper.own_game.small_lies import plays_tried
 from gametools.paper.own_game.theorem_6 import theorem6_checks
 from gametools.paper.own_game.theorem_9 import theorem9_check
-from gametools.paper.own_game.training_alone import MAX_CLIENTS_TRAINED_ALONE, Participation, participation
+from gametools.paper.own_game.training_alone import MAX_CLIENTS_TRAINED_ALONE, Prospects, prospects
 from gametools.paper.own_game.verdicts import CLAIMS, Check, unsettled
 from gametools.paper.presentation import Audit, find_claim
 from gametools.tables.summary import DataSummary
@@ -36,7 +36,7 @@ class ScenarioAudit(Audit):
     claims: tuple[Check, ...]
     constants: Mapping[str, Constant]
     hypotheses: tuple[Hypothesis, ...]
-    clients: tuple[Participation, ...]
+    clients: tuple[Prospects, ...]
     epsilon: float
     engine: str
     scenario: dict[str, Any]
@@ -108,6 +108,6 @@ def audit_scenario(scenario: Scenario, engine: str, only: str | None = None) -> 
         claims=tuple(_checks(case, wanted)),
         constants=case.constants,
         hypotheses=tuple(case.hypotheses.values()),
-        clients=participation(case.engine),
+        clients=prospects(case.engine),
         engine=case.engine.name,
     )

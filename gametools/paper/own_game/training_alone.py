@@ -18,8 +18,8 @@ _PROFILE_NUMBERS = 4_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Participation:
-    """The last two are ``None`` where training alone diverges, or was not run."""
+class Prospects:
+    """A client's, if all are truthful. The last two are ``None`` where training alone diverges, or was not run."""
 
     client: int
     name: str
@@ -30,13 +30,13 @@ class Participation:
     better_alone: bool | None
 
 
-def participation(engine: Engine) -> tuple[Participation, ...]:
+def prospects(engine: Engine) -> tuple[Prospects, ...]:
     outcome, alone = engine.outcome(), _utilities_alone(engine)
     rows = []
     for client, name in enumerate(engine.game.population.names):
         utility, known = float(outcome.utilities[client]), bool(np.isfinite(alone[client]))
         rows.append(
-            Participation(
+            Prospects(
                 client=client,
                 name=name,
                 payment=float(outcome.payments[client]),
@@ -52,7 +52,8 @@ def participation(engine: Engine) -> tuple[Participation, ...]:
 def _utilities_alone(engine: Engine) -> Array:
     """The mean of messages scaled by N for one client and by 0 for the rest is that client's gradient."""
     charge = Charge.of(NAMED_CHARGES["squared-norm"], True, engine.game.clients)
-    game = dataclasses.replace(engine.game.with_constants(0), aggregator="mean", rule="squared-norm", charge=charge)
+    unpaid = dataclasses.replace(engine.game.with_constants(0), rule="squared-norm", charge=charge, score=None)
+    game = dataclasses.replace(unpaid, aggregator="mean")
     utilities, count = np.full(game.clients, np.nan), min(game.clients, MAX_CLIENTS_TRAINED_ALONE)
     batch = max(1, _PROFILE_NUMBERS // (game.clients * game.rounds))
     with suppress(InputError):  # a robust aggregator may train where the mean diverges

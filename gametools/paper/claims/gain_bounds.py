@@ -13,6 +13,7 @@ from gametools.paper.evidence import (
     Evidence,
     Finding,
     Sides,
+    drawn,
     proof,
     refutation,
     searched,
@@ -32,7 +33,7 @@ def _beats_the_bound(instance: Instance) -> list[Evidence]:
     return [
         instance.hypotheses(),
         shown(
-            f"in {instance.name}, a = {list(instance.lie)} gains {gain}, above the allowed {allowed} for "
+            f"in {instance.name}, a = {list(instance.lie)} gains `{gain}`, above the allowed `{allowed}` for "
             "every ε ≤ 1/10, and stays above 1/4 as ε → 0",
             f"{gain} > {allowed} and {gain} > 1/4",
             [_SMALL_EPSILON],
@@ -66,7 +67,7 @@ def _corollary_7() -> Finding:
     reward = max(loss.subs(theta, end) for end in X2.domain) - loss
     return refutation(
         shown(
-            f"X2's reward, shifted to {reward}, is not negative and has L′ = {X2.lipschitz} on Θ",
+            f"X2's reward, shifted to `{reward}`, is not negative and has L′ = {X2.lipschitz} on Θ",
             f"{reward} >= 0 and abs({reward.diff(theta)}) <= {X2.lipschitz}",
             [X2.inside(theta)],
         ),
@@ -108,7 +109,7 @@ def _proposition_22() -> Finding:
             "C*(e*x - x^2) <= C*e^2 and (x <= e or C*(e*x - x^2) < 0)",
             ["C > 0", "e > 0"],
         ),
-        searched("the bound", _one_round_sides),
+        searched("the bound", drawn(_one_round_sides)),
         notes=["The reward is read at the final model, as in Claim 20, which the proof cites."],
     )
 
@@ -150,7 +151,7 @@ def _theorem_6_repaired() -> Finding:
             "(price - 2*C*s_t)*x - C*x^2 <= 0",
             ["2*C*s = price", "s_t >= s > 0", "C >= 0", "x >= 0"],
         ),
-        searched("the bound, under random constants,", _repair_sides),
+        searched("the bound, under random constants,", drawn(_repair_sides)),
         _repaired_x2(),
     )
 
