@@ -9,8 +9,10 @@ import numpy as np
 
 from gametools.base.result import to_plain
 from gametools.game.fields import brief
+from gametools.solvers.check.explanation import headline
 from gametools.solvers.check.result import CheckResult
-from gametools.solvers.response import Response
+from gametools.solvers.check.verdict import Judgement
+from gametools.solvers.response import Group, Response
 
 _PLATFORMS = 1e-9
 """How far another machine's floats may differ, as a share of a value, beyond the value's own tolerance."""
@@ -35,7 +37,8 @@ def false_claims(claimed: dict[str, Any], result: CheckResult, in_floats: CheckR
             yield f"{key} is given as {brief(claimed[key])}, which is not the scenario's."
     if not 0 <= float(claimed["tolerance"]) <= 2 * in_floats.tolerance + 1e-300:
         yield f"The tolerance is given as {claimed['tolerance']}, but works out as {in_floats.tolerance:.3g}."
-    named = by_members.get(tuple(claimed.get("worst_members") or [claimed["worst_client"]]))
+    members = tuple(claimed.get("worst_members") or [claimed["worst_client"]])
+    named = by_members.get(members)
     worst, measure = result.worst, "upper_bound" if result.verdict == "certified" else "gain"
     if (
         named is None
@@ -43,10 +46,7 @@ def false_claims(claimed: dict[str, Any], result: CheckResult, in_floats: CheckR
         or not _agrees(named[measure], by_members[worst.members][measure], 3 * in_floats.tolerance)
     ):
         yield f"The verdict turns on {worst.subject}, not on the one that the file names."
-    elif (
-        not any(_reads_as(str(claimed["summary"]), each) for each in (result, in_floats))
-        and named is by_members[worst.members]
-    ):
+    elif not any(_reads_as(str(claimed["summary"]), each, members) for each in (result, in_floats)):
         yield f"The summary is not the true one, which is: {result.summary}"
 
 
@@ -87,11 +87,17 @@ def _agrees(claimed: Any, true: Any, slack: float) -> bool:
     return first.shape == second.shape and np.allclose(first, second, rtol=_PLATFORMS, atol=slack)
 
 
-def _reads_as(summary: str, result: CheckResult) -> bool:
-    """The same words, and numbers that differ by no more than their rounding."""
-    if _NUMBER.sub("", summary) != _NUMBER.sub("", result.summary):
+def _reads_as(summary: str, result: CheckResult, members: Group) -> bool:
+    """The same words, and numbers that differ by no more than their rounding.
+
+    Another machine may break a tie otherwise, so the true summary is written about the ``members`` that the file names.
+    """
+    named = next(each for each in (*result.clients, *result.coalitions) if each.members == members)
+    judgement = Judgement(verdict=result.verdict, worst=named, tolerance=result.tolerance, too_coarse=False)
+    expected = headline(judgement, result.source.game, result.only_client)
+    if _NUMBER.sub("", summary) != _NUMBER.sub("", expected):
         return False
-    given, true = ([float(text.rstrip(".")) for text in _NUMBER.findall(each)] for each in (summary, result.summary))
+    given, true = ([float(text.rstrip(".")) for text in _NUMBER.findall(each)] for each in (summary, expected))
     near = 1e-6 * result.epsilon + min(3 * result.tolerance, 1e-9)
     return len(given) == len(true) and all(
         math.isclose(*pair, rel_tol=1e-3, abs_tol=near) for pair in zip(given, true, strict=True)
