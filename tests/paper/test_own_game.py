@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 import gametools as gt
+from gametools.paper.own_game.case import Case
 from gametools.paper.own_game.constants import constants_of
+from gametools.paper.own_game.result import checks
 from tests.games import Location
 
 X6 = gt.Scenario(
@@ -188,9 +190,10 @@ def test_no_joint_play_breaks_what_is_said_to_hold():
             protocol | ({"domain": {"low": -1, "high": 1}} if index % 2 else {}),
             {"constant": "theorem6", "epsilon": epsilon},
         )
-        for claim, worst in worst_of_many_plays(scenario.game, epsilon, generator).items():
-            (check,) = gt.audit(scenario, claim=claim).claims
-            seen.add((claim, check.verdict))
+        worst_by_claim = worst_of_many_plays(scenario.game, epsilon, generator)
+        for check in checks(Case(scenario, "auto"), list(worst_by_claim)):
+            worst = worst_by_claim[check.id]
+            seen.add((check.id, check.verdict))
             if check.verdict == "holds-here":
                 assert worst <= check.bound
             if proved := re.search(r"(?:exceeds|more than) ([\d.e+-]+) \(proved", check.evidence):

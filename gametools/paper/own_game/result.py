@@ -86,12 +86,12 @@ def _reason(check: Check) -> str:
     return f"needs {check.unmet[0]}" + f" and {len(check.unmet) - 1} more" * (len(check.unmet) > 1)
 
 
-def _checks(case: Case, wanted: list[str]) -> list[Check]:
-    checks = theorem6_checks(case) if any(name.startswith("theorem-6") for name in wanted) else []
+def checks(case: Case, wanted: list[str]) -> list[Check]:
+    made = theorem6_checks(case) if any(name.startswith("theorem-6") for name in wanted) else []
     if not all(name.startswith("theorem-6") for name in wanted):
         plays = plays_tried(case)
-        checks += [proposition8_check(case, plays), *(theorem9_check(case, plays, truthful=t) for t in (False, True))]
-    return [check for check in checks if check.id in wanted]
+        made += [proposition8_check(case, plays), *(theorem9_check(case, plays, truthful=t) for t in (False, True))]
+    return [check for check in made if check.id in wanted]
 
 
 def audit_scenario(scenario: Scenario, engine: str, only: str | None = None) -> ScenarioAudit:
@@ -101,11 +101,11 @@ def audit_scenario(scenario: Scenario, engine: str, only: str | None = None) -> 
     )
     if foreign := foreign_features(scenario.game):
         unmet = (Hypothesis("papers-game", "fails", f"this is not the paper's game, as {'; '.join(foreign)}"),)
-        checks, unknown = tuple(unsettled(name, unmet) for name in wanted), dict.fromkeys(MEANINGS, Constant())
-        return result(claims=checks, constants=unknown, hypotheses=unmet, clients=(), engine="none")
+        claims, unknown = tuple(unsettled(name, unmet) for name in wanted), dict.fromkeys(MEANINGS, Constant())
+        return result(claims=claims, constants=unknown, hypotheses=unmet, clients=(), engine="none")
     case = Case(scenario, engine)
     return result(
-        claims=tuple(_checks(case, wanted)),
+        claims=tuple(checks(case, wanted)),
         constants=case.constants,
         hypotheses=tuple(case.hypotheses.values()),
         clients=prospects(case.engine),
