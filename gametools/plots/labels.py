@@ -64,7 +64,8 @@ def verdict_title(verdict: str) -> str:
 
 def math_number(value: float, digits: int = 3) -> str:
     """A number, for use between dollar signs."""
-    text = f"{value:.{digits - 1}e}" if 0 < abs(value) < 1e-3 else number(value, digits)
+    short = float(f"{value:.{digits}g}")
+    text = f"{value:.{digits - 1}e}" if 0 < abs(short) < 1e-3 else number(short, max(digits, 5))
     mantissa, _, exponent = text.replace("∞", r"\infty").partition("e")
     if not exponent:
         return mantissa

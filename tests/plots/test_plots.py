@@ -203,7 +203,8 @@ def test_wrong_arguments_are_refused(checked):
 
 
 @pytest.mark.parametrize(
-    ("value", "text"), [(0, "0"), (0.01, "0.01"), (1e-4, "10^{-4}"), (2.5e7, r"2.5 \times 10^{7}")]
+    ("value", "text"),
+    [(0, "0"), (0.01, "0.01"), (1e-4, "10^{-4}"), (3714.2, "3710"), (0.12345, "0.123"), (2.5e7, r"2.5 \times 10^{7}")],
 )
 def test_numbers_in_mathematics(value, text):
     assert math_number(value) == text

@@ -26,7 +26,8 @@ def tabulate(study: Study) -> pd.DataFrame:
     sent_by_round = pd.DataFrame({**sent, "distortion": lying.distortions, "true_norm": lying.sizes})
     effects = pd.DataFrame({"loss_saved": saved, "extra_payments": lying.paid - truthful.paid})
     table = effects.join(sent_by_round.set_index(sent_by_round.index + 1)).reset_index(names="round")
-    return table.assign(liar=lie.label, members=len(lie.members), gain=lie.gain, unbounded=lie.unbounded)
+    liar = lie.label if len(lie.members) == 1 else " + ".join(map(str, lie.members))
+    return table.assign(liar=liar, members=len(lie.members), gain=lie.gain, unbounded=lie.unbounded)
 
 
 def draw(ax: Axes, data: pd.DataFrame) -> None:
