@@ -31,7 +31,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if 0 < len(meant) <= 3:
         return f"Did you mean {' or '.join(map(repr, meant))}?"
     shown = meant or options
-    return f"Choose from: {', '.join(shown[:30])}{', …' * (len(shown) > 30)}."
+    return f"Choose from: {', '.join(shown[:30])}{', …' * (len(shown) > 30)}." if shown else "There are none."
 
 
 def misspelt(word: str, choices: Iterable[str]) -> list[str]:
@@ -40,8 +40,7 @@ def misspelt(word: str, choices: Iterable[str]) -> list[str]:
     digits = sorted(re.findall(r"\d", typed))
     same_number = (choice for choice in choices if not digits or sorted(re.findall(r"\d", choice)) in (digits, []))
     spelt = {choice: "".join(_words(choice[:100])) for choice in same_number}
-    size = len(typed.rpartition(".")[2])
-    for slips in range(sum(size >= least for least in (1, 3, 7))):
+    for slips in range(sum(len(typed) >= least for least in (1, 3, 7))):
         if found := [choice for choice, letters in spelt.items() if _is_within(typed, letters, slips)]:
             return found
     return []
@@ -75,6 +74,15 @@ def require_at_most(size: float, limit: int, what: str, mend: str) -> None:
     if size > limit:
         shown = f"{size:,.0f}" if size < 1e18 else "over 1e18"
         raise InputError(f"{what} is {shown}, past the limit of {limit:,}. {mend}")
+
+
+def require_format(version: object, known: int, what: str) -> None:
+    """Refuse a file of another format. ``what`` names the key that holds ``version``."""
+    if isinstance(version, bool) or not isinstance(version, int | float):
+        raise InputError(f"{what} is {version!r:.60}. Write it as the number {known}, without quotes.")
+    if version != known:
+        shown = f"{version:g}" if abs(version) < 1e9 else "another"
+        raise InputError(f"{what} is {shown}, but this gametools reads format {known}. Correct it, or upgrade gametools.")
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

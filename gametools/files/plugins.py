@@ -58,7 +58,7 @@ class Plugin:
 
 
 def names_a_plugin(value: object) -> bool:
-    return isinstance(value, str) and ".py:" in value
+    return isinstance(value, str) and ".py:" in value.lower()
 
 
 def load_plugin(reference: str, folder: Path, key: str, allowed: bool) -> Plugin:

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from gametools.base.disk import read_text
-from gametools.base.errors import GametoolsWarning, InputError
+from gametools.base.errors import GametoolsWarning, InputError, require_format
 from gametools.base.result import FORMAT, Result, to_plain
 from gametools.game.scenario import Scenario
 from gametools.game.strategy import Strategy, Vectors
@@ -57,11 +57,8 @@ def read_result(path: str) -> Any:
         result = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}. {_MEND}") from None
-    if isinstance(result, dict) and result.get("format", FORMAT) != FORMAT:
-        raise InputError(
-            f"{path} has format {result['format']!r}, but this gametools reads format {FORMAT}. "
-            "Correct the key, or upgrade gametools."
-        )
+    if isinstance(result, dict):
+        require_format(result.get("format", FORMAT), FORMAT, f"The format of {path}")
     return result
 
 

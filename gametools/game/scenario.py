@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gametools.base.errors import InputError
+from gametools.base.errors import InputError, require_format
 from gametools.base.report import Report, Table
 from gametools.game.client_settings import ClientSettings
 from gametools.game.fields import Section, brief, keys_by_table, numbers
@@ -82,12 +82,7 @@ class Scenario:
         for key in tables:
             if key not in ("format", "epsilon", *SECTIONS):
                 raise InputError(f"Unknown key {key}. {suggest_key(str(key), '', keys_by_table())}")
-        version = tables.get("format", SCENARIO_FORMAT)
-        if type(version) is not int or version != SCENARIO_FORMAT:
-            raise InputError(
-                f"format is {brief(version)}, but this gametools reads format {SCENARIO_FORMAT}. "
-                "Correct the key, or upgrade gametools."
-            )
+        require_format(tables.get("format", SCENARIO_FORMAT), SCENARIO_FORMAT, "format")
         if "clients" not in tables:
             raise InputError("The [clients] table is missing. `gametools examples` has scenarios to copy.")
         return cls(**{key: value for key, value in tables.items() if key != "format"}, folder=folder)

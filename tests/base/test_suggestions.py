@@ -40,6 +40,7 @@ def refusal(setting):
         ("prior.sigma", "prior.optima_std"),
         ("payment.schedule", "payment.constant"),
         ("payment.eps", "'epsilon'"),
+        ("clients.model=quadratic.", "'quadratic'"),
         ("payment.rule=groves", "'audited-groves'"),
         ("protocol.aggregator=trimmed_mean", "'trimmed-mean'"),
         ("deviation.scalings=a=>1", "'a>=1'"),

@@ -59,6 +59,7 @@ from gametools.game.scenario import SECTIONS
         (["deviation.scalings=[2, 3]"], ["deviation.scalings", "truthful scaling 1"]),
         (["deviation.scalings=a>1"], ["deviation.scalings", "a>=1"]),
         (["epsilon=nan"], ["epsilon", "NaN"]),
+        (["format='1'"], ["format", "without quotes"]),
         (["format=2"], ["format", "upgrade"]),
         (["epsilon.x=1"], ["not a table"]),
         (["epsilon"], ["SECTION.KEY=VALUE"]),

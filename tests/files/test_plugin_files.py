@@ -41,8 +41,8 @@ class Instance:
 
 @pytest.mark.parametrize("name", ["required", "optional", "decorated", "Instance"])
 def test_a_plugin_in_a_file_gets_the_keywords_that_it_names(name, tmp_path):
-    (tmp_path / "asking.py").write_text(ASKING)
+    (tmp_path / "ASKING.PY").write_text(ASKING)
     game = gt.load({"clients": {"optima": [1, -2]}, "protocol": {"rounds": 4, "step_size": 0.3}})
-    own = gt.load(game, overrides={"protocol.aggregator": f"{tmp_path}/asking.py:{name}"}, allow_plugins=True)
+    own = gt.load(game, overrides={"protocol.aggregator": f"{tmp_path}/ASKING.PY:{name}"}, allow_plugins=True)
     with_momentum = game.replace({"protocol.momentum": 0.5})
     assert gt.evaluate(own, 0, 2).gain == pytest.approx(gt.evaluate(with_momentum, 0, 2).gain)
