@@ -186,6 +186,17 @@ def test_weights_that_a_file_loads_are_in_its_fingerprint(tmp_path):
     assert len(digests) == 2
 
 
+def test_a_subclass_that_declares_its_constants_gets_a_bound():
+    class Declared(gt.TorchModel):
+        def convex_constants(self, features, target):
+            return {"smoothness": np.linalg.norm(features, 2) ** 2 / len(target), "hessian_lipschitz": 0}
+
+    keys = {"protocol.rounds": 1, "deviation.scalings": [1, 2], "simulation.replicates": 2}
+    model = Declared(nn.Linear(5, 1, bias=False), half_squares)
+    exact = gt.best_response(game("ridge", protocol={"start": model.start}).replace(keys), 0)
+    assert exact.gain <= gt.best_response(game(model).replace(keys), 0).upper_bound < np.inf
+
+
 def test_a_worker_draws_the_same_weights_from_an_unseeded_file(tmp_path):
     scenario = plugin_scenario(tmp_path)
     models = [scenario.clients.model, gt.TorchModel(nn.Linear(10, 1), lambda *pair: F.mse_loss(*pair))]
