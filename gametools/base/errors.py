@@ -82,7 +82,9 @@ def require_format(version: object, known: int, what: str) -> None:
         raise InputError(f"{what} is {version!r:.60}. Write it as the number {known}, without quotes.")
     if version != known:
         shown = f"{version:g}" if abs(version) < 1e9 else "another"
-        raise InputError(f"{what} is {shown}, but this gametools reads format {known}. Correct it, or upgrade gametools.")
+        raise InputError(
+            f"{what} is {shown}, but this gametools reads format {known}. Correct it, or upgrade gametools."
+        )
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

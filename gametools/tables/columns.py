@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 IGNORE_IT = "leave the column out with clients.ignore"
 FILE_COLUMN = "<file>"  # names the clients, where each has a file of its own
+UNREAD = "unread"  # in a frame's attrs: the columns kept as text whose numbers may have a decimal comma
 STORED_POINT = "\ue000"  # the decimal point of a number that a workbook stores as one: right under either mark
 
 NO_VALUE = 'has no value, and none is ever filled in. Enter one, or set clients.missing = "drop".'

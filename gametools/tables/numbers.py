@@ -13,7 +13,7 @@ import pandas as pd
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError
-from gametools.tables.columns import MISSING, STORED_POINT, name_key, quoted
+from gametools.tables.columns import MISSING, STORED_POINT, UNREAD, name_key, quoted
 from gametools.tables.header import Reading
 
 MARKS = (".", ",")
@@ -43,11 +43,8 @@ def typed_frame(
     as_text = [*filter(None, [reading.client_column]), *reading.ignore]
     # A name that matches a column exactly does not also claim those that it only resembles.
     loose = {name_key(name) for name in as_text if name not in columns}
-    numerals = {
-        name: _Numerals(text, allow_gaps=reading.missing == "drop")
-        for name, text in columns.items()
-        if name not in as_text and name_key(name) not in loose
-    }
+    kept = {name for name in columns if name in as_text or name_key(name) in loose}
+    numerals = {name: _Numerals(text, reading.missing == "drop") for name, text in columns.items() if name not in kept}
     numerals = {name: column for name, column in numerals.items() if column.are_numbers}
     shown = {column.marks[0] for column in numerals.values() if len(column.marks) == 1}
 
@@ -62,7 +59,14 @@ def typed_frame(
         else [cell or None for cell in text.replace(STORED_POINT, ".").split("\n")]
         for name, text in columns.items()
     }
-    return pd.DataFrame(typed, index=pd.Index(rows, name="row"))
+    frame = pd.DataFrame(typed, index=pd.Index(rows, name="row"))
+    has_points = reading.decimal == "." if reading.decimal else {*shown, usual_mark} - {None} == {"."}
+    frame.attrs[UNREAD] = [
+        name
+        for name, text in columns.items()
+        if name in kept and ("," in text or ("." in text and not has_points)) and "," in _Numerals(text, True).marks
+    ]
+    return frame
 
 
 class _Numerals:

@@ -9,7 +9,7 @@ import numpy as np
 from gametools.base.arrays import Array, Indices, Mask, frozen
 from gametools.base.errors import InputError, require_at_most
 from gametools.base.limits import MAX_CLIENTS
-from gametools.tables.columns import FILE_COLUMN, Column, and_more, quoted, warn
+from gametools.tables.columns import FILE_COLUMN, UNREAD, Column, and_more, quoted, warn
 from gametools.tables.features import TargetKind, encode_features, encode_target, standardize_in_place
 from gametools.tables.labels import labels_of
 from gametools.tables.roles import assign_roles, columns_of, complete_rows
@@ -69,6 +69,12 @@ def partition(
         )
     columns = columns_of(frame)
     target_column, owner_column, feature_columns = assign_roles(columns, target, client_column, ignore)
+    for column in target_column, *feature_columns:
+        if column.name in frame.attrs.get(UNREAD, ()) and not (column.is_numeric or column.is_categorical):
+            raise InputError(
+                f"{column} was ignored when the table was read, so its numbers are still text. "
+                "Set or vary clients.data too, which reads the table again."
+            )
     refuse_totals([column for column in columns if column.name != FILE_COLUMN])
     if missing == "drop":
         complete = complete_rows([target_column, *feature_columns, *filter(None, [owner_column])])

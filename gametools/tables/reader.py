@@ -9,7 +9,7 @@ import pandas as pd
 
 from gametools.base.errors import InputError, import_extra, require_at_most, suggest
 from gametools.base.limits import MAX_CLIENTS
-from gametools.tables.columns import FILE_COLUMN, find_column, name_key, quoted, tidy, warn
+from gametools.tables.columns import FILE_COLUMN, UNREAD, find_column, name_key, quoted, tidy, warn
 from gametools.tables.formats import read_file
 from gametools.tables.header import Reading
 from gametools.tables.numbers import MARKS
@@ -99,12 +99,14 @@ def _stacked(paths: Sequence[str | Path], reading: Reading) -> pd.DataFrame:
     require_at_most(len(paths), MAX_CLIENTS, "The number of files in clients.data", "Use fewer clients.")
     frames: dict[str, pd.DataFrame] = {}
     first: list[str] = []
+    unread: set[str] = set()
     seen, rows = set(), 0
     for path in paths:
         frame = read_every_row(path, reading)
         if (real := os.path.realpath(path)) in seen:
             raise InputError(f"{path} is listed twice. Give each client a file of its own.")
         seen.add(real)
+        unread.update(map(name_key, frame.attrs.get(UNREAD, ())))
         refuse_totals(columns := columns_of(frame))
         own = {column.name: column.cells for column in columns if not is_saved_index(column)}
         first = first or list(own)
@@ -117,7 +119,7 @@ def _stacked(paths: Sequence[str | Path], reading: Reading) -> pd.DataFrame:
     stacked = pd.concat(frames, names=["file", "row"])
     names = dict(zip(frames, _client_names(list(frames)), strict=True))
     stacked[FILE_COLUMN] = stacked.index.get_level_values("file").map(names)
-    stacked.attrs["source"] = "clients.data"
+    stacked.attrs = {"source": "clients.data", UNREAD: [name for name in first if name_key(name) in unread]}
     return stacked
 
 

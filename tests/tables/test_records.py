@@ -153,3 +153,24 @@ def test_short_rows_are_dropped_unless_all_are_short(tmp_path):
         assert gt.read_table(save(tmp_path, content + "3,4,5\n"), missing="drop").index.tolist() == [302]
     with pytest.raises(gt.InputError, match="row 2 ends before column 'z'"):
         gt.read_table(save(tmp_path, content), missing="drop")
+
+
+@pytest.mark.parametrize("files", [1, 2])
+@pytest.mark.parametrize(("cost", "value"), [("1.200", 1200), ("1,2", 1.2)])
+def test_a_column_that_is_no_longer_ignored_is_never_misread(tmp_path, files, cost, value):
+    paths = [tmp_path / f"{name}.csv" for name in "ab"]
+    for path in paths:
+        path.write_text(f"site;x;cost;target\nA;1,5;{cost};1\nB;2;950;3\n")
+    data = {"data": paths[0], "client_column": "site"} if files == 1 else {"data": paths}
+    clients = {"model": "ridge", "ignore": ["cost"], "standardize": False, **data}
+    ignoring = gt.load({"clients": clients, "protocol": {"rounds": 1, "step_size": 1e-9}})
+    with pytest.raises(gt.InputError, match=r"'cost' was ignored .* clients\.data too"):
+        ignoring.replace({"clients.ignore": []})
+    again = gt.load(ignoring, overrides={"clients.ignore": [], "clients.data": data["data"]})
+    assert again.game.population.learners.rows.training[0].features[0, -2] == value
+
+
+def test_an_ignored_column_of_plain_numbers_may_be_used_after_all(tmp_path):
+    path = save(tmp_path, "site,cost,target\nA,1.200,1\nB,2.500,3\n")
+    ignoring = scenario(path, client_column="site", ignore=["cost"], standardize=False)
+    assert ignoring.replace({"clients.ignore": []}).game.population.learners.rows.training[0].features[0, 0] == 1.2
