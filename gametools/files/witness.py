@@ -73,7 +73,7 @@ _adapter = cache(TypeAdapter)  # building one takes far longer than using it
 def _replay(result: Any, client: int | None) -> Replay:
     if "kind" in result:  # a witness by itself
         witness = strategy_from(result)
-        if witness.members is None and client is None:
+        if not witness.members and client is None:
             raise InputError(BARE_WITNESS)
         return Replay(witness.players(client or 0)[0], witness)
     if "scalings" in result:
