@@ -2,6 +2,9 @@
 
 A leading axis of length 1 holds for every round or row. Coordinates that never interact are separate blocks, which
 keeps time and memory linear in the dimension. Entries are floats, or balls in a rigorous proof.
+
+``@`` calls BLAS once for each block. So many small blocks are stored with the block as the fastest axis, and ``product``
+runs along it. That order affects only the speed.
 """
 
 import functools
@@ -9,18 +12,47 @@ import operator
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from gametools.base.arrays import Array, Mask
+
+_MANY_BLOCKS, _SMALL_SIDE = 32, 4
+
+
+def _runs_along_blocks(shape: tuple[int, ...]) -> bool:
+    return len(shape) > 2 and shape[-3] >= _MANY_BLOCKS and max(shape[-2:]) <= _SMALL_SIDE
+
+
+def zeros(shape: tuple[int, ...], dtype: DTypeLike = float) -> Array:
+    """Stored in the order that suits ``product``, and that makes ``flat`` a view."""
+    if _runs_along_blocks(shape):
+        return np.zeros((*shape[:-3], *shape[:-4:-1]), dtype).swapaxes(-3, -1)
+    return np.zeros(shape, dtype)
+
+
+def arranged(matrices: Array) -> Array:
+    """The same, stored as by ``zeros`` if the blocks are many."""
+    if _runs_along_blocks(matrices.shape) and matrices.strides[-3] != matrices.itemsize:
+        return np.ascontiguousarray(matrices.swapaxes(-3, -1)).swapaxes(-3, -1)
+    return matrices
 
 
 def product(left: Array, right: Array) -> Array:
     """``left @ right``. A column on the left of a taller matrix stands for a diagonal matrix."""
+    if _runs_along_blocks(left.shape) or _runs_along_blocks(right.shape):
+        left, right = arranged(left), arranged(right)
+        if left.shape[-1] > 1:
+            return np.einsum("...ij,...jk->...ik", left, right)
     return left * right if left.shape[-1] == 1 else left @ right
 
 
 def congruence(outer: Array, middle: Array) -> Array:
     """outer · middle · outer′."""
-    return outer * middle * outer.mT if outer.shape[-1] == 1 else outer @ middle @ outer.mT
+    if outer.shape[-1] == 1:
+        return outer * middle * outer.mT
+    if _runs_along_blocks(outer.shape) or _runs_along_blocks(middle.shape):
+        return product(product(outer, middle), outer.mT)
+    return outer @ middle @ outer.mT
 
 
 def added(terms: Iterable[Array]) -> Array:
@@ -38,7 +70,9 @@ def lifted(scalars: Array | Mask) -> Array:
 
 
 def flat(matrices: Array) -> Array:
-    return matrices.reshape(*matrices.shape[:-3], -1)
+    """Each row's entries as a vector, in an order that depends only on the shape."""
+    in_order = matrices.swapaxes(-3, -1) if _runs_along_blocks(matrices.shape) else matrices
+    return in_order.reshape(*matrices.shape[:-3], -1)
 
 
 def inner(left: Array, right: Array) -> Array:
@@ -71,7 +105,8 @@ def norm(matrices: Array) -> Array:
 def joined(parts: Sequence[Array], axis: int) -> Array:
     """Matrices side by side (axis −1) or on top of each other (axis −2), whatever their leading axes."""
     leading = np.broadcast_shapes(*(part.shape[:-2] for part in parts))
-    return np.concatenate([np.broadcast_to(part, (*leading, *part.shape[-2:])) for part in parts], axis=axis)
+    whole = np.concatenate([np.broadcast_to(part, (*leading, *part.shape[-2:])) for part in parts], axis=axis)
+    return arranged(whole)
 
 
 def kronecker(left: Array, right: Array) -> Array:
@@ -115,4 +150,4 @@ def power_of_two(size: Array | float) -> Array:
 
 def expected(form: Array, mean: Array, covariance: Array) -> Array:
     """The mean of a quadratic form."""
-    return inner(mean, form @ mean) + inner(form, covariance)
+    return inner(mean, product(form, mean)) + inner(form, covariance)

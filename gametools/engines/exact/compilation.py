@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
-from gametools.engines.exact.algebra import added, joined, lifted, norm
+from gametools.engines.exact.algebra import added, arranged, joined, lifted, norm
 from gametools.engines.exact.assembly import Assembly
 from gametools.engines.exact.billing import payments_of
 from gametools.engines.exact.form import Cancelled, Channel, Form
@@ -31,13 +31,13 @@ def form_of(seen: Assembly) -> Form:
         gradient=joined([mechanism.mean_messages[:, clients] for clients in own.T], -2),
         sample_noise=added(slot @ noise[:, clients] @ slot.T for slot, clients in zip(slots, own.T, strict=True)),
         sample_channels=tuple(_sample_channels(seen, slots, own)),
-        dynamics=dynamics,
-        disturbance=disturbance,
+        dynamics=arranged(dynamics),
+        disturbance=arranged(disturbance),
         channels=channels,
         constants=seen.constants,
-        charges=charges,
-        final_charges=final_charges,
-        reward=-seen.over_clients(weights[None], mechanism.losses[None]),
+        charges=arranged(charges),
+        final_charges=arranged(final_charges),
+        reward=arranged(-seen.over_clients(weights[None], mechanism.losses[None])),
         start=mechanism.start[None, None],
         start_covariance=np.broadcast_to(unknown, (1, len(seen.rows), mechanism.blocks, *unknown.shape[-2:])),
         cancelled=_cancelled(seen, final_size[None]),

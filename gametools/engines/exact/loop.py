@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.engines.exact.algebra import added, congruence, joined, lifted, product
+from gametools.engines.exact.algebra import added, congruence, joined, lifted, product, zeros
 from gametools.engines.exact.form import EVERY_ROUND, Form, Round, at
 from gametools.engines.exact.gradients import once_if_constant
 
@@ -88,7 +88,7 @@ class Loop:
         transposed = transitions.mT
         for t in range(form.rounds - 1, -1, -1):
             later = values[t + 1]
-            values[t] += transposed[t] @ later @ transitions[t]
+            values[t] += congruence(transposed[t], later)
             if form.channels:
                 values[t] += self.folded(form.scatter(later, t), t)
             if form.sample_channels:
@@ -100,9 +100,8 @@ class Loop:
         form, transitions = self.form, self._each_round(self.transition)
         covariances = self._allocate(sources, first)
         covariances[0], covariances[1:] = first[0], sources
-        transposed = transitions.mT
         for t in range(form.rounds):
-            covariances[t + 1] += transitions[t] @ covariances[t] @ transposed[t]
+            covariances[t + 1] += congruence(transitions[t], covariances[t])
             if not form.is_additive:
                 second = covariances[t] if means is None else covariances[t] + means[t] * means[t].mT
                 covariances[t + 1] += self.varying_noise(second, t)
@@ -119,12 +118,16 @@ class Loop:
         means = self._allocate(form.start, form.start)
         means[0] = form.start[0]
         for t, transition in enumerate(transitions):
-            np.matmul(transition, means[t], out=means[t + 1])
+            means[t + 1] = product(transition, means[t])
         if self.scaling.shape[-2:] == (1, 1):
-            own = self.scaling * self.scaling * (form.leverage @ form.sample_noise @ form.leverage.mT)
+            own = self.scaling * self.scaling * product(product(form.leverage, form.sample_noise), form.leverage.mT)
         else:
             own = form.leverage @ congruence(self.scaling, form.sample_noise) @ form.leverage.mT
         return Moments(means, self.forward(form.disturbance + own, form.start_covariance, means))
+
+    def values(self) -> Array:
+        """P_t for t = 1..T+1."""
+        return self.backward(self.round_utilities(), self.form.reward - self.form.final_charges)
 
     def round_utilities(self) -> Array:
         """−C_t w′Q w as forms in z."""
@@ -133,8 +136,8 @@ class Loop:
             return -lifted(form.constants) * self.folded(form.charges)
         # One scaling: the products are then the same in every round, where the game is.
         own = form.charges[..., states:, states:]
-        cross = form.gradient.mT @ form.charges[..., states:, :states]
-        square = form.gradient.mT @ own @ form.gradient + form.sample_cost(own)
+        cross = product(form.gradient.mT, form.charges[..., states:, :states])
+        square = congruence(form.gradient.mT, own) + form.sample_cost(own)
         charges = form.charges[..., :states, :states] + self.scaling * (cross + cross.mT + self.scaling * square)
         return -lifted(form.constants) * charges
 
@@ -143,4 +146,4 @@ class Loop:
 
     def _allocate(self, *terms: Array) -> Array:
         leading = np.broadcast_shapes(self.transition.shape[1:3], *(term.shape[1:3] for term in terms))
-        return np.empty((self.form.rounds + 1, *leading, *terms[0].shape[-2:]), dtype=self.transition.dtype)
+        return zeros((self.form.rounds + 1, *leading, *terms[0].shape[-2:]), self.transition.dtype)

@@ -39,7 +39,7 @@ class Stakes:
     def of(cls, form: Form, values: Array, *, paid: bool = True) -> "Stakes":
         """Without ``paid``, the round's own payment is left out."""
         states, later = form.states, values[1:]
-        rows = product(form.leverage.mT, later) @ form.dynamics
+        rows = product(product(form.leverage.mT, later), form.dynamics)
         if form.channels:
             rows = rows + form.scatter(later)[..., states:, :]
         if paid:
@@ -153,7 +153,7 @@ class Play:
 
     @cached_property
     def values(self) -> Array:
-        return self.loop.backward(self.loop.round_utilities(), self.form.reward - self.form.final_charges)
+        return self.loop.values()
 
     @cached_property
     def stakes(self) -> Stakes:
@@ -163,7 +163,7 @@ class Play:
     @cached_property
     def gradient(self) -> Array:
         """E g."""
-        return self.form.gradient @ self.moments.mean[:-1]
+        return product(self.form.gradient, self.moments.mean[:-1])
 
     @cached_property
     def sample_covariance(self) -> Array:
@@ -176,9 +176,9 @@ class Play:
 
     def slopes_under(self, stakes: Stakes) -> Slopes:
         form, covariance = self.form, self.moments.covariance[:-1]
-        spread = form.gradient @ covariance
-        square = self.gradient * self.gradient.mT + spread @ form.gradient.mT + self.sample_covariance
-        pull = inner(self.gradient, stakes.coupling @ self.moments.mean[:-1]) + inner(stakes.coupling, spread)
+        spread = product(form.gradient, covariance)
+        square = self.gradient * self.gradient.mT + product(spread, form.gradient.mT) + self.sample_covariance
+        pull = inner(self.gradient, product(stakes.coupling, self.moments.mean[:-1])) + inner(stakes.coupling, spread)
         curvature = inner(stakes.stiffness, square)
         return Slopes(pull - self.scalings * curvature, curvature, trace(square))
 
@@ -195,9 +195,9 @@ class Play:
         """E (m − a⁰g) z′ and E (m − a⁰g)(m + a⁰g)′."""
         mean, covariance = self.moments.mean[:-1], self.moments.covariance[:-1]
         (lie, lie_on_noise), (total, total_on_noise) = self.shifted(-1), self.shifted(1)
-        mean_lie, spread = lie @ mean, lie @ covariance
+        mean_lie, spread = product(lie, mean), product(lie, covariance)
         noise = product(lie_on_noise, product(total_on_noise, self.sample_covariance).mT)
-        return mean_lie * mean.mT + spread, mean_lie * (total @ mean).mT + spread @ total.mT + noise
+        return mean_lie * mean.mT + spread, mean_lie * product(total, mean).mT + product(spread, total.mT) + noise
 
     def gains_against(self, stakes: Stakes) -> Array:
         """Each round's term, (T, rows)."""

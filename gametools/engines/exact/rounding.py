@@ -81,7 +81,7 @@ def tolerances(play: Play) -> Array:
     # The sum itself. A message's mean is formed first, so its error is relative to its terms only once.
     (lie, on_noise), (total, total_on_noise) = ending.shifted(-1), ending.shifted(1)
     lie_terms, total_terms = (sizes.of_map(each, loop.feedback) for each in (on_noise, total_on_noise))
-    mean_lie, mean_total = (norm(each @ moments.mean[:-1]) for each in (lie, total))
+    mean_lie, mean_total = (norm(product(each, moments.mean[:-1])) for each in (lie, total))
     square = position[:-1] * (lie_terms * mean_total + total_terms * mean_lie) + lie_terms * total_terms * covariance
     square += _gain_of(on_noise) * _gain_of(total_on_noise) * np.abs(trace(ending.sample_covariance))
     coupling, stiffness = sizes.stakes(later)
@@ -104,7 +104,7 @@ def _from_moments(play: Play, has_lied: Mask) -> Array:
     moments, transition = play.moments, Sizes(play.form).transition(play.loop)
     position, spread = norm(moments.mean), np.abs(trace(moments.covariance))
     amplifier = play.values[..., 1:, :] - play.baseline.values[..., 1:, :]
-    size, on_mean = norm(amplifier), norm(amplifier @ moments.mean)
+    size, on_mean = norm(amplifier), norm(product(amplifier, moments.mean))
     first = np.take_along_axis(size, has_lied.argmax(axis=0)[None], axis=0)
     damping = np.where(has_lied, 1, np.minimum(_TRUTHFUL_GROWTH * first / (size[1:] + 1e-300), 1))
     varying = 0 if play.form.is_additive else position[:-1] ** 2
@@ -135,7 +135,7 @@ def _errors_of_stakes(play: Play, sizes: Sizes) -> tuple[Array, Array, Array]:
     envelope = envelopes[1:]
     pushed = product(form.leverage.mT, envelope)
     scatter = sum(channel.size for channel in form.channels) ** 2 * norm(envelope[..., 1:, 1:])
-    own = norm(pushed @ form.leverage) + scatter
+    own = norm(product(pushed, form.leverage)) + scatter
     # K z − a R g is B′P times the next state, so Cauchy–Schwarz in the envelope bounds its error.
     carried = np.abs(diagonal(envelopes[:-1]))
     fresh = (_gain_of(loop.scaling) * (1 + sizes.gradient)) ** 2 * own + scatter * sizes.transition(loop) ** 2

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
-from gametools.engines.exact.algebra import flat, lifted, norm, product
+from gametools.engines.exact.algebra import congruence, flat, lifted, norm, product, zeros
 from gametools.engines.exact.batches import take_rounds, take_rows
 from gametools.engines.exact.form import Form, at
 from gametools.engines.exact.loop import Loop
@@ -52,9 +52,8 @@ def best_scalings(pull: Array, curvature: Array, reference: Array, limits: Limit
 
 def _weights(form: Form, scalings: Array) -> Array:
     """(T, rows, 2, ·): each round's pull and curvature, as linear functions of E z z′."""
-    loop = Loop.of_scalings(form, scalings[..., None])
-    stakes = Stakes.of(form, loop.backward(loop.round_utilities(), form.reward - form.final_charges))
-    weights = np.empty((*stakes.coupling.shape[:2], 2, form.gradient.shape[2], form.states, form.states))
+    stakes = Stakes.of(form, Loop.of_scalings(form, scalings[..., None]).values())
+    weights = zeros((*stakes.coupling.shape[:2], 2, form.gradient.shape[2], form.states, form.states))
     weights[:, :, 0] = product(form.gradient.mT, stakes.coupling)
     weights[:, :, 1] = product(form.gradient.mT, product(stakes.stiffness, form.gradient))
     if form.sample_channels:
@@ -67,23 +66,23 @@ def _weights(form: Form, scalings: Array) -> Array:
 def _sweep(form: Form, weights: Array, reaction: Array, reference: Array, limits: Limits) -> tuple[Array, Array, Array]:
     """Play greedily, with the next mean worth ``reaction`` more. Gives the scalings, E z z′ and the improvement."""
     rounds, rows, shape = len(reference), reference.shape[1], weights.shape[-3:]
-    pushing, own_noise = form.leverage @ form.gradient, form.leverage @ form.sample_noise @ form.leverage.mT
+    pushing, own_noise = product(form.leverage, form.gradient), form.leverage @ form.sample_noise @ form.leverage.mT
     unit = form.start[0, 0, 0, 0, 0]
     both = np.stack(np.broadcast_arrays(form.drift / unit, -pushing / unit), axis=2)
-    seconds = np.empty((rounds + 1, rows, *shape))
+    seconds = zeros((rounds + 1, rows, *shape))
     seconds[0], seconds[1:] = (form.start_covariance + form.start * form.start.mT)[0], form.disturbance
     flat_weights, flat_seconds, means = flat(weights), flat(seconds)[..., None], seconds[:, :, None, :, :, :1]
     scalings, terms = np.empty_like(reference), np.empty((rounds, rows, 2, 1))
-    for t, reacts in enumerate(np.count_nonzero(reaction.reshape(rounds, -1), axis=1).tolist()):
+    for t, reacts in enumerate(reaction.any(axis=(1, 2, 3, 4)).tolist()):
         seen = np.matmul(flat_weights[t], flat_seconds[t], out=terms[t])
         if reacts:
-            moves = at(both, t) @ means[t]
-            seen = seen - flat(moves) @ flat(reaction[t].mT @ moves[:, 1])[..., None]
+            moves = product(at(both, t), means[t])
+            seen = seen - flat(moves) @ flat(product(reaction[t].mT, moves[:, 1]))[..., None]
         here = Limits(limits.low[t], limits.high[t], limits.gap[t])
         scalings[t] = best_scalings(seen[:, 0, 0], seen[:, 1, 0], reference[t], here)
         chosen = scalings[t, :, None, None, None]
         transition = chosen * at(pushing, t) + at(form.drift, t)
-        seconds[t + 1] += transition @ seconds[t] @ transition.mT + chosen * chosen * at(own_noise, t)
+        seconds[t + 1] += congruence(transition, seconds[t]) + chosen * chosen * at(own_noise, t)
         if not form.is_additive:
             now = Loop(take_rounds(form, slice(t, t + 1)), chosen[None])
             seconds[t + 1] += now.varying_noise(seconds[t], 0)
@@ -123,26 +122,26 @@ class _Point:
             np.where(scalings >= limits.gap, np.where(limits.gap > 0, limits.gap, limits.low), limits.low) - scalings
         )
         most = np.where((scalings < 0) & (limits.gap > 0), -limits.gap, limits.high) - scalings
-        pushes = form.leverage @ (form.gradient @ means[:-1])
+        pushes = product(form.leverage, product(form.gradient, means[:-1]))
         folded = self.weights[:, :, 0] - lifted(scalings) * self.weights[:, :, 1]
-        sensitivity = folded @ means[:-1] + folded.mT @ means[:-1]
+        sensitivity = product(folded, means[:-1]) + product(folded.mT, means[:-1])
         floor = 1e-4 * np.abs(self.curvature)
         cushion = np.where(self.curvature > 0, damping * self.curvature, np.inf)
         transitions = np.broadcast_to(Loop.of_scalings(form, scalings[..., None]).transition, folded.shape)
-        value, offset = np.zeros(folded.shape), np.zeros(pushes.shape)
+        value, offset = zeros(folded.shape), zeros(pushes.shape)
         flat_pushes, flat_offset, transposed = flat(pushes), flat(offset), transitions.mT
         for t in range(len(scalings) - 1, 0, -1):
-            pushed = value[t] @ pushes[t]
+            pushed = product(value[t], pushes[t])
             stiffness = (
                 np.maximum(np.abs(self.curvature[t] - np.vecdot(flat_pushes[t], flat(pushed))), floor[t]) + cushion[t]
             )
             wanted = (slope[t] + np.vecdot(flat_pushes[t], flat_offset[t])) / stiffness
             step = np.minimum(np.maximum(wanted, least[t]), most[t])
-            coupling = sensitivity[t] + transposed[t] @ pushed
-            np.add(transposed[t] @ offset[t], step[:, None, None, None] * coupling, out=offset[t - 1])
+            coupling = sensitivity[t] + product(transposed[t], pushed)
+            np.add(product(transposed[t], offset[t]), step[:, None, None, None] * coupling, out=offset[t - 1])
             reacting = coupling * ((step == wanted) / stiffness)[:, None, None, None]
-            np.add(transposed[t] @ value[t] @ transitions[t], reacting * coupling.mT, out=value[t - 1])
-        value[..., :1] += (offset - value @ means[1:]) / unit
+            np.add(congruence(transposed[t], value[t]), reacting * coupling.mT, out=value[t - 1])
+        value[..., :1] += (offset - product(value, means[1:])) / unit
         return value
 
 
