@@ -117,11 +117,12 @@ def kronecker(left: Array, right: Array) -> Array:
 
 def is_definite(matrices: Array) -> Mask:
     """Whether all the blocks are positive definite. False, and not an error, for NaN and infinity."""
-    rest = np.moveaxis(matrices, (-2, -1), (0, 1)).copy()
-    for index in range(len(rest) - 1):
-        factors = rest[index + 1 :, index] / rest[index, index]
-        rest[index + 1 :, index + 1 :] -= factors[:, None] * rest[index, index + 1 :]
-    pivots = np.diagonal(rest)
+    factors = np.moveaxis(matrices, (-2, -1), (0, 1)).copy()
+    for i in range(1, len(factors)):  # Doolittle's LU, which writes each entry once
+        factors[i:, i - 1] /= factors[i - 1, i - 1]
+        factors[i, i:] -= np.einsum("k...,kj...->j...", factors[i, :i], factors[:i, i:])
+        factors[i + 1 :, i] -= np.einsum("jk...,k...->j...", factors[i + 1 :, :i], factors[:i, i])
+    pivots = np.diagonal(factors)
     return np.asarray(np.all((pivots > 0) & (pivots < np.inf), axis=(-2, -1)))
 
 

@@ -149,6 +149,10 @@ class Form:
             ),
         )
 
+    def started_at(self, mean: Array, covariance: Array) -> "Form":
+        """With these first moments, which have no axis for the rounds."""
+        return dataclasses.replace(self, start=mean[None], start_covariance=covariance[None])
+
     def without_noise(self) -> "Form":
         """The form of the means."""
         silent = {name: 0 * getattr(self, name) for name in ("sample_noise", "disturbance", "start_covariance")}

@@ -23,7 +23,7 @@ class Moments:
 
     @cached_property
     def second(self) -> Array:
-        return self.covariance + self.mean * self.mean.mT
+        return self.covariance + product(self.mean, self.mean.mT)
 
 
 @dataclass(frozen=True, eq=False)

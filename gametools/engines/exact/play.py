@@ -13,8 +13,10 @@ exactly nothing under Rule (1).
 """
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -111,12 +113,18 @@ class Play:
 
     def of_rows(self, rows: Indices) -> "Play":
         """With what has been worked out so far."""
-        if len(rows) == self.scalings.shape[1]:
-            return self
-        baseline = take_rows(self.baseline, rows)
-        play = Play(baseline, Loop(baseline.form, *take_rows((self.loop.scaling, self.loop.feedback), rows)))
+        return self if len(rows) == self.scalings.shape[1] else self._part(partial(take_rows, rows=rows))
+
+    def from_round(self, first: int) -> "Play":
+        """The later rounds' moments, stakes and slopes, as they are in the whole game."""
+        _ = self.slopes  # which works out the others
+        return self._part(partial(take_rounds, rounds=slice(first, None)))
+
+    def _part(self, take: Callable[[Any], Any]) -> "Play":
+        baseline = take(self.baseline)
+        play = Play(baseline, Loop(baseline.form, *take((self.loop.scaling, self.loop.feedback))))
         known = {"moments", "values", "stakes", "slopes"} & set(vars(self))
-        vars(play).update({name: take_rows(vars(self)[name], rows) for name in known})
+        vars(play).update({name: take(vars(self)[name]) for name in known})
         return play
 
     @cached_property
@@ -139,8 +147,7 @@ class Play:
         if not self.first_lie:
             return self
         baseline, (scaling,) = take_rounds((self.baseline, (self.loop.scaling,)), slice(self.first_lie, None))
-        entering = baseline.moments.mean[:1], baseline.moments.covariance[:1]
-        form = dataclasses.replace(baseline.form, start=entering[0], start_covariance=entering[1])
+        form = baseline.form.started_at(baseline.moments.mean[0], baseline.moments.covariance[0])
         return Play(dataclasses.replace(baseline, form=form), Loop(form, scaling))
 
     @cached_property

@@ -5,6 +5,7 @@ the result depends on that operation. These are first-order estimates; ``--rigor
 """
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from gametools.engines.interface import Comparison
 
 _TRUTHFUL_GROWTH = 1e4
 """At most this, in a squared distance, where truthful training is accepted."""
+_KNOWN_TOLERANCES: WeakKeyDictionary[Play, Array] = WeakKeyDictionary()
+"""A witness's is asked for by the search, and again by each attempt at a proof."""
 
 
 def _varying(values: Array) -> Array:
@@ -71,8 +74,12 @@ class Sizes:
 
 def tolerances(play: Play) -> Array:
     """For each row's gain. It is zero for the base strategy, whatever the size of the utilities."""
-    if not play.form.relative_error:
-        return np.zeros(play.loop.rows)
+    if play not in _KNOWN_TOLERANCES:
+        _KNOWN_TOLERANCES[play] = _tolerances(play) if play.form.relative_error else np.zeros(play.loop.rows)
+    return _KNOWN_TOLERANCES[play]
+
+
+def _tolerances(play: Play) -> Array:
     ending = play.ending
     form, baseline, loop, moments = ending.form, ending.baseline, ending.loop, ending.moments
     sizes, later = Sizes(form), _varying(baseline.of_reward[1:]) + _varying(baseline.of_payments[1:])
@@ -175,7 +182,7 @@ class RoundingErrors:
         sizes, states = Sizes(form), form.states
         scalings, energy = np.abs(play.scalings), np.abs(play.slopes.energy)
 
-        (coupling, stiffness, on_mean) = _errors_of_stakes(play, sizes)
+        coupling, stiffness, on_mean = _errors_of_stakes(play, sizes)
 
         squares = norm(play.moments.mean) ** 2 + np.abs(trace(play.moments.covariance))
         moving, position = np.diag(1.0 * (np.arange(states) > 0)), np.sqrt(squares[:-1])

@@ -174,8 +174,7 @@ def ascend_from_the_end(baseline: Baseline, limits: Limits, start: Array, sweeps
     moments = baseline.moments if np.all(start == form.base[..., 0]) else baseline.play(start).moments
     while True:
         window, allowed = take_rounds((form, limits), slice(first, None))
-        entering = moments.mean[first, None], moments.covariance[first, None]
-        window = dataclasses.replace(window, start=entering[0], start_covariance=entering[1])
+        window = window.started_at(moments.mean[first], moments.covariance[first])
         ending = ascend(window, allowed, scalings[first:], sweeps)
         scalings = np.vstack([scalings[:first], ending])
         play = baseline.play(scalings)

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.engines.exact.rounding import comparisons
+from gametools.engines.exact.batches import batches
+from gametools.engines.exact.play import Baseline
+from gametools.engines.exact.rounding import comparisons, tolerances
 from gametools.engines.interface import Comparison
 from gametools.game.strategy import Strategy
 from gametools.proofs.problem import Bound, Problem, Proof
@@ -15,11 +17,21 @@ from gametools.solvers.response import NO_CHANGE, is_within, rounding_of
 
 CLOSE_SHARE = 0.009
 """Work on a bracket stops once it is this narrow, as a share of the larger of the gain and ε."""
+_POLISH = 1e-9
 
 
 def strategy_of(members: tuple[int, ...], scalings: Array) -> Strategy:
     """From scalings listed round by round, and within a round member by member."""
     return Strategy.joint(members, [Strategy.of(row) for row in scalings.reshape(-1, len(members)).T])
+
+
+def sure_gains(baseline: Baseline, candidates: Array) -> Array:
+    """What each column of scalings gains whatever the rounding; −∞ where it overflows."""
+    gains = np.empty(candidates.shape[1])
+    for batch in batches(len(gains), baseline.form.entries):
+        play = baseline.play(candidates[:, batch])
+        gains[batch] = play.gains - 2 * tolerances(play)
+    return np.where(np.isfinite(gains), gains, -np.inf)
 
 
 @dataclass(eq=False)
@@ -75,23 +87,28 @@ class Bracket:
         is_open = self.sure_gain <= epsilon and not is_within(self.bound, self.comparison, self.proved, epsilon)
         return is_open and not self.unbounded
 
-    def offer_witness(self, lie: Array | Strategy, comparison: Comparison) -> bool:
-        """Keep a deviation if it is better by more than rounding could explain."""
+    def has_risen_from(self, gain: float) -> bool:
+        """Whether the witness is now another one, and not the same polished, so that failed proofs deserve a retry."""
+        return self.gain - gain > _POLISH * abs(gain)
+
+    def offer_witness(self, lie: Array | Strategy, comparison: Comparison) -> None:
+        """Keep a deviation if it surely gains more, whatever rounding did to either."""
         if not (math.isfinite(comparison.gain) and comparison.gain - 2 * comparison.tolerance > self.sure_gain):
-            return False
+            return
         self.comparison = comparison
         if isinstance(lie, Strategy):
             self.other_lie = lie
         else:
             self.scalings, self.other_lie = lie.copy(), None
-        return True
 
     def offer_scalings(self, scalings: Array) -> None:
         self.offer_witness(scalings, comparisons(self.problem.baseline.play(np.asarray(scalings)[:, None]))[0])
 
-    def offer_strategy(self, strategy: Strategy) -> None:
+    def offer_strategy(self, strategy: Strategy) -> Comparison:
         problem = self.problem
-        self.offer_witness(strategy, comparisons(problem.engine.play(problem.members[0], strategy, problem.profile))[0])
+        (comparison,) = comparisons(problem.engine.play(problem.members[0], strategy, problem.profile))
+        self.offer_witness(strategy, comparison)
+        return comparison
 
     def offer_bound(self, bound: Bound | None) -> None:
         if bound is not None and bound.value < self.bound:

@@ -57,9 +57,6 @@ class Program:
         """The first entry of each vector must be at least the norm of the others."""
         return self._require(self._clarabel.SecondOrderConeT(constant.shape[-1]), constant)
 
-    def shift(self, rows: Indices, constant: Array) -> None:
-        self._constants[rows] += constant
-
     def add(self, rows: Indices, variables: Indices, terms: Array) -> None:
         """Add Σ_k x[variables[t, k]] · terms[t, k] to ``rows[t]``."""
         at_rows, at_columns, values = np.broadcast_arrays(rows[:, None, :], variables[:, :, None], terms)

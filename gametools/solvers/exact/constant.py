@@ -6,13 +6,11 @@ import math
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.engines.exact.batches import batches
-from gametools.engines.exact.rounding import tolerances
 from gametools.proofs.polynomial import Polynomial, beyond, bound_on_piece, pieces
 from gametools.proofs.refusal import Refusal
 from gametools.proofs.relaxation import PricedScalings
 from gametools.proofs.unbounded import LeadingTerm
-from gametools.solvers.exact.bracket import Bracket
+from gametools.solvers.exact.bracket import Bracket, sure_gains
 from gametools.solvers.exact.priced import own_prices
 from gametools.solvers.exact.restarts import overshoot
 
@@ -31,11 +29,7 @@ def _with_constants(bracket: Bracket, place: int | None, constants: Array) -> Ar
 
 
 def _sure_gains(bracket: Bracket, place: int | None, constants: Array) -> Array:
-    baseline, gains = bracket.problem.baseline, np.empty(len(constants))
-    for batch in batches(len(gains), baseline.form.entries):
-        play = baseline.play(_with_constants(bracket, place, constants[batch]))
-        gains[batch] = play.gains - 2 * tolerances(play)
-    return np.where(np.isfinite(gains), gains, -np.inf)
+    return sure_gains(bracket.problem.baseline, _with_constants(bracket, place, constants))
 
 
 def _refine_peaks(bracket: Bracket, place: int | None, grid: Array) -> None:
@@ -91,10 +85,10 @@ def _tail(bracket: Bracket) -> tuple[float, PricedScalings] | None:
 
 
 def bound_constants(bracket: Bracket) -> None:
-    """Halve the pieces whose bound is too high, and search where one is."""
+    """For one client. Halve the pieces whose bound is too high, and search where one is."""
     actions, baseline = bracket.problem.game.actions, bracket.problem.baseline
     tail = None if actions.is_bounded else _tail(bracket)
-    if len(bracket.problem.members) > 1 or not (tail or actions.is_bounded):
+    if not (tail or actions.is_bounded):
         return
     cuts = [float(baseline.form.base[0, 0, 0])]
     waiting = pieces(actions.capped(tail[0] if tail else math.inf), np.array(cuts))

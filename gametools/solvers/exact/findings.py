@@ -158,9 +158,9 @@ class _Run:
         brackets = self.ascents(prove=self.prove)
         if self.prove:
             self.narrow(brackets, _COUPLED, _SIGNS)
-            before = [bracket.gain for bracket in brackets]
+            before = {bracket: bracket.gain for bracket in brackets}
             self.narrow(brackets, _RESTARTS)
-            self.narrow([each for each, gain in zip(brackets, before, strict=True) if each.gain > gain], _SIGNS)
+            self.narrow([each for each in brackets if each.has_risen_from(before[each])], _SIGNS)
             self.narrow(brackets, _TETHER, _PROGRAM, _INTERVALS, _EVEN_PRICES)
         return brackets
 

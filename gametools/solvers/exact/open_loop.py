@@ -5,19 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
-from gametools.engines.exact.batches import take_rows
+from gametools.engines.exact.batches import take_rounds, take_rows
 from gametools.engines.exact.play import Baseline, Play
 from gametools.engines.exact.rounding import RoundingErrors, comparisons
+from gametools.proofs.certificate import certify
 from gametools.proofs.limits import Limits
 from gametools.proofs.open_loop import certified_bounds
 from gametools.proofs.problem import Bound
+from gametools.proofs.rounds import Multipliers
 from gametools.solvers.exact.ascent import ascend_from_the_end
 from gametools.solvers.exact.bracket import Bracket
 from gametools.solvers.exact.multipliers import DIRECTIONAL, PLAIN, Tuning, choose
 from gametools.solvers.exact.runaway import offer_runaway_scalings
 
 SWEEPS = 40
-_LARGE = 200_000
+_WORTH_A_TRIAL, _LARGE = 20_000, 200_000
+"""Sizes of a form, in entries."""
 _MILD = 6
 """Lies up to this size come with payments strong enough for the plain certificate, which costs a third."""
 
@@ -60,12 +63,14 @@ def certify_rows(
     for tuning in tunings or tunings_for(play, limits):
         deficit = np.maximum(best_gains[rows] - play.gains, 0) * (tuning.spending > 0)
         chosen = choose(play, errors, limits, tuning, 0.9 * deficit + tuning.spending * (targets - best_gains)[rows])
-        bounds, reached = certified_bounds(play, errors, limits, chosen, tuning.directional)
+        reached = _late_failures(play, errors, limits, chosen, tuning.directional, int(failed[rows].min()) - 8)
+        if reached is None:
+            bounds, reached = certified_bounds(play, errors, limits, chosen, tuning.directional)
+            for row, bound in zip(rows.tolist(), bounds, strict=True):
+                best[row] = min(best.get(row, bound), bound, key=lambda each: each.value)
         # In a large game, a failure that another tuning has not moved is not worth a third.
         is_stuck = (np.abs(reached - failed[rows]) <= 2) & (reached >= 0) & (play.form.entries > _LARGE)
         failed[rows] = np.minimum(failed[rows], reached)
-        for row, bound in zip(rows.tolist(), bounds, strict=True):
-            best[row] = min(best.get(row, bound), bound, key=lambda each: each.value)
         is_open = np.array([best[row].value - best[row].rounding > targets[row] for row in rows.tolist()])
         going = np.flatnonzero(is_open & ~is_stuck)
         if not len(going):
@@ -73,3 +78,17 @@ def certify_rows(
         if len(going) < len(rows):
             play, (errors, limits), rows = play.of_rows(going), take_rows((errors, limits), going), rows[going]
     return [best[row] for row in range(count)], failed
+
+
+def _late_failures(
+    play: Play, errors: RoundingErrors, limits: Limits, chosen: Multipliers, directional: bool, first: int
+) -> Indices | None:
+    """Where each row's certificate fails, if all fail after round ``first``.
+
+    The recursion runs backwards, so the last rounds alone can show that, at a part of the cost.
+    """
+    if not play.form.rounds / 3 < first < play.form.rounds or play.form.entries < _WORTH_A_TRIAL:
+        return None
+    errors, limits, chosen = take_rounds((errors, limits, chosen), slice(first, None))
+    fails = ~certify(play.from_round(first), errors, limits, chosen, directional).holds[1:]
+    return play.form.rounds - 1 - fails[::-1].argmax(axis=0) if fails.any(axis=0).all() else None

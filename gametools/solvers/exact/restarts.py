@@ -5,10 +5,9 @@ import numpy as np
 from gametools.base.arrays import Array, Mask
 from gametools.engines.exact.batches import batches, take_rows
 from gametools.engines.exact.play import Baseline
-from gametools.engines.exact.rounding import tolerances
 from gametools.proofs.limits import Limits
 from gametools.solvers.exact.ascent import ascend, with_jitter, with_noise
-from gametools.solvers.exact.bracket import Bracket
+from gametools.solvers.exact.bracket import Bracket, sure_gains
 from gametools.solvers.exact.open_loop import settle
 
 _RANDOM_STARTS = 8
@@ -72,11 +71,7 @@ def climb(baseline: Baseline, limits: Limits, starts: Array, held: Mask | None =
 
 
 def _best_columns(baseline: Baseline, candidates: Array, count: int) -> Array:
-    gains = np.empty(candidates.shape[1])
-    for batch in batches(len(gains), baseline.form.entries):
-        play = baseline.play(candidates[:, batch])
-        gains[batch] = play.gains - 2 * tolerances(play)
-    return candidates[:, np.argsort(-np.nan_to_num(gains, nan=-np.inf))[:count]]
+    return candidates[:, np.argsort(-sure_gains(baseline, candidates))[:count]]
 
 
 def settle_best_of(bracket: Bracket, candidates: Array, *, prove: bool = True) -> None:
@@ -84,7 +79,7 @@ def settle_best_of(bracket: Bracket, candidates: Array, *, prove: bool = True) -
     finalists, before = _best_columns(baseline, candidates, _FINALISTS), bracket.gain
     bracket.offer_scalings(finalists[:, 0])
     settle([bracket] * finalists.shape[1], baseline, finalists, prove=False)
-    if prove and bracket.gain > before:
+    if prove and bracket.has_risen_from(before):
         settle([bracket], baseline, bracket.scalings[:, None], prove=True)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.engines.exact.play import Play
-from gametools.engines.exact.rounding import comparisons
 from gametools.game.strategy import Strategy
 from gametools.proofs.unbounded import Runaway
 from gametools.solvers.exact.bracket import Bracket, strategy_of
@@ -17,17 +16,15 @@ _WILD = 1e3
 
 def follow(bracket: Bracket, lie_at: Callable[[float], Strategy], size: float) -> bool:
     """Prove the line ``lie_at`` unbounded, from a step of about this size, and go along it until well past ε."""
-    problem, origin = bracket.problem, lie_at(0.0)
+    origin = lie_at(0.0)
     sizes = (size * factor for factor in (1, 1e3, 1e6))
     if not any(bracket.offer_runaway(Runaway(origin, lie_at(size := each))) for each in sizes):
         return False
-    goal = max(10 * problem.game.epsilon, 0.0)
+    goal = 10 * bracket.problem.game.epsilon
     for _ in range(120):
         if bracket.sure_gain > goal:
             break
-        lie = lie_at(size)
-        (comparison,) = comparisons(problem.engine.play(problem.members[0], lie, problem.profile))
-        bracket.offer_witness(lie, comparison)
+        comparison = bracket.offer_strategy(lie_at(size))
         size *= float(np.exp2(np.clip(np.ceil(np.log2(goal / (abs(comparison.gain) + 1e-300) + 1e-300) / 2), 1, 30)))
     return True
 
