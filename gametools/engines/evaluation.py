@@ -14,9 +14,10 @@ from gametools.base.report import Report, Table
 from gametools.base.result import Result
 from gametools.base.text import client_label, interval_text, number
 from gametools.engines.exact.mechanism import memory_of
+from gametools.engines.exact.strategies import cases_of, is_linear
 from gametools.engines.interface import Comparison
 from gametools.engines.select import choose_engine, engine_reason
-from gametools.game.feedback import READINGS, Feedback, attendances
+from gametools.game.feedback import READINGS, Feedback
 from gametools.game.fields import numbers
 from gametools.game.population import one_each
 from gametools.game.rules import Game
@@ -97,8 +98,7 @@ def evaluate_strategy(
     index = strategy.players(index)[0]
     played[list(strategy.players(index))] = 1
     others = None if np.all(played == 1) else played
-    sampled = any(part.policy is not None or part.noise is not None for part in strategy.parts)
-    chosen = choose_engine(game, "simulation" if sampled and engine == "auto" else engine)
+    chosen = choose_engine(game, "simulation" if engine == "auto" and not is_linear(strategy) else engine)
     comparison = chosen.compare(index, strategy, others).fields()
     if comparison["diverged"] and not math.isfinite(comparison["gain"]):  # no replicate was left to measure
         comparison |= dict.fromkeys(("gain", "reward_gain", "payment_change", "max_distortion"), math.nan)
@@ -120,16 +120,17 @@ def evaluate_strategy(
     )
 
 
-def _numbers(values: Any, depth: int, name: str) -> Array:
+def checked_numbers(values: Any, depth: int, name: str, least: float = -math.inf) -> Array:
+    """The argument ``name`` as finite floats, with at most ``depth`` axes."""
     try:
-        return numbers(values, depth, largest=1e300)
+        return numbers(values, depth, least=least, largest=1e300)
     except ValueError as error:
         raise InputError(f"{name} {error}.") from None
 
 
 def as_profile(game: Game, scalings: ArrayLike, name: str) -> Array:
     """(N, T) scalings from one number, one per client, or one per client and round."""
-    values = _numbers(scalings, 2, name)
+    values = checked_numbers(scalings, 2, name)
     table = values if values.ndim == 2 else values.reshape(-1, 1)
     if (values.ndim and len(table) != game.clients) or table.shape[1] not in (1, game.rounds):
         raise InputError(
@@ -162,13 +163,13 @@ def checked_strategy(game: Game, given: ArrayLike | Strategy) -> Strategy:
 
 
 def _per_round(game: Game, values: Any, name: str) -> Array:
-    array = _numbers(values, 1, name)
+    array = checked_numbers(values, 1, name)
     return one_each(array.reshape(()) if array.size == 1 else array, game.rounds, name, "round")
 
 
 def _checked_part(game: Game, part: Strategy) -> Strategy:
     noise = None if part.noise is None else _per_round(game, part.noise, "noise")
-    bias = None if part.bias is None else _numbers(part.bias, 2, "bias")
+    bias = None if part.bias is None else checked_numbers(part.bias, 2, "bias")
     if bias is not None and bias.shape != (game.rounds, game.dimension):
         raise InputError(f"bias has shape {bias.shape}. Give {game.rounds} vectors of length {game.dimension}.")
     return Strategy.of(
@@ -187,8 +188,7 @@ def _fits(feedback: Feedback, game: Game, members: int) -> bool:
         return False
     width, memory = game.dimension // blocks, 0 if update is None else update.shape[-2]
     seen = width * sum(held[name] for name in feedback.reads) + memory + 1
-    sizes = [width * len(present) for present in attendances(members, feedback.by_presence)]
-    cases = np.repeat(np.arange(len(sizes)), sizes)
+    cases = cases_of(members, width, feedback.by_presence)
     sent = len(cases)
     shapes = (sent, seen), (sent, sent), (memory, seen + sent + width)
     is_shaped = all(

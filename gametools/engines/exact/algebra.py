@@ -3,8 +3,8 @@
 A leading axis of length 1 holds for every round or row. Coordinates that never interact are separate blocks, which
 keeps time and memory linear in the dimension. Entries are floats, or balls in a rigorous proof.
 
-``@`` calls BLAS once for each block. So many small blocks are stored with the block as the fastest axis, and ``product``
-runs along it. That order affects only the speed.
+``@`` calls BLAS once for each block. So many small blocks are stored with the block as the fastest axis, and
+``product`` runs along it. That order affects only the speed.
 """
 
 import functools

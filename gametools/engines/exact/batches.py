@@ -1,9 +1,10 @@
-"""Parts of the batched records that the exact engine passes around."""
+"""Parts of the batched records that the exact engine passes around, and what is remembered about them."""
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, wraps
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +13,20 @@ from gametools.base.arrays import Array, Indices
 ENTRIES_PER_BATCH = 1_000_000
 
 Record = TypeVar("Record")
+Value = TypeVar("Value")
+
+
+def once_each(function: Callable[[Record], Value]) -> Callable[[Record], Value]:
+    """Keep each record's result for as long as the record lives. The result must not refer to the record."""
+    known: WeakKeyDictionary[Record, Value] = WeakKeyDictionary()
+
+    @wraps(function)
+    def remembering(record: Record) -> Value:
+        if record not in known:
+            known[record] = function(record)
+        return known[record]
+
+    return remembering
 
 
 def map_arrays(record: Any, change: Callable[[Array], Array]) -> Any:

@@ -1,15 +1,15 @@
 """The exact engine. Losses and payments are quadratic in the state, so its first two moments give their means."""
 
 import dataclasses
-import warnings
 from collections.abc import Sequence
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
-from gametools.base.errors import GametoolsWarning, InputError, require_at_most
-from gametools.engines.exact.algebra import expected, flat, inner, trace
+from gametools.base.errors import InputError, require_at_most
+from gametools.engines.exact.algebra import expected, inner
 from gametools.engines.exact.arithmetic import FLOATS, Arithmetic
 from gametools.engines.exact.assembly import Assembly
 from gametools.engines.exact.batches import batches, keep_temporaries
@@ -19,6 +19,7 @@ from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.mechanism import Mechanism, is_separable, obstacles
 from gametools.engines.exact.play import OVERFLOW_MEND, Baseline, Play
 from gametools.engines.exact.rounding import comparisons
+from gametools.engines.exact.stability import require_stable_training
 from gametools.engines.exact.strategies import loop_of
 from gametools.engines.interface import Comparison, Outcome
 from gametools.game.rules import Game
@@ -26,8 +27,6 @@ from gametools.game.strategy import Strategy
 
 MAX_ENTRIES_PER_CLIENT = 20_000_000
 MAX_GRADIENT_ENTRIES = 100_000_000
-MAX_TRUTHFUL_GROWTH = 100
-_MAX_SPREAD_GROWTH = 1e6
 _ARRAYS_HELD = 30
 
 
@@ -38,6 +37,7 @@ class ExactEngine:
         if found := obstacles(game):
             raise InputError(f"The exact engine does not apply: {'; '.join(found)}. Change that, or use --engine auto.")
         self.game, self.numbers = game, numbers
+        self._baselines_in_use: WeakValueDictionary[object, Baseline] = WeakValueDictionary()
         smaller, dimension = "Use fewer protocol.rounds or a smaller game.", game.dimension
         size = game.clients * game.rounds * dimension
         require_at_most(size, MAX_GRADIENT_ENTRIES, "Clients × rounds × dimension", smaller)
@@ -55,7 +55,7 @@ class ExactEngine:
                 f"This game needs about {gigabytes:.0f} GB of memory, more than there is. {smaller}"
             ) from None
         if numbers.unit:
-            self._require_stable_training()
+            require_stable_training(self.mechanism)
 
     @property
     def is_random(self) -> bool:
@@ -63,19 +63,33 @@ class ExactEngine:
         is_sampled = self.mechanism.messages.tensor is not None or game.participation is not None
         return is_sampled or bool(game.population.noise_std.any()) or game.prior_std > 0
 
+    def played(self, profile: Array | None) -> Array:
+        return self.game.truthful_profile() if profile is None else np.asarray(profile, dtype=float)
+
     def assembly(
         self, groups: Sequence[Sequence[int]] | Indices, profile: Array | None, by_presence: bool = False
     ) -> Assembly:
-        played = self.game.truthful_profile() if profile is None else np.asarray(profile, dtype=float)
-        return Assembly(self.mechanism, played[None], np.asarray(groups, dtype=np.intp), by_presence)
+        return Assembly(self.mechanism, self.played(profile)[None], np.asarray(groups, dtype=np.intp), by_presence)
 
     def baseline(self, groups: Sequence[Sequence[int]] | Indices, profile: Array | None = None) -> Baseline:
         """For the scalings of groups of one size, whose members take turns."""
+        if np.shape(groups) == (1, 1):
+            return self.joint(tuple(groups[0]), profile)
         return Baseline.of(form_of(self.assembly(groups, profile)).in_turns())
 
+    def joint(self, members: tuple[int, ...], profile: Array | None = None, by_presence: bool = False) -> Baseline:
+        """For one group, whose members send together. A baseline that is still in use is shared."""
+        key = members, by_presence, None if profile is None else self.played(profile).tobytes()
+        if (baseline := self._baselines_in_use.get(key)) is None:
+            form = form_of(self.assembly([members], None if profile is None else np.array(profile), by_presence))
+            baseline = self._baselines_in_use[key] = Baseline.of(form)
+        return baseline
+
     def play(self, client: int, strategy: Strategy, profile: Array | None = None) -> Play:
-        loop = loop_of(self._assembly_for(client, strategy, profile), strategy)
-        return Play(Baseline.of(loop.form), loop)
+        engine = self._suited_to(strategy)
+        baseline = engine.joint(strategy.players(client), profile, _sees_presence(strategy))
+        loop = loop_of(baseline.form, engine.mechanism, strategy)
+        return Play(baseline if loop.form is baseline.form else Baseline.of(loop.form), loop)
 
     def compare(self, client: int, strategy: Strategy, profile: Array | None = None) -> Comparison:
         self.outcome(profile)  # refuses a profile that overflows
@@ -95,13 +109,14 @@ class ExactEngine:
         """Under a prior, each client's values are given its own optimum, or all are given the deviator's."""
         if profile is None and deviator is None:
             return self._truthful_outcome
-        played = self.game.truthful_profile() if profile is None else np.asarray(profile, dtype=float)
+        played = self.played(profile)
         with np.errstate(all="ignore"):
             if deviator is None:
                 worth = self._worth_of_profiles(played[None])
             else:
-                assembly = self._assembly_for(*deviator, played)
-                worth = self._worth(assembly, loop_of(assembly, deviator[1]), played[None])
+                client, strategy = deviator
+                seen = self._suited_to(strategy).assembly([strategy.players(client)], played, _sees_presence(strategy))
+                worth = self._worth(seen, loop_of(form_of(seen), seen.mechanism, strategy), played[None])
         if not np.isfinite(worth).all():
             culprit = "Truthful play" if np.all(played == 1) and deviator is None else "Under these scalings, play"
             raise InputError(f"{culprit} gives losses or payments beyond float64. {OVERFLOW_MEND}")
@@ -111,15 +126,15 @@ class ExactEngine:
     def _truthful_outcome(self) -> Outcome:
         return self.outcome(self.game.truthful_profile())
 
-    def _assembly_for(self, client: int, strategy: Strategy, profile: Array | None) -> Assembly:
-        engine, feedback = self, strategy.feedback
-        if feedback is not None and len(feedback.on_state[0]) != self.mechanism.blocks:
-            if self.mechanism.blocks == 1:
-                raise InputError(
-                    "The witness treats each coordinate apart, and this game does not. Use --engine simulation."
-                )
-            engine = ExactEngine(self.game, self.numbers, separate=False)
-        return engine.assembly([strategy.players(client)], profile, feedback is not None and feedback.by_presence)
+    def _suited_to(self, strategy: Strategy) -> "ExactEngine":
+        """One whose blocks are those of the strategy's feedback."""
+        if strategy.feedback is None or len(strategy.feedback.on_state[0]) == self.mechanism.blocks:
+            return self
+        if self.mechanism.blocks == 1:
+            raise InputError(
+                "The witness treats each coordinate apart, and this game does not. Use --engine simulation."
+            )
+        return ExactEngine(self.game, self.numbers, separate=False)
 
     def _entries_per_payer(self, profiles: Array) -> int:
         copies = 1 if np.all(profiles == profiles[..., :1]) else self.game.rounds
@@ -159,32 +174,6 @@ class ExactEngine:
             payments[:, payers] = inner(charges, paid[:, :, None]).sum(axis=0) + expected(final[0], mean, covariance)
         return np.array([self.game.rewards(losses) - payments, losses, payments])
 
-    @np.errstate(all="ignore")
-    def _require_stable_training(self) -> None:
-        game, mechanism = self.game, self.mechanism
-        weights = np.ones(game.clients) if game.weights is None else game.weights
-        slopes = mechanism.messages.mean[..., 1:] / mechanism.units[:, None, None, None, None]
-        mean = np.tensordot(weights / weights.sum(), slopes, (0, 1))
-        eigenvalues = flat(np.linalg.eigvalsh(np.nan_to_num(mean))[..., None])
-        # The larger root of x² − (1 + β − γλ) x + β.
-        half = np.abs(1 + game.momentum - game.step_sizes[:, None] * eigenvalues) / 2
-        roots = np.maximum(half + np.sqrt(np.maximum(half**2 - game.momentum, 0)), np.sqrt(game.momentum))
-        digits = np.log10(roots).sum(axis=0).max()
-        if digits > 1e-6:
-            steepest = (
-                2 * np.linalg.eigvalsh(np.tensordot(weights / weights.sum(), mechanism.trained, 1)[..., 1:, 1:]).max()
-            )
-            limit = f" to under {2 * (1 + game.momentum) / steepest:.4g}" if game.local_steps == 1 else ""
-            factor = f"{10**digits:.3g}" if digits < 99 else f"1e{min(digits, 999):.0f}"
-            cause = f"it multiplies the distance to the optimum by {factor}. Lower protocol.step_size{limit}."
-            if digits > np.log10(MAX_TRUTHFUL_GROWTH):
-                raise InputError(f"Truthful training diverges: {cause}")
-            warnings.warn(f"Truthful training is unstable: {cause}", GametoolsWarning, stacklevel=3)
-        if mechanism.messages.tensor is not None or game.participation is not None:
-            form = form_of(self.assembly([[0]], None))
-            squares = trace(Loop.of_scalings(form, form.base).moments().second)[:, 0]
-            if not squares[-1] <= _MAX_SPREAD_GROWTH * game.rounds**2 * squares[:2].max():
-                raise InputError(
-                    "Truthful training diverges: the model's spread grows without limit, though its mean does not. "
-                    "Lower protocol.step_size, or raise clients.batch_size or protocol.participation."
-                )
+
+def _sees_presence(strategy: Strategy) -> bool:
+    return strategy.feedback is not None and strategy.feedback.by_presence

@@ -17,6 +17,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -96,8 +97,14 @@ class Baseline:
         return play
 
     def play(self, scalings: Array) -> "Play":
-        """``scalings`` are floats (T, rows), for every sender."""
-        return Play(self, Loop.of_scalings(self.form, self.form.numbers.exactly(scalings[..., None])))
+        """``scalings`` are floats (T, rows), for every sender. A play that is still in use is shared."""
+        own = np.array(scalings, dtype=float)
+        play = Play(self, Loop.of_scalings(self.form, self.form.numbers.exactly(own[..., None])))
+        return self._plays_in_use.setdefault((own.shape, own.tobytes()), play)
+
+    @cached_property
+    def _plays_in_use(self) -> "WeakValueDictionary[object, Play]":
+        return WeakValueDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,9 +192,9 @@ class Play:
         form, covariance = self.form, self.moments.covariance[:-1]
         spread = product(form.gradient, covariance)
         square = self.gradient * self.gradient.mT + product(spread, form.gradient.mT) + self.sample_covariance
-        pull = inner(self.gradient, product(stakes.coupling, self.moments.mean[:-1])) + inner(stakes.coupling, spread)
+        linear = inner(self.gradient, product(stakes.coupling, self.moments.mean[:-1])) + inner(stakes.coupling, spread)
         curvature = inner(stakes.stiffness, square)
-        return Slopes(pull - self.scalings * curvature, curvature, trace(square))
+        return Slopes(linear - self.scalings * curvature, curvature, trace(square))
 
     def shifted(self, sign: int, origin: Array | None = None) -> tuple[Array, Array]:
         """m + sign · a⁰g as a map of z, and as a map of ξ."""

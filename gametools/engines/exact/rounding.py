@@ -5,12 +5,12 @@ the result depends on that operation. These are first-order estimates; ``--rigor
 """
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
 from gametools.engines.exact.algebra import diagonal, lifted, norm, product, trace
+from gametools.engines.exact.batches import once_each
 from gametools.engines.exact.form import Form
 from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.play import Play, Slopes
@@ -18,8 +18,6 @@ from gametools.engines.interface import Comparison
 
 _TRUTHFUL_GROWTH = 1e4
 """At most this, in a squared distance, where truthful training is accepted."""
-_KNOWN_TOLERANCES: WeakKeyDictionary[Play, Array] = WeakKeyDictionary()
-"""A witness's is asked for by the search, and again by each attempt at a proof."""
 
 
 def _varying(values: Array) -> Array:
@@ -42,7 +40,6 @@ class Sizes:
     def __init__(self, form: Form) -> None:
         states, cancelled = form.states, form.cancelled
         scatter = sum(channel.size for channel in form.channels)
-        self.form = form
         self.gradient = _gain_of(form.gradient) + sum(channel.size for channel in form.sample_channels)
         self.drift = _gain_of(form.drift) + cancelled.dynamics + scatter
         self.leverage = _gain_of(form.leverage) + scatter
@@ -72,17 +69,17 @@ class Sizes:
         return self.on_both + self.leverage * later * self.drift, self.on_message + self.leverage**2 * later
 
 
+_sizes_of = once_each(Sizes)
+
+
+@once_each
 def tolerances(play: Play) -> Array:
     """For each row's gain. It is zero for the base strategy, whatever the size of the utilities."""
-    if play not in _KNOWN_TOLERANCES:
-        _KNOWN_TOLERANCES[play] = _tolerances(play) if play.form.relative_error else np.zeros(play.loop.rows)
-    return _KNOWN_TOLERANCES[play]
-
-
-def _tolerances(play: Play) -> Array:
+    if not play.form.relative_error:
+        return np.zeros(play.loop.rows)
     ending = play.ending
     form, baseline, loop, moments = ending.form, ending.baseline, ending.loop, ending.moments
-    sizes, later = Sizes(form), _varying(baseline.of_reward[1:]) + _varying(baseline.of_payments[1:])
+    sizes, later = _sizes_of(form), _varying(baseline.of_reward[1:]) + _varying(baseline.of_payments[1:])
     position, covariance = norm(moments.mean), np.abs(trace(moments.covariance[:-1]))
 
     # The sum itself. A message's mean is formed first, so its error is relative to its terms only once.
@@ -108,7 +105,7 @@ def _from_moments(play: Play, has_lied: Mask) -> Array:
 
     Before the first lie, huge payments would leave nothing but rounding in that difference of values.
     """
-    moments, transition = play.moments, Sizes(play.form).transition(play.loop)
+    moments, transition = play.moments, _sizes_of(play.form).transition(play.loop)
     position, spread = norm(moments.mean), np.abs(trace(moments.covariance))
     amplifier = play.values[..., 1:, :] - play.baseline.values[..., 1:, :]
     size, on_mean = norm(amplifier), norm(product(amplifier, moments.mean))
@@ -131,12 +128,13 @@ def comparisons(play: Play) -> list[Comparison]:
     return [Comparison(gain_interval=None, **dict(zip(names, row, strict=True))) for row in rows]
 
 
-def _errors_of_stakes(play: Play, sizes: Sizes) -> tuple[Array, Array, Array]:
+@once_each
+def _errors_of_stakes(play: Play) -> tuple[Array, Array, Array]:
     """Of K without its constant, of R, and what the constant adds to K's.
 
     A symmetric error lies between ± its norm times I, and the recursion keeps that order.
     """
-    form, loop, later = play.form, play.loop, _varying(play.values[1:])
+    form, loop, sizes, later = play.form, play.loop, _sizes_of(play.form), _varying(play.values[1:])
     terms = lifted(sizes.values(loop, later)) * np.eye(form.states)
     envelopes = loop.backward(terms[:-1], terms[-1:])
     envelope = envelopes[1:]
@@ -156,8 +154,7 @@ def _errors_of_stakes(play: Play, sizes: Sizes) -> tuple[Array, Array, Array]:
 
 def stake_errors(play: Play) -> tuple[Array, Array]:
     """In norm, of K z − a R g as a map of the state and the own noise, and of R."""
-    sizes = Sizes(play.form)
-    coupling, stiffness, on_mean = _errors_of_stakes(play, sizes)
+    sizes, (coupling, stiffness, on_mean) = _sizes_of(play.form), _errors_of_stakes(play)
     return coupling + on_mean + _gain_of(play.loop.scaling) * (1 + sizes.gradient) * stiffness, stiffness
 
 
@@ -179,10 +176,9 @@ class RoundingErrors:
         if not error:
             zero = np.zeros(play.scalings.shape)
             return cls(zero, zero, zero, zero, zero, Slopes(zero, zero, zero))
-        sizes, states = Sizes(form), form.states
+        sizes, states = _sizes_of(form), form.states
         scalings, energy = np.abs(play.scalings), np.abs(play.slopes.energy)
-
-        coupling, stiffness, on_mean = _errors_of_stakes(play, sizes)
+        coupling, stiffness, on_mean = _errors_of_stakes(play)
 
         squares = norm(play.moments.mean) ** 2 + np.abs(trace(play.moments.covariance))
         moving, position = np.diag(1.0 * (np.arange(states) > 0)), np.sqrt(squares[:-1])

@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, Indices
 from gametools.base.errors import InputError
 from gametools.engines.exact.algebra import joined
-from gametools.engines.exact.assembly import Assembly
-from gametools.engines.exact.compilation import form_of
 from gametools.engines.exact.form import Form
 from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.mechanism import Mechanism
-from gametools.game.feedback import Feedback, in_blocks
+from gametools.game.feedback import Feedback, attendances, in_blocks
 from gametools.game.strategy import Strategy
 
 
@@ -18,11 +16,16 @@ def is_linear(strategy: Strategy) -> bool:
     return all(part.policy is None and part.noise is None for part in strategy.parts)
 
 
-def loop_of(assembly: Assembly, strategy: Strategy) -> Loop:
-    """For an assembly of one row, whose blocks and senders are those of the strategy's feedback if it has one."""
+def cases_of(members: int, width: int, by_presence: bool) -> Indices:
+    """For each entry of m, the number of the set of present members in which it is sent."""
+    sizes = [width * len(present) for present in attendances(members, by_presence)]
+    return np.repeat(np.arange(len(sizes)), sizes)
+
+
+def loop_of(form: Form, mechanism: Mechanism, strategy: Strategy) -> Loop:
+    """For a form of one row, whose blocks and senders are those of the strategy's feedback if it has one."""
     if not is_linear(strategy):
         raise InputError("The exact engine values neither adaptive scalings nor added noise. Use --engine simulation.")
-    form, mechanism = form_of(assembly), assembly.mechanism
     if strategy.feedback is not None:
         return _with_feedback(form, mechanism, strategy.feedback)
     exactly = form.numbers.exactly
@@ -36,9 +39,10 @@ def loop_of(assembly: Assembly, strategy: Strategy) -> Loop:
 
 
 def _with_feedback(form: Form, mechanism: Mechanism, feedback: Feedback) -> Loop:
-    on_state, on_gradient = (form.numbers.exactly(array[:, None]) for array in feedback.arrays[:2])  # type: ignore[index]
+    on_state, on_gradient, update = feedback.arrays
+    on_state, on_gradient = (form.numbers.exactly(array[:, None]) for array in (on_state, on_gradient))
     readings: Array = mechanism.readings(feedback.reads)
-    if (update := feedback.arrays[2]) is not None:
+    if update is not None:
         states, memory = form.states, update.shape[-2]
         padding, remembered = np.eye(states, states + memory), np.eye(memory, states + memory, states)
         readings = joined([readings[:, :-1] @ padding, remembered, readings[:, -1:] @ padding], -2)

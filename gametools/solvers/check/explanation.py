@@ -35,10 +35,10 @@ def headline(judgement: Judgement, game: Game, client: int | None) -> str:
         limit = ", and its gain has no upper limit" if worst.unbounded else ""
         return f"violated: {deed}, which is more than {epsilon}{limit}."
     if judgement.verdict == "certified":
-        groups = f" or in a coalition of up to {game.coalition}" * (game.coalition > 1)
+        groups = f", alone or in a coalition of up to {game.coalition}" * (game.coalition > 1)
         who = "no client can" if client is None else f"client {game.population.label(client)} cannot"
         return (
-            f"certified: {who} gain more than {epsilon} by {_lies(game)}{groups and f', alone{groups}'}; "
+            f"certified: {who} gain more than {epsilon} by {_lies(game)}{groups}; "
             f"the proved bound is {number(worst.upper_bound)}."
         )
     if judgement.verdict == "inconclusive":
@@ -75,10 +75,10 @@ def on_coalitions_left_out(checked: Sequence[Response], allowed: int) -> str:
     )
 
 
-def _named(responses: list[Response]) -> str:
-    labels = ", ".join(response.label for response in responses[:_MOST_CLIENTS_NAMED])
-    more = len(responses) - _MOST_CLIENTS_NAMED
-    return f"client{'s' * (len(responses) > 1)} {labels}" + (f" and {more} more" if more > 0 else "")
+def clients_named(labels: Sequence[str]) -> str:
+    """The first few, and how many more there are."""
+    named, more = ", ".join(labels[:_MOST_CLIENTS_NAMED]), len(labels) - _MOST_CLIENTS_NAMED
+    return f"client{'s' * (len(labels) > 1)} {named}" + f" and {more} more" * (more > 0)
 
 
 def _what_would_settle(worst: Response, game: Game) -> str:
@@ -124,20 +124,17 @@ def notes_on(
     if judgement.too_coarse and judgement.verdict != "violated":
         mend = "Try --rigorous, or a larger epsilon." if engine == "exact" else "Use a larger epsilon."
         yield f"Rounding may reach {number(judgement.tolerance)}, over ε/100, so nothing is certified. {mend}"
-    if unbounded := [response for response in responses if response.unbounded]:
-        yield f"Larger lies raise the gain without limit for {_named(unbounded)}."
-    if limited := [response for response in responses if response.at_search_limit]:
-        yield f"The witness of {_named(limited)} reaches simulation.max_scaling; a larger lie may gain more."
-    if (engine != "exact" and judgement.verdict != "certified") or judgement.verdict in (
-        "inconclusive",
-        "no-violation-found",
-    ):
+    if unbounded := [response.label for response in responses if response.unbounded]:
+        yield f"Larger lies raise the gain without limit for {clients_named(unbounded)}."
+    if limited := [response.label for response in responses if response.at_search_limit]:
+        yield f"The witness of {clients_named(limited)} reaches simulation.max_scaling; a larger lie may gain more."
+    if judgement.verdict != "certified" and (engine != "exact" or judgement.verdict != "violated"):
         yield findings.searched
     if (engine == "exact" or any(each.proved for each in responses)) and judgement.verdict == "no-violation-found":
-        unproved = [each for each in responses if each.upper_bound is None or each.upper_bound > game.epsilon]
+        unproved = [each.label for each in responses if each.upper_bound is None or each.upper_bound > game.epsilon]
         if unproved:
             yield (
-                f"No proof reaches ε for {_named(unproved)}. Proofs are easier with stronger payments or a "
+                f"No proof reaches ε for {clients_named(unproved)}. Proofs are easier with stronger payments or a "
                 "narrower deviation.scalings."
             )
     yield from findings.notes

@@ -13,10 +13,10 @@ from gametools.base.arrays import Array, floats
 from gametools.base.errors import InputError, require_at_most, suggest
 from gametools.base.limits import MAX_NUMBERS
 from gametools.base.text import number
-from gametools.engines.evaluation import as_profile
+from gametools.engines.evaluation import as_profile, checked_numbers
 from gametools.engines.interface import Engine, Outcome
 from gametools.engines.select import choose_engine, engine_reason
-from gametools.game.fields import brief, numbers
+from gametools.game.fields import brief
 from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
 from gametools.game.strategy import Strategy
@@ -111,10 +111,7 @@ def _on_fixed_scalings(engine: Engine) -> Engine:
 
 
 def _non_negative(value: Any, name: str) -> float:
-    try:
-        return float(numbers(value, 0, least=0, largest=1e300))
-    except ValueError as error:
-        raise InputError(f"{name} {error}.") from None
+    return float(checked_numbers(value, 0, name, least=0))
 
 
 def _iteration_limit(given: Any, engine: Engine) -> int:

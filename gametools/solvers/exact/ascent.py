@@ -40,18 +40,18 @@ def with_jitter(baseline: Baseline) -> Form:
     return with_noise(form, (_JITTER * size[None]) ** 2 / form.gradient.shape[2])
 
 
-def best_scalings(pull: Array, curvature: Array, reference: Array, limits: Limits) -> Array:
-    """The allowed a that maximises 2 a · pull − a² · curvature; ``reference`` if none does."""
-    scalings = limits.nearest(pull / curvature)
+def best_scalings(linear: Array, curvature: Array, reference: Array, limits: Limits) -> Array:
+    """The allowed a that maximises 2 a · linear − a² · curvature; ``reference`` if none does."""
+    scalings = limits.nearest(linear / curvature)
     if curvature.min() > 0:
         return scalings
-    ends = np.where(2 * pull > curvature * (limits.low + limits.high), limits.high, limits.low)
-    is_bounded = np.isfinite(limits.high - limits.low) & (pull != curvature)
+    ends = np.where(2 * linear > curvature * (limits.low + limits.high), limits.high, limits.low)
+    is_bounded = np.isfinite(limits.high - limits.low) & (linear != curvature)
     return np.where(curvature > 0, scalings, np.where(is_bounded, ends, reference))
 
 
 def _weights(form: Form, scalings: Array) -> Array:
-    """(T, rows, 2, ·): each round's pull and curvature, as linear functions of E z z′."""
+    """(T, rows, 2, ·): each round's ``linear`` and ``curvature``, as linear functions of E z z′."""
     stakes = Stakes.of(form, Loop.of_scalings(form, scalings[..., None]).values())
     weights = zeros((*stakes.coupling.shape[:2], 2, form.gradient.shape[2], form.states, form.states))
     weights[:, :, 0] = product(form.gradient.mT, stakes.coupling)
@@ -73,7 +73,7 @@ def _sweep(form: Form, weights: Array, reaction: Array, reference: Array, limits
     seconds[0], seconds[1:] = (form.start_covariance + form.start * form.start.mT)[0], form.disturbance
     flat_weights, flat_seconds, means = flat(weights), flat(seconds)[..., None], seconds[:, :, None, :, :, :1]
     scalings, terms = np.empty_like(reference), np.empty((rounds, rows, 2, 1))
-    for t, reacts in enumerate(reaction.any(axis=(1, 2, 3, 4)).tolist()):
+    for t, reacts in enumerate(np.any(flat(reaction), axis=(1, 2))):
         seen = np.matmul(flat_weights[t], flat_seconds[t], out=terms[t])
         if reacts:
             moves = product(at(both, t), means[t])
@@ -86,8 +86,8 @@ def _sweep(form: Form, weights: Array, reaction: Array, reference: Array, limits
         if not form.is_additive:
             now = Loop(take_rounds(form, slice(t, t + 1)), chosen[None])
             seconds[t + 1] += now.varying_noise(seconds[t], 0)
-    pull, curvature = terms[:, :, 0, 0], terms[:, :, 1, 0]
-    return scalings, seconds, np.sum((scalings - reference) * (2 * pull - (scalings + reference) * curvature), axis=0)
+    linear, curvature = terms[:, :, 0, 0], terms[:, :, 1, 0]
+    return scalings, seconds, np.sum((scalings - reference) * (2 * linear - (scalings + reference) * curvature), axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,7 @@ class _Point:
     scalings: Array
     seconds: Array
     weights: Array
-    pull: Array
+    linear: Array
     curvature: Array
 
     @classmethod
@@ -108,8 +108,8 @@ class _Point:
 
     def is_settled(self, base: Array, limits: Limits) -> Mask:
         """The rows that no single round improves, or whose gain shows itself to be unbounded."""
-        best = best_scalings(self.pull, self.curvature, self.scalings, limits)
-        left = np.sum((best - self.scalings) * (2 * self.pull - (best + self.scalings) * self.curvature), axis=0)
+        best = best_scalings(self.linear, self.curvature, self.scalings, limits)
+        left = np.sum((best - self.scalings) * (2 * self.linear - (best + self.scalings) * self.curvature), axis=0)
         settled = ~(left > _SETTLED * np.sum((self.scalings - base) ** 2 * np.abs(self.curvature), axis=0))
         is_convex = self.curvature < -1e-12 * np.abs(self.curvature).max(axis=0)
         return settled | np.any(is_convex & np.isinf(limits.high - limits.low), axis=0)
@@ -117,23 +117,21 @@ class _Point:
     def reaction(self, form: Form, limits: Limits, damping: Array) -> Array:
         """What re-optimising the later rounds adds to the next mean's worth, to second order."""
         scalings, unit = self.scalings, form.start[0, 0, 0, 0, 0]
-        means, slope = self.seconds[..., :1] / unit, self.pull - scalings * self.curvature
-        least = (
-            np.where(scalings >= limits.gap, np.where(limits.gap > 0, limits.gap, limits.low), limits.low) - scalings
-        )
+        means, slope = self.seconds[..., :1] / unit, self.linear - scalings * self.curvature
+        least = np.where((scalings > 0) & (limits.gap > 0), limits.gap, limits.low) - scalings
         most = np.where((scalings < 0) & (limits.gap > 0), -limits.gap, limits.high) - scalings
         pushes = product(form.leverage, product(form.gradient, means[:-1]))
         folded = self.weights[:, :, 0] - lifted(scalings) * self.weights[:, :, 1]
         sensitivity = product(folded, means[:-1]) + product(folded.mT, means[:-1])
         floor = 1e-4 * np.abs(self.curvature)
-        cushion = np.where(self.curvature > 0, damping * self.curvature, np.inf)
+        damped = np.where(self.curvature > 0, damping * self.curvature, np.inf)
         transitions = np.broadcast_to(Loop.of_scalings(form, scalings[..., None]).transition, folded.shape)
         value, offset = zeros(folded.shape), zeros(pushes.shape)
         flat_pushes, flat_offset, transposed = flat(pushes), flat(offset), transitions.mT
         for t in range(len(scalings) - 1, 0, -1):
             pushed = product(value[t], pushes[t])
             stiffness = (
-                np.maximum(np.abs(self.curvature[t] - np.vecdot(flat_pushes[t], flat(pushed))), floor[t]) + cushion[t]
+                np.maximum(np.abs(self.curvature[t] - np.vecdot(flat_pushes[t], flat(pushed))), floor[t]) + damped[t]
             )
             wanted = (slope[t] + np.vecdot(flat_pushes[t], flat_offset[t])) / stiffness
             step = np.minimum(np.maximum(wanted, least[t]), most[t])

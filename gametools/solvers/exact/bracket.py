@@ -7,7 +7,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.engines.exact.batches import batches
-from gametools.engines.exact.play import Baseline
+from gametools.engines.exact.play import Baseline, Play
 from gametools.engines.exact.rounding import comparisons, tolerances
 from gametools.engines.interface import Comparison
 from gametools.game.strategy import Strategy
@@ -102,13 +102,17 @@ class Bracket:
             self.scalings, self.other_lie = lie.copy(), None
 
     def offer_scalings(self, scalings: Array) -> None:
-        self.offer_witness(scalings, comparisons(self.problem.baseline.play(np.asarray(scalings)[:, None]))[0])
+        self._offer_play(scalings, self.problem.baseline.play(scalings[:, None]))
 
-    def offer_strategy(self, strategy: Strategy) -> Comparison:
+    def offer_strategy(self, strategy: Strategy) -> float:
+        """Gives its gain."""
         problem = self.problem
-        (comparison,) = comparisons(problem.engine.play(problem.members[0], strategy, problem.profile))
-        self.offer_witness(strategy, comparison)
-        return comparison
+        return self._offer_play(strategy, problem.engine.play(problem.members[0], strategy, problem.profile))
+
+    def _offer_play(self, lie: Array | Strategy, play: Play) -> float:
+        if (gain := float(play.gains[0])) > self.sure_gain:  # its tolerance costs more than it does
+            self.offer_witness(lie, comparisons(play)[0])
+        return gain
 
     def offer_bound(self, bound: Bound | None) -> None:
         if bound is not None and bound.value < self.bound:

@@ -12,7 +12,7 @@ from gametools.proofs.limits import Limits
 from gametools.proofs.open_loop import Cover
 from gametools.solvers.exact.ascent import ascend, with_jitter
 from gametools.solvers.exact.bracket import Bracket
-from gametools.solvers.exact.multipliers import DIRECTIONAL
+from gametools.solvers.exact.multipliers import GENEROUS, SPARING
 from gametools.solvers.exact.open_loop import SWEEPS, certify_rows
 
 _SPLITS_AT_ONCE = 4
@@ -37,7 +37,7 @@ def branch(bracket: Bracket, most_leaves: int) -> None:
         for scalings, comparison in zip(play.scalings.T, comparisons(play), strict=True):
             bracket.offer_witness(scalings, comparison)
         gains, targets = np.tile([[bracket.gain], [bracket.target]], len(leaves))
-        bounds, failed = certify_rows(play, limits, gains, targets, DIRECTIONAL[1 : 2 + (tried > 1)])
+        bounds, failed = certify_rows(play, limits, gains, targets, [SPARING, GENEROUS] if tried > 1 else [SPARING])
         following = []
         for row, (leaf, bound) in enumerate(zip(leaves, bounds, strict=True)):
             if bound.value <= bracket.target:

@@ -81,12 +81,7 @@ _COUPLED = _Step(
 _SIGNS = _Step("Proving each sign apart", _branch, work.of_branching, lambda each: each.game.actions.hollow)
 _RESTARTS = _Step("Searching from more starts", restart, work.of_restarts)
 _PROGRAM = _Step("Optimising the multipliers", bound_by_program, work.of_program)
-_TETHER = _Step(
-    "Optimising the tethered bound",
-    partial(bound_by_tether, tethers=(1.0, 0.85, 0.5, 0.0)),
-    work.of_program,
-    _can_tether,
-)
+_TETHER = _Step("Optimising the tethered bound", bound_by_tether, work.of_program, _can_tether)
 _INTERVALS = _Step(
     "Splitting the scalings into intervals", _split, lambda each: 16 * work.of_intervals(each), _can_split
 )
@@ -97,15 +92,18 @@ _POLYNOMIAL = _Step("Bounding the constant scalings", bound_constants, work.of_p
 class _Run:
     def __init__(self, engine: ExactEngine, groups: Sequence[Group], profile: Array | None, prove: bool) -> None:
         self.engine, self.game, self.groups, self.profile, self.prove = engine, engine.game, groups, profile, prove
-        self.played = self.game.truthful_profile() if profile is None else np.asarray(profile, dtype=float)
+        self.played = engine.played(profile)
         self.skipped: set[Group] = set()
 
-    def problem(self, members: Group) -> Problem:
-        return Problem.on(self.engine, members, self.profile)
+    def put_aside(self, bracket: Bracket) -> Bracket:
+        """Only one bracket's recursions are held at a time."""
+        if len(self.groups) > 1:
+            bracket.problem.forget()
+        return bracket
 
     def opened(self, members: Group) -> Bracket:
         """The bracket before any search, with the proofs that need none."""
-        bracket = Bracket(self.problem(members), self.played[list(members)].T.ravel())
+        bracket = Bracket(Problem.on(self.engine, members, self.profile), self.played[list(members)].T.ravel())
         if np.any(bracket.scalings != 1):
             bracket.comparison = comparisons(bracket.problem.baseline.staying())[0]
         if self.prove:
@@ -114,7 +112,6 @@ class _Run:
             if not self.game.charges_messages(len(members)):
                 for tail in _FLOOR_TAILS[: None if not bracket.problem.joint.form.is_additive else 1]:
                     bracket.offer_proof(Floor(tail))
-        bracket.problem.forget()
         return bracket
 
     def one_by_one(self, settle_one: Callable[[Bracket], None]) -> list[Bracket]:
@@ -123,11 +120,11 @@ class _Run:
             announce("Finding best responses", len(brackets), len(self.groups))
             brackets.append(self.opened(members))
             settle_one(brackets[-1])
-            brackets[-1].problem.forget()
+            self.put_aside(brackets[-1])
         return brackets
 
     def ascents(self, *, prove: bool) -> list[Bracket]:
-        brackets = [self.opened(members) for members in self.groups]
+        brackets = [self.put_aside(self.opened(members)) for members in self.groups]
         done = 0
         for size, alike in itertools.groupby(brackets, key=lambda bracket: len(bracket.problem.members)):
             wanting = [bracket for bracket in alike if bracket.bound > 0]
@@ -152,7 +149,7 @@ class _Run:
             for done, bracket in enumerate(affordable):
                 announce(step.stage, done, len(affordable))
                 step.run(bracket)
-                bracket.problem.forget()
+                self.put_aside(bracket)
 
     def per_round(self) -> list[Bracket]:
         brackets = self.ascents(prove=self.prove)

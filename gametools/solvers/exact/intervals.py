@@ -1,8 +1,7 @@
 """Branch and bound over the scalings' sizes, for short games whose multiplier bound stays above the witness."""
 
-import heapq
-import itertools
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from gametools.proofs.limits import Limits
 from gametools.proofs.open_loop import Cover
 from gametools.solvers.exact.ascent import ascend, with_jitter
 from gametools.solvers.exact.bracket import Bracket
-from gametools.solvers.exact.multipliers import DIRECTIONAL
+from gametools.solvers.exact.multipliers import GENEROUS
 from gametools.solvers.exact.open_loop import SWEEPS, certify_rows
 from gametools.solvers.exact.priced import least_along
 from gametools.solvers.exact.semidefinite import Proposal, propose_prices
@@ -22,37 +21,43 @@ _FIRST_REVIEW, _PROGRESS = 6, 0.8
 """Each doubling of the parts must leave less than this share of the gap."""
 
 
+@dataclass(frozen=True, eq=False)
+class _Part:
+    limits: Limits
+    bound: float
+    scalings: Array
+    cut: tuple[int, float] | None
+
+
 def split_intervals(bracket: Bracket, most_leaves: int) -> None:
     """Always split the part with the highest bound, where its relaxed strategy is least like a fixed scaling."""
-    problem, order = bracket.problem.coupled, itertools.count()
+    problem = bracket.problem.coupled
     cover, form = Cover(problem.limits), with_jitter(problem.baseline)
-    waiting: list[tuple[float, int, Limits, Array, tuple[int, float] | None]] = []
 
-    def enter(limits: Limits, start: Array) -> None:
+    def bounded(limits: Limits, start: Array) -> _Part:
         play = problem.baseline.play(ascend(form, limits, limits.nearest(start), SWEEPS))
         if play.gains[0] > bracket.gain:
             bracket.offer_scalings(play.scalings[:, 0])
-        (bound,), _ = certify_rows(play, limits, np.array([bracket.gain]), np.array([bracket.target]), DIRECTIONAL[2:3])
+        (bound,), _ = certify_rows(play, limits, np.array([bracket.gain]), np.array([bracket.target]), [GENEROUS])
         proposal = propose_prices(play, limits) if bound.value > bracket.target else None
         priced = None if proposal is None else least_along(problem, proposal.candidates(), limits)
         bound = priced if priced is not None and priced.value < bound.value else bound
         if bound.value < math.inf:
             cover.settle(limits, bound)
-        cut = None if proposal is None else _cut(play, limits, proposal)
-        heapq.heappush(waiting, (-bound.value, next(order), limits, play.scalings, cut))
+        return _Part(limits, bound.value, play.scalings, None if proposal is None else _cut(play, limits, proposal))
 
-    enter(problem.limits, bracket.scalings[:, None])
+    parts = [bounded(problem.limits, bracket.scalings[:, None])]
     review, last_gap = _FIRST_REVIEW, math.inf
-    while len(waiting) < most_leaves and -waiting[0][0] > bracket.target and waiting[0][-1] is not None:
-        if len(waiting) >= review:
-            gap = -waiting[0][0] - bracket.target
+    while len(parts) < most_leaves:
+        worst = max(parts, key=lambda part: part.bound)
+        if (gap := worst.bound - bracket.target) <= 0 or worst.cut is None:
+            break
+        if len(parts) >= review:
             if not gap < _PROGRESS * last_gap:
                 break
             review, last_gap = 2 * review, gap
-        *_, limits, scalings, cut = heapq.heappop(waiting)
-        assert cut is not None
-        for side in cover.split(limits, *cut):
-            enter(side, scalings)
+        parts.remove(worst)
+        parts += [bounded(side, worst.scalings) for side in cover.split(worst.limits, *worst.cut)]
     bracket.offer_bound(cover.bound())
 
 

@@ -1,6 +1,5 @@
 """The best bias, and the best of all messages. Both come from the Riccati recursion that also bounds them."""
 
-import dataclasses
 from functools import partial
 
 import numpy as np
@@ -10,7 +9,8 @@ from gametools.engines.exact.algebra import lifted, norm, solve, trace
 from gametools.engines.exact.form import at
 from gametools.engines.exact.mechanism import Mechanism
 from gametools.engines.exact.play import Play
-from gametools.game.feedback import READINGS, Feedback, attendances, from_blocks
+from gametools.engines.exact.strategies import cases_of
+from gametools.game.feedback import READINGS, Feedback, from_blocks
 from gametools.game.strategy import Strategy
 from gametools.proofs.problem import Problem
 from gametools.proofs.relaxation import FreeMessages, Relaxation
@@ -66,8 +66,7 @@ def _as_feedback(problem: Problem, on_state: Array, on_gradient: Array) -> Strat
         known = on_state[..., : 1 + mechanism.width * sum(mechanism.memory[name] for name in reads)]
         maps = known @ np.linalg.inv(mechanism.readings(reads)[..., : known.shape[-1]]) / mechanism.message_scale
         by_presence = on_state.shape[-2] > mechanism.width * len(problem.members)
-        sizes = [mechanism.width * len(present) for present in attendances(len(problem.members), by_presence)]
-        cases = np.repeat(np.arange(len(sizes)), sizes)
+        cases = cases_of(len(problem.members), mechanism.width, by_presence)
         on_gradient = on_gradient * (cases[:, None] == cases)  # the rest is rounding
         feedback = Feedback(
             reads=reads, on_state=nested(maps[:, 0]), on_gradient=nested(on_gradient[:, 0]), by_presence=by_presence
@@ -102,11 +101,7 @@ def settle_messages(bracket: Bracket, *, prove: bool) -> None:
     problem, game = bracket.problem, bracket.problem.game
     play, reacts = problem.joint.staying(), game.messages == "any"
     # A bias is the same whoever is present, so its form has one message for each member.
-    fixed = (
-        play
-        if play.form.base.shape[-1] == len(problem.members)
-        else Problem(dataclasses.replace(game, messages="biased"), problem.members, problem.profile).joint.staying()
-    )
+    fixed = problem.engine.joint(problem.members, problem.profile).staying()
     if prove and bracket.needs_work:
         bracket.offer_proof(FreeMessages())
         if bracket.proved is None:

@@ -25,7 +25,8 @@ class Tuning:
 
 
 PLAIN = (Tuning(False, 0.2), Tuning(False, 0.5, 0.05), Tuning(False, 0.05, 0.05), Tuning(False, 0.2, 0.9))
-DIRECTIONAL = (Tuning(True, 0.1), Tuning(True, 0.07, 0.05), Tuning(True, 0.25, 0.05), Tuning(True, 0.03, 0.9))
+SPARING, GENEROUS = Tuning(True, 0.07, 0.05), Tuning(True, 0.25, 0.05)
+DIRECTIONAL = (Tuning(True, 0.1), SPARING, GENEROUS, Tuning(True, 0.03, 0.9))
 
 
 def choose(play: Play, errors: RoundingErrors, limits: Limits, tuning: Tuning, spare_gain: Array) -> Multipliers:

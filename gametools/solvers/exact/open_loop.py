@@ -1,6 +1,7 @@
 """The bracket over all T scalings: ascend, and try to prove that nothing does better."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def certify_rows(
     for tuning in tunings or tunings_for(play, limits):
         deficit = np.maximum(best_gains[rows] - play.gains, 0) * (tuning.spending > 0)
         chosen = choose(play, errors, limits, tuning, 0.9 * deficit + tuning.spending * (targets - best_gains)[rows])
-        reached = _late_failures(play, errors, limits, chosen, tuning.directional, int(failed[rows].min()) - 8)
+        reached: Any = _late_failures(play, errors, limits, chosen, tuning.directional, int(failed[rows].min()) - 8)
         if reached is None:
             bounds, reached = certified_bounds(play, errors, limits, chosen, tuning.directional)
             for row, bound in zip(rows.tolist(), bounds, strict=True):

@@ -1,6 +1,6 @@
 """The multiplier bound: it covers adaptive scalings, and fixed ones where no certificate goes through."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from gametools.solvers.exact.restarts import climb, settle_best_of
 from gametools.solvers.exact.semidefinite import Proposal, propose_prices, propose_tether
 
 _PRICE_SHARES = (0.0, 0.5, 0.8, 0.95, 1.0)
+_TETHERS = (1.0, 0.85, 0.5, 0.0)
 _DRAWS = 8
 
 
@@ -51,15 +52,16 @@ def bound_by_even_prices(bracket: Bracket) -> None:
 
 def bound_by_program(bracket: Bracket, *, search: bool = True) -> None:
     problem = bracket.problem.coupled
-    _offer_proposal(bracket, propose_prices(problem.baseline.play(bracket.scalings[:, None]), problem.limits), search)
+    play = problem.baseline.play(bracket.scalings[:, None])
+    _offer_proposal(bracket, propose_prices(play, problem.limits), search)
 
 
-def bound_by_tether(bracket: Bracket, tethers: Sequence[float]) -> None:
+def bound_by_tether(bracket: Bracket) -> None:
     """The firmest tether that proves anything is usually the best."""
     problem = bracket.problem.coupled
-    for tether in tethers:
-        proposal = propose_tether(problem.baseline.play(bracket.scalings[:, None]), problem.limits, tether)
-        _offer_proposal(bracket, proposal, search=tether == tethers[-1])
+    for tether in _TETHERS:
+        play = problem.baseline.play(bracket.scalings[:, None])
+        _offer_proposal(bracket, propose_tether(play, problem.limits, tether), search=tether == _TETHERS[-1])
         if not bracket.needs_work:
             return
 

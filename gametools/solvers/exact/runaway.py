@@ -24,8 +24,8 @@ def follow(bracket: Bracket, lie_at: Callable[[float], Strategy], size: float) -
     for _ in range(120):
         if bracket.sure_gain > goal:
             break
-        comparison = bracket.offer_strategy(lie_at(size))
-        size *= float(np.exp2(np.clip(np.ceil(np.log2(goal / (abs(comparison.gain) + 1e-300) + 1e-300) / 2), 1, 30)))
+        gain = bracket.offer_strategy(lie_at(size))
+        size *= float(np.exp2(np.clip(np.ceil(np.log2(goal / (abs(gain) + 1e-300) + 1e-300) / 2), 1, 30)))
     return True
 
 

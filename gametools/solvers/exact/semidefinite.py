@@ -109,9 +109,8 @@ def _proposal(proof: PricedScalings | Tethered, dual: Array, gradient: Array, no
     )
     energy = np.einsum("tij,tjk,tik->t", gradient, moments[:, :states, :states], gradient) + 1e-300
     energy = energy + np.einsum("tii->t", fresh[:, :controls, :controls])
-    along = np.einsum("tij,tij->t", moments[:, states:, :states], gradient) + np.einsum(
-        "tii->t", fresh[:, controls:, :controls]
-    )
+    along = np.einsum("tij,tij->t", moments[:, states:, :states], gradient)
+    along = along + np.einsum("tii->t", fresh[:, controls:, :controls])
     squares = np.einsum("tii->t", moments[:, states:, states:]) + np.einsum("tii->t", fresh[:, controls:, controls:])
     changes = along / energy
     return Proposal(
@@ -144,8 +143,9 @@ def propose_prices(play: Play, limits: Limits) -> Proposal | None:
         cost[noise_values] = packed(form.sample_noise)[:, 0, 0] * shares
     if (solved := program.solve(cost)) is None:
         return None
-    proof = PricedScalings(play.scalings[:, 0].copy(), np.zeros(form.rounds), *prices.read(solved[0]))
-    duals, gradient = [solved[1][part.rows] for part in parts], form.gradient @ local[:-1, ..., :states, :states]
+    primal, dual = solved
+    proof = PricedScalings(play.scalings[:, 0].copy(), np.zeros(form.rounds), *prices.read(primal))
+    duals, gradient = [dual[part.rows] for part in parts], form.gradient @ local[:-1, ..., :states, :states]
     return _proposal(proof, duals[0], gradient[:, 0, 0], *duals[1:])
 
 

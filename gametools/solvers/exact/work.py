@@ -42,29 +42,36 @@ def of_restarts(problem: Problem) -> float:
 
 
 def of_certificates(problem: Problem) -> float:
-    return 40 * _of_one_pass(problem, coupled=True) + 1e-3 * problem.game.rounds
+    return 20 * _of_one_pass(problem, coupled=True) + 5e-4 * problem.game.rounds
 
 
 def of_branching(problem: Problem) -> float:
-    return 3 * of_certificates(problem)
+    return 6 * of_certificates(problem)
 
 
 def most_leaves(problem: Problem, budget: float) -> int:
     return int(min(MOST_LEAVES, 4 + budget / (40 * _of_one_pass(problem, coupled=True))))
 
 
-def of_program(problem: Problem) -> float:
+def _of_solving(problem: Problem) -> float:
+    """One semidefinite program."""
+    if _of_one_pass(problem, coupled=True) == math.inf:
+        return math.inf
     (rounds, _, states), controls = _size(problem, coupled=True), problem.game.dimension
     entries = (states + controls) * (states + controls + 1) // 2
     each_round = entries**2 * (1 + entries / 100) + 1000
     per_entry = 8e-7 if problem.game.population.noise_std.any() else 4e-7
-    return per_entry * rounds * each_round + of_restarts(problem) / 2 + 0 * _of_one_pass(problem, coupled=True)
+    return per_entry * rounds * each_round
+
+
+def of_program(problem: Problem) -> float:
+    return _of_solving(problem) + of_restarts(problem) / 2
 
 
 def of_intervals(problem: Problem) -> float:
     """For a part. Splitting is hopeless in a long game."""
     rounds = problem.game.rounds * len(problem.members)
-    return 0.02 + of_program(problem) - of_restarts(problem) / 2 if rounds <= _MOST_ROUNDS_SPLIT else math.inf
+    return 0.02 + _of_solving(problem) if rounds <= _MOST_ROUNDS_SPLIT else math.inf
 
 
 def of_even_prices(problem: Problem) -> float:
@@ -77,7 +84,7 @@ def of_polynomial(problem: Problem) -> float:
 
 def affordable(brackets: Sequence[Bracket], wanting: Sequence[Bracket], work_each: float) -> list[Bracket]:
     """Those of ``wanting`` that a method may run on. Whether a verdict is reached never depends on their order."""
-    if not work_each <= BUDGET_TO_DECIDE:
+    if work_each > BUDGET_TO_DECIDE:
         return []
     if len(brackets) == 1 and work_each <= BUDGET_ALONE:
         return list(wanting)

@@ -104,7 +104,7 @@ def _candidate(rule: Rule, trial: Trial, outside: Array) -> Candidate:
     return Candidate(
         rule=rule.name,
         verdict=trial.result.verdict,
-        gain=max(each.gain for each in trial.responses),
+        gain=worst.gain,
         gain_interval=worst.gain_interval,
         upper_bound=_bound(trial),
         unbounded=worst.unbounded,

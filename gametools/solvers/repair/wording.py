@@ -7,6 +7,7 @@ from gametools.base.report import Cell, Report, Table
 from gametools.base.text import client_label, number
 from gametools.engines.evaluation import data_notes
 from gametools.solvers.calibration.trial import PASSING
+from gametools.solvers.check.explanation import clients_named
 from gametools.solvers.repair.result import Candidate, Repaired
 
 _TITLES = {
@@ -19,7 +20,6 @@ _TITLES = {
 }
 _SYMBOLS = {"constant": "C", "tau": "τ", "floor": "φ"}
 _COLUMNS = ("rule", "constants", "verdict", "worst gain", "top honest payment", "all join", "the server must know")
-_MOST_CLIENTS_NAMED = 5
 
 
 class Repair(Repaired):
@@ -89,11 +89,10 @@ def _notes(result: Repaired) -> Iterator[str]:
     else:
         yield "No larger ε is proved either, under any of these rules."
     if chosen.would_leave:
-        labels = [client_label(each, result.names[each]) for each in chosen.would_leave]
-        more = f" and {len(labels) - _MOST_CLIENTS_NAMED} more" * (len(labels) > _MOST_CLIENTS_NAMED)
+        leavers = clients_named([client_label(each, result.names[each]) for each in chosen.would_leave])
         yield (
-            f"With that rule, client{'s' * (len(labels) > 1)} {', '.join(labels[:_MOST_CLIENTS_NAMED])}{more} would "
-            f"rather keep the first model than join, by up to {number(-min(chosen.surpluses))}."
+            f"With that rule, {leavers} would rather keep the first model than join, "
+            f"by up to {number(-min(chosen.surpluses))}."
         )
     if chosen.rule == "score" and "public_curvature" not in chosen.payment:
         yield "That takes the server's curvatures to be exact. Set payment.public_curvature to see what errors cost."
