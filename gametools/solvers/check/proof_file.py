@@ -21,13 +21,18 @@ def table_names(scenario: Scenario) -> list[str]:
     return [reference] if isinstance(reference, str) else list(reference or ())
 
 
+def _location(name: str, scenario: Scenario) -> Path:
+    return ((scenario.folder or Path()) / name.replace("\\", "/")).resolve()
+
+
 def require_nameable(scenario: Scenario, path: str | os.PathLike[str]) -> None:
     """Before the work is done."""
     tables = scenario.to_dict()
     for section, key in ("clients", "data"), *PLUGIN_KEYS:
         if str(tables.get(section, {}).get(key)).startswith("<"):
             raise InputError(f"A proof names {section}.{key} by its file, but this is a Python object. Save it to one.")
-    if Path(path).suffix.lower() in (".toml", ".csv", ".xlsx", ".py") or Path(path).is_dir():
+    is_read = Path(path).resolve() in (_location(name, scenario) for name in table_names(scenario))
+    if is_read or Path(path).suffix.lower() in (".toml", ".csv", ".xlsx", ".py") or Path(path).is_dir():
         raise InputError(f"A proof is JSON, and would replace {path}. Give a file name that ends in .json.")
 
 
@@ -49,7 +54,7 @@ def digest_of_file(path: Path) -> str:
 def _table(name: str, scenario: Scenario, folder: Path) -> dict[str, str]:
     if name.startswith("sklearn:"):
         return {"path": name, "sha256": digest_of(name, scenario)}
-    path = ((scenario.folder or Path()) / name.replace("\\", "/")).resolve()
+    path = _location(name, scenario)
     is_bundled = path.parent == BUNDLED_FOLDER.resolve()
     where = BUNDLED_PREFIX + path.name if is_bundled else Path(os.path.relpath(path, folder)).as_posix()
     return {"path": where, "sha256": digest_of_file(path)}
