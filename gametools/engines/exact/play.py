@@ -148,11 +148,13 @@ class Play:
         differs = form.numbers.midpoint(self.scalings) != form.numbers.midpoint(form.base[..., 0])
         return int(np.append(differs.any(axis=1)[:-1], True).argmax())
 
-    @cached_property
+    @property
     def ending(self) -> "Play":
         """The rounds from the first lie on, which are all that a gain is summed over. Most lies come late."""
-        if not self.first_lie:
-            return self
+        return self._late_ending if self.first_lie else self  # a play that cached itself would outlive its use
+
+    @cached_property
+    def _late_ending(self) -> "Play":
         baseline, (scaling,) = take_rounds((self.baseline, (self.loop.scaling,)), slice(self.first_lie, None))
         form = baseline.form.started_at(baseline.moments.mean[0], baseline.moments.covariance[0])
         return Play(dataclasses.replace(baseline, form=form), Loop(form, scaling))

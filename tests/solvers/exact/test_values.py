@@ -90,10 +90,11 @@ def test_a_gain_keeps_its_digits_under_theorem_6s_constants():
     assert result.tolerance < 1e-10
 
 
-def test_diagonal_curvature_agrees_with_the_same_game_rotated():
+@pytest.mark.parametrize("dimension", [12, 33])
+def test_diagonal_curvature_agrees_with_the_same_game_rotated(dimension):
     rng = np.random.default_rng(0)
-    optima, diagonals = rng.normal(size=(3, 12)), rng.uniform(0.5, 2, (3, 12))
-    rotation = np.linalg.qr(rng.normal(size=(12, 12))).Q
+    optima, diagonals = rng.normal(size=(3, dimension)), rng.uniform(0.5, 2, (3, dimension))
+    rotation = np.linalg.qr(rng.normal(size=(dimension, dimension))).Q
     shared = {"rounds": 8, "step": 0.2, "constant": 0.02, "noise_std": 0.3}
     diagonal = gt.check(quadratic(optima, curvature=diagonals, **shared))
     dense = gt.check(quadratic(optima @ rotation.T, curvature=rotation * diagonals[:, None] @ rotation.T, **shared))
