@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from gametools.base.disk import write_atomically
+from gametools.base.disk import require_writable, write_atomically
 from gametools.base.errors import InputError
 from gametools.base.result import Result
 
@@ -13,21 +13,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _UNDATED_METADATA: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "png": {}, "svg": {"Date": None}}
-
-
-def require_writable(path: Path) -> None:
-    """Refuse a file that could not be written, before the work of filling it."""
-    target = Path(os.path.realpath(path))
-    folder = next(parent for parent in (*target.parents, target) if os.path.exists(parent))
-    if os.path.exists(target) and not os.path.isfile(target):
-        cause = "it is not an ordinary file"
-    elif not folder.is_dir():
-        cause = f"{folder} is not a folder"
-    elif not os.access(folder, os.W_OK | os.X_OK):
-        cause = f"the folder {folder} is read-only"
-    else:
-        return
-    raise InputError(f"Cannot write {path}: {cause}. Choose another path.")
 
 
 def require_plot_path(path: str | os.PathLike[str]) -> str:

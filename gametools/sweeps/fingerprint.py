@@ -33,9 +33,9 @@ _FIRST_KEYS = {
 }
 
 
-def fingerprint(value: Any) -> str:
-    """Sixteen hexadecimal digits."""
-    return _digest(value, ()).hex()[:16]
+def fingerprint(value: Any, *, attributes: bool = False) -> str:
+    """Sixteen hexadecimal digits. A function's own ``attributes`` count only on request: saved sweeps lack them."""
+    return _digest(value, (), attributes).hex()[:16]
 
 
 def settings_of(scenario: Scenario) -> dict[str, Any]:
@@ -51,13 +51,15 @@ def settings_of(scenario: Scenario) -> dict[str, Any]:
     return {name: table for name, table in tables.items() if table != {} or name in _FIRST_KEYS}
 
 
-def _digest(value: Any, parents: tuple[int, ...]) -> bytes:
+def _digest(value: Any, parents: tuple[int, ...], attributes: bool) -> bytes:
     if id(value) in parents:
         return b"cycle"
     kind, *parts = _parts(value)
-    digest = hashlib.sha256(f"{kind}:{len(parts)}:".encode())
+    if attributes and kind == "function":
+        parts.append(vars(value))
+    digest, parents = hashlib.sha256(f"{kind}:{len(parts)}:".encode()), (*parents, id(value))
     for part in parts:
-        digest.update(hashlib.sha256(part).digest() if type(part) is bytes else _digest(part, (*parents, id(value))))
+        digest.update(hashlib.sha256(part).digest() if type(part) is bytes else _digest(part, parents, attributes))
     return digest.digest()
 
 
@@ -128,15 +130,9 @@ def _code_parts(value: Any) -> tuple[Any, ...] | None:
     if isinstance(value, type):
         members = {name: item for name, item in vars(value).items() if not name.startswith(("__", "_abc_"))}
         return "class", value.__bases__, members, [vars(value).get(name) for name in _CLASS_MEMBERS]
-    steps = list(_instructions(value.__code__))
-    used = _among(value.__globals__, {step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
-    own = _among(vars(value), {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD")})
+    used = {name: value.__globals__[name] for name in _global_names(value.__code__) if name in value.__globals__}
     cells = [cell.cell_contents for cell in value.__closure__ or ()]
-    return "function", value.__code__, value.__defaults__, value.__kwdefaults__, cells, used, *filter(None, [own])
-
-
-def _among(variables: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
-    return {name: variables[name] for name in names & variables.keys()}
+    return "function", value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
 
 
 def _is_from_a_library(value: Any) -> bool:
@@ -147,11 +143,11 @@ def _is_from_a_library(value: Any) -> bool:
     return module in sys.builtin_module_names or path.startswith(_LIBRARY_FOLDERS)
 
 
-def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
+def _global_names(code: types.CodeType) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _instructions(constant)
+            yield from _global_names(constant)
 
 
 def _object_parts(value: Any) -> tuple[Any, ...]:

@@ -86,23 +86,29 @@ def _set_order(value: Any) -> tuple[float, str]:
 
 
 def _distinct(values: list[Any]) -> list[_Value]:
+    """Functions keep the labels that saved sweeps have for them, unless only their attributes tell them apart."""
+    found = _labelled(values, attributes=False)
+    return found if len(found) == len(values) else max(found, _labelled(values, attributes=True), key=len)
+
+
+def _labelled(values: list[Any], *, attributes: bool) -> list[_Value]:
     found: dict[str, _Value] = {}
     for value in values:
-        plain = _plain(value)
+        plain = _plain(value, attributes)
         label = json.dumps(plain, ensure_ascii=False) if isinstance(plain, list | dict) else plain
         digest = fingerprint(plain)
         found.setdefault(digest, _Value(value, one_line(label) if isinstance(label, str) else label, digest))
     return list(found.values())
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, attributes: bool) -> Any:
     """The value in JSON's types. A function or a frame is its name and a digest of its content."""
     if hasattr(type(value), "tolist"):
         value = value.tolist()
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_plain(item, attributes) for item in value]
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _plain(item, attributes) for key, item in value.items()}
     if isinstance(value, os.PathLike):
         return Path(value).as_posix()
     if value is None or isinstance(value, str | int | float):
@@ -110,7 +116,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Fraction | Decimal):
         return float(value)
     name = getattr(value, "__name__", type(value).__name__).strip("<>")
-    return f"<{name} {fingerprint(value)[:8]}>"
+    return f"<{name} {fingerprint(value, attributes=attributes)[:8]}>"
 
 
 def _point(values: dict[str, _Value], resolve: Resolve) -> Point:

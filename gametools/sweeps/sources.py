@@ -60,7 +60,7 @@ def from_function(make: Callable[..., Any], lists: Mapping[str, list[Any]], alon
         changes: dict[str, Any] = {}
         for name, table in settings_of(scenario).items():
             changes |= {f"{name}.{key}": value for key, value in table.items()} if name in SECTIONS else {name: table}
-        digests = {key: f"{key}={fingerprint(value)}" for key, value in changes.items()}
+        digests = {key: f"{key}={fingerprint(value, attributes=True)}" for key, value in changes.items()}
         return {key: shared(value, digests[key]) for key, value in changes.items()}, sorted(digests.values())
 
     return resolve

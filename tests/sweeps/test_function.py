@@ -89,3 +89,16 @@ def test_settings_that_only_look_alike_are_not_shared_between_points():
     alone = [gt.evaluate(game(row["kind"], row["share"])).utilities[0] for row in rows]
     assert [row["truthful_utility"] for row in rows] == pytest.approx(alone)
     assert len(set(alone)) == 4
+
+
+def test_functions_that_differ_only_in_an_attribute_are_points_of_their_own():
+    def aggregator(share):
+        def shrunk(messages):
+            return messages.mean(-2) * shrunk.share
+
+        shrunk.share = share
+        return shrunk
+
+    scenario = gt.Scenario({"optima": [1, -1, 3]}, {"rounds": 1, "step_size": 0.2})
+    rows = gt.sweep(scenario, {"protocol.aggregator": [aggregator(0.5), aggregator(1), aggregator(1)]}, client=0).rows
+    assert [row["truthful_utility"] for row in rows] == pytest.approx([-(0.9**2) / 2, -(0.8**2) / 2])
