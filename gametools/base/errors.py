@@ -27,7 +27,10 @@ class GametoolsWarning(UserWarning):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choices that ``word`` misspells or shortens, or else lists them all."""
     options = list(choices)
-    meant = misspelt(word, options) or [option for option in options if _is_part(word[:100], option)]
+    shortened = [option for option in options if _is_part(word[:100], option)]
+    slips = misspelt(word, options)
+    begun = [option for option in shortened if option.startswith(word) and option not in slips]
+    meant = begun + slips if slips else shortened
     if 0 < len(meant) <= 3:
         return f"Did you mean {' or '.join(map(repr, meant))}?"
     shown = meant or options

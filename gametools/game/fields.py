@@ -36,9 +36,12 @@ def _holds_only_numbers(value: Any, depth: int) -> bool:
 
 def numbers(value: Any, depth: int, *, least: float = -math.inf, largest: float = MAX_MAGNITUDE) -> Array:
     """``value`` as a read-only array of finite floats with at most ``depth`` axes."""
-    expected = f"must be {' or '.join(_SHAPES[: depth + 1])}, not {brief(value)}"
+
+    def misshapen() -> ValueError:
+        return ValueError(f"must be {' or '.join(_SHAPES[: depth + 1])}, not {brief(value)}")
+
     if not _holds_only_numbers(value, depth):
-        raise ValueError(expected)
+        raise misshapen()
     if getattr(value, "size", 0) > MAX_NUMBERS:
         raise ValueError(f"has more than the limit of {MAX_NUMBERS:,} entries; use a smaller game")
     try:
@@ -46,9 +49,9 @@ def numbers(value: Any, depth: int, *, least: float = -math.inf, largest: float 
     except OverflowError as error:
         raise ValueError("holds a number beyond float64; rescale the problem") from error
     except (TypeError, ValueError) as error:
-        raise ValueError(expected) from error
+        raise misshapen() from error
     if array.ndim > depth or array.size == 0:
-        raise ValueError(expected)
+        raise misshapen()
     if not np.isfinite(array).all():
         raise ValueError("holds NaN, infinity or a number beyond float64; give finite numbers")
     if np.abs(array).max() > largest:

@@ -85,3 +85,7 @@ def test_other_names_lead_to_real_keys():
 
 def test_equally_near_choices_are_all_offered():
     assert suggest("game", ["game-a", "game-b", "x1"]) == "Did you mean 'game-a' or 'game-b'?"
+
+
+def test_a_word_that_is_both_a_slip_and_a_beginning_gets_both():
+    assert suggest("const", ["cost", "constant", "players"]) == "Did you mean 'constant' or 'cost'?"
