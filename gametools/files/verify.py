@@ -19,7 +19,7 @@ from gametools.engines.exact.arithmetic import balls
 from gametools.engines.exact.strategies import is_linear
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
-from gametools.files.claims import false_claims
+from gametools.files.discrepancies import false_claims
 from gametools.files.scenario import from_tables
 from gametools.files.witness import read_result, strategy_from
 from gametools.game.scenario import Scenario

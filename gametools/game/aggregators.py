@@ -7,7 +7,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError
-from gametools.game.operators import Context, Operator, Pulls
+from gametools.game.operators import Context, Cotangents, Operator
 
 _MOST_CLIENTS_SORTED_BY_SWAPS = 10
 
@@ -16,8 +16,8 @@ def mean(clients: int, trim: float) -> Operator:
     def apply(messages: Array, context: Context) -> Array:
         return messages.sum(axis=-2) * (1 / clients)
 
-    def adjoint(messages: Array, context: Context, weights: Array) -> Pulls:
-        return Pulls(weights[..., None, :] / clients)
+    def adjoint(messages: Array, context: Context, weights: Array) -> Cotangents:
+        return Cotangents(weights[..., None, :] / clients)
 
     return Operator(apply, adjoint)
 
@@ -30,8 +30,8 @@ def weighted_mean(sizes: Array) -> Operator:
     def apply(messages: Array, context: Context) -> Array:
         return np.einsum("...nd,...n->...d", messages, shares(context))
 
-    def adjoint(messages: Array, context: Context, weights: Array) -> Pulls:
-        return Pulls(weights[..., None, :] * shares(context)[..., None])
+    def adjoint(messages: Array, context: Context, weights: Array) -> Cotangents:
+        return Cotangents(weights[..., None, :] * shares(context)[..., None])
 
     return Operator(apply, adjoint)
 
@@ -65,11 +65,11 @@ def _mean_of_ranks(first: int, last: int) -> Operator:
         kept = _in_order(messages)[first : last + 1]
         return sum(kept[1:], start=kept[0]) / len(kept)
 
-    def adjoint(messages: Array, context: Context, weights: Array) -> Pulls:
+    def adjoint(messages: Array, context: Context, weights: Array) -> Cotangents:
         ordered = _in_order(messages)
         kept = (messages >= ordered[first][..., None, :]) & (messages <= ordered[last][..., None, :])
         # Messages that tie at the cut share the weight.
-        return Pulls(kept * (weights / kept.sum(axis=-2))[..., None, :])
+        return Cotangents(kept * (weights / kept.sum(axis=-2))[..., None, :])
 
     return Operator(apply, adjoint)
 

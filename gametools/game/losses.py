@@ -2,7 +2,7 @@
 
 A built-in model is linear: θ holds ``outputs`` rows of weights, and a row of data gets the scores z = θx.
 The model says what a row's loss ℓ(z, y) is, with ∂ℓ/∂z (``slope``) and ∂²ℓ/∂z² times a change of the scores
-(``bend``). Scores are (..., outputs, n) and targets (..., 1, n).
+(``hessian_times``). Scores are (..., outputs, n) and targets (..., 1, n).
 """
 
 from abc import ABC, abstractmethod
@@ -41,7 +41,7 @@ class LinearModel(ABC):
     def slope(self, scores: Array, target: Array) -> Array: ...
 
     @abstractmethod
-    def bend(self, scores: Array, target: Array, change: Array) -> Array: ...
+    def hessian_times(self, scores: Array, target: Array, change: Array) -> Array: ...
 
 
 class Ridge(LinearModel):
@@ -57,7 +57,7 @@ class Ridge(LinearModel):
     def slope(self, scores: Array, target: Array) -> Array:
         return scores - target
 
-    def bend(self, scores: Array, target: Array, change: Array) -> Array:
+    def hessian_times(self, scores: Array, target: Array, change: Array) -> Array:
         return change
 
 
@@ -74,7 +74,7 @@ class Logistic(LinearModel):
     def slope(self, scores: Array, target: Array) -> Array:
         return np.tanh(scores / 2) / 2 + (0.5 - target)
 
-    def bend(self, scores: Array, target: Array, change: Array) -> Array:
+    def hessian_times(self, scores: Array, target: Array, change: Array) -> Array:
         return (1 - np.tanh(scores / 2) ** 2) / 4 * change
 
 
@@ -99,7 +99,7 @@ class Softmax(LinearModel):
         errors -= self._one_hot(target)
         return errors
 
-    def bend(self, scores: Array, target: Array, change: Array) -> Array:
+    def hessian_times(self, scores: Array, target: Array, change: Array) -> Array:
         probabilities = self._probabilities(scores)
         weighted = probabilities * change
         return weighted - probabilities * weighted.sum(axis=-2, keepdims=True)

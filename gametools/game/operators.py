@@ -20,7 +20,7 @@ class Context(NamedTuple):
     """(..., k): who sent each message, unless everyone did."""
 
 
-class Pulls(NamedTuple):
+class Cotangents(NamedTuple):
     """A gradient in the messages, and in the context's vectors."""
 
     messages: Array
@@ -33,5 +33,5 @@ class Operator:
     """A payment rule or an aggregator, batched over the leading axes of the messages."""
 
     apply: Callable[[Array, Context], Array]
-    adjoint: Callable[[Array, Context, Array], Pulls] | None
+    adjoint: Callable[[Array, Context, Array], Cotangents] | None
     """``adjoint(messages, context, weights)`` is the gradient of ``sum(weights * apply(messages, context))``."""

@@ -10,7 +10,7 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.game.charges import Charge
 from gametools.game.formula import Term
-from gametools.game.operators import Context, Operator, Pulls
+from gametools.game.operators import Context, Cotangents, Operator
 
 Backward = Callable[[Array], Iterator[tuple[str, Array]]]
 """From a gradient in a term to the gradients in the named vectors inside it."""
@@ -32,14 +32,14 @@ def charge_operator(charge: Charge) -> Operator:
         is_shared = charges.shape[:-1] != messages.shape[:-1]
         return balanced(np.broadcast_to(charges[..., 0], messages.shape[:-1]) if is_shared else charges[..., 0])
 
-    def adjoint(messages: Array, context: Context, weights: Array) -> Pulls:
+    def adjoint(messages: Array, context: Context, weights: Array) -> Cotangents:
         on_messages, on_previous = np.zeros_like(messages), np.zeros(())
-        for name, pull in _evaluated(charge.formula, messages, context.previous)[1](balanced(weights)[..., None]):
+        for name, cotangent in _evaluated(charge.formula, messages, context.previous)[1](balanced(weights)[..., None]):
             if name == "previous":
-                on_previous = on_previous + pull.sum(axis=-2)
+                on_previous = on_previous + cotangent.sum(axis=-2)
             else:
-                on_messages += _MIXTURES[name](pull)
-        return Pulls(on_messages, previous=on_previous)
+                on_messages += _MIXTURES[name](cotangent)
+        return Cotangents(on_messages, previous=on_previous)
 
     return Operator(apply, adjoint)
 
@@ -48,9 +48,9 @@ def _dot(left: Array, right: Array) -> Array:
     return np.einsum("...d,...d->...", left, right)[..., None]
 
 
-def _times(pull: Array, factor: Array, operand: Array) -> Array:
+def _times(cotangent: Array, factor: Array, operand: Array) -> Array:
     """The gradient in ``operand`` of its product with ``factor``. A number collects that of every coordinate."""
-    return _dot(pull, factor) if operand.shape[-1] < factor.shape[-1] else pull * factor
+    return _dot(cotangent, factor) if operand.shape[-1] < factor.shape[-1] else cotangent * factor
 
 
 _MIXTURES: dict[str, Callable[[Array], Array]] = {
@@ -61,33 +61,33 @@ _MIXTURES: dict[str, Callable[[Array], Array]] = {
 """Each is its own adjoint."""
 
 _OPERATIONS: dict[str, tuple[Callable[..., Array], ...]] = {
-    "+": (np.add, lambda pull, x, y: pull, lambda pull, x, y: pull),
-    "-": (np.subtract, lambda pull, x, y: pull, lambda pull, x, y: -pull),
-    "*": (np.multiply, lambda pull, x, y: _times(pull, y, x), lambda pull, x, y: _times(pull, x, y)),
-    "/": (np.divide, lambda pull, x, y: pull / y, lambda pull, x, y: _times(pull, -x / y**2, y)),
+    "+": (np.add, lambda v, x, y: v, lambda v, x, y: v),
+    "-": (np.subtract, lambda v, x, y: v, lambda v, x, y: -v),
+    "*": (np.multiply, lambda v, x, y: _times(v, y, x), lambda v, x, y: _times(v, x, y)),
+    "/": (np.divide, lambda v, x, y: v / y, lambda v, x, y: _times(v, -x / y**2, y)),
     "^": (
         np.power,
-        lambda pull, x, y: pull * y * np.where((x == 0) & (y < 1), 0, x ** (y - 1)),
-        lambda pull, x, y: pull * x**y * np.log(np.where(x > 0, x, 1)),
+        lambda v, x, y: v * y * np.where((x == 0) & (y < 1), 0, x ** (y - 1)),
+        lambda v, x, y: v * x**y * np.log(np.where(x > 0, x, 1)),
     ),
-    "dot": (_dot, lambda pull, x, y: pull * y, lambda pull, x, y: pull * x),
-    "norm2": (lambda x: _dot(x, x), lambda pull, x: x * (2 * pull)),
-    "norm": (lambda x: np.sqrt(_dot(x, x)), lambda pull, x: x * (pull / np.sqrt(_dot(x, x)).clip(min=1e-150))),
+    "dot": (_dot, lambda v, x, y: v * y, lambda v, x, y: v * x),
+    "norm2": (lambda x: _dot(x, x), lambda v, x: x * (2 * v)),
+    "norm": (lambda x: np.sqrt(_dot(x, x)), lambda v, x: x * (v / np.sqrt(_dot(x, x)).clip(min=1e-150))),
 }
-"""The value, and then the gradient in each operand. At a kink or a cusp it is 0."""
+"""The value, and then the gradient in each operand, given the gradient v in the value. At a kink or a cusp it is 0."""
 
 
 def _evaluated(term: Term, messages: Array, previous: Array) -> tuple[Array, Backward]:
     if term.kind in ("number", "N"):
-        return np.array([float(term.value if term.kind == "number" else messages.shape[-2])]), lambda pull: iter(())
+        return np.array([float(term.value if term.kind == "number" else messages.shape[-2])]), lambda _: iter(())
     if not term.operands:
         vector = previous[..., None, :] if term.kind == "previous" else _MIXTURES[term.kind](messages)
-        return vector, lambda pull: iter([(term.kind, pull)])
+        return vector, lambda cotangent: iter([(term.kind, cotangent)])
     values, backwards = zip(*(_evaluated(operand, messages, previous) for operand in term.operands), strict=True)
     operation, *slopes = _OPERATIONS[term.kind]
 
-    def backward(pull: Array) -> Iterator[tuple[str, Array]]:
+    def backward(cotangent: Array) -> Iterator[tuple[str, Array]]:
         for slope, onward in zip(slopes, backwards, strict=True):
-            yield from onward(slope(pull, *values))
+            yield from onward(slope(cotangent, *values))
 
     return operation(*values), backward

@@ -12,7 +12,7 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.base.errors import GametoolsWarning, InputError
 from gametools.game.fields import brief, describe
-from gametools.game.operators import Context, Operator, Pulls
+from gametools.game.operators import Context, Cotangents, Operator
 
 _LARGEST_SOUND_INPUT = 1e100
 _VECTORS, _NUMBERS = ("theta", "previous"), ("round", "step_size")
@@ -144,10 +144,10 @@ def own_operator(name: str, function: Any, dropped_axis: int, dimension: int) ->
 
         return np.stack([worth(step * axis) - worth(-step * axis) for axis in np.eye(dimension)], axis=-1) / (2 * step)
 
-    def adjoint(messages: Array, context: Context, weights: Array) -> Pulls:
+    def adjoint(messages: Array, context: Context, weights: Array) -> Cotangents:
         spread = np.broadcast_to(weights, (*messages.shape[:-2], weights.shape[-1]))
         on_vectors = {key: slope_in(key, messages, context, spread) for key in vectors}
-        return Pulls(backward(context, messages.shape, messages, spread), **on_vectors)
+        return Cotangents(backward(context, messages.shape, messages, spread), **on_vectors)
 
     return Operator(apply, adjoint)
 

@@ -21,10 +21,10 @@ Row = Sequence[Expression]
 def expectation(expression: Expression, noises: Sequence[Expression]) -> Expression:
     """The mean of a quadratic in uncorrelated noises, each of mean 0 and variance 1."""
     quiet = {noise: sympy.S.Zero for noise in noises if expression.has(noise)}
-    bends = [expression.diff(noise).diff(noise) for noise in quiet]  # diff(noise, 2) also simplifies, slowly
-    if any(sympy.expand(bend).has(*noises) for bend in bends):
+    curvatures = [expression.diff(noise).diff(noise) for noise in quiet]  # diff(noise, 2) also simplifies, slowly
+    if any(sympy.expand(curvature).has(*noises) for curvature in curvatures):
         raise ValueError("Two moments of the noise fix only the mean of a quadratic.")
-    return expression.xreplace(quiet) + sympy.Add(*(bend.xreplace(quiet) for bend in bends)) / 2
+    return expression.xreplace(quiet) + sympy.Add(*(curvature.xreplace(quiet) for curvature in curvatures)) / 2
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,11 @@ class ScalarGame:
     noise: Expression = sympy.S.Zero
 
     def gradients(self, theta: Expression) -> list[Expression]:
-        return [bend * (theta - optimum) for bend, optimum in zip(self.curvatures, self.optima, strict=True)]
+        return [curvature * (theta - optimum) for curvature, optimum in zip(self.curvatures, self.optima, strict=True)]
 
     def losses(self, theta: Expression) -> list[Expression]:
         pairs = zip(self.curvatures, self.optima, strict=True)
-        return [bend * (theta - optimum) ** 2 / sympy.Integer(2) for bend, optimum in pairs]
+        return [curvature * (theta - optimum) ** 2 / sympy.Integer(2) for curvature, optimum in pairs]
 
     def play(self, *scalings: Row) -> Play:
         """One row of scalings for each of the first clients; the rest are truthful."""

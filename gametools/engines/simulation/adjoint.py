@@ -71,11 +71,11 @@ def slopes_of(
     reward = np.nan if ending.diverged.any() else kept @ shares
     if backward and np.isfinite(reward):
         payers = -np.isin(range(game.clients), plays.members).astype(float)
-        pull = training.final_pull(plays, ending, payers)
+        cotangent = training.final_cotangent(plays, ending, payers)
         for number in reversed(range(game.rounds)):
             state, round_draws = tape.pop()
             played = rounds.play(number, state, plays, round_draws)
-            pull, on_own = rounds.back_through(plays, played, pull, payers)
+            cotangent, on_own = rounds.back_through(plays, played, cotangent, payers)
             on_own *= shares[:, None, None]
             for row, factor in factors(played).items():
                 if factor is not None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.game.operators import Context, Operator, Pulls
+from gametools.game.operators import Context, Cotangents, Operator
 from gametools.game.payments import above_the_others, charge_operator
 from gametools.game.plugins import own_operator, plugin_name
 from gametools.game.rules import Game
@@ -21,7 +21,7 @@ class Scoring:
         weighted = _times(reports, self._rule.round_weights[context.round - 1])
         return above_the_others(np.einsum("...d,...d->...", weighted, reports))
 
-    def charges_adjoint(self, messages: Array, context: Context, weights: Array) -> Pulls:
+    def charges_adjoint(self, messages: Array, context: Context, weights: Array) -> Cotangents:
         weighted = _times(self._reports(messages, context), self._rule.round_weights[context.round - 1])
         return self._reports_adjoint(context, 2 * above_the_others(weights)[..., None] * weighted)
 
@@ -30,7 +30,7 @@ class Scoring:
         reports = self._reports(messages, context)
         return np.stack([_times(reports, self._rule.influence[context.round - 1].T), reports], axis=-3)
 
-    def entries_adjoint(self, context: Context, weights: Array) -> Pulls:
+    def entries_adjoint(self, context: Context, weights: Array) -> Cotangents:
         on_totals, on_sums = np.unstack(weights, axis=-3)
         return self._reports_adjoint(context, _times(on_totals, self._rule.influence[context.round - 1]) + on_sums)
 
@@ -59,8 +59,8 @@ class Scoring:
         moved = np.tensordot(context.theta - self._start, self._rule.curvature, (-1, -1))
         return messages / self._units[context.round - 1] - moved
 
-    def _reports_adjoint(self, context: Context, weights: Array) -> Pulls:
-        return Pulls(weights / self._units[context.round - 1], -np.tensordot(weights, self._rule.curvature, 2))
+    def _reports_adjoint(self, context: Context, weights: Array) -> Cotangents:
+        return Cotangents(weights / self._units[context.round - 1], -np.tensordot(weights, self._rule.curvature, 2))
 
 
 def _times(vectors: Array, matrix: Array) -> Array:

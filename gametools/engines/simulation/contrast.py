@@ -82,7 +82,7 @@ def scrutiny_of(training: Training, plays: Plays, draws: Draws) -> Scrutiny:
     contrast = contrast_of(training, plays, draws, record)
     ending, theta = contrast.ending, contrast.ending.state.theta
     if len(theta) > 1:
-        slope = training.final_pull(plays, ending, np.zeros(game.clients)).theta
+        slope = training.final_cotangent(plays, ending, np.zeros(game.clients)).theta
         blur = np.sqrt(_squares(slope)) * (np.sqrt(_squares(theta)) + np.linalg.norm(game.start))
         weights, settled = training.loss_weights(plays.members), np.abs(ending.settlement).sum(axis=-1)
         sizes += np.max(np.abs(ending.losses) @ np.abs(weights) + blur + settled, axis=0)

@@ -122,7 +122,7 @@ class LinearClients(LearningClients):
 
         def curve(vectors: Array) -> Array:
             change = self._scores(vectors, features)
-            return self._averaged(self._model.bend(scores, flat_target, change), features)
+            return self._averaged(self._model.hessian_times(scores, flat_target, change), features)
 
         return self._averaged(self._model.slope(scores, flat_target), features), curve
 

@@ -29,7 +29,7 @@ class Influence(NamedTuple):
 
     scores: Array
     """The largest squared standard score among its features, its target and its gradient's coordinates."""
-    pulls: Array
+    scatters: Array
     """The squared distance of its gradient from the client's mean."""
     curvatures: Array
     """Of its loss, along its gradient."""
@@ -74,20 +74,20 @@ def tilt_for(game: Game, influences: list[list[Influence]]) -> Tilt | None:
     learners = game.population.learners
     assert learners is not None
     assert learners.batch_size is not None
-    chances, pulls = [], []
+    chances, scatters = [], []
     for probed in influences:
-        scores, own_pulls, curvatures = np.stack(probed, axis=1)
+        scores, own_scatters, curvatures = np.stack(probed, axis=1)
         rare = scores.max(axis=0) > _RARE_SQUARED_SCORE * learners.batch_size
         if _can_run_away(learners):
             overshoots = game.step_sizes.max() * curvatures.max(axis=0) > _OVERSHOOT * learners.batch_size
             rare |= overshoots & ~overshoots.all()
-        measures = scores.max(axis=0), shares_of(own_pulls).max(axis=0), curvatures.max(axis=0) ** 2
+        measures = scores.max(axis=0), shares_of(own_scatters).max(axis=0), curvatures.max(axis=0) ** 2
         chances.append(blend(*(rare * measure for measure in measures)))
-        pulls.append(np.mean(rare * own_pulls))
+        scatters.append(np.mean(rare * own_scatters))
     owners = np.array([own.any() for own in chances], dtype=float)
     if not owners.any():
         return None
     # Training forgets, so the last rounds weigh most in a reward; the first have the largest gradients.
     from_start = np.arange(1.0, game.rounds + 1)
     rounds = blend(np.ones(game.rounds), 2 / from_start[::-1] + 1 / from_start)
-    return Tilt(tuple(chances), blend(owners, owners * pulls), rounds, game.local_steps * learners.batch_size)
+    return Tilt(tuple(chances), blend(owners, owners * scatters), rounds, game.local_steps * learners.batch_size)

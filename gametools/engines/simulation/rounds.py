@@ -112,22 +112,22 @@ class Rounds:
         after = State(theta, velocity, aggregate, accounts, memory)
         return Round(number, state, draws, context, truths, messages, sent, payments, curves, stepped, after)
 
-    def back_through(self, plays: Plays, played: Round, pull: State, payers: Array) -> tuple[State, Array]:
+    def back_through(self, plays: Plays, played: Round, cotangent: State, payers: Array) -> tuple[State, Array]:
         """The gradients before the round and in the members' messages (R, M, d), for one plan.
 
-        ``pull`` is the gradient after the round, and the payments count by ``payers`` (N,).
+        ``cotangent`` is the gradient after the round, and the payments count by ``payers`` (N,).
         """
         game, number, context, present = self.game, played.number, played.context, played.draws.present
-        on_theta = pull.theta if game.domain is None else game.domain.adjoint(played.stepped, pull.theta)
-        on_velocity = pull.velocity - context.step_size * on_theta
+        on_theta = cotangent.theta if game.domain is None else game.domain.adjoint(played.stepped, cotangent.theta)
+        on_velocity = cotangent.velocity - context.step_size * on_theta
         assert self.aggregator.adjoint is not None
-        parts = [self.aggregator.adjoint(played.sent, context, on_velocity / self.units[number] + pull.previous)]
+        parts = [self.aggregator.adjoint(played.sent, context, on_velocity / self.units[number] + cotangent.previous)]
         if self.factors[number] and self.rule is not None:
             assert self.rule.adjoint is not None
             weights = self.factors[number] * (payers if present is None else payers[present])
             parts.append(self.rule.adjoint(played.sent, context, weights))
-        if self.scoring is not None and pull.accounts is not None:
-            parts.append(self.scoring.entries_adjoint(context, pull.accounts))
+        if self.scoring is not None and cotangent.accounts is not None:
+            parts.append(self.scoring.entries_adjoint(context, cotangent.accounts))
         on_messages, on_previous = np.zeros_like(played.sent), np.zeros_like(on_theta)
         for part in parts:
             on_messages += part.messages
@@ -142,7 +142,7 @@ class Rounds:
         for curve in reversed(played.curves[:-1]):
             on_local_models += curve(on_messages - context.step_size * on_local_models)
         on_theta += self.units[number] * on_local_models.sum(axis=2)
-        return State(on_theta, game.momentum * on_velocity, on_previous, pull.accounts), on_own
+        return State(on_theta, game.momentum * on_velocity, on_previous, cotangent.accounts), on_own
 
     def _local_gradients(self, theta: Array, step_size: float, draws: RoundDraws) -> tuple[Array, list[Curve]]:
         first = theta[:, :, None] if draws.shifts is None else theta[:, :, None] - draws.shifts

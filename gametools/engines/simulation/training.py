@@ -114,7 +114,7 @@ class Training:
         rewarded = own if game.reward_weights is None else own @ game.reward_weights
         return rewarded + audited_payments(own) if game.rule == "audited-groves" else rewarded
 
-    def final_pull(self, plays: Plays, ending: Ending, payers: Array) -> State:
+    def final_cotangent(self, plays: Plays, ending: Ending, payers: Array) -> State:
         """The gradient of the members' summed utility in the last state. Payments count by ``payers`` (N,)."""
         population, state, scoring = self.game.population, ending.state, self.rounds.scoring
         weights = -population.loss_scale * self.loss_weights(plays.members)
@@ -149,7 +149,7 @@ class Training:
         """The total loss at the start plus γ E‖g‖², which is about the most that stable training reaches."""
         game = self.game
         sampled = np.sum(self.first_gradients[0] ** 2) / _PROBE.replicates
-        sampled += sum(probed[0].pulls.mean() for probed in self._influences) / max(batch_size(game), 1)
+        sampled += sum(probed[0].scatters.mean() for probed in self._influences) / max(batch_size(game), 1)
         energy = sampled + game.dimension * np.sum(game.population.noise_std**2)
         unit = np.abs(self.starting_losses).sum() + self._stride * energy
         if game.prior_std and (quadratics := game.population.quadratics) is not None:

@@ -114,7 +114,7 @@ def _largest_gap_by_coordinate(quadratics: Quadratics, box: Box) -> float:
     """Each coordinate adds a parabola, whose extremes lie at the ends or at its vertex."""
     own, mean = quadratics.curvature, quadratics.curvature.mean(axis=0)
     at_low = quadratics.gradients(box.low)
-    bend, tilt = own**2 - mean**2, own * at_low - mean * at_low.mean(axis=0)
-    vertex = np.clip(np.divide(-tilt, bend, out=np.zeros_like(tilt), where=bend != 0), 0, box.high - box.low)
-    terms = [_gap_terms(at_low) + shift * (2 * tilt + shift * bend) for shift in (0, vertex, box.high - box.low)]
+    square, linear = own**2 - mean**2, own * at_low - mean * at_low.mean(axis=0)
+    vertex = np.clip(np.divide(-linear, square, out=np.zeros_like(linear), where=square != 0), 0, box.high - box.low)
+    terms = [_gap_terms(at_low) + shift * (2 * linear + shift * square) for shift in (0, vertex, box.high - box.low)]
     return float(max(np.max(terms, axis=0).sum(axis=1).max(), -np.min(terms, axis=0).sum(axis=1).min()))

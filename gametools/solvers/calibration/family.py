@@ -67,7 +67,7 @@ class Family:
 
     @cached_property
     def usual_constants(self) -> Array:
-        """Under Rule (1), γ/2N: a lie's price then matches its pull on the loss."""
+        """Under Rule (1), γ/2N: a lie's price then matches its effect on the loss."""
         game = self.game
         payment = game.charge.payment if game.charge and game.rule == "formula" else None
         size = 1.0 if payment is None else float(np.abs(payment.gram[0]).max()) or 1.0
