@@ -9,6 +9,7 @@ import numpy as np
 from gametools.engines.exact.algebra import is_definite, trace
 from gametools.engines.exact.gradients import starts_silent
 from gametools.engines.exact.mechanism import Mechanism
+from gametools.game.rules import Game
 from gametools.proofs.problem import Bound, Problem, Proof, require
 
 
@@ -28,10 +29,16 @@ class NoInfluence(Proof):
         require(given is not None and not noise[members].any(), "the gradients are not known to be zero")
         assert given is not None
         is_flat = not given.curvature[members].any()
-        at_rest = not noise.any() and not game.prior_std and np.all(given.anchors == game.start)
+        at_rest = starts_silent(game).all() and not game.prior_std and _silence_moves_nothing(game)
         only_round = game.rounds == 1 and starts_silent(game)[members].all()
         require(is_flat or at_rest or only_round, "the gradients are not zero")
         return self.at_most(0)
+
+
+def _silence_moves_nothing(game: Game) -> bool:
+    """The user's own aggregator may move the model, and so may a ball that the start misses by a rounding error."""
+    projected = game.start if game.domain is None else game.domain.project(game.start)
+    return not callable(game.aggregator) and np.array_equal(projected, game.start)
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,6 +51,22 @@ def test_any_gradient_at_all_is_an_influence(changes, members):
     assert bound_of(NoInfluence(), base_game(changes), members) is None
 
 
+def test_an_aggregator_of_the_users_may_wake_clients_at_rest():
+    """It takes θ from 1 to 0.5 and back. Sending 0 in round 2 saves C · 0.5², and leaves θ at 1 − 1/12."""
+
+    def pushing(messages, round):
+        return messages.mean(axis=-2) + (1 if round == 1 else -0.5)
+
+    changes = AT_REST | {"clients.curvature": 1, "deviation.scalings": "any"}
+    assert bound_of(NoInfluence(), base_game(changes | {"protocol.aggregator": "median"})) == 0
+    assert bound_of(NoInfluence(), base_game(changes | {"protocol.aggregator": pushing})) is None
+
+
+def test_a_projection_may_wake_clients_at_rest():
+    assert bound_of(NoInfluence(), base_game(AT_REST | {"protocol.domain": {"radius": 1}})) == 0
+    assert bound_of(NoInfluence(), base_game(AT_REST | {"protocol.domain": {"radius": 1 - 1e-13}})) is None
+
+
 def test_rows_and_a_base_that_lies_are_an_influence():
     assert bound_of(NoInfluence(), base_game(batch=True)) is None
     assert bound_of(NoInfluence(), base_game(ONE_POINT), (0,), np.array([[1, 2], [1, 1], [1, 1]])) is None
