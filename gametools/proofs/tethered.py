@@ -28,6 +28,8 @@ from gametools.proofs.limits import Limits
 from gametools.proofs.problem import Bound, Numbers, Problem, Proof, most_gained, require
 from gametools.proofs.relaxation import Relaxation, bordered
 
+_MISFIT = "its matrices do not fit"
+
 
 class Parts:
     """The two relaxations before any multiplier. The means' variables are (1, E δ, E u, b · ``unit``)."""
@@ -114,17 +116,18 @@ class Tethered(Proof):
     def bound(self, problem: Problem, limits: Limits | None = None) -> Bound:
         problem.require_fixed_scalings()
         limits, numbers, size = limits or problem.limits, problem.numbers, problem.game.dimension
-        shapes = [(), *[(size + 1,) * 2] * 2, *[(size,) * 2] * 2, (), ()]
-        arrays = [getattr(self, field.name) for field in dataclasses.fields(self)][:-2]
-        require(
-            [each.shape for each in arrays] == [(len(limits.low), *shape) for shape in shapes],
-            "its matrices do not fit",
-        )
+        rounds = len(limits.low)
+        require(self.witness.shape == self.weight.shape == self.relief.shape == (rounds,), "it has other rounds")
+        require(self.mean_root.shape == self.mean_twist.shape == (rounds, size + 1, size + 1), _MISFIT)
+        require(self.spread_root.shape == self.spread_twist.shape == (rounds, size, size), _MISFIT)
         require(self.weight.min() > 0 and self.relief.min() >= 0 and 0 <= self.tether <= 1, "a weight is out of range")
         play = problem.coupled.baseline.play(self.witness[:, None])
         require(not play.form.sample_channels, "the own noise is not additive")
         parts, errors = Parts(play, limits, self.tether), RoundingErrors.of(play)
-        mean_root, mean_twist, root, twist = (numbers.exactly(each)[:, None, None] for each in arrays[1:5])
+        mean_root, mean_twist, root, twist = (
+            numbers.exactly(each)[:, None, None]
+            for each in (self.mean_root, self.mean_twist, self.spread_root, self.spread_twist)
+        )
         weight, relief = numbers.exactly(self.weight[:, None]), numbers.exactly(self.relief[:, None])
         margin = self._margin(parts, errors)
 

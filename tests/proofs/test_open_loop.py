@@ -108,6 +108,7 @@ def test_a_tether_needs_additive_own_noise():
         (TETHERED, "relief", np.zeros(1)),
         (TETHERED, "tether", -1e-9),
         (TETHERED, "tether", 1 + 1e-9),
+        (TETHERED, "mean_twist", np.zeros((1, 2, 2))),
         (TETHERED, "spread_twist", np.zeros((1, 1, 1))),
         (SPLIT, "round", -1),
         (SPLIT, "round", 2),
