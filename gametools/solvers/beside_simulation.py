@@ -9,7 +9,7 @@ from gametools.base.progress import announce
 from gametools.game.rules import Game
 from gametools.proofs.convex.bound import MAX_RESOLUTION, caveat, obstacles
 from gametools.proofs.identities import NoInfluence, ScoreIdentity
-from gametools.proofs.problem import Bound, Problem, Proof
+from gametools.proofs.problem import Bound, Problem
 from gametools.proofs.refusal import Refusal
 from gametools.proofs.verifier import ConvexBound, attempt
 from gametools.solvers.response import Findings, Response, response_of
@@ -19,44 +19,46 @@ _WORTH_REFINING = 30
 
 
 def can_prove(game: Game) -> bool:
-    """Whether some proof applies to this simulated game, at strong enough payments."""
+    """Whether some proof applies to the simulated ``game``, at strong enough payments."""
     return not obstacles(game)
 
 
-def with_bound(game: Game, response: Response, proved: Bound | None) -> Response:
-    if proved is None:
-        return response
+def with_proofs(game: Game, findings: Findings, profile: Array | None) -> Findings:
+    """The ``findings`` of a search from ``profile`` in ``game``, with bounds, or a note on why some have none."""
+    reasons = dict.fromkeys(obstacles(game))
+    is_convex, may_certify = not reasons, not any(each.gain > game.epsilon for each in findings.responses)
+    responses: list[Response] = []
+    for response in findings.responses:
+        problem = Problem(game, response.members, profile)
+        proved = attempt(NoInfluence(), problem) or attempt(ScoreIdentity(), problem)
+        if proved is None and is_convex:
+            announce("Proving a bound", len(responses), len(findings.responses))
+            try:
+                proved = _convex_bound(problem, refine=may_certify)
+            except Refusal as refusal:
+                reasons[str(refusal)] = None
+        may_certify &= proved is not None and proved.value <= game.epsilon
+        responses.append(response if proved is None else _with_bound(game, response, proved))
+    notes = list(findings.notes)
+    if reasons and any(each.proved is None for each in responses):
+        notes.append(f"No bound is proved. {' '.join(reasons)}")
+    if any(each.proof == ConvexBound.name for each in responses) and (trusted := caveat(game)):
+        notes.append(trusted)
+    return Findings(tuple(responses), findings.searched, tuple(notes))
+
+
+def _convex_bound(problem: Problem, *, refine: bool) -> Bound:
+    best, epsilon = ConvexBound().bound(problem), problem.game.epsilon
+    for resolution in range(1, MAX_RESOLUTION + 1):
+        if refine and epsilon < best.value < _WORTH_REFINING * epsilon:
+            best = min(best, attempt(ConvexBound(resolution), problem) or best, key=lambda bound: bound.value)
+    return best
+
+
+def _with_bound(game: Game, response: Response, proved: Bound) -> Response:
     bounded = response_of(
         game, response.members, np.zeros(game.clients), response.witness, response.without_tolerance(), proved
     )
     return dataclasses.replace(
         bounded, truthful_utility=response.truthful_utility, at_search_limit=response.at_search_limit
     )
-
-
-def with_proofs(game: Game, findings: Findings, profile: Array | None) -> Findings:
-    reasons = dict.fromkeys(obstacles(game))
-    is_convex, hopeless = not reasons, any(each.gain > game.epsilon for each in findings.responses)
-    responses: list[Response] = []
-    for response in findings.responses:
-        problem, cheap = Problem(game, response.members, profile), (NoInfluence(), ScoreIdentity())
-        bounds = [bound for proof in cheap if (bound := attempt(proof, problem))]
-        for resolution in range((MAX_RESOLUTION + 1) * is_convex):
-            announce("Proving a bound", len(responses), len(findings.responses))
-            proof: Proof = ConvexBound(resolution)
-            try:
-                bounds.append(proof.bound(problem))
-            except Refusal as refusal:
-                reasons[str(refusal)] = None
-                break
-            if hopeless or not game.epsilon < bounds[-1].value < _WORTH_REFINING * game.epsilon:
-                break
-        best = min(bounds, key=lambda bound: bound.value, default=None)
-        hopeless |= best is None or best.value > game.epsilon
-        responses.append(with_bound(game, response, best))
-    notes = list(findings.notes)
-    if reasons and any(each.proved is None for each in responses):
-        notes.append(f"No bound is proved. {' '.join(reasons)}")
-    if is_convex and (trusted := caveat(game)):
-        notes.append(trusted)
-    return Findings(tuple(responses), findings.searched, tuple(notes))
