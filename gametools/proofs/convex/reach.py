@@ -36,7 +36,7 @@ class Reach:
 
 def reach_of(game: Game, client: int, path: TruthfulPath, reward: Reward) -> Reach:
     """The distances that ``client`` keeps to if it gains in ``game``, given the ``path`` and its ``reward``."""
-    confined = [_diameter(game, theta) for theta in (*(each.theta for each in path.rounds[1:]), path.final)]
+    confined = [_farthest_point(game, theta) for theta in (*(each.theta for each in path.rounds[1:]), path.final)]
     ceiling, budget = np.inf, np.inf
     if game.constants.min() > 0:
         within = np.minimum(_CANDIDATES, max(confined))
@@ -45,19 +45,19 @@ def reach_of(game: Game, client: int, path: TruthfulPath, reward: Reward) -> Rea
         ruled_out = np.flatnonzero(above(drift + np.sqrt(leverage) * np.sqrt(budgets)) < _CANDIDATES)
         if len(ruled_out):
             ceiling, budget = _CANDIDATES[ruled_out[0]], budgets[ruled_out[0]]
-        elif game.domain is not None and max(confined) <= within[-1]:
-            budget = budgets[-1]
+        elif max(confined) <= _CANDIDATES[-1]:  # the last candidates cover the whole domain
+            budget = budgets.max()
 
     models, stepped = [0.0], []
     widest = max(game.actions.high - 1, 1 - game.actions.low)
-    for played, constant, diameter in zip(path.rounds, game.constants, confined, strict=True):
+    for played, constant, farthest in zip(path.rounds, game.constants, confined, strict=True):
         size = _gradient_norms(played, np.array(models[-1:]))[client, 0]
         lie = min(widest * size, _free_lie(game) * size + np.sqrt(budget / constant) if constant else np.inf)
         distance = played.contraction.high * models[-1] + played.share.high * lie if lie < np.inf else np.inf
         if _never_expands(game, client, played):
             distance = min(distance, models[-1] + played.share.high * widest * played.gradient_norms.high[client])
         stepped.append(min(above(distance), ceiling))
-        models.append(min(stepped[-1], diameter))
+        models.append(min(stepped[-1], farthest))
         if not stepped[-1] < _CANDIDATES[-1]:
             raise Refusal(
                 "The proof cannot rule out that huge lies pay. Narrow deviation.scalings, set protocol.domain, or "
@@ -128,7 +128,7 @@ def _never_expands(game: Game, client: int, played: TruthfulRound) -> bool:
     return bool(above(truthful + added) <= 2)
 
 
-def _diameter(game: Game, theta: Interval) -> float:
+def _farthest_point(game: Game, theta: Interval) -> float:
     """At least the distance from ``theta`` to any point of the domain."""
     if game.domain is None:
         return np.inf

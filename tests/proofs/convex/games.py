@@ -1,5 +1,7 @@
 """Small random games of every kind that the proof covers, and a plain simulator that shares no code with it."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logsumexp, softmax
@@ -70,6 +72,7 @@ def random_game(seed, most_rounds=12):
     return random_scenario(seed, most_rounds).game
 
 
+@functools.cache
 def random_scenario(seed, most_rounds):
     """Any 105 seeds in a row cross every model with every kind of scalings and domain."""
     rng = np.random.default_rng(seed)

@@ -2,6 +2,7 @@
 
 import operator
 from fractions import Fraction
+from unittest import mock
 
 import mpmath
 import numpy as np
@@ -103,11 +104,11 @@ def test_top_eigenvalues_are_just_above_the_exact_ones():
     assert top_eigenvalues(np.diag([-1.0, -3.0]), error=0.25) == pytest.approx(-0.75)
 
 
-def test_a_wrong_eigenvalue_is_not_believed(monkeypatch):
-    honest = np.linalg.eigvalsh
-    monkeypatch.setattr(np.linalg, "eigvalsh", lambda matrices: honest(matrices) - 1e-9)
-    with pytest.raises(np.linalg.LinAlgError):
-        top_eigenvalues(np.array([[2.0, 1.0], [1.0, 2.0]]))
+@mock.patch("numpy.linalg.eigvalsh", mock.Mock(return_value=np.array([1, 3 - 1e-9])))
+@pytest.mark.parametrize("corner", [1, np.nan])
+def test_a_wrong_eigenvalue_is_not_believed(corner):
+    with pytest.raises((np.linalg.LinAlgError, FloatingPointError)):
+        top_eigenvalues(np.array([[2.0, corner], [corner, 2.0]]))
 
 
 @pytest.mark.parametrize("seed", [0, 5, 10, 25], ids=["free", "box", "ball", "longer-ball"])
@@ -137,7 +138,7 @@ def test_the_errors_of_the_rounds_add_up_as_far_as_the_steps_keep_them():
         def gradients(self, theta):
             return super().gradients(theta).widened(1e-3)
 
-    losses = Blurred.given(Quadratics.around(np.array([[0.0], [1.0]]), np.ones((2, 1))), 0.1)
+    losses = Blurred.given(Quadratics.around(np.array([[0.0], [1.0]]), np.full((2, 1), 2.0)), 0.1)
     path = truthful_path(losses, np.zeros(1), np.full(3, 0.1), None)
-    assert path.final.radius == pytest.approx([1e-4 * (1 + 0.9 + 0.81)])
-    assert path.rounds[2].gradients.radius == pytest.approx(1e-3 + 1e-4 * 1.9)
+    assert path.final.radius == pytest.approx([1e-4 * (1 + 0.8 + 0.64)])
+    assert path.rounds[2].gradients.radius == pytest.approx(1e-3 + 2 * 1e-4 * 1.8)

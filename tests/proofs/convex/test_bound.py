@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import gametools as gt
-from gametools.proofs.convex.bound import MAX_RESOLUTION, caveat, convex_bound, obstacles
+from gametools.proofs.convex.bound import MAX_RESOLUTION, caveat, convex_bound, obstacles, stages
+from gametools.proofs.convex.conditions import failed_rules
 from gametools.proofs.refusal import Refusal
-from tests.proofs.convex.games import LogCosh, play
+from tests.proofs.convex.games import LogCosh, play, reward
+from tests.proofs.convex.inequalities import Proof
 
 PAIR = {
     "clients": {"optima": [-1, 2]},
@@ -24,9 +26,9 @@ def game_of(source, changes):
     return gt.load(source, overrides=changes).game
 
 
-def own_model(model):
+def own_model(model, **more):
     rows = {"x": [0.5, -1, 2, 1, 0.3, -2], "target": [0.2, -1, 1.5, 0.4, 1, -1], "owner": [0, 0, 0, 1, 1, 1]}
-    clients = {"model": model, "data": rows, "client_column": "owner", "l2": 0.1}
+    clients = {"model": model, "data": rows, "client_column": "owner", "l2": 0.1, **more}
     return game_of({"clients": clients}, SHORT)
 
 
@@ -38,7 +40,7 @@ def test_one_round_gives_the_best_lie_against_the_rewards_tangent(scalings, cons
     game = game_of(PAIR, {"deviation.scalings": scalings, "payment.constant": constant})
     slope, b = 0.24 - 2 * constant, np.linspace(game.actions.low - 1, min(game.actions.high, 9) - 1, 10**5)
     best = np.max(slope * b - constant * b**2)
-    assert best <= convex_bound(game, 0) <= best * 1.03 + 1e-5
+    assert best <= convex_bound(game, 0, rigorous=True) <= best * 1.03 + 1e-5
 
 
 def test_a_projected_quadratic_game_is_bounded_just_above_its_exact_gain():
@@ -73,6 +75,21 @@ def test_a_game_with_the_same_clients_does_not_inherit_another_path():
     game = game_of(PAIR, {})
     moved = dataclasses.replace(game, start=np.array([1.0]))
     assert convex_bound(game, 0) != convex_bound(moved, 0) == convex_bound(game_of(PAIR, {"protocol.start": 1}), 0)
+    other = game_of(PAIR, {"protocol.start": 3, "protocol.step_size": 0.9, "protocol.domain": None})
+    assert convex_bound(dataclasses.replace(other, population=game.population), 0) == convex_bound(other, 0)
+
+
+def test_each_stage_covers_the_reach_of_its_own_round():
+    game = game_of(PAIR, {"protocol.rounds": 3, "deviation.scalings": [1, 2], "payment.constant": 0})
+    last_nodes = [stage.cost_to_go.nodes[-1] for stage in stages(game, 1)]
+    assert np.all(last_nodes[::-1] >= Proof(game, 1).reach.models)
+
+
+def test_the_last_costate_is_the_slope_of_the_reward_on_held_out_rows():
+    game = own_model("ridge", holdout=0.3)
+    final, steps = play(game, 0, np.ones((1, 3)))[1][-1], np.eye(2)
+    slopes = (reward(game, 0, final + steps) - reward(game, 0, final - steps)) / 2
+    assert next(stages(game, 0)).costate == pytest.approx(slopes)
 
 
 @pytest.mark.parametrize(("client", "resolution"), [(0, -1), (0, MAX_RESOLUTION + 1), (0, 0.5), (-1, 0), (2, 0)])
@@ -114,6 +131,23 @@ def test_a_failed_condition_is_named_and_gets_no_bound(source, changes, cause):
     assert cause in obstacle
     with pytest.raises(Refusal, match=re.escape(cause)):
         convex_bound(game, 0)
+
+
+def test_the_limits_on_work_and_on_memory_refuse_large_games():
+    game = game_of("cancer", {})
+    fits, too_long = (dataclasses.replace(game, step_sizes=np.full(rounds, 0.1)) for rounds in (830, 840))
+    assert list(failed_rules(fits)) == []
+    assert "1 times too large" in next(failed_rules(too_long))
+    wide = game_of(PAIR, {"clients.optima": np.ones((2, 1000)), "protocol.rounds": 1500})
+    assert "is 2 times too large" in next(failed_rules(wide))
+
+
+def test_the_penalty_counts_twice_in_the_step_condition():
+    """The one feature is ±2, so H₀ = 1. With m = 1.5 the longest step is 2/(1 + 3)."""
+    rows = {"x": [2, -2], "target": [0, 1], "owner": [0, 1]}
+    game = own_model("logistic", data=rows, l2=1.5, standardize=False, intercept=False)
+    assert obstacles(dataclasses.replace(game, step_sizes=np.array([0.1, 0.499, 0.1]))) == []
+    assert obstacles(dataclasses.replace(game, step_sizes=np.array([0.1, 0.501, 0.1]))) != []
 
 
 def test_the_step_that_an_obstacle_offers_is_just_short_enough():

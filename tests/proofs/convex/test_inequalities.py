@@ -25,6 +25,7 @@ def test_the_constants_of_the_losses_hold(seed):
 
 
 @pytest.mark.parametrize("seed", range(42))
+@pytest.mark.slow
 def test_every_round_holds_and_no_search_beats_the_bound(seed):
     proof = proof_of(seed)
     assert max(map(proof.round_excess, range(proof.game.rounds))) <= 0

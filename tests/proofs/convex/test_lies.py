@@ -1,7 +1,10 @@
 """The bounds on one round's lie, against brute force."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
+from scipy.optimize import isotonic_regression
 
 from gametools.game.actions import ActionSet
 from gametools.proofs.convex.grid import CostToGo, Grid
@@ -40,6 +43,19 @@ def test_a_gradient_that_is_zero_or_unknown_may_point_anywhere():
         assert best_alignment(np.array([3.0, 4.0]), gradient, np.zeros(1)) == pytest.approx(5)
 
 
+def test_doubt_about_the_gradient_turns_it_as_a_change_does():
+    """Within √2 of (2, 0), the steepest direction is the diagonal."""
+    bound = best_alignment(np.array([0.0, 1]), Interval.of([2, 0]).widened(1), np.zeros(1))
+    assert bound == pytest.approx(0.5**0.5)
+
+
+def test_the_best_flip_is_that_of_a_gradient_which_has_just_changed_sign():
+    """λ′ = 3 and k = 5. From ḡ = −2 the gradient can reach +0, where a flip gains 3w − 5w², or 0.45 at best."""
+    arguments = np.array([3.0]), Interval.of([-2]), np.array([2.0001]), Interval.of(0.5), Interval.of(5)
+    _, flips = branches(ActionSet(hollow=True), *arguments)
+    assert 0.45 <= flips.offset + flips.slope * flips.least - 5 * flips.least**2 <= 0.451
+
+
 @pytest.mark.parametrize("actions", ACTIONS, ids=str)
 @pytest.mark.parametrize("seed", range(4))
 def test_some_branch_covers_every_scaling(actions, seed):
@@ -66,11 +82,8 @@ def test_the_majorant_is_concave_and_above_the_steps(cost):
     assert 0 <= np.min(lines + cost * points**2 - value(points)) < 0.01
 
 
-def test_a_wrong_hull_is_lifted(monkeypatch):
-    import scipy.optimize
-
-    honest = scipy.optimize.isotonic_regression
-    monkeypatch.setattr(scipy.optimize, "isotonic_regression", lambda slopes, **more: honest(slopes - 1, **more))
+@mock.patch("scipy.optimize.isotonic_regression", lambda slopes, **more: isotonic_regression(slopes - 1, **more))
+def test_a_wrong_hull_is_lifted():
     value = rising_steps(np.random.default_rng(0), COARSE.nodes(5))
     majorant = ConcaveMajorant(value, 0.0)
     assert np.all(majorant.intercepts[:, None] + majorant.slopes[:, None] * value.nodes >= value.values)
@@ -89,6 +102,15 @@ def test_the_best_lie_is_at_least_that_of_brute_force_and_near_it(cost, least, m
     best = BestLies(following, grid, lies, cost, distances)
     slack = [best(level, len(distances)) for level in range(len(slopes))] - brute
     assert 0 <= slack.min() <= slack.max() < 0.06
+
+
+def test_a_lie_may_go_to_the_last_cell_at_a_loss_and_start_beyond_it():
+    nodes = COARSE.nodes(3)
+    prize = CostToGo(nodes, 100.0 * (nodes == nodes[-1]))
+    losing, gaining = ([Branch(*np.array([[slope], [0], [np.inf], [0]]))] for slope in (-1, 2))
+    assert BestLies(prize, COARSE, losing, 1, np.array([0, 0.1]))(0, 2)[0] >= 100 - nodes[-2] - nodes[-2] ** 2
+    beyond = COARSE.nodes(nodes[-1] + 1)[-1]
+    assert BestLies(prize, COARSE, gaining, 1, np.array([0, 1, beyond]))(0, 3)[2] >= 100 + 1
 
 
 def test_a_cell_takes_its_right_nodes_value_and_a_larger_ball_bounds_a_smaller():

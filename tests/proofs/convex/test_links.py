@@ -45,3 +45,9 @@ def test_the_sigmoids_bounds_are_attained():
     assert greatest == pytest.approx((energy / squares).max(axis=0), rel=0.05)
     skews = np.sum(omega * (change - linear), axis=-1) / energy
     assert bounds.skew(Interval.of(omega), len(RADII)) == pytest.approx(skews.max(axis=0), abs=1e-4)
+
+
+def test_a_rare_class_attains_the_softmaxs_skew():
+    """Its probability grows as exp(u), so for a small u, Δp − p′u is half of u Δp."""
+    link = SoftmaxLink(Interval.of([[-500, 0]]), Swing(np.array([[0.001]])))
+    assert link.skew(Interval.of([[100, 0]]), 1) == pytest.approx(100 / 2, rel=1e-3)

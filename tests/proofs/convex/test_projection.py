@@ -53,3 +53,20 @@ def test_a_distant_wall_costs_nothing(domain):
     costate, value = before_projection(domain, Interval.of([1, 2]), np.array([3.0, 4.0]), following, NODES, PRICES)
     assert costate.tolist() == [3, 4]
     assert value.values == pytest.approx(following.values)
+
+
+def test_the_bounds_on_the_sphere_do_not_depend_on_the_units():
+    def bounds(length, worth):
+        point, costate = Interval.of(np.array([1.2, 1]) * length), np.array([-0.7, 0.9]) * worth / length
+        found = linearise(Ball(1.5 * length), point, costate, NODES * length, PRICES * worth / length**2)
+        return (found.outer + found.inner) / worth
+
+    assert bounds(0.1, 7) == pytest.approx(bounds(1, 1))
+
+
+def test_sliding_along_the_sphere_is_paid_for():
+    """At the one price, distance taken away is so cheap that the whole error must show in V."""
+    (delta, after), costate = around(Ball(1.5), [3, 0]), np.array([-2.0, 1])
+    flat = CostToGo(NODES, 0 * NODES)
+    earlier, value = before_projection(Ball(1.5), Interval.of([3, 0]), costate, flat, NODES, np.array([0.03]))
+    assert np.all(after @ costate - delta @ earlier <= value.values + 1e-11)

@@ -1,11 +1,13 @@
 """How far a strategy can lead, in games small enough to work out by hand."""
 
+import functools
+
 import numpy as np
 import pytest
 
 import gametools as gt
 from gametools.proofs.convex.reach import budget_within, drift_and_leverage
-from tests.proofs.convex.games import random_game
+from tests.proofs.convex.games import losses, random_game
 from tests.proofs.convex.inequalities import Proof, excess, length, random_scalings
 
 AT_REST = {
@@ -61,9 +63,61 @@ def test_a_domain_holds_the_model_but_not_the_step_before_projection(domain, far
     assert reach.stepped.min() > 30
 
 
-@pytest.mark.parametrize(("scalings", "expected"), [([1, 2], [0.3, 0.57]), ([1, 9], [2.4, 4.8]), ([1, 21], [6, 22.8])])
-def test_a_box_of_scalings_limits_the_reach_without_any_payment(scalings, expected):
-    assert proof_of({"deviation.scalings": scalings, "payment.constant": 0}).reach.stepped == pytest.approx(expected)
+def test_a_domain_limits_the_budget_where_flips_could_double_the_distance_in_every_round():
+    """q = 0.5, h = 0.25 and client 0's curvature is 3. Its first gradient is 9."""
+    changes = {"clients.curvature": [3, 1], "protocol.rounds": 110, "protocol.step_size": 0.5}
+    proof = proof_of(changes | {"deviation.scalings": "any", "protocol.domain": {"low": -1, "high": 2}})
+    farthest = np.maximum(2 - proof.models[1:], proof.models[1:] + 1).max()
+    assert proof.reach.stepped[0] == pytest.approx(0.25 * (2 * 9 + (budget(proof, farthest) / 0.5) ** 0.5))
+
+
+@pytest.mark.parametrize(
+    ("scalings", "expected"),
+    [([1, 2], [0.3, 0.57]), ([1, 9], [2.4, 4.8]), ([1, 19.5], [5.55, 20.2575]), ([-3, 1], [1.2, 2.64])],
+)
+@pytest.mark.parametrize("unit", [1, 10])
+def test_a_box_of_scalings_limits_the_reach_without_any_payment(scalings, expected, unit):
+    """The last two boxes hold steps that push models apart. A change of θ's unit changes nothing else."""
+    changes = {"clients.optima": [-unit, 5 * unit], "clients.curvature": 1 / unit, "protocol.start": 2 * unit}
+    changes |= {"protocol.step_size": 0.2 * unit, "deviation.scalings": scalings, "payment.constant": 0}
+    assert proof_of(changes).reach.stepped / unit == pytest.approx(expected)
+
+
+THREE_ROWS = {"x": [2, -4, 3], "target": [0, 1, 1], "owner": [0, 1, 2]}
+
+
+@functools.cache
+def three_clients(model, scalings):
+    clients = {**TWO_ROWS, "model": model, "data": THREE_ROWS, "l2": 1.5, "standardize": False, "intercept": False}
+    protocol = {"rounds": 2, "step_size": 0.03, "start": 3}
+    return gt.Scenario(clients, protocol, {"constant": 0.5}, {"scalings": scalings}).game
+
+
+@pytest.mark.parametrize("scalings", ["a>=1", "|a|>=1", "a>=0"])
+@pytest.mark.parametrize("distance", [0.01, 100.0])
+def test_the_budget_is_its_formula(scalings, distance):
+    """L = 4, m = 1.5, and the others have H = 1 and 2.25. Only a message that cannot shrink cancels the penalty."""
+    proof = Proof(three_clients("logistic", scalings), 1)
+    expected = proof.reward.change(distance)
+    for theta in proof.models[:-1]:
+        first, own, last = np.abs(losses(proof.game, theta)[1][:, 0])
+        model = abs(theta[0]) + distance
+        receipts = min(max(first + 2.5 * distance, last + 3.75 * distance), 4 + 1.5 * model) ** 2
+        if scalings != "a>=0":
+            receipts = min(receipts, 4**2 + 4 * 1.5 * 4 * model)
+        expected += 0.5 * (receipts + own**2 - (first**2 + last**2) / 2)
+    assert budget(proof, distance) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("model", ["logistic", "ridge"])
+def test_the_drift_is_that_of_flipping_the_largest_gradient(model):
+    """h = 0.01. A logistic gradient is at most 4 + 1.5|θ|, and client 1's ridge gradient has the slope 17.5."""
+    proof = Proof(three_clients(model, "any"), 1)
+    thetas = proof.models[:-1]
+    sizes = 4 + 1.5 * thetas[:, 0] if model == "logistic" else losses(proof.game, thetas)[1][:, 1, 0]
+    growth = 1 - 0.03 * proof.losses.convexity + 0.02 * (1.5 if model == "logistic" else 17.5)
+    expected = 0.02 * (growth * sizes[0] + sizes[1]), (1 + growth**2) * 0.01**2 / 0.5
+    assert drift_and_leverage(proof.game, 1, proof.path) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", [1, 3, 5, 8, 10, 12, 15, 17, 19])

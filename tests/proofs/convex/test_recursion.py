@@ -57,3 +57,16 @@ def test_the_cost_to_go_pays_for_a_costate_that_is_not_known_exactly():
     vars(vague)["costate"] = step.costate.widened(1.0)
     exact, wider = (each.cost_to_go(CostToGo(NODES, NODES), game.actions, GRID, NODES).values for each in (step, vague))
     assert np.all(wider >= exact + 0.999 * game.dimension**0.5 * NODES)
+
+
+def test_the_remainder_has_the_weights_of_the_formula_under_a_large_constant():
+    step = dataclasses.replace(first_round(0)[1], constant=7.0)
+    played, prices = step.played, np.array([0, 30.0])
+    expansion, count, m, gamma = played.expansion, played.clients, played.losses.convexity, played.step_size
+    rates = gamma * (2 * (1 - gamma * m) - gamma * np.minimum(expansion.mean_curvature, played.losses.mean_smoothness))
+    receipts = 7 * (expansion.curvatures.T + 2 * m) / (count - 1)
+    receipts[:, 0] = -2 * 7 * m
+    weights = receipts - prices[:, None, None] * rates[:, None] / count
+    distances = np.append(expansion.radii[:-1], 1e6)
+    expected = expansion.remainder(step.gradient_costates, weights, distances)
+    assert step.remainder(prices, distances) == pytest.approx(expected)
