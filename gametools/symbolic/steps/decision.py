@@ -1,5 +1,6 @@
 """Decide one step: cheap attempts before dear ones, and no verdict without an instance of all the givens."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 from gametools.symbolic.steps.proving.algebra import Unsupported
@@ -37,7 +38,7 @@ def decide(problems: list[Problem]) -> Decision:
         found = refuter.counterexample(thorough=True)
     if found is not None:
         values, sides = describe(*found)
-        return Decision("refuted", sides, values)
+        return _despite_rivals(Decision("refuted", sides, values), problem)
     if prover and (proves_by_induction(problem) or Prover(problem).proves(THOROUGH)):
         return Decision("proved")
     if prover and has_open_field(problem):
@@ -47,9 +48,22 @@ def decide(problems: list[Problem]) -> Decision:
     return doubt
 
 
+def _despite_rivals(refutation: Decision, problem: Problem) -> Decision:
+    """The ``refutation``, if the step fails under every other reading too."""
+    for reason, rival in problem.rivals:
+        other = decide([rival]) if rival else None
+        if rival is None or other is None or other.verdict != "refuted":
+            holds = "; then it holds" if other and other.verdict == "proved" else ""
+            cause, _, mend = reason.rpartition(". ")
+            return Decision("unknown", f"it fails as it was read, but {cause + holds + '. ' + mend if cause else mend}")
+        if rival.step == problem.step:  # its instance meets more givens
+            refutation = other
+    return refutation
+
+
 def _without_instance(problem: Problem) -> Decision:
     try:
-        contradicts = Prover(Problem(None, problem.givens, problem.indices)).finds_contradiction()
+        contradicts = Prover(replace(problem, step=None)).finds_contradiction()
     except (Undefined, Unsupported):
         contradicts = False
     if contradicts:

@@ -11,7 +11,7 @@ from gametools.symbolic.steps.proving.prover import QUICK, Prover
 from gametools.symbolic.steps.reading.printing import latex, symbol_text
 from gametools.symbolic.steps.reading.problem import Problem
 from gametools.symbolic.steps.reading.shapes import is_zero
-from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, named, number
+from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, named, number, stating
 from gametools.symbolic.steps.refuting.search import Refuter
 
 _MAX_CANDIDATES = 30
@@ -38,8 +38,8 @@ def _leaves_room(problem: Problem) -> bool:
 
 
 def _relation(left: Node, op: str, right: Node) -> Given:
-    relation = Node(op, (left, replace(right, shape=left.shape)), ())
-    return Given("relation", (), (relation,), source=latex(relation))
+    given = stating(left, op, replace(right, shape=left.shape))
+    return replace(given, source=latex(given.terms[0]))
 
 
 def _candidates(problem: Problem) -> Iterator[Given]:

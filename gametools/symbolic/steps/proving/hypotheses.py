@@ -6,15 +6,7 @@ from gametools.symbolic.steps.proving.algebra import ONE, Poly, Unsupported, mul
 from gametools.symbolic.steps.proving.encoding import Fact
 from gametools.symbolic.steps.proving.normal import Normaliser, Place, Undefined
 from gametools.symbolic.steps.proving.sums import coordinates, delta, inner
-from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, number
-
-RELATIONS = {"=": "=", r"\ne": "distinct", "<": ">", ">": ">", r"\le": ">=", r"\ge": ">="}
-
-
-def oriented(relation: Node) -> tuple[Node, Node]:
-    """The smaller side, then the larger."""
-    left, right = relation.args
-    return (right, left) if relation.op in (">", r"\ge") else (left, right)
+from gametools.symbolic.steps.reading.tree import RELATIONS, SCALAR, Given, Node, number
 
 
 def relations_of(givens: tuple[Given, ...]) -> list[Node]:
@@ -29,7 +21,7 @@ def given_facts(relation: Node, values: dict[str, Poly], normal: Normaliser) -> 
     """What ``relation`` says at these ``values`` of its indices. Nothing, if the prover cannot use it."""
     with suppress(Undefined, Unsupported):
         place = Place(values, is_given=not relation.value)
-        nodes, kind = oriented(relation), RELATIONS[relation.op]
+        nodes, kind = relation.ordered(), RELATIONS[relation.op]
         small, large = (normal.value(side, place) for side in nodes)
         gap = large - small
         if relation.value:

@@ -7,9 +7,19 @@ the least s, and passes from each s below T to s + 1, it holds at T.
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gametools.symbolic.steps.reading.indices import range_of, slot_node
+from gametools.symbolic.steps.reading.indices import range_of
 from gametools.symbolic.steps.reading.problem import Problem
-from gametools.symbolic.steps.reading.tree import Given, Node, Slot, Symbol, named, slot_of
+from gametools.symbolic.steps.reading.tree import (
+    Given,
+    Node,
+    Slot,
+    named,
+    node_at,
+    slot_at,
+    slot_node,
+    slot_of,
+    stating,
+)
 
 _NEW = "s (the induction's)"
 _MAX_TERMS_WRITTEN = 3
@@ -31,49 +41,41 @@ def inductions(problem: Problem) -> Iterator[list[Problem]]:
         )
         # A name that is random at some places alone would not stay so as s moves.
         is_local = any(dict(slot).keys() <= {"", count} for name in problem.random_names for slot in name.slots)
-        if not own or not is_plain or is_local or any(node.args[3:] for node in own) or problem.free_indices(step):
+        is_indexed = problem.free_indices(step) or problem.singled_out
+        if not own or not is_plain or is_local or any(node.args[3:] for node in own) or is_indexed:
             continue
         starts = [first.get("", 0) - last.get("", 0) for first, last in ends]
         if max(starts) - min(starts) >= _MAX_TERMS_WRITTEN:
             continue
         least, here = slot_of({"": max(starts)}), ((_NEW, 1),)
         facts = [
-            _moved(step, count, here, 0),
-            Node(r"\ge", (named(_NEW), slot_node(least)), ()),
-            Node(r"\ge", (named(count), slot_node((*here, ("", 1)))), ()),
+            Given("relation", (), (node_at(step, count, here),)),
+            stating(named(_NEW), r"\ge", slot_node(least)),
+            stating(named(count), r"\ge", slot_node((*here, ("", 1)))),
         ]
         ranges = dict(problem.ranges)
         for node in own:
             first, last = range_of(node)
-            ranges[node.value] = tuple(dict.fromkeys((*ranges[node.value], (first, _in_slot(last, count, here)))))
-        givens = (*problem.givens, *(Given("relation", (), (fact,)) for fact in facts))
+            ranges[node.value] = tuple(dict.fromkeys((*ranges[node.value], (first, slot_at(last, count, here)))))
+        wider = replace(problem, givens=(*problem.givens, *facts), indices=tuple(ranges.items()))
         yield [
             replace(problem, step=_moved(step, count, least, _MAX_TERMS_WRITTEN)),
-            Problem(_moved(step, count, (*here, ("", 1)), 1), givens, tuple(ranges.items())),
+            replace(wider, step=_moved(step, count, (*here, ("", 1)), 1)),
         ]
-
-
-def _in_slot(slot: Slot, letter: str, value: Slot) -> Slot:
-    own, new = dict(slot), dict(value)
-    times = own.pop(letter, 0)
-    return slot_of({name: own.get(name, 0) + times * new.get(name, 0) for name in {*own, *new}})
 
 
 def _moved(node: Node, letter: str, value: Slot, written: int) -> Node:
     """``node`` with ``value`` for ``letter``. The last ``written`` terms of each sum up to it are written out."""
-    if node == named(letter):
-        return slot_node(value)
-    if isinstance(node.value, Symbol):
-        node = replace(node, value=Symbol(node.value.stem, tuple(_in_slot(s, letter, value) for s in node.value.slots)))
     if node.op == "sum" and node.value == letter:
         return node
-    moved = node.over(*(_moved(child, letter, value, written) for child in node.args))
+    moved = node_at(node.over(), letter, value)
+    moved = moved.over(*(_moved(child, letter, value, written) for child in node.args)) if node.args else moved
     if node.op != "sum" or letter not in dict(range_of(node)[1]):
         return moved
-    first, last = range_of(node)[0], dict(_in_slot(range_of(node)[1], letter, value))
+    first, last = range_of(node)[0], dict(slot_at(range_of(node)[1], letter, value))
     terms: list[Node] = []
     for _ in range(written):
-        terms.append(_moved(moved.args[0], node.value, slot_of(last), 0))
+        terms.append(node_at(moved.args[0], node.value, slot_of(last)))
         if slot_of(last) == first:
             return Node("add", tuple(terms), shape=node.shape)
         last[""] = last.get("", 0) - 1

@@ -1,13 +1,13 @@
 """Expectations in normal form: linearity, independence, the tower rule, and what equations say they are."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import combinations, product
 
 from gametools.symbolic.steps.proving.algebra import ONE, Atom, Monomial, Poly, added, atom, multiplied, term
+from gametools.symbolic.steps.proving.scope import Scope
 from gametools.symbolic.steps.proving.sums import delta, is_bound, opened, substitute, total
 from gametools.symbolic.steps.reading.tree import Symbol
 
-Matcher = Callable[[Symbol, Atom], dict[str, Poly] | None]
 Members = frozenset[frozenset[Atom]]
 _PREFERRED = ("total", "projection", "call", "gradient", "expect", "conditional")
 
@@ -18,10 +18,8 @@ def is_generic(index: Atom) -> bool:
 
 
 class Moments:
-    """``groups`` lists what is independent. ``match`` says at which indices a stated name is a given atom."""
-
-    def __init__(self, groups: list[tuple[Symbol, ...]], match: Matcher) -> None:
-        self.groups, self.match = groups, match
+    def __init__(self, scope: Scope) -> None:
+        self.scope, self.groups = scope, scope.independent_groups()
         self.rules: dict[Atom, Poly] = {}
         self._memory: dict[Monomial, Poly] = {}
 
@@ -66,7 +64,7 @@ class Moments:
         return added(self._of_monomial(monomial, given) * c for monomial, c in poly.terms.items())
 
     def _of_monomial(self, monomial: Monomial, given: frozenset[Atom]) -> Poly:
-        known, rest = _split(monomial, given)
+        known, rest = self._split(monomial, given)
         if not rest:
             return known
         indices, body = opened(rest, lambda _: True, [index for name in given for index in name.free])
@@ -80,7 +78,7 @@ class Moments:
 
     def _conditional(self, monomial: Monomial, given: frozenset[Atom]) -> Poly:
         lone = term(monomial).lone
-        if lone is not None and lone.kind == "conditional" and given <= lone.sources:
+        if lone is not None and lone.kind == "conditional" and all(self.scope.is_known(n, lone.sources) for n in given):
             return self.expect(lone.parts[0], given)
         sources = frozenset().union(*(each.sources for each, _ in monomial))
         for group in self.groups:
@@ -92,14 +90,14 @@ class Moments:
     def _plain(self, monomial: Monomial) -> Poly:
         conditionals = [factor for factor in monomial if factor[0].kind == "conditional"]
         for each, exponent in conditionals:
-            known, rest = _split(monomial, each.sources)
+            known, rest = self._split(monomial, each.sources)
             others = term(factor for factor in monomial if factor[0] is not each)
             if len(conditionals) == 1 and exponent == 1 and not rest:
                 return self.expect(others * each.parts[0])
             if len(conditionals) == 1 and rest:
                 return self.expect(known * self.expect(term(rest), each.sources))
         for pattern, value in self._rules("conditional", term(monomial).free):
-            known, rest = _split(monomial, pattern.sources if pattern else frozenset())
+            known, rest = self._split(monomial, pattern.sources if pattern else frozenset())
             if pattern is not None and term(rest) == pattern.parts[0]:
                 return self.expect(known * value)
         return self._factored(monomial, frozenset())
@@ -126,7 +124,7 @@ class Moments:
         return self.known(atom("expect", term(monomial), ()))
 
     def _binding(self, pattern: Symbol, name: Atom) -> dict[str, Poly] | None:
-        return None if any(map(is_bound, name.free)) else self.match(pattern, name)
+        return None if any(map(is_bound, name.free)) else self.scope.match(pattern, name)
 
     def _blocks(self, group: tuple[Symbol, ...], sources: frozenset[Atom]) -> dict[Atom, int] | None:
         """Each source's place in a list of independent names, if one choice of the list's indices covers them all."""
@@ -139,11 +137,10 @@ class Moments:
             blocks[name] = places[0][0]
         return blocks
 
-
-def _split(monomial: Monomial, given: frozenset[Atom]) -> tuple[Poly, Monomial]:
-    """The factors that are functions of the names ``given``, and the others."""
-    known = term(factor for factor in monomial if factor[0].sources <= given)
-    return known, tuple(factor for factor in monomial if not factor[0].sources <= given)
+    def _split(self, monomial: Monomial, given: frozenset[Atom]) -> tuple[Poly, Monomial]:
+        """The factors that are functions of what is ``given``, and the others."""
+        known = [factor for factor in monomial if all(self.scope.is_known(name, given) for name in factor[0].sources)]
+        return term(known), tuple(factor for factor in monomial if factor not in known)
 
 
 def _unconnected(monomial: Monomial, blocks: dict[Atom, int]) -> list[Monomial]:

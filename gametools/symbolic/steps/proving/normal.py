@@ -63,7 +63,7 @@ class Normaliser:
     def __init__(self, scope: Scope, holds: Callable[[Fact], bool], assume: Callable[[Fact], None]) -> None:
         self.scope, self.holds, self.assume = scope, holds, assume
         self.scalars, self.seen = Scalars(holds), Seen()
-        self.moments = Moments(scope.independent_groups(), scope.match)
+        self.moments = Moments(scope)
         self.has_roots = scope.problem.step is not None and _has_root(scope.problem.step)
 
     def value(self, node: Node, place: Place) -> Poly:
@@ -101,7 +101,12 @@ class Normaliser:
                 return self.scalars.make("exp", args[0]) if args[0] else ONE
             case "log":
                 self._require(args[0], ">", node.args[0], place)
-                return self.scalars.make("log", args[0]) if args[0] != ONE else ZERO
+                if args[0] == ONE:
+                    return ZERO
+                log = self.scalars.make("log", args[0])
+                if args[0].constant is not None:  # so that it may be a denominator
+                    self.assume(Fact(log * (args[0] - 1), ">"))
+                return log
             case "max":
                 return self.scalars.make("max", *sorted(args, key=hash))
             case "min":
@@ -156,10 +161,13 @@ class Normaliser:
             return place.values[node.value.stem]
         name = self.scope.name(node.value, place.values)
         self.seen.members |= dict.fromkeys(slot for slot in name.parts[1] if not slot.free)
+        result, rest = ZERO, ONE
         for definition in self.scope.definitions:
-            if (values := self.scope.match(definition.args[0].value, name)) is not None:
-                return self.value(definition.args[1], Place(values, is_given=True))
-        return self.scope.entry(name, node.shape)
+            values = self.scope.match(definition.args[0].value, name) if rest else None
+            if values is not None and (share := self.scope.share(definition, values)):
+                inside = Place(values | self.scope.singled_out, is_given=not definition.value)
+                result, rest = result + share * self.value(definition.args[1], inside), rest - share
+        return result + rest * self.scope.entry(name, node.shape)
 
     def _product(self, node: Node, left: Poly, right: Poly) -> Poly:
         (rows, shared), (_, columns) = shapes = [child.shape for child in node.args]

@@ -10,13 +10,13 @@ from gametools.symbolic.steps.proving.certificate import is_mix
 from gametools.symbolic.steps.proving.elementary import elementary_facts
 from gametools.symbolic.steps.proving.encoding import Fact, Query, connected, is_sum_of_nonnegatives, reach
 from gametools.symbolic.steps.proving.evidence import Evidence
-from gametools.symbolic.steps.proving.hypotheses import RELATIONS, given_facts, oriented, relations_of
+from gametools.symbolic.steps.proving.hypotheses import given_facts, relations_of
 from gametools.symbolic.steps.proving.induction import inductions
 from gametools.symbolic.steps.proving.normal import Normaliser, Place, Seen, Undefined
 from gametools.symbolic.steps.proving.scope import Scope
 from gametools.symbolic.steps.reading.printing import slot_text
 from gametools.symbolic.steps.reading.problem import Problem
-from gametools.symbolic.steps.reading.tree import Node, Symbol
+from gametools.symbolic.steps.reading.tree import RELATIONS, Node, Symbol
 
 QUICK, THOROUGH = 2, 3
 """Efforts: how many stages of facts are tried."""
@@ -83,7 +83,9 @@ class Prover:
         from_givens, self.normal.seen = self.normal.seen, Seen()
         self._is_busy = False
         for values in self._step_values():
-            small, large = (self.normal.value(side, Place(values)) for side in oriented(step))
+            small, large = (self.normal.value(side, Place(values)) for side in step.ordered())
+            if self.problem.declared_fixed and not self.problem.is_random(step):  # x_0 has the atom of its family
+                small, large = (self.normal.moments.expect(side) for side in (small, large))
             gap = large - small
             for a, b in step.value:
                 gap *= -sums.delta(values[a], values[b]) + 1

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from itertools import product
 
-from gametools.symbolic.steps.proving.algebra import ONE, Atom, Poly, Unsupported, added, atom
+from gametools.symbolic.steps.proving.algebra import ONE, Atom, Poly, Unsupported, added, atom, multiplied
 from gametools.symbolic.steps.proving.encoding import Fact
-from gametools.symbolic.steps.proving.sums import Span, index, unused
+from gametools.symbolic.steps.proving.sums import Span, delta, index, unused
 from gametools.symbolic.steps.reading.indices import Range
 from gametools.symbolic.steps.reading.printing import latex
 from gametools.symbolic.steps.reading.problem import Problem
@@ -31,6 +31,9 @@ class Scope:
         self.definitions = [
             d for d in problem.definitions if not any(problem.overlap(d.args[0].value, k) for k in kept)
         ]
+        letter = problem.singled_out
+        self.singled_out = {letter: Poly.of(index("f" + letter, self.spans(letter)[0]))} if letter else {}
+        """The index that has one value throughout, as the step's atom for it."""
         declared = [Node("name", value=name) for given in problem.of_kind("integer") for name in given.subjects]
         plain = [node.value for node in declared if not problem.free_indices(node)]
         self.integers = {self.entry(self.name(each, {}), ("1", "1")).atoms[0] for each in plain}
@@ -48,7 +51,8 @@ class Scope:
         return [self.span(limits) for limits in self.problem.ranges[letter]]
 
     def name(self, symbol: Symbol, values: dict[str, Poly]) -> Atom:
-        kind = "random" if self.problem.is_random(Node("name", value=symbol)) else "fixed"
+        """A member of a random family is random even if declared fixed: sums over the family come to it too."""
+        kind = "random" if any(self.problem.overlap(symbol, name) for name in self.problem.random_names) else "fixed"
         return atom(kind, symbol.stem, tuple(self.slot(slot, values) for slot in symbol.slots))
 
     def entry(self, name: Atom, shape: Shape) -> Poly:
@@ -85,6 +89,12 @@ class Scope:
                 return None
         return values
 
+    def share(self, definition: Node, values: dict[str, Poly]) -> Poly:
+        """1 if ``definition`` speaks of its name at these ``values`` of the name's indices, and otherwise 0."""
+        at = self.singled_out | values
+        own = (delta(value, values[letter]) for letter, value in self.singled_out.items() if letter in values)
+        return multiplied([*own, *(ONE - delta(at[first], at[second]) for first, second in definition.value)])
+
     def assignments(self, letters: list[str], particular: list[Poly]) -> Iterator[dict[str, Poly]]:
         """The ``letters`` as generic indices over each of their ranges, and at the ``particular`` values in them."""
         options = []
@@ -94,7 +104,9 @@ class Scope:
             generic = [index(f"g{earlier.count(span)}", span) for span in spans]
             generic += [unused("g", generic[0].span, generic)] * (len(letters) == 1)
             inside = [value for value in particular if any(self.is_within(value, span) for span in spans)]
-            options.append([*map(Poly.of, generic), *inside])
+            options.append(
+                [self.singled_out[letter]] if letter in self.singled_out else [*map(Poly.of, generic), *inside]
+            )
         return (dict(zip(letters, choice, strict=True)) for choice in product(*options))
 
     def independent_groups(self) -> list[tuple[Symbol, ...]]:
@@ -107,19 +119,24 @@ class Scope:
         ]
 
     def conditions(self, nodes: tuple[Node, ...], values: dict[str, Poly]) -> frozenset[Atom]:
-        """The random names that an expectation is conditioned on. A σ-field is one, with the names known to it."""
+        """The random names that an expectation is conditioned on. A σ-field is one."""
         names = []
         for node in nodes:
             if node.op == "field":
                 names.append(atom("random", node.value.stem, tuple(self.slot(s, values) for s in node.value.slots)))
-                known = [
-                    s
-                    for s in self.problem.measurable(node)
-                    if {*s.letters} & self.problem.ranges.keys() <= {*node.value.letters}
-                ]
-                names += [self.name(symbol, values) for symbol in known]
             elif node.op == "name":
                 names.append(self.name(node.value, values))
             else:
                 raise Unsupported(f"it conditions on {latex(node)}, which is not a plain name")
         return frozenset(name for name in names if name.kind == "random")
+
+    def is_known(self, name: Atom, conditions: frozenset[Atom]) -> bool:
+        """Whether the random ``name`` is one of the ``conditions``, or measurable for a σ-field among them."""
+        if name in conditions:
+            return True
+        for given, field in product(self.problem.of_kind("measurable"), conditions):
+            at = self.match(given.terms[0].value, field)
+            for own in (self.match(subject, name) for subject in given.subjects if at is not None):
+                if at is not None and own is not None and at | own == own | at:
+                    return True
+        return False

@@ -1,10 +1,13 @@
 """Cut a display into steps: join the rows that go on, drop remarks, and take each relation of a chain."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from itertools import pairwise
 
+from gametools.symbolic.steps.reading.conditions import Condition, conditions_in, is_premise, side_condition
 from gametools.symbolic.steps.reading.displays import Display
-from gametools.symbolic.steps.reading.layout import GAP, RELATIONS, plain, require_shallow
+from gametools.symbolic.steps.reading.layout import GAP, plain, require_shallow
+from gametools.symbolic.steps.reading.names import is_letter
 from gametools.symbolic.steps.reading.remarks import (
     BINARY,
     IMPLICATIONS,
@@ -14,7 +17,9 @@ from gametools.symbolic.steps.reading.remarks import (
     UNCHECKED,
     without_remarks,
 )
-from gametools.symbolic.steps.reading.tokens import CLOSERS, OPENERS, Token, Unreadable, outermost, spelling, split
+from gametools.symbolic.steps.reading.tokens import Token, Unreadable, outermost, split, unclosed
+
+_IMPLICATION = "it is part of an implication. State the premise in a `% given:` comment"
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Written:
     relation: Token
     right: list[Token]
     obstacle: str = ""
-    has_condition: bool = False
+    conditions: tuple[Condition, ...] = ()
     sides: tuple[list[Token], ...] = ()
     """The sides near it in its chain."""
 
@@ -39,7 +44,10 @@ class _Chain:
     tokens: list[Token]
     closed: bool = False
     obstacle: str = ""
-    has_condition: bool = False
+    conditions: list[tuple[range, Condition]] = field(default_factory=list)
+    """Each with the positions of the row that states it."""
+    is_crowded: bool = False
+    """Whether its last row holds another statement before it."""
 
 
 def written_steps(display: Display) -> list[Written]:
@@ -53,7 +61,9 @@ def written_steps(display: Display) -> list[Written]:
     for chain in chains:
         places = outermost(chain.tokens, SIGNS)
         if not places and (hidden := [token for token in chain.tokens if token.text in SIGNS]):
-            steps.append(Written([], hidden[0], [], "its brackets do not match"))
+            steps.append(
+                Written([], hidden[0], [], "its relation stands inside brackets or cases, or its brackets do not match")
+            )
         sides = split(chain.tokens, SIGNS)
         for number, place in enumerate(places):
             relation, obstacle = chain.tokens[place], chain.obstacle
@@ -62,44 +72,89 @@ def written_steps(display: Display) -> list[Written]:
             elif relation.text in UNCHECKED:
                 obstacle = f"{relation.text} is not a relation that can be checked"
             near = tuple(sides[max(number - 8, 0) : number + 8])
-            steps.append(Written(sides[number], relation, sides[number + 1], obstacle, chain.has_condition, near))
+            own = range(place, place + len(sides[number + 1]) + 1)
+            conditions = tuple(
+                each if row.start < own.stop and own.start < row.stop else each._replace(is_certain=False)
+                for row, each in chain.conditions
+            )
+            steps.append(Written(sides[number], relation, sides[number + 1], obstacle, conditions, near))
     return steps
 
 
-def _chains(tokens: list[Token], kind: str) -> list[_Chain]:
+def _parts(tokens: list[Token]) -> list[tuple[_Chain, list[str]]]:
+    """Each statement of each row, with its first tokens."""
     rows: list[list[Token]] = [[]]
     for token in tokens:
         if token.text == r"\\":
             rows.append([])
         else:
             rows[-1].append(token)
-    chains: list[_Chain] = []
     parts: list[tuple[_Chain, list[str]]] = []
     for row in rows:
-        formula, remark = without_remarks(row)
-        implies = bool(outermost(formula, IMPLICATIONS))
-        for number, statement in enumerate(_statements(formula)):
-            content = [token for token in statement if token.text not in (*SPACE, *IMPLICATIONS)]
-            part = _Chain(content, has_condition=any(token.text in RELATIONS for token in remark))
-            while content and content[-1].text in PUNCTUATION:
-                part.closed = bool(content.pop())
-            if implies:
-                part.obstacle = "it is part of an implication. State the premise in a `% given:` comment"
-            if spelling(remark).startswith(r"\text {or}") and outermost(remark, SIGNS):
-                part.obstacle = "it is one of several alternatives, which are not read"
-            if content:
-                parts.append((part, ["beside"] if number else [token.text for token in statement[:3]]))
+        formula, opening, remark = without_remarks(row)
+        own: list[_Chain] = []
+        for statement in _statements(formula):
+            part = _Chain([token for token in statement if token.text not in (*SPACE, *IMPLICATIONS)])
+            while part.tokens and part.tokens[-1].text in PUNCTUATION:
+                part.closed = bool(part.tokens.pop())
+            if not part.tokens:
+                continue
+            part.obstacle, part.is_crowded = _obstacle(statement, remark), bool(own)
+            neighbours = own or [each for each, _ in parts[-1:] if is_premise(opening)]
+            if condition := side_condition(part.tokens, [each.tokens for each in neighbours], opening):
+                _add(condition, neighbours)
+                if condition.is_certain:
+                    continue
+                _add(Condition(""), [part])
+            own.append(part)
+            parts.append((part, ["beside"] if own[1:] else [token.text for token in statement[:3]]))
+        if outermost(formula, IMPLICATIONS):
+            for part in own:
+                part.obstacle = _IMPLICATION
+            _add(Condition(""), [each for each, _ in parts[: len(parts) - len(own)][-1:]])
+        for condition in conditions_in(remark):
+            _add(condition._replace(is_certain=False), own[:-1])
+            _add(condition, [each for each, _ in parts[-1:]])
+    return parts
+
+
+def _add(condition: Condition, parts: list[_Chain]) -> None:
+    for part in parts:
+        part.conditions.append((range(len(part.tokens)), condition))
+
+
+def _obstacle(statement: list[Token], remark: str) -> str:
+    if re.match(r"or\b.*([=<>]|\\[lgn]e )", remark):
+        return "it is one of several alternatives, which are not read"
+    if re.match(r"then\b", remark):
+        return _IMPLICATION
+    texts = [token.text for token in statement if token.text != "&"]
+    start = next((k for k, text in enumerate(texts) if text != GAP), 0)
+    for before, gap, after in zip(texts[start:], texts[start + 1 :], texts[start + 2 :], strict=False):
+        if gap == GAP and is_letter(after) and before not in SIGNS | BINARY | {*PUNCTUATION}:
+            return rf"what follows the gap may be a factor or a remark. Write \cdot before {after}, or use \text"
+    return ""
+
+
+def _chains(tokens: list[Token], kind: str) -> list[_Chain]:
+    chains: list[_Chain] = []
+    parts = _parts(tokens)
     for number, (part, start) in enumerate(parts):
         leads = number + 1 < len(parts) and parts[number + 1][0].tokens[0].text in SIGNS
-        if chains and start != ["beside"] and _goes_on(chains[-1], part, start, leads, kind):
-            last = chains[-1]
-            if last.tokens[-1].text == part.tokens[0].text and part.tokens[0].text in SIGNS | BINARY - {"-"}:
-                last.tokens.pop()  # some authors repeat the sign after a break
-            last.tokens += part.tokens
-            last.closed, last.obstacle = part.closed, last.obstacle or part.obstacle
-            last.has_condition |= part.has_condition
-        else:
+        if not chains or start == ["beside"] or not _goes_on(chains[-1], part, start, leads, kind):
             chains.append(part)
+            continue
+        last, first = chains[-1], part.tokens[0]
+        if last.is_crowded:
+            part.obstacle = f"line {first.line} may go on from any of the formulas above it. Give each its own rows"
+        if last.tokens[-1].text == first.text and first.text in SIGNS | BINARY:
+            last.tokens.pop()  # some authors repeat the sign after a break
+            if first.text == "-":
+                part.obstacle = f"the minus on line {first.line} may repeat the one above it. Drop one"
+        shift = len(last.tokens)
+        last.conditions += [(range(shift, shift + len(part.tokens)), each) for _, each in part.conditions]
+        last.tokens += part.tokens
+        last.closed, last.obstacle = part.closed, last.obstacle or part.obstacle
     return chains
 
 
@@ -110,22 +165,21 @@ def _goes_on(chain: _Chain, row: _Chain, start: list[str], leads: bool, kind: st
         return True
     if chain.closed:
         return False
-    is_open = sum((token.text in OPENERS) - (token.text in CLOSERS) for token in chain.tokens) > 0
+    is_open = unclosed(chain.tokens) > 0
     relates = bool(outermost(row.tokens, SIGNS))
     if (is_open and not relates) or kind == "multline" or first in BINARY - {"-"}:
         return True
     if not is_open and not outermost(chain.tokens, SIGNS):
         return first == "-" or not relates
-    if first != "-":
-        return not relates and not leads
-    if not relates:
+    if first == "-" and not relates:
         return not leads or start[0] in SPACE or kind != "align"
-    if start[0] == "&" and GAP not in start:
+    is_indented = GAP in start
+    if (start[0] == "&" and not is_indented) if first == "-" else (is_indented and leads and not relates):
         chain.obstacle = row.obstacle = (
             f"line {row.tokens[0].line} may go on from the row above, or start anew. "
-            r"Indent it with \quad, or end the row above with a comma"
+            r"Start it with \quad and a sign, or end the row above with a comma"
         )
-    return start[0] in SPACE
+    return start[0] in SPACE if first == "-" else not relates and not leads
 
 
 def _statements(row: list[Token]) -> list[list[Token]]:

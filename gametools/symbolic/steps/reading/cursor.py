@@ -63,15 +63,20 @@ class Cursor:
                 break
         return position >= 0 and self.tokens[position].text == "{" and self.tokens[position + 1].text != "{"
 
-    def mark_condition(self) -> None:
-        """In the bracket just opened, a last bar with no partner means "given"."""
-        depth, bars = 0, []
-        for position in range(self.position, len(self.tokens)):
+    def in_bracket(self, wanted: str, start: int) -> list[int]:
+        """The positions of the ``wanted`` characters that stand directly in the bracket that is open at ``start``."""
+        depth, found = 0, []
+        for position in range(start, len(self.tokens)):
             text = self.tokens[position].text
             depth += (text in OPENERS) - (text in CLOSERS)
             if depth < 0:
                 break
-            if depth == 0 and text == "|":
-                bars.append(position)
+            if depth == 0 and text in wanted:
+                found.append(position)
+        return found
+
+    def mark_condition(self) -> None:
+        """In the bracket just opened, a last bar with no partner means "given"."""
+        bars = self.in_bracket("|", self.position)
         if len(bars) % 2:
             self.tokens[bars[-1]] = Token(r"\mid", self.tokens[bars[-1]].line)

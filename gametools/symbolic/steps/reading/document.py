@@ -1,6 +1,5 @@
 """Read a whole text: each step, posed under the givens in force at it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,16 +9,17 @@ from gametools.base.errors import InputError, require_at_most
 from gametools.symbolic.steps.reading.chains import Written, written_steps
 from gametools.symbolic.steps.reading.displays import Display, Document
 from gametools.symbolic.steps.reading.givens import Stated, lexicon_of, read_given
-from gametools.symbolic.steps.reading.names import Lexicon
+from gametools.symbolic.steps.reading.interpretation import BESIDE, interpret
+from gametools.symbolic.steps.reading.names import Lexicon, letter_of
 from gametools.symbolic.steps.reading.parser import parse
+from gametools.symbolic.steps.reading.posing import IMPLIED
 from gametools.symbolic.steps.reading.printing import latex, symbol_text
-from gametools.symbolic.steps.reading.problem import IMPLIED, Problem, pose
-from gametools.symbolic.steps.reading.tokens import Token, Unreadable, spelling
+from gametools.symbolic.steps.reading.problem import Problem
+from gametools.symbolic.steps.reading.tokens import Token, Unreadable
 from gametools.symbolic.steps.reading.tree import Given, Node, named, number
 
 MAX_STEPS = 2_000
 MAX_GIVENS = 300
-_CALL = re.compile(r"([fFgh]|\\(?:ell|phi|varphi|psi) |\\mathcal \{L\})(?:_(?:\w|\{[^{}]*\}))?\(")
 _SOME_CLIENT = Node(r"\ge", (named("N"), number(1)), ())
 
 
@@ -43,7 +43,9 @@ class Unposed:
         try:
             step = Node(written.relation.text, (parse(written.left, lexicon), parse(written.right, lexicon)), ())
             givens = list(dict.fromkeys(_parsed(each, lexicon) for each in self.givens))
-            return pose(step, givens, [node for side in written.sides for node in _sums_in(side, lexicon)])
+            nearby = [node for side in written.sides for node in _sums_in(side, lexicon)]
+            conditions = {each: _remarked(each.text, lexicon) for each in written.conditions if not each.is_aside}
+            return interpret(step, givens, nearby, conditions)
         except RecursionError:
             raise Unreadable("it is nested too deeply") from None
 
@@ -56,24 +58,37 @@ class Unposed:
                 yield f"No sum or family is empty: {latex(given.terms[0])} is taken for granted"
         if any(n.op in ("expect", "variance") and not problem.is_random(n.args[0]) for n in problem.nodes):
             yield "An expectation has nothing random in it. A name is fixed unless a given says `X random`"
-        families = {name.stem for name in problem.declared_random}
         names = dict.fromkeys(node for node in problem.step.walk() if node.op == "name")
-        for node in (node for node in names if not problem.is_random(node)):
-            if node.value.stem in families:
-                yield f"{latex(node)} is fixed, though another of its family is random. If it is random too, say so"
         random = {name.stem for given in self.givens if given.given.kind == "random" for name in given.given.subjects}
+        letters = set(map(letter_of, random))
+        means = (node.args[0] for node in problem.step.walk() if node.op in ("expect", "variance"))
+        for node in dict.fromkeys(node for body in means for node in body.walk() if node.op == "name"):
+            is_variant = letter_of(node.value.stem) in letters - {node.value.stem} and "*" not in node.value.stem
+            if is_variant and not problem.is_random(node):
+                yield f"{latex(node)} is fixed, though a name like it is random. If it is random too, say so"
         for node in (node for node in names if random.intersection(node.value.letters)):
             yield f"{symbol_text(node.value)} is one name: its script is a label, and not a random index"
         conditions = (each for node in problem.nodes if node.op in ("expect", "variance") for each in node.args[1:])
         for node in dict.fromkeys(each for each in conditions if not problem.is_random(each)):
             yield f"{latex(node)} is fixed, so conditioning on it changes nothing. If it is random, say so"
-        typed = {
-            match[1].replace(" ", "") for match in _CALL.finditer(spelling([*self.written.left, *self.written.right]))
-        }
-        for node in (node for node in names if node.value.stem.partition("_")[0] in typed):
-            yield f"{latex(node)} is read as a factor. If it is a function, say so, as in `{latex(node)} is a function`"
-        if self.written.has_condition:
-            yield "A remark states a relation, but only a `% given:` comment is assumed"
+        for given in (given for given in problem.of_kind("relation") if given.source == BESIDE):
+            yield f"{latex(given.terms[0])} is assumed, as the display says"
+        if any(each.is_aside for each in self.written.conditions):
+            yield "A remark states a relation, which is neither checked nor assumed"
+        for given in (given for given in problem.of_kind("relation") if given.quantified):
+            if {*map(named, dict(given.quantified).keys() - problem.ranges.keys())} & {*given.terms[0].args}:
+                yield f"It is checked for {latex(given.terms[0])}, where a given holds"
+        for first, second in problem.step.value:
+            yield rf"It is checked for {first} \ne {second}"
+        if problem.singled_out:
+            yield rf"A given is for the clients other than {problem.singled_out}, so that is one client throughout"
+
+
+def _remarked(text: str, lexicon: Lexicon) -> tuple[Given, ...] | None:
+    """The givens that a condition's ``text`` states; None if it cannot be read."""
+    with suppress(Unreadable):
+        return tuple(each.parsed(lexicon) for each in read_given(text, BESIDE, {})) or None
+    return None
 
 
 def _sums_in(side: list[Token], lexicon: Lexicon) -> list[Node]:

@@ -6,14 +6,25 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from gametools.symbolic.steps.reading.combinations import as_combination
-from gametools.symbolic.steps.reading.layout import GAP, RELATIONS, plain, require_shallow
+from gametools.symbolic.steps.reading.layout import GAP, plain, require_shallow
 from gametools.symbolic.steps.reading.lookalikes import has_plain_e
 from gametools.symbolic.steps.reading.macros import Macro, expand_all
 from gametools.symbolic.steps.reading.names import Lexicon, NameReader, is_letter, letter_of
 from gametools.symbolic.steps.reading.parser import parse
 from gametools.symbolic.steps.reading.qualifiers import qualified, require_no_condition
-from gametools.symbolic.steps.reading.tokens import Token, Unreadable, outermost, spelling, split
-from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, Symbol
+from gametools.symbolic.steps.reading.tokens import Token, Unreadable, outermost, spelling, split, tokenize
+from gametools.symbolic.steps.reading.tree import (
+    CALLS,
+    CLIENT_LETTERS,
+    INDEX_LETTERS,
+    MEANS,
+    RELATIONS,
+    SCALAR,
+    Given,
+    Node,
+    Symbol,
+    named,
+)
 
 MAX_CHARACTERS = 2_000
 FUNCTION_KINDS = ("function", "convex", "smooth", "strongly convex", "Lipschitz", "minimizer")
@@ -21,18 +32,31 @@ _FIRST_WORD = re.compile(r"\s(?:is|are|(?=minimi[sz]es|random|(?:mutually )?inde
 _PROPERTIES = {
     "random": r"random(?: variables?| vectors?)?",
     "independent": r"(?:mutually )?independent(?: random (?:variables|vectors))?(?: of (.+))?",
+    "fixed": r"fixed|deterministic|constants?|not random",
+    "positive": r"positive",
+    "nonnegative": r"non-?negative",
     "symmetric": r"symmetric(?: matrix)?",
     "projection": r"(?:euclidean )?projections?",
     "function": r"differentiable|functions?",
     "convex": r"convex",
     "integer": r"integers?",
     "strongly convex": r"(.+?) ?-+ ?strongly[ -]convex",
-    "smooth": r"(.+?) ?-+ ?smooth",
+    "smooth": r"(.+?) ?-+ ?(?:lipschitz[ -])?smooth",
     "Lipschitz": r"(.+?) ?-+ ?lipschitz(?: continuous)?",
     "minimizer": r"minimi[sz]e(?:s|r of) (.+)",
     "measurable": r"(.+?) ?-+ ?measurable",
 }
-_SET = re.compile(r"\\mathbb \{?([RZN])\}?(?:\^\{?(\w+?)(?:\\times (\w+))?\}?|_\{?(\+|\+\+|>0|\\ge 0)\}?)?")
+_REWORDINGS = [
+    (r"^(?:[Ee]ach|[Ee]very|[Aa]ll) (?=.* (?:is|are) )", ""),
+    (r"^(\S+?) ?(?::|\\colon) ?(?:\\mathbb ?\{?R\}?|\\R)\S* ?\\to ?(?:\\mathbb ?\{?R\}?|\\R)(?= is )", r"\1"),
+    (r"^\\nabla (.+?) (?:is|are) (.+?) ?-+ ?[lL]ipschitz(?: continuous)?", r"\1 is \2-smooth"),
+    (r"(?::?=|\\in) ?\\arg ?\\?min(?: ([^\s(]+)|_\{?(\\?\w+)\}? (\S+)\(\2\))$", r" minimizes \1\3"),
+    (r"(\S+)_1, ?\\[lc]?dots ?, ?\1_[Nn]\b", r"\1_i"),
+]
+_SET = re.compile(r"\\mathbb \{?([RZN])\}?(?:\^\{?(\w+?)(?:\\times (\w+))?\}?|[_^]\{?(\+|\+\+|>0|\\ge 0)\}?)?")
+_LIKE_A_KNOWN_SET = re.compile(r"(\\math(bf|rm|sf) \{?)?[RZN]|\\Delta|\\mathbb|\\\{|\[")
+_WAYS = ("<", r"\le"), (">", r"\ge")
+_ZERO, _ONE = [Token("0", 0)], [Token("1", 0)]
 
 
 @dataclass(frozen=True)
@@ -56,16 +80,19 @@ class Stated:
     def _parsed(self, lexicon: Lexicon) -> Given:
         terms = tuple(parse(list(formula), lexicon) for formula in self.formulas)
         if self.relation:
-            terms = (Node(self.relation, terms, self.apart),)
+            letters = {letter for term in terms for letter in term.free_letters()}
+            terms = (Node(self.relation, terms, tuple(pair for pair in self.apart if letters.intersection(pair))),)
         given = replace(self.given, terms=self.given.terms + terms)
+        points = {node.args[0] for node in given.nodes() if node.op in CALLS}
+        for name in sorted(dict(given.quantified).keys() - {*INDEX_LETTERS}):
+            is_slot = any(name in symbol.letters for symbol in given.symbols())
+            if named(name) not in points or is_slot or any(node.op in MEANS for node in given.nodes()):
+                raise Unreadable(f"`for all {name}` is read only of a function's point, and with no expectation")
         is_pairwise = given.kind == "independent" and len({subject.stem for subject in given.subjects}) == 1
         for first, second in self.apart:
             own = {first, second} & given.free_letters()
-            if own and given.kind != "shape" and not (len(own) == 2 and (self.relation or is_pairwise)):
-                raise Unreadable(
-                    rf"{first} \ne {second} can only limit a relation that has both indices. "
-                    r"Put the others' values into the step, or state what you need of \sum_{j \ne i}"
-                )
+            if own and given.kind not in ("shape", "relation") and not (len(own) == 2 and is_pairwise):
+                raise Unreadable(rf"{first} \ne {second} can only limit a relation")
         return given
 
 
@@ -83,14 +110,22 @@ def read_given(text: str, source: str, macros: dict[str, Macro]) -> list[Stated]
     text = " ".join(re.sub(r"\$|\\[()]", " ", text).split()).rstrip(".,")
     found: list[Stated] = []
     for clause in filter(None, map(str.strip, re.split(r"(?<!\\);", text))):
-        clause, apart, quantified = qualified(clause)
+        clause, apart, quantified, bounds, points = qualified(_reworded(clause))
+        quantified += tuple((name.stem, "") for name in (_names(tokens(points)) if points else ()))
         if verb := _FIRST_WORD.search(clause):
             own = _in_words(clause[: verb.start()], clause[verb.end() :], tokens)
         else:
             require_no_condition(clause)
             own = _in_symbols(tokens(re.sub(r"\band\b", ",", clause)))
+        own += _in_symbols(tokens(bounds)) if bounds else []
         found += [replace(e, given=replace(e.given, source=source, quantified=quantified), apart=apart) for e in own]
     return found
+
+
+def _reworded(clause: str) -> str:
+    for pattern, wording in _REWORDINGS:
+        clause = re.sub(pattern, wording, clause)
+    return clause
 
 
 def _names(tokens: list[Token]) -> tuple[Symbol, ...]:
@@ -116,10 +151,10 @@ def _in_words(subject: str, predicate: str, tokens: Callable[[str], list[Token]]
         phrase = re.sub(r"^(?:an?|the) (?!-)", "", phrase.strip())
         matches = ((kind, re.fullmatch(pattern, phrase, re.IGNORECASE)) for kind, pattern in _PROPERTIES.items())
         kind, match = next(((kind, match) for kind, match in matches if match), ("", None))
-        if match is None:
+        if match is None or (match.groups() and re.search(r"(?<![\\a-zA-Z{])[a-zA-Z]{3}", match[1] or "")):
             raise Unreadable(
-                f"{phrase!r} is not one of: random, independent, L-smooth, convex, m-strongly convex, G-Lipschitz, "
-                "differentiable, minimizes F, a projection, symmetric, an integer, measurable"
+                f"{phrase!r} is not one of: random, fixed, independent, L-smooth, convex, m-strongly convex, "
+                "G-Lipschitz, differentiable, minimizes F, a projection, symmetric, positive, an integer, measurable"
             )
         detail = tokens(match[1]) if match.groups() and match[1] else []
         if kind == "independent":
@@ -127,7 +162,10 @@ def _in_words(subject: str, predicate: str, tokens: Callable[[str], list[Token]]
                 raise Unreadable('"independent of" takes one name on each side. List the names, as in X, Y independent')
             found.append(Stated(Given(kind, subjects + (_names(detail) if detail else ()))))
         elif kind == "minimizer":
-            found += [Stated(Given(kind, _names(detail)[:1], (Node("name", value=point),))) for point in subjects]
+            points = [Node("name", value=point) for point in subjects]
+            found += [Stated(Given(kind, (function,), (point,))) for function in _names(detail) for point in points]
+        elif kind in ("positive", "nonnegative"):
+            found += [_relation(_ZERO, "<" if kind == "positive" else r"\le", each) for each in split(listed, ",")]
         elif kind == "measurable":
             found.append(Stated(Given(kind, subjects, (Node("field", value=_names(detail)[0]),))))
         else:
@@ -140,21 +178,24 @@ def _in_symbols(tokens: list[Token]) -> list[Stated]:
     signs = {*RELATIONS, ":=", r"\in"}
     found: list[Stated] = []
     waiting: list[list[Token]] = []
-    previous: list[list[Token]] = []
+    open_bound: tuple[str, ...] = ()  # the signs that could go on from a statement such as 0 < x
     for part in filter(None, split(tokens, ",")):
         places, sides = outermost(part, signs), split(part, signs)
         if not places:
             waiting.append(part)
             continue
         relations = [part[place].text.lstrip(":") for place in places]
-        follows_bound = len(previous) == 2 and spelling(previous[0]).isdigit()
-        if follows_bound and relations[0] in ("<", r"\le") and not spelling(sides[0])[:1].isdigit():
+        if relations[0] in open_bound and not spelling(sides[0])[:1].isdigit():
             raise Unreadable("in a < x, y < b the bounds may be on one name each, or on both. Give them apart")
         for first in (*waiting, sides[0]):
             for relation, left, right in zip(relations, [first, *sides[1:]], sides[1:], strict=False):
-                found += _membership(left, right) if relation == r"\in" else [_relation(left, relation, right)]
-        waiting, previous = [], sides
-    if waiting or not found:
+                if relation == r"\in":
+                    found += _membership(left, right)
+                elif (relation, spelling(right)) != ("<", r"\infty"):
+                    found.append(_relation(left, relation, right))
+        is_bound = len(sides) == 2 and spelling(sides[0]).lstrip("-").isdigit()
+        waiting, open_bound = [], next((way for way in _WAYS if is_bound and relations[0] in way), ())
+    if waiting or not tokens:
         raise Unreadable("it is neither a relation nor a statement such as `X random` or `F is L-smooth`")
     return found
 
@@ -164,22 +205,28 @@ def _relation(left: list[Token], relation: str, right: list[Token]) -> Stated:
 
 
 def _membership(element: list[Token], collection: list[Token]) -> list[Stated]:
-    text, zero = spelling(collection), [Token("0", 0)]
+    text = spelling(collection)
     if text[:1] in ("(", "[") and text[-1] in (")", "]") and len(ends := split(collection[1:-1], ",")) == 2:
         bounds = [_relation(ends[0], "<" if text[0] == "(" else r"\le", element)]
         bounds.append(_relation(element, "<" if text[-1] == ")" else r"\le", ends[1]))
         return [bound for bound, end in zip(bounds, ends, strict=True) if r"\infty" not in spelling(end)]
-    if spelling(element) in ("i", "j", "k") and text == "[N]":
+    if spelling(element) in CLIENT_LETTERS and text == "[N]":
         return [Stated(Given("integer", (Symbol("N"),)))]
     subjects = _names(element)
+    if spelling(element) == "t" and re.fullmatch(r"\[\w\]", text):
+        bounds = [_relation(_ONE, r"\le", element), _relation(element, r"\le", collection[1:-1])]
+        return [Stated(Given("integer", subjects)), *bounds]
+    if text == r"\{0,1\}":
+        square = [Token("(", 0), *element, *tokenize(")^2")]
+        return [_relation(square, "=", element), _relation(_ZERO, r"\le", element), _relation(element, r"\le", _ONE)]
     if known := _SET.fullmatch(text):
         field, rows, columns, sign = known.groups()
         if all(size.isdigit() or is_letter(size) for size in (rows, columns) if size) and (field == "R" or not rows):
             found = [Stated(Given("shape", subjects, shape=(rows or "1", columns or "1")))]
             found += [Stated(Given("integer", subjects))] * (field != "R")
             positive = "<" if sign in ("++", ">0") or (field, sign) == ("N", "+") else r"\le"
-            return found + [_relation(zero, positive, element)] * bool(sign or field == "N")
-    elif not text.startswith((r"\mathbb", r"\{", "[")):
+            return found + [_relation(_ZERO, positive, element)] * bool(sign or field == "N")
+    elif not _LIKE_A_KNOWN_SET.match(text):
         return [Stated(Given("member", (*subjects, _names(collection)[0])), (tuple(element),))]
     raise Unreadable(rf"{text} is not an interval, \mathbb{{R}}^d, \mathbb{{R}}^{{d \times d}} or \mathbb{{Z}}")
 

@@ -4,10 +4,7 @@ from collections.abc import Callable
 
 from gametools.symbolic.steps.reading.names import is_letter
 from gametools.symbolic.steps.reading.tokens import Token, Unreadable, spelling, split
-from gametools.symbolic.steps.reading.tree import Node, as_slot, named, number
-
-USUAL = Node("usual")
-"""A limit that is not written: the index's usual one."""
+from gametools.symbolic.steps.reading.tree import USUAL, Node, as_slot, named, number
 
 
 def read_limits(
@@ -35,17 +32,17 @@ def read_limits(
             if letters and texts[0] != letters[-1]:
                 raise unreadable
             skipped = (parse([Token(texts[2], 0)]),)
-        elif texts[1:2] == ["="] and first is USUAL:
+        elif texts[1:2] == ["="] and first == USUAL:
             first = parse(part[2:])
-        elif texts[1:3] == [r"\in", "["] and texts[-1] == "]" and last is USUAL:
+        elif texts[1:3] == [r"\in", "["] and texts[-1] == "]" and last == USUAL:
             first, last = number(1), parse(part[3:-1])
         elif texts[1:]:
             raise unreadable
         letters += [texts[0]] if texts[0] not in letters else []
-    if (first is USUAL and last is not USUAL) or (last is USUAL and first == number(1)):
+    if (first == USUAL and last != USUAL) or (last == USUAL and first == number(1)):
         first, last = number(1), last
-    if (last is USUAL and first not in (USUAL, number(1))) or skipped == (named(letters[-1]),):
+    if (last == USUAL and first not in (USUAL, number(1))) or skipped == (named(letters[-1]),):
         raise unreadable
-    if any(limit is not USUAL and as_slot(limit) is None for limit in (first, last, *skipped)):
+    if any(limit != USUAL and as_slot(limit) is None for limit in (first, last, *skipped)):
         raise Unreadable("a sum's limits must be whole numbers and names, added or subtracted")
     return [(letter, (first, last, *(skipped if letter == letters[-1] else ()))) for letter in letters]

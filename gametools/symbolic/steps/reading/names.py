@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from gametools.symbolic.steps.reading.tokens import GREEK, Token, Unreadable, argument, spelling, split
-from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS, Slot, Symbol, slot_of
+from gametools.symbolic.steps.reading.tokens import GREEK, Token, Unreadable, argument, commands, spelling, split
+from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS, INDEX_LETTERS, Slot, Symbol, slot_of
 
 _DECORATIONS = "bar hat tilde vec dot ddot check breve underline mathbf boldsymbol mathcal mathscr mathsf mathfrak"
-DECORATIONS = frozenset("\\" + name for name in (*_DECORATIONS.split(), "mathrm"))
+DECORATIONS = commands(_DECORATIONS) | {r"\mathrm"}
 _MARKS = {"*": "*", r"\dagger": r"\dagger ", "+": "+", "-": "-", r"\circ": r"\circ ", r"\prime": "'", "'": "'"}
 _WORD_COMMANDS = (r"\text", r"\mathrm", r"\max", r"\min", r"\infty", r"\operatorname{max}", r"\operatorname{min}")
 _TERM = re.compile(r"([+-]?)(\d{0,6})(\\[a-zA-Z]+ ?|[a-zA-Z])?")
@@ -133,8 +133,8 @@ class NameReader:
             elif (slot := read_slot(part)) is not None:
                 self.scripts[mark].append("#")
                 self.slots[mark].append(slot)
-            elif len(text) == 2 and set(text) <= {*CLIENT_LETTERS, "t"}:
-                self.scripts[mark] += ["#", "#"]
+            elif len(text) >= 2 and set(text) <= {*INDEX_LETTERS}:
+                self.scripts[mark] += ["#"] * len(text)
                 self.slots[mark] += [((letter, 1),) for letter in text]
             else:
                 self.scripts[mark].append(_word(part))
@@ -149,11 +149,11 @@ def _word(tokens: list[Token]) -> str:
         letter = spelling(bare(tokens[1:]))
         if is_letter(letter) and letter not in CLIENT_LETTERS:
             return f"{tokens[0].text}{{{letter}}}"
-    word = re.sub(r"\\(text|mathrm|operatorname)|[\\{} ]", "", text)
+    word = re.sub(r"\\(text|mathrm|operatorname)|[\\{} ~]", "", text)
     is_upright = text.startswith(_WORD_COMMANDS)
     if not (word.isascii() and word.isalnum()) or not (is_upright or ("\\" not in text and word.isalpha())):
         raise Unreadable(f"the script {text or '{}'} is neither an index, such as t+1, nor a word")
-    if not is_upright and len(word) == 2 and set(word) & {*CLIENT_LETTERS, "t"}:
+    if not is_upright and len(word) == 2 and set(word) & {*INDEX_LETTERS}:
         raise Unreadable(f"the script {text} may be a word, a product or two indices. Write {word[0]},{word[1]}")
     return rf"\mathrm{{{word}}}"
 

@@ -1,19 +1,22 @@
 """Recursive descent over one side of a relation. What has two readings is refused, with both."""
 
+import re
 from fractions import Fraction
 from typing import NoReturn
 
 from gametools.symbolic.steps.reading.cursor import Cursor
-from gametools.symbolic.steps.reading.layout import MAX_DEPTH
+from gametools.symbolic.steps.reading.layout import MAX_DEPTH, REMARK
 from gametools.symbolic.steps.reading.limits import read_limits
 from gametools.symbolic.steps.reading.lookalikes import looks_like_function, require_no_unmarked_operator
 from gametools.symbolic.steps.reading.names import DECORATIONS, TRANSPOSES, Lexicon, NameReader, is_letter, read_slot
 from gametools.symbolic.steps.reading.printing import latex, symbol_text
-from gametools.symbolic.steps.reading.tokens import CLOSERS, Token, Unreadable, spelling
-from gametools.symbolic.steps.reading.tree import Node, Symbol, number
+from gametools.symbolic.steps.reading.tokens import CLOSERS, Token, Unreadable, argument, spelling
+from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS, Node, Symbol, number
 
 MAX_TOKENS = 3_000
 MAX_FACTORS = 30
+UNBRACKETED = "E"
+"""The mark on a product that follows an expectation with no brackets."""
 _BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
 _BARS = {r"\|": r"\|", r"\lVert": r"\rVert", "|": "|", r"\lvert": r"\rvert"}
 _TIMES = (r"\cdot", r"\times", "*")
@@ -23,6 +26,12 @@ _OPERATORS = {
     **{form.format(op): op for op in ("exp", "log", "max", "min") for form in ("\\{}", r"\operatorname{{{}}}")},
 }
 _BLACKBOARD = {"E": "expect", "V": "variance"}
+_DERIVATIVE = re.compile(r"(d|\\mathrm \{d\})[^+-]*/(d|\\mathrm \{d\})(\\[a-z]+|[a-z])[^+-]*")
+_SAMPLED = (
+    "a function of two arguments is not read. Name a stochastic gradient, "
+    r"as in `g random; \mathbb{E}[g] = \nabla F(x)`"
+)
+_ROUNDS = ("t", "k", "r", "s", "n", "T", "K", r"\tau")
 
 
 def parse(tokens: list[Token], lexicon: Lexicon) -> Node:
@@ -92,7 +101,8 @@ class _Parser(Cursor):
             if self.factor_follows():
                 if self.peek().isdigit() and self.tokens[self.position - 1].text.isdigit():
                     raise Unreadable(f"a digit follows {latex(node)}. Put braces around a script of several digits")
-                node = _times(node, self.factor())
+                mark = "(" if self.peek() in ("(", "[") else None
+                node = Node("multiply", (node, self.factor()), mark)
             elif self.peek() in (*_TIMES, "/"):
                 sign = self.take()
                 other = Node("negate", (self.factor(),)) if self.signs() else self.factor()
@@ -138,6 +148,9 @@ class _Parser(Cursor):
             return self.number()
         if op := self.operator():
             return self.applied(op)
+        if text in DECORATIONS and spelling(argument(self.tokens, self.position + 1)[0]) == "0":
+            self.take()
+            return self.inner(self.argument())
         if is_letter(text) or text in DECORATIONS or (text == "{" and self.group_is_name(self.lexicon)):
             return self.name_or_call()
         if text == "{":
@@ -153,7 +166,10 @@ class _Parser(Cursor):
         if text == r"\langle":
             return Node("dot", self.enclosed(r"\rangle", 2))
         if text == r"\frac":
-            return Node("divide", (self.inner(self.argument()), self.inner(self.argument())))
+            above, below = self.argument(), self.argument()
+            if _DERIVATIVE.fullmatch(f"{spelling(above)}/{spelling(below)}"):
+                raise Unreadable(r"a derivative is read only as \nabla F(x). For a quotient, write d last")
+            return Node("divide", (self.inner(above), self.inner(below)))
         if text == r"\sqrt":
             degree = self.enclosed("]", 1) if self.skip("[") else ()
             body = self.inner(self.argument())
@@ -166,6 +182,10 @@ class _Parser(Cursor):
             return body
         if text == r"\nabla":
             return self.name_or_call("gradient")
+        if text.startswith(r"\begin"):
+            raise Unreadable("cases and arrays are not read. Check each case by itself, with its condition as a given")
+        if text == REMARK:
+            raise Unreadable(r"\text stands as a term. Write a name with \mathrm, or put \quad before a remark")
         if text[:1] == "\\" and text not in _ENDS:
             raise Unreadable(f"{text} is not a command that is read here, nor a macro defined in this file")
         raise Unreadable(f"a term is missing before {text}" if text else "a term is missing")
@@ -197,6 +217,8 @@ class _Parser(Cursor):
         if symbol.stem in self.lexicon.projections:
             op = "projection"
         if op != "call" or symbol.stem in self.lexicon.functions:
+            if opener in _BRACKETS and self.in_bracket(",;", self.position + 1):
+                raise Unreadable(_SAMPLED)
             if opener not in _BRACKETS or reader.powers:
                 raise Unreadable(f"the function {symbol_text(symbol)} needs its point next, in parentheses")
             return Node(op, self.enclosed(_BRACKETS[self.take()], 1), symbol)
@@ -205,6 +227,9 @@ class _Parser(Cursor):
         if opener in _BRACKETS and not reader.powers and looks_like_function(symbol, self.lexicon):
             raise Unreadable(rf"{symbol_text(symbol)} is not a declared function. For a product, write \cdot after it")
         for exponent in reader.powers:
+            if spelling(exponent) == "0":
+                name = symbol_text(symbol)
+                raise Unreadable(rf"{name}^0 looks like an iterate. If it is, declare {name}^t \in \mathbb{{R}}")
             node = self.raised(node, exponent)
         return node
 
@@ -230,7 +255,10 @@ class _Parser(Cursor):
         if op in ("max", "min", "covariance"):
             if opener not in _BRACKETS:
                 raise Unreadable(f"{op} needs its arguments in brackets")
-            return Node(op, self.enclosed(_BRACKETS[self.take()], 2 if op == "covariance" else None))
+            operands = self.enclosed(_BRACKETS[self.take()], 2 if op == "covariance" else None)
+            if len(operands) < 2:
+                raise Unreadable(f"a {op} over an index is not read. Name it, and state its bound as a given")
+            return Node(op, operands)
         if opener in _BRACKETS:
             closer = _BRACKETS[self.take()]
             self.mark_condition()
@@ -239,7 +267,8 @@ class _Parser(Cursor):
                 conditions += self.enclosed(closer, None)
             elif not self.skip(closer):
                 raise Unreadable(f"{closer} is missing after {latex(body)}")
-            node = Node(op, (body, *conditions))
+            # A sum needs its parentheses anyway, so they may not be the expectation's own.
+            node = Node(op, (body, *conditions), (op, opener, body.op) == ("expect", "(", "add") or None)
             if self.skip("^"):
                 exponent = self.script()
                 if spelling(exponent) not in TRANSPOSES and op != "exp":
@@ -250,11 +279,15 @@ class _Parser(Cursor):
                 refuse_both(_times(node, last), node.over(_times(body, last), *conditions))
         else:
             body = self.factor()
+            while op == "expect" and self.factor_follows() and not self.same_operator_follows(op):
+                body = Node("multiply", (body, self.factor()), UNBRACKETED)
             node = Node(op, (body, *conditions), value=True)
             if self.factor_follows() and not self.same_operator_follows(op):
                 last = self.factor()
                 refuse_both(_times(node, last), node.over(_times(body, last), *conditions))
-        return Node("divide", (node, Node("log", (self.inner(below),)))) if below and op == "log" else node
+        if below and op == "log":
+            return _times(Node("divide", (number(1), Node("log", (self.inner(below),)))), node)
+        return node
 
     def same_operator_follows(self, op: str) -> bool:
         start = self.position
@@ -262,15 +295,16 @@ class _Parser(Cursor):
         return follows
 
     def field(self, below: list[Token]) -> tuple[Node, ...]:
-        """A subscript on E names what is held fixed, which only a given can spell out."""
-        slot = read_slot(below)
-        if slot is None:
-            name, end = NameReader(below, self.lexicon, declaring=True).read(0)
-            if end < len(below) and below[end].text != r"\sim":
-                raise Unreadable(f"the subscript {spelling(below)} on an expectation is not read")
-            symbol = Symbol(rf"\mathcal{{F}}_{{\setminus {name.stem}}}", name.slots)
-        else:
-            symbol = Symbol(r"\mathcal{F}_{#}", (slot,))
+        """A subscript on E is the round whose past is known, or a name that is averaged over, with its law."""
         if below[0].text in ("i", "j"):
             raise Unreadable("an expectation over an index is not read. Write it as a sum")
-        return (Node("field", value=symbol),)
+        slot = read_slot(below)
+        if slot is not None and {*dict(slot)} <= {"", *_ROUNDS}:
+            return (Node("field", value=Symbol(r"\mathcal{F}_{#}", (slot,))),)
+        name, end = NameReader(below, self.lexicon, declaring=True).read(0)
+        law = below[end:]
+        if law and (law[0].text != r"\sim" or {token.text for token in law} & {*CLIENT_LETTERS} - {*name.letters}):
+            raise Unreadable(f"the subscript {spelling(below)} on an expectation is not read")
+        drawn = rf" \sim \mathrm{{{re.sub('[^a-zA-Z0-9]', '', spelling(law[1:]))}}}" if law else ""
+        symbol = Symbol(rf"\mathcal{{F}}_{{\setminus {name.stem}{drawn}}}", name.slots)
+        return (Node("field", (Node("name", value=name),), symbol),)

@@ -1,7 +1,6 @@
 """A tree as LaTeX, with the brackets that leave it one reading."""
 
-from gametools.symbolic.steps.reading.layout import RELATIONS
-from gametools.symbolic.steps.reading.tree import Node, Slot, Symbol
+from gametools.symbolic.steps.reading.tree import RELATIONS, USUAL, Node, Slot, Symbol
 
 _TEMPLATES = {
     "divide": r"\frac{{{}}}{{{}}}",
@@ -59,7 +58,9 @@ def latex(node: Node) -> str:
         return base + (r"^{\top}" if op == "transpose" else f"^{{{latex(args[1])}}}")
     if op == "sum":
         skipped = "".join(rf", {node.value} \ne {latex(index)}" for index in args[3:])
-        limits = f"_{{{node.value}={latex(args[1])}{skipped}}}^{{{latex(args[2])}}}" if args[2:] else f"_{node.value}"
+        if args[2] == USUAL:
+            return rf"\sum_{{{skipped.removeprefix(', ') or node.value}}} {_term(args[0])}"
+        limits = f"_{{{node.value}={latex(args[1])}{skipped}}}^{{{latex(args[2])}}}"
         return rf"\sum{limits} {_term(args[0])}"
     if op in ("expect", "variance"):
         condition = r" \mid " + ", ".join(map(latex, args[1:])) if args[1:] else ""

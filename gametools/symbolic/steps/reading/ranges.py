@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from gametools.symbolic.steps.reading.indices import Range, slot_node
+from gametools.symbolic.steps.reading.indices import Range
 from gametools.symbolic.steps.reading.tokens import Unreadable
-from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS, Given, Node, Symbol, as_slot, named, slot_of
+from gametools.symbolic.steps.reading.tree import INDEX_LETTERS, Given, Node, Symbol, as_slot, named, slot_node
 
 _SIGNS = {"<": (1,), r"\le": (1,), ">": (-1,), r"\ge": (-1,), "=": (1, -1)}
 
@@ -27,12 +27,15 @@ def require_whole_ranges(given: Given, ranges: Mapping[str, tuple[Range, ...]]) 
         if len(others) == 1 and not gap and not others[0].free_letters() & ranges.keys():  # as in t ≥ T/2
             raise _restricts(given, letter)
     letters = sorted(gap.keys() & ranges.keys())
+    if letters and given.terms[0].op == r"\ne":
+        raise _restricts(given, letters[0])
     for sign in _SIGNS.get(given.terms[0].op, ()) if letters else ():
         tightest = {name: count for name, count in gap.items() if name not in letters}
         for letter in letters:
             for name, times in ranges[letter][0][sign * gap[letter] < 0]:
                 tightest[name] = tightest.get(name, 0) + gap[letter] * times
-        if any(name for name, _ in slot_of(tightest)):  # it would bound a sum's limit, and not the index
+        slack = sign * tightest.pop("", 0) - (given.terms[0].op in ("<", ">"))
+        if slack < 0 or any(tightest.values()):  # it would fail at an end, or bound a sum's limit
             raise _restricts(given, letters[0])
 
 
@@ -54,6 +57,6 @@ def require_fixed_indices(nodes: list[Node], random: list[Symbol]) -> None:
         if node.op == "sum":
             used = {node.value}.union(*(limit.free_letters() for limit in node.args[1:]))
         elif node.op != "field" and isinstance(node.value, Symbol):
-            used = {letter for letter in node.value.letters if node.op != "name" or letter in (*CLIENT_LETTERS, "t")}
+            used = {letter for letter in node.value.letters if node.op != "name" or letter in INDEX_LETTERS}
         if found := sorted(used & letters):
             raise Unreadable(f"{found[0]} is random, and a random index or limit is not read. Write its mean as a sum")

@@ -2,11 +2,9 @@
 
 from dataclasses import replace
 
-from gametools.symbolic.steps.reading.layout import RELATIONS
-from gametools.symbolic.steps.reading.names import letter_of
 from gametools.symbolic.steps.reading.printing import latex, symbol_text
 from gametools.symbolic.steps.reading.tokens import Unreadable
-from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, Shape, Symbol, named, number
+from gametools.symbolic.steps.reading.tree import RELATIONS, SCALAR, Given, Node, Shape, Symbol, is_field, named, number
 
 
 def _described(node: Node) -> str:
@@ -59,6 +57,8 @@ class Shapes:
             if node == named("e") and self.e_is_constant and not self.e_is_name:
                 return Node("exp", (number(1),))
             return replace(node, shape=self._declared(node.value) or SCALAR)
+        if node.op == "field":
+            return node
         if node.op == "power" and node.args[0] == named("e") and not self.e_is_name:
             node = Node("exp", node.args[1:])
         if node.op in ("expect", "variance"):
@@ -77,8 +77,6 @@ class Shapes:
         op, args = node.op, node.args
         shapes = [arg.shape for arg in args]
         if op in ("negate", "expect", "sum"):
-            if op == "sum":
-                self._require_no_coordinates(node)
             return shapes[0]
         if op == "transpose" and shapes[0] != SCALAR:
             return shapes[0][1], shapes[0][0]
@@ -101,12 +99,6 @@ class Shapes:
             return SCALAR
         raise self._mismatch(node)
 
-    def _require_no_coordinates(self, total: Node) -> None:
-        for symbol in total.args[0].symbols():
-            whole = self.known.get(Symbol(letter_of(symbol.stem)), SCALAR)
-            if total.value in symbol.letters and not self._declared(symbol) and named(whole[0]) == total.args[2]:
-                raise Unreadable(f"{symbol_text(symbol)} looks like a vector's coordinate, and those are not read")
-
     def _mismatch(self, node: Node) -> Unreadable:
         parts = list({arg.shape: arg for arg in reversed(node.args)}.values())[::-1]
         names = [n for arg in node.args for n in arg.walk() if n.op == "name" and not self._declared(n.value)]
@@ -128,5 +120,4 @@ def _has_bare_e(node: Node) -> bool:
 
 
 def _as_condition(node: Node) -> Node:
-    is_field = node.op == "name" and node.value.stem.startswith((r"\mathcal", r"\mathscr"))
-    return replace(node, op="field") if is_field else node
+    return replace(node, op="field") if node.op == "name" and is_field(node.value) else node

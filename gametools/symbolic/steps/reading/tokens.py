@@ -5,14 +5,20 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-_GREEK = (
+
+def commands(names: str) -> frozenset[str]:
+    """The commands with these ``names``, which spaces separate."""
+    return frozenset("\\" + name for name in names.split())
+
+
+GREEK = commands(
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
     "omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega varepsilon vartheta varphi varrho varsigma "
     "varpi varkappa ell"
 )
-GREEK = frozenset("\\" + name for name in _GREEK.split())
 OPENERS = frozenset({"{", "(", "[", r"\{", r"\langle", r"\lVert", r"\lvert"})
 CLOSERS = frozenset({"}", ")", "]", r"\}", r"\rangle", r"\rVert", r"\rvert"})
+TEXTS = commands("text textrm textit textnormal textup textsf texttt mbox hbox emph")
 
 _SYMBOLS = {
     **{"≤": r"\le", "≥": r"\ge", "≠": r"\ne", "−": "-", "·": r"\cdot", "⋅": r"\cdot", "×": r"\times", "∈": r"\in"},
@@ -37,11 +43,16 @@ class Token(NamedTuple):
 
 
 def tokenize(text: str, line: int = 1) -> list[Token]:
-    """The tokens of ``text``, which starts at ``line``. A comment is one token; spaces are dropped."""
-    tokens = []
+    """The tokens of ``text``, which starts at ``line``. A comment is one token. A space is kept, as ~, only in text."""
+    tokens: list[Token] = []
+    depth = 0  # of braces, from those of a \text
     for match in _TOKEN.finditer(text):
         word = match.group()
-        if not match.group("verbatim") and not word.isspace() and word not in "\ufeff\u200b":
+        if depth or (tokens and tokens[-1].text in TEXTS):
+            depth = max(depth + (word == "{") - (word == "}"), 0)
+        if word.isspace():
+            tokens += [Token("~", line)] * (depth > 0)
+        elif not match.group("verbatim") and word not in "\ufeff\u200b":
             tokens.append(Token(r"\ " if word[1:].isspace() and word[0] == "\\" else _spelled(word), line))
         line += word.count("\n")
     return tokens
@@ -79,6 +90,11 @@ def outermost(tokens: Sequence[Token], wanted: Iterable[str]) -> list[int]:
             found.append(position)
         depth += (token.text in OPENERS) - (token.text in CLOSERS)
     return found
+
+
+def unclosed(tokens: Iterable[Token]) -> int:
+    """How many more brackets open in ``tokens`` than close."""
+    return sum((token.text in OPENERS) - (token.text in CLOSERS) for token in tokens)
 
 
 def split(tokens: Sequence[Token], separators: Iterable[str]) -> list[list[Token]]:

@@ -11,6 +11,13 @@ Shape = tuple[str, str]
 """Rows and columns, each a dimension's name or a number."""
 SCALAR: Shape = ("1", "1")
 CLIENT_LETTERS = ("i", "j", "k")
+INDEX_LETTERS = (*CLIENT_LETTERS, "t")
+DECLARATIONS = ("shape", "random", "function")
+"""The kinds of given that every value meets."""
+MEANS = ("expect", "variance", "covariance")
+CALLS = ("call", "gradient", "projection")
+RELATIONS = {"=": "=", r"\ne": "distinct", "<": ">", ">": ">", r"\le": ">=", r"\ge": ">="}
+"""Each relation, with how its larger side less its smaller stands to zero."""
 
 
 class Symbol(NamedTuple):
@@ -32,12 +39,14 @@ class Node:
     ``op``                               ``args``                              ``value``
     ===================================  ====================================  ==========================
     number                                                                     a Fraction
-    name, field, function                                                      a Symbol
+    name, function                                                             a Symbol
+    field                                the name averaged over, if any        a Symbol
     call, gradient, projection           the point                             the function's Symbol
     sum                                  body, first, last, any index skipped  the index's letter
-    expect, variance                     body, then what it is conditioned on  whether it had no brackets
-    covariance, dot, add, multiply,
-    divide, power, max, min              the operands
+    expect, variance                     body, then what it is conditioned on  whether its end is unmarked
+    multiply                             the operands                          its sign, or "(" before one
+    covariance, dot, add, divide,
+    power, max, min                      the operands
     negate, transpose, norm, abs, sqrt,
     exp, log                             the operand
     a relation, such as ``=``            its two sides                         the indices that differ
@@ -64,19 +73,31 @@ class Node:
             inner[0].discard(self.value)
         if isinstance(self.value, Symbol):
             inner.append({*self.value.letters, *([self.value.stem] if self.op == "name" else [])})
+        if self.op in RELATIONS:
+            inner += map(set, self.value)
         return set().union(*inner)
 
     def over(self, *args: "Node") -> "Node":
         return replace(self, args=args)
+
+    def ordered(self) -> tuple["Node", "Node"]:
+        """A relation's smaller side, then its larger."""
+        left, right = self.args
+        return (right, left) if self.op in (">", r"\ge") else (left, right)
+
+
+USUAL = Node("usual")
+"""A sum's limit that is not written: the index's usual one."""
 
 
 @dataclass(frozen=True)
 class Given:
     """One statement.
 
-    ``kind`` is "relation" (``terms`` holds it), "shape", "integer", "random", "independent", "symmetric", "function",
-    "projection", "convex", "smooth", "strongly convex" or "Lipschitz" (``terms`` holds the constant), "minimizer"
-    (the point), "measurable" (the σ-field), or "combination" (the weighted sum of functions that its subject is).
+    ``kind`` is "relation" (``terms`` holds it), "shape", "integer", "random", "independent", "fixed", "symmetric",
+    "function", "projection", "convex", "smooth", "strongly convex" or "Lipschitz" (``terms`` holds the constant),
+    "minimizer" (the point), "measurable" (the σ-field), "member" (of the set that is its last subject), or
+    "combination" (the weighted sum of functions that its subject is).
     """
 
     kind: str
@@ -85,10 +106,19 @@ class Given:
     shape: Shape = SCALAR
     source: str = ""
     quantified: tuple[tuple[str, str], ...] = ()
-    """The letters for all of whose values it is said to hold, each with the n of any "∈ [n]"."""
+    """The indices and points for all of whose values it is said to hold, each with the n of any "∈ [n]"."""
 
     def symbols(self) -> list[Symbol]:
         return [*self.subjects, *(symbol for term in self.terms for symbol in term.symbols())]
+
+    @property
+    def defines(self) -> Symbol | None:
+        """The name that stands alone on the left, if this is such an equation."""
+        is_equation = self.kind == "relation" and self.terms[0].op == "=" and self.terms[0].args[0].op == "name"
+        return self.terms[0].args[0].value if is_equation else None
+
+    def nodes(self) -> list[Node]:
+        return [node for term in self.terms for node in term.walk()]
 
     def free_letters(self) -> set[str]:
         in_terms = (letter for term in self.terms for letter in term.free_letters())
@@ -102,6 +132,16 @@ def number(value: int | Fraction) -> Node:
 def named(stem: str) -> Node:
     """The name ``stem`` with no slots, or the number that it spells."""
     return number(int(stem)) if stem.isdigit() else Node("name", value=Symbol(stem))
+
+
+def is_field(symbol: Symbol) -> bool:
+    """Whether ``symbol`` is written as σ-fields are."""
+    return symbol.stem.startswith((r"\mathcal", r"\mathscr"))
+
+
+def stating(left: Node, op: str, right: Node, source: str = "") -> Given:
+    """The given that ``left`` stands in the relation ``op`` to ``right``. ``source`` names it in messages."""
+    return Given("relation", (), (Node(op, (left, right), ()),), source=source)
 
 
 def slot_of(coefficients: Mapping[str, int]) -> Slot:
@@ -127,3 +167,35 @@ def as_slot(node: Node) -> Slot | None:
         terms = [term for slot in slots for term in slot]
         return slot_of({letter: sum(c for other, c in terms if other == letter) for letter, _ in terms})
     return None
+
+
+def slot_node(slot: Slot) -> Node:
+    """``slot`` as a formula."""
+    terms = []
+    for letter, count in slot or (("", 0),):
+        size = number(abs(count))
+        term = size if not letter else named(letter) if abs(count) == 1 else Node("multiply", (size, named(letter)))
+        terms.append(Node("negate", (term,)) if count < 0 else term)
+    return terms[0] if len(terms) == 1 else Node("add", tuple(terms))
+
+
+def slot_at(slot: Slot, letter: str, value: Slot) -> Slot:
+    """``slot`` with ``value`` for ``letter``."""
+    own, new = dict(slot), dict(value)
+    times = own.pop(letter, 0)
+    return slot_of({name: own.get(name, 0) + times * new.get(name, 0) for name in {*own, *new}})
+
+
+def symbol_at(symbol: Symbol, letter: str, value: Slot) -> Symbol:
+    """``symbol`` with ``value`` for ``letter`` in its slots."""
+    return Symbol(symbol.stem, tuple(slot_at(slot, letter, value) for slot in symbol.slots))
+
+
+def node_at(node: Node, letter: str, value: Slot) -> Node:
+    """``node`` with ``value`` wherever ``letter`` is free. No sum in it may bind a letter of ``value``."""
+    if node == named(letter):
+        return slot_node(value)
+    if isinstance(node.value, Symbol):
+        node = replace(node, value=symbol_at(node.value, letter, value))
+    bound = int(node.op == "sum" and node.value == letter)
+    return node.over(*node.args[:bound], *(node_at(child, letter, value) for child in node.args[bound:]))

@@ -22,7 +22,8 @@ def describe(world: Evaluator, at: Indices) -> tuple[dict[str, str], str]:
         for own in world.assignments(each)
     }
     coins = sorted({coin for array in instance.values.values() for coin in coins_of(array)})
-    values = {name: str(value) for name, value in (instance.plan.sizes | at).items()}
+    singled_out = {world.problem.singled_out: 1} if world.problem.singled_out else {}
+    values = {name: str(value) for name, value in (instance.plan.sizes | singled_out | at).items()}
     for (symbol, part), array in sorted(
         (instance.values | defined).items(), key=lambda item: (item[0][0].stem.lstrip("\\"), item[0])
     ):

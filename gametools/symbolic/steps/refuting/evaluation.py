@@ -10,12 +10,11 @@ import numpy as np
 
 from gametools.symbolic.steps.reading.indices import Range, range_of
 from gametools.symbolic.steps.reading.problem import Problem
-from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, Shape, Symbol, as_slot, slot_of
+from gametools.symbolic.steps.reading.tree import RELATIONS, SCALAR, Given, Node, Shape, Symbol, as_slot, slot_of
 from gametools.symbolic.steps.refuting.exact import Exact, Rejected
 from gametools.symbolic.steps.refuting.instance import COINS, Array, Instance, coins_of, each, scalar
 
 Indices = dict[str, int]
-_RELATIONS = {"=": "=", r"\ne": "distinct", "<": ">", ">": ">", r"\le": ">=", r"\ge": ">="}
 _HALF = Fraction(1, 2)
 _MAX_NODES = 300_000
 
@@ -49,7 +48,12 @@ class Evaluator:
         return range(self.whole(limits[0], at), self.whole(limits[1], at) + 1)
 
     def assignments(self, part: Node | Given, at: Indices | None = None) -> Iterator[Indices]:
-        """Every value of the free indices of ``part``, and of those that their limits name."""
+        """Every value of the free indices of ``part``, and of those that their limits name.
+
+        A relation skips those that it says differ, and takes the index that is singled out at its first value alone.
+        """
+        relation = part.terms[0] if isinstance(part, Given) and part.kind == "relation" else part
+        apart = relation.value if isinstance(relation, Node) else ()
         at, letters = at or {}, self.problem.free_indices(part)
         ranges = self.problem.ranges
         for letter in letters:
@@ -58,11 +62,12 @@ class Evaluator:
             ]
         waiting = [letter for letter in letters if letter not in at]
         if not waiting:
-            yield at
+            yield from [at] * all(at[first] != at[second] for first, second in apart)
             return
         ready = (k for k in waiting if not any(n in waiting for ends in ranges[k] for end in ends for n, _ in end))
         letter = next(ready, waiting[0])
-        for value in sorted({value for limits in ranges[letter] for value in self.values_of(limits, at)}):
+        values = sorted({value for limits in ranges[letter] for value in self.values_of(limits, at)})
+        for value in values[:1] if letter == self.problem.singled_out and isinstance(relation, Node) else values:
             yield from self.assignments(part, {**at, letter: value})
 
     def matching(self, pattern: Node | Given, stated: Symbol, symbol: Symbol) -> Indices | None:
@@ -73,10 +78,8 @@ class Evaluator:
 
     def truth(self, relation: Node, at: Indices) -> Any:
         """Whether ``relation`` holds at every outcome."""
-        if any(at[first] == at[second] for first, second in relation.value):
-            return True
-        left, right = (self.value(side, at) for side in relation.args)
-        gap, kind = left - right if relation.op in (">", r"\ge") else right - left, _RELATIONS[relation.op]
+        small, large = (self.value(side, at) for side in relation.ordered())
+        gap, kind = large - small, RELATIONS[relation.op]
         outcomes = gap.reshape(-1, gap.shape[-2] * gap.shape[-1])
         join = self.arithmetic.some if kind == "distinct" else self.arithmetic.every
         return self.arithmetic.every([join([self.arithmetic.compare(x, kind) for x in row]) for row in outcomes])
@@ -151,6 +154,12 @@ class Evaluator:
     def require(self, array: Array, relation: str) -> None:
         self.arithmetic.require(self.arithmetic.every([self.arithmetic.compare(x, relation) for x in array.flat]))
 
+    def member(self, symbol: Symbol, at: Indices) -> Array:
+        """The value of the name ``symbol``, in the shape of its family."""
+        family = [node for node in self.problem.nodes if node.op == "name" and node.value.stem == symbol.stem]
+        shape = min(family, key=lambda node: node.value != symbol).shape if family else SCALAR
+        return self.value(Node("name", value=symbol, shape=shape), at)
+
     def _name(self, node: Node, at: Indices) -> Array:
         known = {**self.instance.plan.sizes, **at}
         if node.value.stem in known and not node.value.slots and node.shape == SCALAR:
@@ -166,6 +175,7 @@ class Evaluator:
             self.problem.is_random(each.args[1]) and self.matching(each, each.args[0].value, symbol) is not None
             for each in self.problem.equations
         )
+        random &= all(self.concrete(name, {}) != symbol for name in self.problem.declared_fixed)
         apart = random and any(self.problem.overlap(name, node.value) for name in self.problem.kept_apart)
         groups = [{name.stem for name in given.subjects} for given in self.problem.of_kind("independent")]
         listed = [group for group in groups if symbol.stem in group] or groups
@@ -195,14 +205,11 @@ class Evaluator:
 
     def _known_coins(self, conditions: tuple[Node, ...], at: Indices) -> set[int]:
         """To condition on a value is to condition on its coins, if it differs at each of their outcomes."""
-        shapes = {node.value: node for node in self.problem.nodes if node.op == "name"}
-        fields = [name for node in conditions if node.op == "field" for name in self.problem.measurable(node)]
-        nodes = [
-            *(node for node in conditions if node.op != "field"),
-            *(shapes[name] for name in fields if name in shapes),
-        ]
+        arrays = [self.value(node, at) for node in conditions if node.op != "field"]
+        for given in (given for node in conditions for given in self.problem.measurable(node)):
+            arrays += [self.member(name, own) for own in self.assignments(given) for name in given.subjects]
         coins: set[int] = set()
-        for array in (self.value(node, at) for node in nodes):
+        for array in arrays:
             coins |= coins_of(array)
             for first, second in combinations(array.reshape(-1, array.shape[-2] * array.shape[-1]), 2):
                 self.arithmetic.require(

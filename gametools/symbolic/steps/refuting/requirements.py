@@ -21,10 +21,13 @@ def enforce(given: Given, at: Indices, world: Evaluator) -> None:
     elif given.kind == "combination":  # its weights must be defined
         world.part(given.subjects[0], "c", SCALAR)
     elif given.kind == "integer":
-        if not all(isinstance(x, Fraction) and x.denominator == 1 for x in _value(given.subjects[0], at, world).flat):
+        if not all(isinstance(x, Fraction) and x.denominator == 1 for x in world.member(given.subjects[0], at).flat):
+            raise Rejected
+    elif given.kind == "fixed":
+        if coins_of(world.member(given.subjects[0], at)):
             raise Rejected
     elif given.kind == "symmetric":
-        matrix = _value(given.subjects[0], at, world)
+        matrix = world.member(given.subjects[0], at)
         if matrix.shape[-1] != matrix.shape[-2]:
             raise Rejected
         world.require(matrix - matrix.swapaxes(-1, -2), "=")
@@ -37,12 +40,6 @@ def _is_only_definition(definition: Node, at: Indices, world: Evaluator) -> bool
     symbol = world.concrete(definition.args[0].value, at)
     rivals = (world.matching(other, other.args[0].value, symbol) for other in world.problem.definitions)
     return sum(rival is not None for rival in rivals) == 1 and (symbol, "") not in world.instance.values
-
-
-def _value(symbol: Symbol, at: Indices, world: Evaluator) -> Array:
-    family = [node for node in world.problem.nodes if node.op == "name" and node.value.stem == symbol.stem]
-    shape = min(family, key=lambda node: node.value != symbol).shape if family else SCALAR
-    return world.value(Node("name", value=symbol, shape=shape), at)
 
 
 def _of_function(given: Given, at: Indices, world: Evaluator) -> None:
@@ -102,7 +99,7 @@ def enforce_independence(world: Evaluator) -> None:
     """Require that no two of the names in a list, nor two members of a listed family, share a coin."""
     for given in world.problem.of_kind("independent"):
         members = {
-            world.concrete(subject, at): coins_of(_value(subject, at, world))
+            world.concrete(subject, at): coins_of(world.member(subject, at))
             for at in world.assignments(given)
             for subject in given.subjects
         }

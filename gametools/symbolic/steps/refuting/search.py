@@ -148,7 +148,16 @@ def has_open_field(problem: Problem) -> bool:
     if len(fields) != 1:
         return bool(fields)
     (field,) = fields
-    return bool(problem.free_indices(field)) or not (problem.measurable(field) or len(problem.declared_random) == 1)
+    held = [name for given in problem.measurable(field) for name in given.subjects]
+    if held:  # a filtration would also hold x_{t−1}
+        settled = [*held, *(equation.args[0].value for equation in problem.equations)]
+        family = (name for name in problem.declared_random if name.stem in {each.stem for each in held})
+        is_open = any(not any(problem.overlap(name, each) for each in settled) for name in family)
+    else:  # the field may be trivial, but E_t is usually taken to know x_t
+        is_said = any(field in term.walk() for given in problem.givens for term in given.terms)
+        names = problem.declared_random
+        is_open = len(names) != 1 or (bool({*names[0].letters} & {*field.value.letters}) and not is_said)
+    return is_open or bool(problem.free_indices(field))
 
 
 def _make_tight(given: Given, at: Indices, world: Evaluator, earlier: int) -> None:

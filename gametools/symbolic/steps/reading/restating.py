@@ -1,0 +1,142 @@
+"""State a given again at the other indices and points that a step uses."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice, product
+from typing import NamedTuple
+
+from gametools.symbolic.steps.reading.combinations import as_combination
+from gametools.symbolic.steps.reading.indices import Indices, range_of
+from gametools.symbolic.steps.reading.tokens import Unreadable
+from gametools.symbolic.steps.reading.tree import (
+    CALLS,
+    CLIENT_LETTERS,
+    INDEX_LETTERS,
+    MEANS,
+    Given,
+    Node,
+    Slot,
+    named,
+    node_at,
+    slot_of,
+    symbol_at,
+)
+
+_MAX_COPIES = 16
+
+
+class Restated(NamedTuple):
+    """``copy`` is the ``given`` with something else for its index or point ``variable``."""
+
+    given: Given
+    variable: str
+    copy: Given
+    is_said: bool
+    """Whether a "for all" says so. If not, the author may only have meant it."""
+
+
+def restated(step: Node, givens: list[Given], indices: Indices) -> Iterator[Restated]:
+    """The ``givens`` at each index and point of ``step`` that they do not reach as they stand."""
+    for given in (given for given in givens if given.kind not in ("shape", "function", "fixed")):
+        if given.kind == "relation":
+            yield from islice(_at_points(given, step, givens), _MAX_COPIES)
+        if given.kind != "relation" or not given.terms[0].value:
+            for letter in sorted(given.free_letters() & {*INDEX_LETTERS}):
+                yield from islice(_at_indices(given, letter, step, givens, indices), _MAX_COPIES)
+
+
+def _at_indices(given: Given, letter: str, step: Node, givens: list[Given], indices: Indices) -> Iterator[Restated]:
+    taken, quantified = given.free_letters() | _bound(given), dict(given.quantified)
+    if letter == indices.singled_out and given.terms:
+        others = [] if _is_own(given, letter, givens) else sorted({*CLIENT_LETTERS} - taken)[:1]
+    else:
+        others = sorted(_summed_by(given, letter, step, indices) - taken)
+    for other in others:
+        renamed = tuple((other if each == letter else each, last) for each, last in given.quantified)
+        copy = replace(_at(given, letter, ((other, 1),)), quantified=renamed)
+        yield Restated(given, letter, copy, letter in quantified)
+    if letter not in indices.ranges and given.kind == "relation":
+        bounds = (each for each in givens for term in each.terms if term.op != "=" and named(letter) in term.args)
+        is_said = quantified.get(letter) == "" and letter in ("k", "t") and not any(bounds)
+        for slot in _rounds(given, letter, step, givens, indices):
+            yield Restated(given, letter, _at(given, letter, slot), is_said)
+
+
+def _bound(given: Given) -> set[str]:
+    return {node.value for node in given.nodes() if node.op == "sum"}
+
+
+def _at(given: Given, letter: str, slot: Slot) -> Given:
+    subjects = tuple(symbol_at(subject, letter, slot) for subject in given.subjects)
+    terms = tuple(node_at(term, letter, slot) for term in given.terms)
+    return replace(given, subjects=subjects, terms=terms)
+
+
+def _is_own(given: Given, letter: str, givens: list[Given]) -> bool:
+    """Whether ``given`` is about names that are set for the other clients, and so about this one alone."""
+    defined = {each.defines.stem for each in givens if each.defines and each.terms[0].value}
+    subjects = [given.defines] if given.defines else given.symbols()
+    return all(s.stem in defined for s in subjects if letter in s.letters) and letter not in dict(given.quantified)
+
+
+def _summed_by(given: Given, letter: str, step: Node, indices: Indices) -> set[str]:
+    """The letters with which ``step`` sums over a family of ``given``, beyond the values of its ``letter``."""
+    places = {(s.stem, k) for s in given.symbols() for k, slot in enumerate(s.slots) if letter in dict(slot)}
+    return {
+        total.value
+        for total in step.walk()
+        if total.op == "sum" and range_of(indices.with_limits(total)) not in indices.ranges.get(letter, ())
+        for symbol in total.args[0].symbols()
+        for k, slot in enumerate(symbol.slots)
+        if total.value in dict(slot) and ((symbol.stem, k) in places if places else given.quantified)  # or its bounds
+    }
+
+
+def _rounds(given: Given, letter: str, step: Node, givens: list[Given], indices: Indices) -> list[Slot]:
+    """The other values of ``letter`` at which ``given`` speaks of a name of ``step`` that no relation mentions."""
+    mentioned = {symbol for each in givens if each.kind == "relation" for symbol in each.symbols()}
+    found = []
+    for wanted, own in product([symbol for symbol in step.symbols() if symbol not in mentioned], given.symbols()):
+        for target, slot in zip(wanted.slots, own.slots, strict=True) if wanted.stem == own.stem else ():
+            if dict(slot).get(letter) == 1 and not indices.ranges.keys() & dict(target):
+                value, offset = dict(target), dict(slot) | {letter: 0}
+                found.append(slot_of({name: value.get(name, 0) - offset.get(name, 0) for name in value | offset}))
+    return [slot for slot in dict.fromkeys(found) if slot != ((letter, 1),)]
+
+
+def _at_points(given: Given, step: Node, givens: list[Given]) -> Iterator[Restated]:
+    """A relation in F(x), with each point of F that the step or a definition has in place of x."""
+    calls = [node for node in given.nodes() if node.op in CALLS]
+    own = [point for point in dict.fromkeys(call.args[0] for call in calls) if point.op == "name"]
+    if not own or any(node.op in MEANS for node in given.nodes()):
+        return
+    elsewhere = [*step.walk(), *(node for each in givens if each.defines for node in each.nodes())]
+    said = [point for point in own if point.value.stem in dict(given.quantified)]
+    variables = said or [point for point in own if not {"_", "^"} & {*point.value.stem} and point not in elsewhere]
+    if not variables:
+        return
+    name, functions = variables[0].value.stem, frozenset(call.value.stem for call in calls)
+    if given.terms[0].op == "=" and all(call.op == "call" and call.args == (variables[0],) for call in calls):
+        with suppress(Unreadable):
+            bare = _replaced(given.terms[0], {call: Node("name", value=call.value) for call in calls})
+            if variables[0] not in bare.walk():
+                yield Restated(given, name, as_combination(replace(given, terms=(bare,)), functions), bool(said))
+                return
+    points = dict.fromkeys(node.args[0] for node in elsewhere if node.op in CALLS and node.value.stem in functions)
+    usable = [point for point in points if not point.free_letters() & _bound(given) and _is_always_defined(point)]
+    indexed = tuple(each for each in given.quantified if each[0] in INDEX_LETTERS)
+    for choice in product(usable, repeat=len(variables)):
+        term = _replaced(given.terms[0], dict(zip(variables, choice, strict=True)))
+        yield Restated(given, name, replace(given, terms=(term,), quantified=indexed), bool(said))
+
+
+def _is_always_defined(point: Node) -> bool:
+    """A given says that its terms are defined, which a copy must not say of the step's."""
+    denominators = (node.args[1] for node in point.walk() if node.op == "divide")
+    is_plain = all(each.op == "number" and each.value for each in denominators)
+    return is_plain and all(node.op not in ("sqrt", "log", "power") for node in point.walk())
+
+
+def _replaced(node: Node, values: dict[Node, Node]) -> Node:
+    return values.get(node) or node.over(*(_replaced(child, values) for child in node.args))
