@@ -9,6 +9,7 @@ from typing import Any
 from gametools.base.disk import write_atomically
 from gametools.base.errors import InputError
 from gametools.base.result import to_plain
+from gametools.game.fields import brief
 from gametools.game.scenario import PLUGIN_KEYS, Scenario
 from gametools.solvers.check.result import CheckResult
 
@@ -27,6 +28,8 @@ def _location(name: str, scenario: Scenario) -> Path:
 
 def require_nameable(scenario: Scenario, path: str | os.PathLike[str]) -> None:
     """Before the work is done."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise InputError(f'proof must name the file to save it in, as in proof="proof.json", not {brief(path)}.')
     tables = scenario.to_dict()
     for section, key in ("clients", "data"), *PLUGIN_KEYS:
         if str(tables.get(section, {}).get(key)).startswith("<"):

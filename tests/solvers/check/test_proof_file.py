@@ -3,6 +3,13 @@
 import pytest
 
 import gametools as gt
+from tests.games import base_game
+
+
+@pytest.mark.parametrize("path", [True, b"proof.json", "a\0.json"])
+def test_a_proof_needs_a_file_name(path):
+    with pytest.raises(gt.InputError, match="must name the file"):
+        gt.check(base_game(), proof=path)
 
 
 @pytest.mark.parametrize("name", ["rows.csv", "rows.tsv", "rows.txt"])
