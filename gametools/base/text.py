@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections.abc import Sequence
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -35,6 +36,7 @@ _LATEX = {
     "σ": r"$\sigma$",
 }
 _DIRECTION_OVERRIDES = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+_MOST_CLIENTS_NAMED = 5
 
 
 def number(value: float | None, digits: int = 4) -> str:
@@ -47,6 +49,12 @@ def number(value: float | None, digits: int = 4) -> str:
 
 def interval_text(interval: tuple[float, float] | None) -> str | None:
     return None if interval is None else f"[{number(interval[0])}, {number(interval[1])}]"
+
+
+def clients_named(labels: Sequence[str]) -> str:
+    """The first few, and how many more there are."""
+    named, more = ", ".join(labels[:_MOST_CLIENTS_NAMED]), len(labels) - _MOST_CLIENTS_NAMED
+    return f"client{'s' * (len(labels) > 1)} {named}" + f" and {more} more" * (more > 0)
 
 
 def client_label(client: int, name: str) -> str:

@@ -27,9 +27,7 @@ def false_claims(claimed: dict[str, Any], result: CheckResult, in_floats: CheckR
         yield f"The file lists {len(result.clients)} of the game's {result.source.game.clients} clients."
     entries = [*claimed["clients"], *claimed.get("coalitions", ())]
     by_members = {tuple(entry.get("members") or [entry["client"]]): entry for entry in entries}
-    for response, rough in zip(
-        (*result.clients, *result.coalitions), (*in_floats.clients, *in_floats.coalitions), strict=True
-    ):
+    for response, rough in zip(result.responses, (*in_floats.clients, *in_floats.coalitions), strict=True):
         for complaint in _about(by_members[response.members], response, rough, result.epsilon):
             yield f"For {response.subject}, {complaint}."
     for key in "epsilon", "step_sizes", "constants", "coalitions_allowed", "data":
@@ -92,7 +90,7 @@ def _reads_as(summary: str, result: CheckResult, members: Group) -> bool:
 
     Another machine may break a tie otherwise, so the true summary is written about the ``members`` that the file names.
     """
-    named = next(each for each in (*result.clients, *result.coalitions) if each.members == members)
+    named = next(each for each in result.responses if each.members == members)
     judgement = Judgement(verdict=result.verdict, worst=named, tolerance=result.tolerance, too_coarse=False)
     expected = headline(judgement, result.source.game, result.only_client)
     if _NUMBER.sub("", summary) != _NUMBER.sub("", expected):

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import gametools as gt
 from gametools.gallery.figures import OWN_FIGURES
-from gametools.plots.study import gains, training, utility, witness
+from gametools.plots.study import calibration, gains, training, utility, witness
 from gametools.plots.study.study import Study
 from tests.games import mean_game
 from tests.plots.pictures import assert_embeds_truetype, assert_fit_to_print, legend_of, line
@@ -147,6 +147,24 @@ def test_a_calibration_is_checked_at_the_scenario_s_own_constant(checked):
     assert_allclose(line(ax, "in use").get_xdata(), 0.001)
     assert_allclose(dict(zip(*line(ax, "best gain found").get_data(), strict=True))[0.001], checked.worst.gain)
     assert np.isfinite(line(ax, "proved bound").get_ydata()).all()
+
+
+def test_a_simulated_calibration_shows_constants_that_fail():
+    scenario = mean_game([3, 0, 0]).replace({"epsilon": 0.1, "simulation.replicates": 32})
+    result = calibration.surveyed(Study(scenario, "simulation"))
+    for probe in result.probes[:2]:
+        assert probe.multiple < result.low / 2
+        best = gt.check(scenario.replace({"payment.constant": probe.multiple})).worst.gain
+        assert (probe.verdict, probe.upper_bound) == ("violated", None)
+        assert probe.gain == pytest.approx(best, rel=0.3)
+
+
+def test_play_that_stops_early_is_an_equilibrium_only_within_epsilon():
+    scenario = mean_game([2, 1, -1])
+    found = gt.equilibrium(scenario, max_iterations=1)
+    assert found.status == "stopped"
+    for share, name in (0.99, "1 best response each"), (1.01, "ε-equilibrium"):
+        assert training._name_of(found, scenario.replace({"epsilon": share * max(found.regret)}).game) == name
 
 
 def test_a_coalition_s_bound_needs_every_coalition(checked):

@@ -8,14 +8,13 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError
 from gametools.base.progress import announce
-from gametools.base.text import number
+from gametools.base.text import clients_named, number
 from gametools.engines.interface import Outcome
 from gametools.game.strategy import Strategy
 from gametools.paper.own_game.case import Case
 from gametools.paper.own_game.objective import noiseless_path
 
 _LONE_LIARS = 4
-_LIARS_NAMED = 6
 _ATTEMPTS = 5
 _MARGIN = 1 - 1e-6
 
@@ -69,10 +68,9 @@ def _allies(case: Case) -> list[list[int]]:
 
 
 def _described(case: Case, liars: Sequence[int], profile: Array) -> str:
-    labels = ", ".join(map(case.game.population.label, liars[:_LIARS_NAMED]))
-    labels += f" and {len(liars) - _LIARS_NAMED} more" * (len(liars) > _LIARS_NAMED)
+    who = clients_named([case.game.population.label(liar) for liar in liars])
     sizes = " to ".join(dict.fromkeys(number(size) for size in (profile[liars].min(), profile[liars].max())))
-    return f"clients {labels} scale by {sizes}" if len(liars) > 1 else f"client {labels} scales by {sizes}"
+    return f"{who} scale{'s' * (len(liars) == 1)} by {sizes}"
 
 
 def _distortion(case: Case, client: int, profile: Array) -> float:

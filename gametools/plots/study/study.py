@@ -35,7 +35,7 @@ class Study:
     @property
     def best_lie(self) -> Response:
         """The client or coalition that was found to gain most."""
-        responses = (*self.check.clients, *self.check.coalitions)
+        responses = self.check.responses
         return max(responses, key=lambda each: (each.unbounded, not each.diverged, each.gain))
 
     @property

@@ -79,7 +79,8 @@ def draw(ax: Axes, data: pd.DataFrame) -> None:
         top.set_yscale("log")
     mark_zero(ax)
     for index, (play, curve) in enumerate(data.groupby("play", sort=False)):
-        draw_curve(top, curve["round"], curve.mean_loss, look(index), str(play), phase=index / 3)
+        label = str(play).replace("ε", r"$\varepsilon$")
+        draw_curve(top, curve["round"], curve.mean_loss, look(index), label, phase=index / 3)
         if play != _TRUTHFUL:
             draw_curve(ax, curve["round"], curve.excess, look(index), "_again", phase=index / 3)
     if not data.excess.any():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gametools.base.result import NOT_IN_JSON
 from gametools.game.strategy import Strategy
 from gametools.solvers.check.result import CheckResult
-from gametools.solvers.check.verdict import EXIT_CODES, Judgement, judge
+from gametools.solvers.check.verdict import EXIT_CODES, Judgement
 from gametools.solvers.response import Response
 from gametools.solvers.result import ScenarioResult
 from gametools.tables.summary import DataSummary
@@ -28,7 +28,9 @@ class Probe:
     unbounded: bool
 
     @classmethod
-    def of(cls, multiple: float, responses: Sequence[Response], judgement: Judgement, *, is_complete: bool) -> "Probe":
+    def of(
+        cls, multiple: float, responses: Sequence[Response], judgement: Judgement | CheckResult, *, is_complete: bool
+    ) -> "Probe":
         """There is a bound only if the responses are complete: they cover everyone who may lie."""
         is_doubtful = judgement.verdict == "inconclusive"
         best = judgement.worst if is_doubtful else max(responses, key=lambda response: response.gain)
@@ -46,11 +48,8 @@ class Probe:
 
     @classmethod
     def of_check(cls, multiple: float, result: CheckResult) -> "Probe":
-        responses = (*result.clients, *result.coalitions)
         is_complete = result.only_client is None and len(result.coalitions) == result.coalitions_allowed
-        return cls.of(
-            multiple, responses, judge(responses, result.epsilon, is_complete=is_complete), is_complete=is_complete
-        )
+        return cls.of(multiple, result.responses, result, is_complete=is_complete)
 
 
 @dataclass(frozen=True, kw_only=True)

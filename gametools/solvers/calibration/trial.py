@@ -35,7 +35,7 @@ class Trial:
 
     @property
     def responses(self) -> tuple[Response, ...]:
-        return self._found.responses if self.checked is None else (*self.checked.clients, *self.checked.coalitions)
+        return self._found.responses if self.checked is None else self.checked.responses
 
     def check(self) -> CheckResult:
         """What ``check`` returns. The simulator's search is the same with and without proofs, so it is run once."""

@@ -4,15 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from gametools.base.text import interval_text, number
+from gametools.base.text import clients_named, interval_text, number
 from gametools.game.actions import ActionSet
 from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
 from gametools.game.wording import describe_strategy
 from gametools.solvers.check.verdict import Judgement
 from gametools.solvers.response import Findings, Response
-
-_MOST_CLIENTS_NAMED = 5
 
 
 def _gain(response: Response, game: Game) -> str:
@@ -73,12 +71,6 @@ def on_coalitions_left_out(checked: Sequence[Response], allowed: int) -> str:
         f"There are {total} coalitions, too many to list. Only {covered} were checked (--json names them), so nothing "
         "is certified. --client checks those that one client is in."
     )
-
-
-def clients_named(labels: Sequence[str]) -> str:
-    """The first few, and how many more there are."""
-    named, more = ", ".join(labels[:_MOST_CLIENTS_NAMED]), len(labels) - _MOST_CLIENTS_NAMED
-    return f"client{'s' * (len(labels) > 1)} {named}" + f" and {more} more" * (more > 0)
 
 
 def _what_would_settle(worst: Response, game: Game) -> str:

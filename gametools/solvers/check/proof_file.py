@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from gametools.base.disk import write_atomically
+from gametools.base.disk import require_writable, write_atomically
 from gametools.base.errors import InputError
 from gametools.base.result import to_plain
 from gametools.game.fields import brief
@@ -37,6 +37,7 @@ def require_nameable(scenario: Scenario, path: str | os.PathLike[str]) -> None:
     is_read = Path(path).resolve() in (_location(name, scenario) for name in table_names(scenario))
     if is_read or Path(path).suffix.lower() in (".toml", ".csv", ".xlsx", ".py") or Path(path).is_dir():
         raise InputError(f"A proof is JSON, and would replace {path}. Give a file name that ends in .json.")
+    require_writable(Path(path))
 
 
 def digest_of(name: str | Path, scenario: Scenario) -> str:
@@ -71,7 +72,7 @@ def save_proof(result: CheckResult, path: str | os.PathLike[str]) -> None:
     folder = Path(path).resolve().parent
     for section, key in PLUGIN_KEYS:
         file, _, name = str(content["scenario"].get(section, {}).get(key)).rpartition(":")
-        if file.endswith(".py"):
+        if file.lower().endswith(".py"):
             plugin = ((result.source.folder or Path()) / file).resolve()
             content["scenario"][section][key] = f"{Path(os.path.relpath(plugin, folder)).as_posix()}:{name}"
     content["tables"] = [_table(name, result.source, folder) for name in table_names(result.source)]

@@ -52,9 +52,14 @@ class CheckResult(ScenarioResult):
     data: DataSummary | None
 
     @property
+    def responses(self) -> tuple[Response, ...]:
+        """The clients, and then the coalitions."""
+        return *self.clients, *self.coalitions
+
+    @property
     def worst(self) -> Response:
         """The client or coalition that the verdict turns on."""
-        return next(each for each in (*self.clients, *self.coalitions) if each.members == self.worst_members)
+        return next(each for each in self.responses if each.members == self.worst_members)
 
     @property
     def exit_code(self) -> int:

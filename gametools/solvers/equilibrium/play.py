@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError
-from gametools.base.progress import announce
+from gametools.base.progress import announce, on_progress
 from gametools.base.text import number
 from gametools.engines.interface import Engine, Outcome
 from gametools.game.actions import ActionSet
@@ -58,7 +59,9 @@ def outcome_of(engine: Engine, profile: Array) -> Outcome | None:
 def responses_to(engine: Engine, clients: Sequence[int], profile: Array, *, prove: bool) -> tuple[Response, ...] | None:
     """``None`` if training overflows, under the profile or under a response to it."""
     try:
-        responses = respond(engine, clients, profile, prove=prove).responses
+        # An exact response is too quick to be worth a line beside the count of iterations.
+        with on_progress(None) if engine.name == "exact" and not prove else nullcontext():
+            responses = respond(engine, clients, profile, prove=prove).responses
     except InputError as error:
         _require_overflow(engine, error)
         return None

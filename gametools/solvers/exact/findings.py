@@ -35,6 +35,7 @@ _SEARCHED = {
     "biased": "every round's bias, by a Riccati recursion on the means",
     "any": "every message that is linear in what the client has seen, by a Riccati recursion",
 }
+_TIGHTENING = "Tightening the bounds"
 _FLOOR_TAILS = (0, 4, 12, 24)
 
 
@@ -75,17 +76,13 @@ def _is_alone(problem: Problem) -> bool:
     return len(problem.members) == 1
 
 
-_COUPLED = _Step(
-    "Coupling the coordinates", _couple, work.of_certificates, lambda each: each.engine.mechanism.blocks > 1
-)
-_SIGNS = _Step("Proving each sign apart", _branch, work.of_branching, lambda each: each.game.actions.hollow)
-_RESTARTS = _Step("Searching from more starts", restart, work.of_restarts)
-_PROGRAM = _Step("Optimising the multipliers", bound_by_program, work.of_program)
-_TETHER = _Step("Optimising the tethered bound", bound_by_tether, work.of_program, _can_tether)
-_INTERVALS = _Step(
-    "Splitting the scalings into intervals", _split, lambda each: 16 * work.of_intervals(each), _can_split
-)
-_EVEN_PRICES = _Step("Bounding the rest roughly", bound_by_even_prices, work.of_even_prices)
+_COUPLED = _Step(_TIGHTENING, _couple, work.of_certificates, lambda each: each.engine.mechanism.blocks > 1)
+_SIGNS = _Step("Bounding the lies that flip a sign", _branch, work.of_branching, lambda each: each.game.actions.hollow)
+_RESTARTS = _Step("Searching for better lies", restart, work.of_restarts)
+_PROGRAM = _Step(_TIGHTENING, bound_by_program, work.of_program)
+_TETHER = _Step(_TIGHTENING, bound_by_tether, work.of_program, _can_tether)
+_INTERVALS = _Step(_TIGHTENING, _split, lambda each: 16 * work.of_intervals(each), _can_split)
+_EVEN_PRICES = _Step(_TIGHTENING, bound_by_even_prices, work.of_even_prices)
 _POLYNOMIAL = _Step("Bounding the constant scalings", bound_constants, work.of_polynomial, _is_alone)
 
 

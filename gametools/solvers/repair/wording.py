@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gametools.base.report import Cell, Report, Table
-from gametools.base.text import client_label, number
+from gametools.base.text import client_label, clients_named, number
 from gametools.engines.evaluation import data_notes
 from gametools.solvers.calibration.trial import PASSING
-from gametools.solvers.check.explanation import clients_named
 from gametools.solvers.repair.result import Candidate, Repaired
 
 _TITLES = {
