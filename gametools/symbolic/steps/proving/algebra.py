@@ -19,7 +19,7 @@ power, max                        polynomials
 An inverse, root, logarithm, power or negative exponent is only ever made once it is known to be defined.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from fractions import Fraction
 from functools import cache, cached_property
 from itertools import count
@@ -161,6 +161,9 @@ class Poly:
 
     def __mul__(self, other: "Poly | Fraction | int") -> "Poly":
         right = Poly.of(other).terms
+        for poly, scale in (self.terms, right), (right, self.terms):
+            if len(scale) == 1 and (number := scale.get(())):
+                return Poly(poly if number == 1 else {monomial: c * number for monomial, c in poly.items()})
         if len(self.terms) * len(right) > 10 * MAX_TERMS:
             raise Unsupported(f"it expands to over {MAX_TERMS:,} terms")
         return _collected(
@@ -184,6 +187,18 @@ ZERO, ONE = Poly.of(0), Poly.of(1)
 def term(factors: Iterable[tuple[Atom, int]]) -> Poly:
     """The product of ``factors``, which are part of one monomial."""
     return Poly({tuple(factors): Fraction(1)})
+
+
+def unlinked(monomial: Monomial, links: Callable[[Atom], Set[int]]) -> list[Monomial]:
+    """The factors of ``monomial``, in groups whose atoms share none of their ``links``."""
+    groups: list[tuple[set[int], Monomial]] = []
+    for factor in monomial:
+        own, factors = {*links(factor[0])}, [factor]
+        for group in [group for group in groups if group[0] & own]:
+            groups.remove(group)
+            own, factors = own | group[0], [*factors, *group[1]]
+        groups.append((own, tuple(sorted(factors))))
+    return [factors for _, factors in groups]
 
 
 def added(polys: Iterable[Poly]) -> Poly:

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import combinations_with_replacement, permutations
+from math import ceil, floor
 
+from gametools.symbolic.steps.exact import Exact, Interval, ends
 from gametools.symbolic.steps.proving.algebra import ONE, ZERO, Atom, Poly
 from gametools.symbolic.steps.proving.encoding import Fact
 from gametools.symbolic.steps.proving.normal import Normaliser
 
 _MAX_OF_A_KIND = 6
+_SCALE = 10**12
 _Pair = tuple[Poly, Poly]
 
 
@@ -46,8 +49,7 @@ def _exponentials(exps: list[_Pair], logs: list[_Pair], normal: Normaliser) -> I
     for u, value in curve[1:]:
         yield Fact(value, ">")
         if u.constant is not None and abs(u.constant) <= 20:
-            low, high = _enclosure(u.constant)
-            yield from (Fact(value - Poly.of(low)), Fact(Poly.of(high) - value))
+            yield from _enclosed(value, Exact().exp(u.constant))
     for u, value in exps:
         quadratic = u * u * Fraction(1, 2) + u + 1
         yield Fact(value - quadratic - u**3 * Fraction(1, 6))
@@ -59,23 +61,15 @@ def _exponentials(exps: list[_Pair], logs: list[_Pair], normal: Normaliser) -> I
         roots = [Poly.of(each) for each in normal.scalars.made if each.kind == "root" and each.parts[0] == w]
         yield from (fact for root in roots for fact in (Fact(root * 2 - 2 - log), Fact(root * log - root * 2 + 2)))
         if w.constant is not None and Fraction(1, 20) <= w.constant <= 20:
-            ratio = (w.constant - 1) / (w.constant + 1)
-            series = 2 * sum(ratio ** (2 * k + 1) / (2 * k + 1) for k in range(12))
-            error = 2 * abs(ratio) ** 25 / (1 - ratio * ratio)
-            yield from (Fact(log - Poly.of(series - error)), Fact(Poly.of(series + error) - log))
+            yield from _enclosed(log, Exact().log(w.constant))
         elif sign := normal.scalars.sign(w - 1):  # 2(w − 1)/(w + 1) ≤ ln w ≤ (w − 1/w)/2 from w = 1 up
             yield from (Fact((log * (w + 1) - (w - 1) * 2) * sign), Fact((w * w - 1 - w * log * 2) * sign))
 
 
-def _enclosure(u: Fraction) -> tuple[Fraction, Fraction]:
-    """Bounds on e^u for |u| ≤ 20: past 80 terms, each term of the series is under half the one before."""
-    series, power = Fraction(0), Fraction(1)
-    for k in range(1, 81):
-        series, power = series + power, power * u / k
-    scale = 10**12
-    return Fraction((series - 2 * abs(power)) * scale // 1, scale), Fraction(
-        (series + 2 * abs(power)) * scale // 1 + 1, scale
-    )
+def _enclosed(value: Poly, interval: Interval) -> list[Fact]:
+    """``value`` lies in ``interval``, whose ends are rounded outwards to keep them short."""
+    low, high = (end * _SCALE for end in ends(interval))
+    return [Fact(value - Poly.of(Fraction(floor(low), _SCALE))), Fact(Poly.of(Fraction(ceil(high), _SCALE)) - value)]
 
 
 def _powers(powers: list[Atom], exps: list[_Pair], normal: Normaliser) -> Iterator[Fact]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations, product
 
-from gametools.symbolic.steps.proving.algebra import ONE, Atom, Monomial, Poly, added, atom, multiplied, term
+from gametools.symbolic.steps.proving.algebra import ONE, Atom, Monomial, Poly, added, atom, multiplied, term, unlinked
 from gametools.symbolic.steps.proving.scope import Scope
 from gametools.symbolic.steps.proving.sums import delta, is_bound, opened, substitute, total
 from gametools.symbolic.steps.reading.tree import Symbol
@@ -21,7 +21,7 @@ class Moments:
     def __init__(self, scope: Scope) -> None:
         self.scope, self.groups = scope, scope.independent_groups()
         self.rules: dict[Atom, Poly] = {}
-        self._memory: dict[Monomial, Poly] = {}
+        self._memory: dict[tuple[Monomial, frozenset[Atom]], Poly] = {}
 
     def learn(self, zero: Poly) -> None:
         """Use the equation ``zero`` = 0 to replace one of its atoms from now on, if it can be solved for one."""
@@ -67,14 +67,13 @@ class Moments:
         known, rest = self._split(monomial, given)
         if not rest:
             return known
-        indices, body = opened(rest, lambda _: True, [index for name in given for index in name.free])
-        if indices:
-            return known * self.total(indices, self.expect(body, given))
-        if given:
-            return known * self._conditional(rest, given)
-        if rest not in self._memory:
-            self._memory[rest] = self._plain(rest)
-        return known * self._memory[rest]
+        if (rest, given) not in self._memory:
+            indices, body = opened(rest, lambda _: True, [index for name in given for index in name.free])
+            if indices:
+                self._memory[rest, given] = self.total(indices, self.expect(body, given))
+            else:
+                self._memory[rest, given] = self._conditional(rest, given) if given else self._plain(rest)
+        return known * self._memory[rest, given]
 
     def _conditional(self, monomial: Monomial, given: frozenset[Atom]) -> Poly:
         lone = term(monomial).lone
@@ -145,13 +144,7 @@ class Moments:
 
 def _unconnected(monomial: Monomial, blocks: dict[Atom, int]) -> list[Monomial]:
     """The factors, in groups that share no block of sources."""
-    groups: list[tuple[set[int], Monomial]] = []
-    for factor in monomial:
-        own = {blocks[name] for name in factor[0].sources}
-        joined = [group for group in groups if group[0] & own]
-        groups = [group for group in groups if group not in joined]
-        groups.append((own.union(*(g[0] for g in joined)), tuple(sorted([factor, *(f for g in joined for f in g[1])]))))
-    return [factors for _, factors in groups]
+    return unlinked(monomial, lambda each: {blocks[name] for name in each.sources})
 
 
 def _merging(first: Atom, second: Atom) -> dict[Atom, Poly] | None:

@@ -22,6 +22,7 @@ from gametools.symbolic.steps.proving.algebra import (
     atom,
     multiplied,
     term,
+    unlinked,
 )
 
 Span = tuple[Any, ...]
@@ -144,14 +145,9 @@ def _total(indices: tuple[Atom, ...], monomial: Monomial) -> Poly:
         for one, other in (each.parts, each.parts[::-1]) if each.kind == "delta" else ():
             if one.lone in bound and one.lone not in other.free and _surely_within(other, one.lone.span):
                 return total(bound - {one.lone}, substitute(body, {one.lone: other}))
-    groups: list[tuple[frozenset[Atom], list[tuple[Atom, int]]]] = []
-    for factor in inside:
-        joined = [group for group in groups if group[0] & factor[0].free]
-        groups = [group for group in groups if group not in joined]
-        own = (factor[0].free & bound).union(*(group[0] for group in joined))
-        groups.append((own, [factor, *(each for group in joined for each in group[1])]))
+    groups = map(term, unlinked(inside, lambda each: each.free & bound))
     lengths = (length(each.span) for each in bound - body.free)
-    return multiplied([*lengths, *(_closed(own, term(sorted(factors))) for own, factors in groups)])
+    return multiplied([*lengths, *(_closed(group.free & bound, group) for group in groups)])
 
 
 def _surely_within(value: Poly, span: Span) -> bool:

@@ -165,4 +165,4 @@ def _counts_with(node: Node, letter: str) -> bool:
 def _letters_outside_means(node: Node) -> set[str]:
     if node.op in ("add", "negate", "multiply", "divide", "sqrt", "power"):
         return set().union(*map(_letters_outside_means, node.args))
-    return set() if node.op in MEANS else node.free_letters()
+    return set() if node.op in MEANS else {*node.free_letters()}

@@ -44,7 +44,7 @@ def conditions_in(remark: str) -> list[Condition]:
     if premise := _PREMISE.search(text):
         rest = re.sub(r"\\forall", ",", premise[1]).strip(" ,")
         is_plain = not _RELATES.search(rest) and (not _WORD.search(rest) or premise.start() > 0)  # as in "for all x"
-        return [] if is_plain else [Condition(rest, is_certain=premise.start() == 0)]
+        return [] if is_plain else [Condition(rest, is_certain=premise.start() == 0 and text[:4] != "with")]
     return [Condition(text, is_aside=bool(_WORD.search(text)))] if _RELATES.search(text) else []
 
 

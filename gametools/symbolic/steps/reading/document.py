@@ -1,5 +1,6 @@
 """Read a whole text: each step, posed under the givens in force at it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,18 +9,20 @@ from functools import lru_cache
 from gametools.base.errors import InputError, require_at_most
 from gametools.symbolic.steps.reading.chains import Written, written_steps
 from gametools.symbolic.steps.reading.displays import Display, Document
-from gametools.symbolic.steps.reading.givens import Stated, lexicon_of, read_given
+from gametools.symbolic.steps.reading.givens import read_given
 from gametools.symbolic.steps.reading.interpretation import BESIDE, interpret
 from gametools.symbolic.steps.reading.names import Lexicon, letter_of
 from gametools.symbolic.steps.reading.parser import parse
 from gametools.symbolic.steps.reading.posing import IMPLIED
 from gametools.symbolic.steps.reading.printing import latex, symbol_text
 from gametools.symbolic.steps.reading.problem import Problem
+from gametools.symbolic.steps.reading.stated import Stated, lexicon_of
 from gametools.symbolic.steps.reading.tokens import Token, Unreadable
 from gametools.symbolic.steps.reading.tree import Given, Node, named, number
 
 MAX_STEPS = 2_000
 MAX_GIVENS = 300
+_EVERY_CLIENT = re.compile(r"[ijk,]+ ?(\\in ?\[\w\]|(=|\\in ?\\\{)1,(2,)?\\[lc]?dots ?,\w(\\\})?)")
 _SOME_CLIENT = Node(r"\ge", (named("N"), number(1)), ())
 
 
@@ -71,8 +74,9 @@ class Unposed:
         conditions = (each for node in problem.nodes if node.op in ("expect", "variance") for each in node.args[1:])
         for node in dict.fromkeys(each for each in conditions if not problem.is_random(each)):
             yield f"{latex(node)} is fixed, so conditioning on it changes nothing. If it is random, say so"
-        for given in (given for given in problem.of_kind("relation") if given.source == BESIDE):
-            yield f"{latex(given.terms[0])} is assumed, as the display says"
+        if any(given.source == BESIDE for given in problem.givens):
+            assumed = ", ".join(each.text for each in self.written.conditions if each.is_certain)
+            yield f"`{assumed}` is assumed, as the display says"
         if any(each.is_aside for each in self.written.conditions):
             yield "A remark states a relation, which is neither checked nor assumed"
         for given in (given for given in problem.of_kind("relation") if given.quantified):
@@ -86,6 +90,8 @@ class Unposed:
 
 def _remarked(text: str, lexicon: Lexicon) -> tuple[Given, ...] | None:
     """The givens that a condition's ``text`` states; None if it cannot be read."""
+    if _EVERY_CLIENT.fullmatch(text):
+        return ()
     with suppress(Unreadable):
         return tuple(each.parsed(lexicon) for each in read_given(text, BESIDE, {})) or None
     return None

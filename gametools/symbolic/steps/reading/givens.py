@@ -1,38 +1,23 @@
 """Read the givens: relations, declarations such as x ∈ ℝ^d, and statements in words."""
 
 import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
-from gametools.symbolic.steps.reading.combinations import as_combination
 from gametools.symbolic.steps.reading.layout import GAP, plain, require_shallow
-from gametools.symbolic.steps.reading.lookalikes import has_plain_e
 from gametools.symbolic.steps.reading.macros import Macro, expand_all
-from gametools.symbolic.steps.reading.names import Lexicon, NameReader, is_letter, letter_of
-from gametools.symbolic.steps.reading.parser import parse
+from gametools.symbolic.steps.reading.names import Lexicon, NameReader, is_letter
 from gametools.symbolic.steps.reading.qualifiers import qualified, require_no_condition
+from gametools.symbolic.steps.reading.stated import Stated
 from gametools.symbolic.steps.reading.tokens import Token, Unreadable, outermost, spelling, split, tokenize
-from gametools.symbolic.steps.reading.tree import (
-    CALLS,
-    CLIENT_LETTERS,
-    INDEX_LETTERS,
-    MEANS,
-    RELATIONS,
-    SCALAR,
-    Given,
-    Node,
-    Symbol,
-    named,
-)
+from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS, RELATIONS, Given, Node, Symbol
 
 MAX_CHARACTERS = 2_000
-FUNCTION_KINDS = ("function", "convex", "smooth", "strongly convex", "Lipschitz", "minimizer")
 _FIRST_WORD = re.compile(r"\s(?:is|are|(?=minimi[sz]es|random|(?:mutually )?independent|convex|symmetric))\s*\b", re.I)
 _PROPERTIES = {
     "random": r"random(?: variables?| vectors?)?",
     "independent": r"(?:mutually )?independent(?: random (?:variables|vectors))?(?: of (.+))?",
-    "fixed": r"fixed|deterministic|constants?|not random",
+    "fixed": r"fixed|deterministic|not random",
     "positive": r"positive",
     "nonnegative": r"non-?negative",
     "symmetric": r"symmetric(?: matrix)?",
@@ -51,49 +36,12 @@ _REWORDINGS = [
     (r"^(\S+?) ?(?::|\\colon) ?(?:\\mathbb ?\{?R\}?|\\R)\S* ?\\to ?(?:\\mathbb ?\{?R\}?|\\R)(?= is )", r"\1"),
     (r"^\\nabla (.+?) (?:is|are) (.+?) ?-+ ?[lL]ipschitz(?: continuous)?", r"\1 is \2-smooth"),
     (r"(?::?=|\\in) ?\\arg ?\\?min(?: ([^\s(]+)|_\{?(\\?\w+)\}? (\S+)\(\2\))$", r" minimizes \1\3"),
-    (r"(\S+)_1, ?\\[lc]?dots ?, ?\1_[Nn]\b", r"\1_i"),
+    (r"^(\S+)_1, ?\\[lc]?dots ?, ?\1_([Nn]) (?!.*[_^]\{?\(?i)(.*)", r"\1_i \3 for all i \\in [\2]"),
 ]
 _SET = re.compile(r"\\mathbb \{?([RZN])\}?(?:\^\{?(\w+?)(?:\\times (\w+))?\}?|[_^]\{?(\+|\+\+|>0|\\ge 0)\}?)?")
 _LIKE_A_KNOWN_SET = re.compile(r"(\\math(bf|rm|sf) \{?)?[RZN]|\\Delta|\\mathbb|\\\{|\[")
 _WAYS = ("<", r"\le"), (">", r"\ge")
 _ZERO, _ONE = [Token("0", 0)], [Token("1", 0)]
-
-
-@dataclass(frozen=True)
-class Stated:
-    """A given whose formulas are still tokens: how they are cut up depends on the other givens."""
-
-    given: Given
-    formulas: tuple[tuple[Token, ...], ...] = ()
-    relation: str = ""
-    apart: tuple[tuple[str, ...], ...] = ()
-
-    def parsed(self, lexicon: Lexicon) -> Given:
-        try:
-            return self._parsed(lexicon)
-        except Unreadable:
-            if self.relation == "=" and len(self.formulas[0]) < 5:
-                with suppress(Unreadable):  # a function stands with no point only in the definition of one
-                    return as_combination(self._parsed(Lexicon()), lexicon.functions)
-            raise
-
-    def _parsed(self, lexicon: Lexicon) -> Given:
-        terms = tuple(parse(list(formula), lexicon) for formula in self.formulas)
-        if self.relation:
-            letters = {letter for term in terms for letter in term.free_letters()}
-            terms = (Node(self.relation, terms, tuple(pair for pair in self.apart if letters.intersection(pair))),)
-        given = replace(self.given, terms=self.given.terms + terms)
-        points = {node.args[0] for node in given.nodes() if node.op in CALLS}
-        for name in sorted(dict(given.quantified).keys() - {*INDEX_LETTERS}):
-            is_slot = any(name in symbol.letters for symbol in given.symbols())
-            if named(name) not in points or is_slot or any(node.op in MEANS for node in given.nodes()):
-                raise Unreadable(f"`for all {name}` is read only of a function's point, and with no expectation")
-        is_pairwise = given.kind == "independent" and len({subject.stem for subject in given.subjects}) == 1
-        for first, second in self.apart:
-            own = {first, second} & given.free_letters()
-            if own and given.kind not in ("shape", "relation") and not (len(own) == 2 and is_pairwise):
-                raise Unreadable(rf"{first} \ne {second} can only limit a relation")
-        return given
 
 
 def read_given(text: str, source: str, macros: dict[str, Macro]) -> list[Stated]:
@@ -229,25 +177,3 @@ def _membership(element: list[Token], collection: list[Token]) -> list[Stated]:
     elif not _LIKE_A_KNOWN_SET.match(text):
         return [Stated(Given("member", (*subjects, _names(collection)[0])), (tuple(element),))]
     raise Unreadable(rf"{text} is not an interval, \mathbb{{R}}^d, \mathbb{{R}}^{{d \times d}} or \mathbb{{Z}}")
-
-
-def lexicon_of(statements: Iterable[Stated], formulas: Iterable[Iterable[Token]]) -> Lexicon:
-    """The functions and vectors that ``statements`` declare. Whatever has a gradient in ``formulas`` is a function."""
-    givens = [each.given for each in statements]
-    functions = {subject.stem for given in givens if given.kind in FUNCTION_KINDS for subject in given.subjects}
-    written = list(map(list, formulas))
-    for tokens in written:
-        for position in (k for k, token in enumerate(tokens) if token.text == r"\nabla"):
-            try:
-                functions.add(NameReader(tokens, Lexicon()).read(position + 1)[0].stem)
-            except Unreadable:
-                continue  # the parser will say so
-    declared = [(subject.stem, given.shape) for given in givens if given.kind == "shape" for subject in given.subjects]
-    timed = (s for given in givens if given.kind in ("shape", "random") for s in given.subjects if "^{#" in s.stem)
-    return Lexicon(
-        frozenset(functions),
-        frozenset(subject.stem for given in givens if given.kind == "projection" for subject in given.subjects),
-        frozenset(letter_of(stem) for stem, shape in declared if shape != SCALAR and shape[1] == "1"),
-        frozenset(letter_of(subject.stem) for subject in timed if not {"i", "j"} & {*dict(subject.slots[-1])}),
-        has_plain_e(written) or any(Symbol("E") in given.subjects for given in givens),
-    )

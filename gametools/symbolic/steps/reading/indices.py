@@ -193,7 +193,7 @@ def _letters_outside_pairs(node: Node) -> set[str]:
     if node.op == "sum" and node.args[3:]:
         return set()
     if not node.args:
-        return node.free_letters()
+        return {*node.free_letters()}
     own = node.value.letters if isinstance(node.value, Symbol) else []
     inner = set().union(own, *map(_letters_outside_pairs, node.args))
     return inner - {node.value} if node.op == "sum" else inner

@@ -30,9 +30,12 @@ def interpret(step: Node, givens: list[Given], nearby: list[Node], conditions: C
             step_there, more = _under(step, [given for own in certain.values() for given in own])
             problems = _with_rivals(step_there, [*givens, *more], nearby, rest)
             # As a given, "if a_i > 0" would be said of every i at once, and "if X > 0" of every outcome.
-            own = [given for given in problems[0].of_kind("relation") if given.source == BESIDE]
-            families = (problems[0].ranges.keys() & symbol.letters for given in own for symbol in given.symbols())
-            if not any(families) and not any(problems[0].is_random(given.terms[0]) for given in own):
+            problem = problems[0]
+            own = [given for given in problem.givens if given.source == BESIDE and given.kind != "shape"]
+            members = (
+                {*problem.free_indices(given)} & {*symbol.letters} for given in own for symbol in given.symbols()
+            )
+            if not any(members) and not any(problem.is_random(term) for given in own for term in given.terms):
                 return problems
     return _with_rivals(step, givens, nearby, conditions)
 

@@ -1,10 +1,13 @@
-"""What stands under and over a summation sign."""
+"""What stands under and over a summation sign, and under an expectation."""
 
+import re
 from collections.abc import Callable
 
-from gametools.symbolic.steps.reading.names import is_letter
+from gametools.symbolic.steps.reading.names import Lexicon, NameReader, is_letter, read_slot
 from gametools.symbolic.steps.reading.tokens import Token, Unreadable, spelling, split
-from gametools.symbolic.steps.reading.tree import USUAL, Node, as_slot, named, number
+from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS, USUAL, Node, Symbol, as_slot, named, number
+
+_ROUNDS = ("t", "k", "r", "s", "n", "T", "K", r"\tau")
 
 
 def read_limits(
@@ -46,3 +49,19 @@ def read_limits(
     if any(limit != USUAL and as_slot(limit) is None for limit in (first, last, *skipped)):
         raise Unreadable("a sum's limits must be whole numbers and names, added or subtracted")
     return [(letter, (first, last, *(skipped if letter == letters[-1] else ()))) for letter in letters]
+
+
+def read_field(below: list[Token], lexicon: Lexicon) -> Node:
+    """A subscript on E is the round whose past is known, or a name that is averaged over, with its law."""
+    if below[0].text in ("i", "j"):
+        raise Unreadable("an expectation over an index is not read. Write it as a sum")
+    slot = read_slot(below)
+    if slot is not None and {*dict(slot)} <= {"", *_ROUNDS}:
+        return Node("field", value=Symbol(r"\mathcal{F}_{#}", (slot,)))
+    name, end = NameReader(below, lexicon, declaring=True).read(0)
+    law = below[end:]
+    if law and (law[0].text != r"\sim" or {token.text for token in law} & {*CLIENT_LETTERS} - {*name.letters}):
+        raise Unreadable(f"the subscript {spelling(below)} on an expectation is not read")
+    drawn = rf" \sim \mathrm{{{re.sub('[^a-zA-Z0-9]', '', spelling(law[1:]))}}}" if law else ""
+    symbol = Symbol(rf"\mathcal{{F}}_{{\setminus {name.stem}{drawn}}}", name.slots)
+    return Node("field", (Node("name", value=name),), symbol)

@@ -6,12 +6,12 @@ from typing import NoReturn
 
 from gametools.symbolic.steps.reading.cursor import Cursor
 from gametools.symbolic.steps.reading.layout import MAX_DEPTH, REMARK
-from gametools.symbolic.steps.reading.limits import read_limits
+from gametools.symbolic.steps.reading.limits import read_field, read_limits
 from gametools.symbolic.steps.reading.lookalikes import looks_like_function, require_no_unmarked_operator
-from gametools.symbolic.steps.reading.names import DECORATIONS, TRANSPOSES, Lexicon, NameReader, is_letter, read_slot
+from gametools.symbolic.steps.reading.names import DECORATIONS, TRANSPOSES, Lexicon, NameReader, is_letter
 from gametools.symbolic.steps.reading.printing import latex, symbol_text
 from gametools.symbolic.steps.reading.tokens import CLOSERS, Token, Unreadable, argument, spelling
-from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS, Node, Symbol, number
+from gametools.symbolic.steps.reading.tree import Node, number
 
 MAX_TOKENS = 3_000
 MAX_FACTORS = 30
@@ -31,7 +31,6 @@ _SAMPLED = (
     "a function of two arguments is not read. Name a stochastic gradient, "
     r"as in `g random; \mathbb{E}[g] = \nabla F(x)`"
 )
-_ROUNDS = ("t", "k", "r", "s", "n", "T", "K", r"\tau")
 
 
 def parse(tokens: list[Token], lexicon: Lexicon) -> Node:
@@ -251,7 +250,7 @@ class _Parser(Cursor):
         if scripts or (below and op not in ("expect", "variance", "log")):
             raise Unreadable(f"a script on {op} is not read")
         opener = self.peek_through_braces()
-        conditions = self.field(below) if below and op != "log" else ()
+        conditions: tuple[Node, ...] = (read_field(below, self.lexicon),) if below and op != "log" else ()
         if op in ("max", "min", "covariance"):
             if opener not in _BRACKETS:
                 raise Unreadable(f"{op} needs its arguments in brackets")
@@ -293,18 +292,3 @@ class _Parser(Cursor):
         start = self.position
         follows, self.position = self.operator() == op, start
         return follows
-
-    def field(self, below: list[Token]) -> tuple[Node, ...]:
-        """A subscript on E is the round whose past is known, or a name that is averaged over, with its law."""
-        if below[0].text in ("i", "j"):
-            raise Unreadable("an expectation over an index is not read. Write it as a sum")
-        slot = read_slot(below)
-        if slot is not None and {*dict(slot)} <= {"", *_ROUNDS}:
-            return (Node("field", value=Symbol(r"\mathcal{F}_{#}", (slot,))),)
-        name, end = NameReader(below, self.lexicon, declaring=True).read(0)
-        law = below[end:]
-        if law and (law[0].text != r"\sim" or {token.text for token in law} & {*CLIENT_LETTERS} - {*name.letters}):
-            raise Unreadable(f"the subscript {spelling(below)} on an expectation is not read")
-        drawn = rf" \sim \mathrm{{{re.sub('[^a-zA-Z0-9]', '', spelling(law[1:]))}}}" if law else ""
-        symbol = Symbol(rf"\mathcal{{F}}_{{\setminus {name.stem}{drawn}}}", name.slots)
-        return (Node("field", (Node("name", value=name),), symbol),)

@@ -1,5 +1,6 @@
 """A step with the givens that bear on it, typed and ready for the prover or the refuter."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -94,10 +95,7 @@ class Problem:
             indexed = [slot for slot in name.value.slots if self.ranges.keys() & dict(slot)]
             is_plain = all(len(slot) == 1 and slot[0][1] == 1 for slot in indexed) and len({*indexed}) == len(indexed)
             is_whole = name.value.stem in (*self.counts, *self.ranges) or name.value in integers
-            used = list(body.symbols())
-            for _ in chosen:
-                reached = [d for d in chosen if any(self.overlap(d.args[0].value, symbol) for symbol in used)]
-                used = list({*used, *(symbol for d in reached for symbol in d.args[1].symbols())})
+            used = self._with_parts(body.symbols(), chosen)
             others = (d.args[0].value for d in chosen if not self._are_complementary(d, equation))
             clashes = any(self.overlap(name.value, other) for other in (*used, *others))
             is_closed = self.varying_indices(equation) <= {*self.free_indices(name)}
@@ -105,6 +103,14 @@ class Problem:
             if is_plain and is_closed and not (is_whole or clashes):
                 chosen.append(equation)
         return chosen
+
+    def _with_parts(self, names: Iterable[Symbol], definitions: list[Node]) -> list[Symbol]:
+        """The ``names``, and those that the ``definitions`` make them of."""
+        found = list(dict.fromkeys(names))
+        for name in found:  # it grows
+            for definition in (each for each in definitions if self.overlap(each.args[0].value, name)):
+                found += [part for part in dict.fromkeys(definition.args[1].symbols()) if part not in found]
+        return found
 
     def _are_complementary(self, first: Node, second: Node) -> bool:
         """Whether one equation is for a_i, and the other for a_j with j ≠ i."""
@@ -126,12 +132,9 @@ class Problem:
     def random_names(self) -> list[Symbol]:
         """Those declared random, and those set equal to something random."""
         found = list(self.declared_random)
-        for _ in self.equations:
-            found += [
-                name.value
-                for name, body in (equation.args for equation in self.equations)
-                if name.value not in found and self._varies(body, found)
-            ]
+        pairs = [(equation.args[0].value, equation.args[1]) for equation in self.equations]
+        while more := [name for name, body in pairs if name not in found and self._varies(body, found)]:
+            found += more
         return found
 
     @cached_property
@@ -144,11 +147,8 @@ class Problem:
     @cached_property
     def kept_apart(self) -> list[Symbol]:
         """The names that are independent of others or conditioned on, with those that they are defined by."""
-        found = self.conditioned + [subject for given in self.of_kind("independent") for subject in given.subjects]
-        for _ in self.definitions:
-            reached = [d for d in self.definitions if any(self.overlap(d.args[0].value, name) for name in found)]
-            found = list({*found, *(symbol for definition in reached for symbol in definition.args[1].symbols())})
-        return found
+        listed = (subject for given in self.of_kind("independent") for subject in given.subjects)
+        return self._with_parts([*self.conditioned, *listed], self.definitions)
 
     def is_random(self, node: Node) -> bool:
         return self._varies(node, self.random_names)

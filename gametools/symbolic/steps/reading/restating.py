@@ -1,6 +1,6 @@
 """State a given again at the other indices and points that a step uses."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, product
@@ -17,6 +17,7 @@ from gametools.symbolic.steps.reading.tree import (
     Given,
     Node,
     Slot,
+    Symbol,
     named,
     node_at,
     slot_of,
@@ -38,29 +39,31 @@ class Restated(NamedTuple):
 
 def restated(step: Node, givens: list[Given], indices: Indices) -> Iterator[Restated]:
     """The ``givens`` at each index and point of ``step`` that they do not reach as they stand."""
+    relations = [given for given in givens if given.kind == "relation"]
+    mentioned = {symbol for given in relations for symbol in given.symbols()}
+    unmentioned = [symbol for symbol in dict.fromkeys(step.symbols()) if symbol not in mentioned]
+    bounded = {side for given in relations if not given.defines for side in given.terms[0].args}
+    in_use = dict.fromkeys([*step.walk(), *(node for given in relations if given.defines for node in given.nodes())])
     for given in (given for given in givens if given.kind not in ("shape", "function", "fixed")):
-        if given.kind == "relation":
-            yield from islice(_at_points(given, step, givens), _MAX_COPIES)
-        if given.kind != "relation" or not given.terms[0].value:
-            for letter in sorted(given.free_letters() & {*INDEX_LETTERS}):
-                yield from islice(_at_indices(given, letter, step, givens, indices), _MAX_COPIES)
+        is_relation, quantified = given.kind == "relation", dict(given.quantified)
+        if is_relation:
+            yield from islice(_at_points(given, in_use), _MAX_COPIES)
+        for letter in () if is_relation and given.terms[0].value else sorted(given.free_letters() & {*INDEX_LETTERS}):
+            for other in _other_letters(given, letter, step, givens, indices):
+                renamed = tuple((other if each == letter else each, last) for each, last in given.quantified)
+                copy = replace(_at(given, letter, ((other, 1),)), quantified=renamed)
+                yield Restated(given, letter, copy, letter in quantified)
+            if is_relation and letter not in indices.ranges:
+                is_said = quantified.get(letter) == "" and letter in ("k", "t") and named(letter) not in bounded
+                for slot in _rounds(given, letter, unmentioned, indices)[:_MAX_COPIES]:
+                    yield Restated(given, letter, _at(given, letter, slot), is_said)
 
 
-def _at_indices(given: Given, letter: str, step: Node, givens: list[Given], indices: Indices) -> Iterator[Restated]:
-    taken, quantified = given.free_letters() | _bound(given), dict(given.quantified)
+def _other_letters(given: Given, letter: str, step: Node, givens: list[Given], indices: Indices) -> list[str]:
+    taken = given.free_letters() | _bound(given)
     if letter == indices.singled_out and given.terms:
-        others = [] if _is_own(given, letter, givens) else sorted({*CLIENT_LETTERS} - taken)[:1]
-    else:
-        others = sorted(_summed_by(given, letter, step, indices) - taken)
-    for other in others:
-        renamed = tuple((other if each == letter else each, last) for each, last in given.quantified)
-        copy = replace(_at(given, letter, ((other, 1),)), quantified=renamed)
-        yield Restated(given, letter, copy, letter in quantified)
-    if letter not in indices.ranges and given.kind == "relation":
-        bounds = (each for each in givens for term in each.terms if term.op != "=" and named(letter) in term.args)
-        is_said = quantified.get(letter) == "" and letter in ("k", "t") and not any(bounds)
-        for slot in _rounds(given, letter, step, givens, indices):
-            yield Restated(given, letter, _at(given, letter, slot), is_said)
+        return [] if _is_own(given, letter, givens) else sorted({*CLIENT_LETTERS} - taken)[:1]
+    return sorted(_summed_by(given, letter, step, indices) - taken)
 
 
 def _bound(given: Given) -> set[str]:
@@ -93,11 +96,10 @@ def _summed_by(given: Given, letter: str, step: Node, indices: Indices) -> set[s
     }
 
 
-def _rounds(given: Given, letter: str, step: Node, givens: list[Given], indices: Indices) -> list[Slot]:
-    """The other values of ``letter`` at which ``given`` speaks of a name of ``step`` that no relation mentions."""
-    mentioned = {symbol for each in givens if each.kind == "relation" for symbol in each.symbols()}
+def _rounds(given: Given, letter: str, names: list[Symbol], indices: Indices) -> list[Slot]:
+    """The other values of ``letter`` at which ``given`` speaks of one of the ``names``."""
     found = []
-    for wanted, own in product([symbol for symbol in step.symbols() if symbol not in mentioned], given.symbols()):
+    for wanted, own in product(names, given.symbols()):
         for target, slot in zip(wanted.slots, own.slots, strict=True) if wanted.stem == own.stem else ():
             if dict(slot).get(letter) == 1 and not indices.ranges.keys() & dict(target):
                 value, offset = dict(target), dict(slot) | {letter: 0}
@@ -105,15 +107,14 @@ def _rounds(given: Given, letter: str, step: Node, givens: list[Given], indices:
     return [slot for slot in dict.fromkeys(found) if slot != ((letter, 1),)]
 
 
-def _at_points(given: Given, step: Node, givens: list[Given]) -> Iterator[Restated]:
-    """A relation in F(x), with each point of F that the step or a definition has in place of x."""
+def _at_points(given: Given, in_use: Collection[Node]) -> Iterator[Restated]:
+    """A relation in F(x), with each point of F among the nodes ``in_use`` in place of x."""
     calls = [node for node in given.nodes() if node.op in CALLS]
     own = [point for point in dict.fromkeys(call.args[0] for call in calls) if point.op == "name"]
     if not own or any(node.op in MEANS for node in given.nodes()):
         return
-    elsewhere = [*step.walk(), *(node for each in givens if each.defines for node in each.nodes())]
     said = [point for point in own if point.value.stem in dict(given.quantified)]
-    variables = said or [point for point in own if not {"_", "^"} & {*point.value.stem} and point not in elsewhere]
+    variables = said or [point for point in own if not {"_", "^"} & {*point.value.stem} and point not in in_use]
     if not variables:
         return
     name, functions = variables[0].value.stem, frozenset(call.value.stem for call in calls)
@@ -123,7 +124,7 @@ def _at_points(given: Given, step: Node, givens: list[Given]) -> Iterator[Restat
             if variables[0] not in bare.walk():
                 yield Restated(given, name, as_combination(replace(given, terms=(bare,)), functions), bool(said))
                 return
-    points = dict.fromkeys(node.args[0] for node in elsewhere if node.op in CALLS and node.value.stem in functions)
+    points = dict.fromkeys(node.args[0] for node in in_use if node.op in CALLS and node.value.stem in functions)
     usable = [point for point in points if not point.free_letters() & _bound(given) and _is_always_defined(point)]
     indexed = tuple(each for each in given.quantified if each[0] in INDEX_LETTERS)
     for choice in product(usable, repeat=len(variables)):

@@ -1,8 +1,9 @@
 """Formulas and givens as trees."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, NamedTuple
 
 Slot = tuple[tuple[str, int], ...]
@@ -66,16 +67,20 @@ class Node:
     def symbols(self) -> Iterator[Symbol]:
         return (node.value for node in self.walk() if isinstance(node.value, Symbol))
 
-    def free_letters(self) -> set[str]:
+    def free_letters(self) -> frozenset[str]:
         """The letters, in slots or as numbers, that no sum inside binds."""
-        inner = [child.free_letters() for child in self.args]
+        return self._free_letters
+
+    @cached_property
+    def _free_letters(self) -> frozenset[str]:
+        inner: list[Iterable[str]] = [child.free_letters() for child in self.args]
         if self.op == "sum":
-            inner[0].discard(self.value)
+            inner[0] = self.args[0].free_letters() - {self.value}
         if isinstance(self.value, Symbol):
             inner.append({*self.value.letters, *([self.value.stem] if self.op == "name" else [])})
         if self.op in RELATIONS:
-            inner += map(set, self.value)
-        return set().union(*inner)
+            inner += self.value
+        return frozenset().union(*inner)
 
     def over(self, *args: "Node") -> "Node":
         return replace(self, args=args)

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from gametools.symbolic.steps.exact import Exact, Rejected
 from gametools.symbolic.steps.reading.indices import Range, range_of
 from gametools.symbolic.steps.reading.problem import Problem
 from gametools.symbolic.steps.reading.tree import RELATIONS, SCALAR, Given, Node, Shape, Symbol, as_slot, slot_of
-from gametools.symbolic.steps.refuting.exact import Exact, Rejected
 from gametools.symbolic.steps.refuting.instance import COINS, Array, Instance, coins_of, each, scalar
 
 Indices = dict[str, int]
@@ -27,10 +27,13 @@ class Evaluator:
     def __init__(self, problem: Problem, instance: Instance, arithmetic: Exact) -> None:
         self.problem, self.instance, self.arithmetic = problem, instance, arithmetic
         self.work = 0
+        self._members: dict[int, dict[Symbol, Indices]] = {}  # of each equation of the problem
         self._wanted = "c", SCALAR  # the part that is being summed in a function's definition
 
     def concrete(self, symbol: Symbol, at: Indices) -> Symbol:
         """``symbol`` with numbers for its indices and counts."""
+        if not symbol.slots:
+            return symbol
         known = {**self.instance.plan.sizes, **at, "": 1}
         slots = (
             slot_of({**{n: c for n, c in slot if n not in known}, "": sum(known.get(n, 0) * c for n, c in slot)})
@@ -70,11 +73,15 @@ class Evaluator:
         for value in values[:1] if letter == self.problem.singled_out and isinstance(relation, Node) else values:
             yield from self.assignments(part, {**at, letter: value})
 
-    def matching(self, pattern: Node | Given, stated: Symbol, symbol: Symbol) -> Indices | None:
-        """The indices of ``pattern`` at which its name ``stated`` is the concrete ``symbol``."""
+    def matching(self, equation: Node, symbol: Symbol) -> Indices | None:
+        """The indices at which the name on the left of ``equation`` is the concrete ``symbol``."""
+        stated = equation.args[0].value
         if stated.stem != symbol.stem:
             return None
-        return next((at for at in self.assignments(pattern) if self.concrete(stated, at) == symbol), None)
+        if id(equation) not in self._members:
+            places = list(self.assignments(equation))
+            self._members[id(equation)] = {self.concrete(stated, at): at for at in reversed(places)}
+        return self._members[id(equation)].get(symbol)
 
     def truth(self, relation: Node, at: Indices) -> Any:
         """Whether ``relation`` holds at every outcome."""
@@ -168,11 +175,11 @@ class Evaluator:
         if (symbol, "") in self.instance.values:
             return self.instance.values[symbol, ""]
         for definition in self.problem.definitions:
-            if (own := self.matching(definition, definition.args[0].value, symbol)) is not None:
+            if (own := self.matching(definition, symbol)) is not None:
                 return self.value(definition.args[1], own)
         random = any(self._covers(name, symbol) for name in self.problem.declared_random)
         random = random or any(
-            self.problem.is_random(each.args[1]) and self.matching(each, each.args[0].value, symbol) is not None
+            self.problem.is_random(each.args[1]) and self.matching(each, symbol) is not None
             for each in self.problem.equations
         )
         random &= all(self.concrete(name, {}) != symbol for name in self.problem.declared_fixed)
@@ -191,7 +198,8 @@ class Evaluator:
         base, exponent = node.args
         if base.op == "norm" and exponent.op == "number" and exponent.value % 2 == 0:
             vector = self.value(base.args[0], at)
-            return each(self.arithmetic.power, dot(vector, vector), scalar(exponent.value / 2))
+            square = dot(vector, vector)
+            return square if exponent.value == 2 else each(self.arithmetic.power, square, scalar(exponent.value / 2))
         return each(self.arithmetic.power, self.value(base, at), self.value(exponent, at))
 
     def _sum(self, node: Node, at: Indices) -> Array:

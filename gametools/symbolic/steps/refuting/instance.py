@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from gametools.symbolic.steps.exact import Rejected
 from gametools.symbolic.steps.reading.tree import SCALAR, Shape, Symbol
-from gametools.symbolic.steps.refuting.exact import Rejected
 
 COINS = 8
 FAIR = (Fraction(1, 2), Fraction(1, 2))

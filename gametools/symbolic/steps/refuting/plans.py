@@ -4,10 +4,10 @@ from contextlib import suppress
 from fractions import Fraction
 from itertools import islice, product
 
+from gametools.symbolic.steps.exact import Exact, Rejected
 from gametools.symbolic.steps.reading.problem import Problem
 from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS
 from gametools.symbolic.steps.refuting.evaluation import Evaluator
-from gametools.symbolic.steps.refuting.exact import Exact, Rejected
 from gametools.symbolic.steps.refuting.instance import FAIR, Instance, Plan
 
 _SKEWED, _THREE_SIDED = (Fraction(1, 5), Fraction(4, 5)), (Fraction(1, 3),) * 3

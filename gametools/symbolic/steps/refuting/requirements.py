@@ -3,9 +3,9 @@
 from fractions import Fraction
 from itertools import combinations
 
+from gametools.symbolic.steps.exact import Rejected
 from gametools.symbolic.steps.reading.tree import SCALAR, Given, Node, Slot, Symbol
 from gametools.symbolic.steps.refuting.evaluation import Evaluator, Indices, dot
-from gametools.symbolic.steps.refuting.exact import Rejected
 from gametools.symbolic.steps.refuting.instance import Array, Key, coins_of, each, scalar
 
 
@@ -38,7 +38,7 @@ def enforce(given: Given, at: Indices, world: Evaluator) -> None:
 def _is_only_definition(definition: Node, at: Indices, world: Evaluator) -> bool:
     """Two definitions can meet at one name, as those of x_1 and x_T do at T = 1."""
     symbol = world.concrete(definition.args[0].value, at)
-    rivals = (world.matching(other, other.args[0].value, symbol) for other in world.problem.definitions)
+    rivals = (world.matching(other, symbol) for other in world.problem.definitions)
     return sum(rival is not None for rival in rivals) == 1 and (symbol, "") not in world.instance.values
 
 

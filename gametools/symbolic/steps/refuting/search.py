@@ -6,10 +6,10 @@ from fractions import Fraction
 from random import Random
 from typing import Any
 
+from gametools.symbolic.steps.exact import Exact, Rejected
 from gametools.symbolic.steps.reading.problem import Problem
-from gametools.symbolic.steps.reading.tree import Given, Node
+from gametools.symbolic.steps.reading.tree import Given
 from gametools.symbolic.steps.refuting.evaluation import Evaluator, Indices
-from gametools.symbolic.steps.refuting.exact import Exact, Rejected
 from gametools.symbolic.steps.refuting.instance import Instance, Key, Plan, coins_of, each
 from gametools.symbolic.steps.refuting.plans import plans
 from gametools.symbolic.steps.refuting.requirements import enforce, enforce_independence, require_one_meaning
@@ -27,7 +27,7 @@ class Refuter:
         self.problem, self.random = problem, Random(0)
         self.example: Instance | None = None
         self.has_irrational_example = False
-        self.givens = sorted(problem.givens, key=lambda given: sum(1 for term in given.terms for _ in term.walk()))
+        self.givens = sorted(problem.givens, key=lambda given: len(given.nodes()))
         self.integers = {name.stem for given in problem.of_kind("integer") for name in given.subjects}
         self.may_refute = problem.step is not None and not has_open_field(problem)
 
@@ -164,18 +164,13 @@ def _make_tight(given: Given, at: Indices, world: Evaluator, earlier: int) -> No
     """If one side of a relation is a new name, or its mean, move that name so that the sides are equal."""
     if given.kind != "relation" or given.terms[0] in world.problem.definitions:
         return
-    sides: tuple[Node, ...] = given.terms[0].args
-    for side, other in (sides, sides[::-1]):
+    left, right = given.terms[0].args
+    gap = world.value(right, at) - world.value(left, at)
+    values = world.instance.values
+    for side, sign in (left, 1), (right, -1):
         name = side.args[0] if side.op == "expect" else side
-        gap = world.value(other, at) - world.value(side, at)
-        new = list(world.instance.values)[earlier:]
-        key = (
-            (world.concrete(name.value, at), "b" if name.op == "gradient" else "")
-            if name.op in ("name", "gradient")
-            else None
-        )
-        if key in new and key is not None and all(isinstance(x, Fraction) for x in gap.flat):
-            old = world.instance.values[key]
-            if coins_of(old) or not coins_of(gap):  # a fixed value must stay fixed
-                world.instance.values[key] = old + gap
+        if name.op in ("name", "gradient") and all(isinstance(x, Fraction) for x in gap.flat):
+            key = world.concrete(name.value, at), "b" if name.op == "gradient" else ""
+            if key in list(values)[earlier:] and (coins_of(values[key]) or not coins_of(gap)):  # what is fixed stays so
+                values[key] = values[key] + gap * sign
                 return

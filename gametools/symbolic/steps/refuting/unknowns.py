@@ -4,7 +4,7 @@ from fractions import Fraction
 from typing import Any
 
 from gametools.symbolic.steps import smt
-from gametools.symbolic.steps.refuting.exact import Exact, Interval, Rejected
+from gametools.symbolic.steps.exact import Exact, Interval, Rejected
 
 _MAX_TERMS = 5_000
 

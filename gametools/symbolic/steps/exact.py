@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import reduce
 from math import isqrt
+from operator import mul
 from typing import Any
 
 _BITS = 100
@@ -42,7 +44,13 @@ class Interval:
 
 
 def ends(value: Any) -> tuple[Fraction, Fraction]:
-    return (value.low, value.high) if isinstance(value, Interval) else (Fraction(value), Fraction(value))
+    return (
+        (value.low, value.high)
+        if isinstance(value, Interval)
+        else (value, value)
+        if isinstance(value, Fraction)
+        else (Fraction(value),) * 2
+    )
 
 
 def _between(low: Fraction, high: Fraction) -> Any:
@@ -121,10 +129,8 @@ class Exact:
             ):
                 raise Rejected
             factor = self.root(base) if exponent.denominator == 2 else base
-            factor, result = self.reciprocal(factor) if exponent < 0 else factor, Fraction(1)
-            for _ in range(abs(exponent.numerator)):
-                result = result * factor
-            return result
+            factor = self.reciprocal(factor) if exponent < 0 else factor
+            return reduce(mul, [factor] * abs(exponent.numerator)) if exponent else Fraction(1)
         if isinstance(base, Fraction | int) and base == 0:
             self.require(self.compare(exponent, ">"))
             return Fraction(0)
