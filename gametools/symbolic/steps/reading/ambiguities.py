@@ -10,6 +10,7 @@ from gametools.symbolic.steps.reading.problem import Problem
 from gametools.symbolic.steps.reading.tokens import Unreadable
 from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS, INDEX_LETTERS, MEANS, SCALAR, Node, named
 
+_OPERATOR = re.compile(r"\\Delta$|\\mathrm\{[a-zA-Z]{2}|\\math(cal|scr)")
 _USUAL_FUNCTION = re.compile(r"([fFgh]|\\(ell|phi|varphi|psi))(?![a-z])|\\math(cal|scr)")
 
 
@@ -54,18 +55,18 @@ def _calls(problem: Problem) -> Iterator[str]:
     products: dict[str, list[Node]] = {}
     for node in (node for node in problem.nodes if node.op == "multiply"):
         name = _last_factor(node.args[0])
-        if name.op == "name" and (node.value == "(" or (not node.value and name == named(r"\Delta"))):
+        if name.op == "name" and (node.value == "(" or (not node.value and _OPERATOR.match(name.value.stem))):
             products.setdefault(name.value.stem, []).append(node)
     for stem, own in products.items():
-        name, operands = _last_factor(own[0].args[0]), [node.args[1] for node in own]
+        name = _last_factor(own[0].args[0])
+        text = latex(name)
         is_never_alone = len(own) >= uses[stem] and stem not in problem.counts
         if is_never_alone and own[0].value != "(":
-            yield rf"\Delta {latex(operands[0])} may be one name or a product. Rename it, or write \cdot after \Delta"
+            yield rf"{text} may be an operator or a factor. Name what it gives, or write \cdot after it"
         # A product would need no brackets around x, nor around 2x.
         points = [_last_factor(node.args[1]) if is_never_alone else node.args[1] for node in own if node.value]
         is_call = any(point.op in ("name", "number") for point in points) and name.shape == SCALAR
         if is_call or (is_never_alone and _USUAL_FUNCTION.match(stem)):
-            text = latex(name)
             yield rf"{text} is not a declared function. Say `{text} is a function`, or write \cdot after it"
 
 

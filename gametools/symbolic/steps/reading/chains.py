@@ -61,9 +61,9 @@ def written_steps(display: Display) -> list[Written]:
     for chain in chains:
         places = outermost(chain.tokens, SIGNS)
         if not places and (hidden := [token for token in chain.tokens if token.text in SIGNS]):
-            steps.append(
-                Written([], hidden[0], [], "its relation stands inside brackets or cases, or its brackets do not match")
-            )
+            steps.append(Written([], hidden[0], [], "its relation is inside brackets or cases, or a bracket is open"))
+        elif not places and chain.tokens[0].text in BINARY:
+            steps.append(Written([], chain.tokens[0], [], "it may be the rest of the step before it. Join the two"))
         sides = split(chain.tokens, SIGNS)
         for number, place in enumerate(places):
             relation, obstacle = chain.tokens[place], chain.obstacle

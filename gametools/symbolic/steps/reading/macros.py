@@ -92,9 +92,10 @@ class Stream:
         macro = self.macros[use.text]
         if len(self.pending) < self._unexpanded:
             self._produced = 0
+        kind: list[Token] = []  # the p of \norm[p]{x}
         if macro.sized:
             self.skip("*")
-            self.optional()
+            kind = [token for token in self.optional() or () if not token.text.lower().startswith(r"\big")]
         arguments = []
         if macro.default is not None:
             given = self.optional()
@@ -111,6 +112,7 @@ class Stream:
             )
         self._unexpanded = min(self._unexpanded, len(self.pending))
         body = [token for text in macro.body for token in values.get(text, [Token(text, use.line)]) if token.text]
+        body += [*tokenize("_{", use.line), *kind, Token("}", use.line)] if kind else []
         self.pending += reversed(body)
 
     def define(self, definer: str) -> None:

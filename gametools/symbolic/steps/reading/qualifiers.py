@@ -21,7 +21,7 @@ _APART = r"\s*([ijk])\s*(?:\\neq?|≠|\\not\s*=)\s*([ijk])\s*"
 _ALWAYS = re.compile(r"[ ,]+(?:almost surely|a\.s\.?|always)(?=$|[ ,])")
 _WORDS = (
     "or if iff when whenever where unless then else otherwise except with without not implies some given provided "
-    "only on in over such that holds let set all any [a-z]{4,}"
+    "only on in over such that holds let set all any at as by [a-z]{4,}"
 )
 _CONDITION = re.compile(rf"(?<![^\s,(])({_WORDS.replace(' ', '|')})(?![^\s,])", re.IGNORECASE)
 

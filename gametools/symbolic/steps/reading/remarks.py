@@ -38,7 +38,7 @@ def without_remarks(row: list[Token]) -> tuple[list[Token], str, str]:
             after = next((token.text for token in row[end : end + 9] if token.text not in SPACE), "")
             is_aside = _prose(words)[:1] in ("(", "[", "")
             is_joined = after in SIGNS | BINARY | {"_", "^"} or (bool(last) and not is_whole)
-            is_term = bool(words) and not is_whole and after in BINARY  # as (I) is in a = (I) + b
+            is_term = not is_whole and after in BINARY  # as (I) is in a = (I) + b
             is_term |= is_whole and before not in (*SPACE, *PUNCTUATION) and spelling(words).isalpha()  # 2\text{OPT}
             if _prose(words) == "and" and outermost(row[end:], SIGNS):
                 formula.append(Token(",", row[position].line))
