@@ -161,6 +161,7 @@ def test_it_is_refused(step, given, cause):
         (r"\sum_i a_{ikt} = N a_{ikt}", "", "refuted"),
         (r"\sum_{i \ne j} a_i a_j \le \sum_{i \ne j} 1", r"a_i a_j \le 1", "proved"),
         (r"\sum_i a_i - b \ge 0", r"a_i \ge 0", "refuted"),
+        ("(a) (b) = b a", "", "proved"),
         (r"c (1 - a^2) = c (1 - a) (1 + a)", "", "proved"),
         (r"G(a) \le G(b)", "a minimizes F, G", "proved"),
         (r"|\nabla F(a) - \nabla F(b)| \le L |a - b|", r"\nabla F is L-Lipschitz", "proved"),

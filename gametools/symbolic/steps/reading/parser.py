@@ -100,7 +100,8 @@ class _Parser(Cursor):
             if self.factor_follows():
                 if self.peek().isdigit() and self.tokens[self.position - 1].text.isdigit():
                     raise Unreadable(f"a digit follows {latex(node)}. Put braces around a script of several digits")
-                mark = "(" if self.peek() in _BRACKETS else None
+                is_enclosed = self.tokens[self.position - 1].text in _BRACKETS.values()  # (a)(b) is no call
+                mark = "(" if self.peek() in _BRACKETS and not is_enclosed else None
                 node = Node("multiply", (node, self.factor()), mark)
             elif self.peek() in (*_TIMES, "/"):
                 sign = self.take()
