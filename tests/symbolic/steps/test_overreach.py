@@ -119,6 +119,10 @@ KNOWN = r"\mathcal{F}_t-measurable"
         (r"a \le 1", r"a \le 1 everywhere", '"everywhere" is not read'),
         (r"F(a) \le F(b)", "F is non-smooth", "is not one of"),
         (r"n^2 \ge n", r"n \in Z", "is not an interval"),
+        (r"\mathbb{E}[g \mid \theta] = \mathbb{E}[g]", "g random", "may be meant as random"),
+        (r"\mathbb{E}[\bar X Y] = \bar X \mathbb{E}[Y]", "X_i, Y random", "may be meant as random"),
+        (r"\mathbb{E}[X' Y] = X' \mathbb{E}[Y]", "X, Y random", "may be meant as random"),
+        (r"\mathbb{E}[X_t^i Y] = X_t^i \mathbb{E}[Y]", "X_t, Y random", "may be meant as random"),
     ],
 )
 def test_it_is_refused(step, given, cause):
@@ -185,6 +189,10 @@ def test_it_is_refused(step, given, cause):
         (r"\mathbb{E}_t[\sum_j a_j Y] = \sum_j a_j \mathbb{E}_t[Y]", "Y random; a_i is " + KNOWN, "proved"),
         (r"\mathbb{E}_t[\sum_j a_j Y] = \sum_j \mathbb{E}_t[a_j] Y", "Y random; a_i is " + KNOWN, "refuted"),
         (r"\mathbb{E}_t[Y] = \mathbb{E}[Y]", r"Y is independent of \mathcal{F}_t; a is " + KNOWN, "proved"),
+        (r"\mathbb{E}[(g - \bar g)^2] = \mathrm{Var}(g)", r"g random; \mathbb{E}[g] = \bar g", "proved"),
+        (r"\mathbb{E}[\bar X Y] = \bar X \mathbb{E}[Y]", r"X_i, Y random; \bar X is fixed", "proved"),
+        (r"\mathbb{E}[(x - x^*)^2] \ge \mathrm{Var}(x)", "x random", "proved"),
+        (r"\sum_i a_i - b = \sum_i (a_i - b)", "b > 0", "refuted"),
     ],
 )
 def test_it_is_read_as_meant(step, given, verdict):
@@ -209,11 +217,10 @@ def test_no_counterexample_takes_a_family_for_unrelated_names(step, given):
     ("step", "given", "note"),
     [
         (r"\sum_{i=2}^N 1 > 0", "a > 0", r"N \ge 2 is taken for granted"),
-        (r"\mathbb{E}[g \mid \theta] = \mathbb{E}[g]", "g random", "conditioning on it changes nothing"),
         (r"\mathbb{E}[X Y] = \mathbb{E}[X] \mathbb{E}[Y]", "X random", "nothing random"),
         (r"x^2 \ge x \quad \text{if } x \ge 1", "", "is assumed, as the display says"),
         (r"x^2 \ge 0 \quad \text{and so } x = 1", "", "neither checked nor assumed"),
-        (r"\mathbb{E}[\bar X Y] = \bar X \mathbb{E}[Y]", "X_i, Y random", "a name like it is random"),
+        (r"\mathbb{E}[X_0 Y] = X_0 \mathbb{E}[Y]", "X, Y random", "a name like it is random"),
         (r"t a_t \ge 0", r"a_t \ge 0 for t \ge 1", r"checked for t \ge 1"),
         (r"\mathbb{E}[X x_\tau] = x_\tau \mathbb{E}[X]", r"X, \tau random", "not a random index"),
     ],

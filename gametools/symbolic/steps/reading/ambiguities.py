@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from gametools.symbolic.steps.reading.names import letter_of
 from gametools.symbolic.steps.reading.parser import UNBRACKETED, refuse_both
 from gametools.symbolic.steps.reading.printing import latex, symbol_text
 from gametools.symbolic.steps.reading.problem import Problem
 from gametools.symbolic.steps.reading.tokens import Unreadable
-from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS, INDEX_LETTERS, MEANS, SCALAR, Node, named
+from gametools.symbolic.steps.reading.tree import CLIENT_LETTERS, INDEX_LETTERS, MEANS, SCALAR, Node, Symbol, named
 
 _OPERATOR = re.compile(r"\\Delta$|\\mathrm\{[a-zA-Z]{2}|\\math(cal|scr)")
+_MARKED = re.compile(r"'|\\(bar|hat|tilde)(?![a-z])")
 _USUAL_FUNCTION = re.compile(r"([fFgh]|\\(ell|phi|varphi|psi))(?![a-z])|\\math(cal|scr)")
 
 
@@ -22,6 +24,25 @@ def require_one_reading(problem: Problem) -> None:
     for causes in (_calls, _constants, _fields, _functions, _indices):
         for cause in causes(problem):
             raise Unreadable(cause)
+
+
+def require_fixed_on_purpose(problem: Problem, random: list[Symbol]) -> None:
+    """The x̄ or x′ of a ``random`` x, and what is conditioned on, are seldom meant to be fixed. The μ of μ̂ is."""
+    stated = {symbol for given in problem.of_kind("relation", "minimizer") for symbol in given.symbols()}
+    plain = [name for name in random if not _MARKED.search(name.stem)]
+
+    def is_derived(name: Symbol) -> bool:
+        kin = (other for other in plain if letter_of(other.stem) == letter_of(name.stem))
+        is_marked = any(_MARKED.search(name.stem) or len(name.letters) > len(other.letters) for other in kin)
+        return is_marked and name not in stated and "*" not in name.stem
+
+    for mean in (node for node in problem.nodes if node.op in MEANS):
+        count = 1 + (mean.op == "covariance")
+        derived = (name for operand in mean.args[:count] for name in _names(operand) if is_derived(name.value))
+        for name in (*derived, *(condition for condition in mean.args[count:] if condition.op == "name")):
+            if not problem.is_random(name) and name.value not in problem.declared_fixed:
+                text = latex(name)
+                raise Unreadable(f"{text} may be meant as random in {latex(mean)}. Say `{text} random` or `… is fixed`")
 
 
 def _last_factor(node: Node) -> Node:

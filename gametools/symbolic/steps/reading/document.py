@@ -71,9 +71,6 @@ class Unposed:
                 yield f"{latex(node)} is fixed, though a name like it is random. If it is random too, say so"
         for node in (node for node in names if random.intersection(node.value.letters)):
             yield f"{symbol_text(node.value)} is one name: its script is a label, and not a random index"
-        conditions = (each for node in problem.nodes if node.op in ("expect", "variance") for each in node.args[1:])
-        for node in dict.fromkeys(each for each in conditions if not problem.is_random(each)):
-            yield f"{latex(node)} is fixed, so conditioning on it changes nothing. If it is random, say so"
         if any(given.source == BESIDE for given in problem.givens):
             assumed = ", ".join(each.text for each in self.written.conditions if each.is_certain)
             yield f"`{assumed}` is assumed, as the display says"

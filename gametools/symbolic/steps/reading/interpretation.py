@@ -98,5 +98,6 @@ def _with_rivals(step: Node, givens: list[Given], nearby: list[Node], conditions
         with suppress(Unreadable):  # then it is no reading
             rival = posed(wider, more)
             assert rival.step
-            rivals.append(Rival(f"a sum may take in more, as in {latex(rival.step)}. Put brackets in it", rival))
+            if latex(rival.step.args[0]) != latex(rival.step.args[1]):  # no one writes A = A
+                rivals.append(Rival(f"a sum may take in more, as in {latex(rival.step)}. Put brackets in it", rival))
     return [replace(problem, rivals=tuple(rivals)), *others]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gametools.symbolic.steps.reading.ambiguities import require_one_reading
+from gametools.symbolic.steps.reading.ambiguities import require_fixed_on_purpose, require_one_reading
 from gametools.symbolic.steps.reading.indices import Indices, differing
 from gametools.symbolic.steps.reading.printing import symbol_text
 from gametools.symbolic.steps.reading.problem import Problem
@@ -53,10 +53,12 @@ def pose(step: Node, givens: list[Given], indices: Indices) -> list[Problem]:
             raise Unreadable(f"in {given.source}, {error}") from None
         typed.append(replace(given, terms=terms))
     problems = [_problem(own, group, indices) for own, group in _groups(step, typed, indices)]
-    require_fixed_indices(problems[0].nodes, _problem(step, typed, indices).random_names)
+    random = _problem(step, typed, indices).random_names
+    require_fixed_indices(problems[0].nodes, random)
     for given in problems[0].givens:
         require_whole_ranges(given, problems[0].ranges)
     require_one_reading(problems[0])
+    require_fixed_on_purpose(problems[0], random)
     return problems
 
 
