@@ -17,6 +17,7 @@ import z3
 from gametools.symbolic import exponentials, syntax
 from gametools.symbolic.encoding import Encoding, is_high_power
 from gametools.symbolic.intervals import Undecided
+from gametools.symbolic.nlsat import nlsat
 from gametools.symbolic.points import Point, TermPoint, is_true, point_of, solve_equations
 from gametools.symbolic.syntax import Number, Power, Statement
 
@@ -172,7 +173,7 @@ def _check(encoding: Encoding, formulas: list[Any], attempt: int) -> tuple[Any, 
     if attempt % 3 == 1:
         solver = z3.SolverFor("QF_NRA", encoding.context)
     else:
-        solver = z3.With(z3.Tactic("qfnra-nlsat", encoding.context), shuffle_vars=attempt > 0, seed=attempt).solver()
+        solver = z3.With(nlsat(encoding.context), shuffle_vars=attempt > 0, seed=attempt).solver()
     solver.set(timeout=_FIRST_ATTEMPT_MILLISECONDS * 2 ** min(attempt // 3, 20))
     solver.add(*formulas, *encoding.definitions)
     outcome = solver.check()

@@ -7,6 +7,8 @@ from typing import Literal
 
 import z3
 
+from gametools.symbolic.nlsat import nlsat
+
 Answer = tuple[Literal["sat", "unsat", "unknown"], dict[str, Fraction]]
 WORK = 60_000
 """Z3's resource units for one unit of effort: unlike seconds, they give the same answer on every machine."""
@@ -15,12 +17,7 @@ _MILLISECONDS = 400  # for one unit of effort; Z3 does not count its work on alg
 
 @cache
 def _method() -> z3.Tactic:
-    """Z3's qfnra-nlsat without its factoring pass, which corrupts the heap if the work runs out inside it."""
-    context = z3.Context()
-    tidy = z3.With(z3.Tactic("simplify", context), elim_and=True, blast_distinct=True)
-    undivided = z3.With(z3.Tactic("purify-arith", context), complete=False)  # solving an equation may divide
-    passes = "propagate-values", "solve-eqs", "elim-uncnstr", "elim-term-ite", undivided, tidy, "tseitin-cnf"
-    return z3.Then(tidy, *passes, tidy, "nlsat", ctx=context)
+    return nlsat(z3.Context())
 
 
 def literal(value: Fraction | int) -> str:
