@@ -154,6 +154,11 @@ class Training:
         unit = np.abs(self.starting_losses).sum() + self._stride * energy
         if game.prior_std and (quadratics := game.population.quadratics) is not None:
             unit += game.prior_std**2 * np.sum(quadratics.eigenvalues * (1 + self._stride * quadratics.eigenvalues))
+        if callable(game.aggregator):  # it may move the model whatever the gradients are, even if all vanish
+            with np.errstate(all="ignore"):
+                draws = next(iter(Draws(game, _PILOT, range(1), message_noise=False)))
+                after = self.rounds.play(0, self.start(1), Plays(game.truthful_profile()[None]), draws).after
+                return float(unit + self._stride * game.clients * np.nan_to_num(np.sum(after.velocity**2))) or np.inf
         return float(unit)
 
     @cached_property

@@ -178,3 +178,15 @@ def test_a_rule_with_a_step_is_searched_up_to_its_edge():
     game = scenario({"optima": [2, 0]}, protocol__rounds=1, payment__rule=fine_past_three).game
     response = simulated_responses(Simulator(game), [0]).responses[0]
     assert response.gain == pytest.approx((1.8**2 - 1.7**2) / 2, rel=0.05)
+
+
+@pytest.mark.parametrize("shifts", [(1, -0.7), (1, 1), (0, 1)])
+def test_an_aggregator_that_moves_a_model_at_rest_does_not_diverge(shifts):
+    def shifted(messages, round):
+        return messages.mean(-2) + shifts[round - 1]
+
+    protocol = {"rounds": 2, "step_size": 0.3, "aggregator": shifted}
+    chosen = gt.Scenario({"optima": [0, 0, 0]}, protocol, {"constant": 1}, {"scalings": "any"})
+    middle = -0.3 * shifts[0]
+    truthful, silent = (middle - 0.3 * (share * middle + shifts[1]) for share in (1, 2 / 3))
+    assert gt.evaluate(chosen, 0, [1, 0]).gain == pytest.approx((truthful**2 - silent**2) / 2 + middle**2)
