@@ -12,11 +12,11 @@ from gametools.base.text import number
 
 @dataclass(frozen=True)
 class ActionSet:
-    """The interval from ``low`` to ``high``, without (−1, 1) if ``hollow``. It always holds 1."""
+    """The interval from ``low`` to ``high``, without (−1, 1) if ``has_gap``. It always holds 1."""
 
     low: float = -math.inf
     high: float = math.inf
-    hollow: bool = False
+    has_gap: bool = False
 
     @property
     def is_bounded(self) -> bool:
@@ -29,25 +29,25 @@ class ActionSet:
     def contains(self, scalings: ArrayLike) -> Mask:
         values = np.asarray(scalings, dtype=float)
         inside = np.isfinite(values) & (values >= self.low) & (values <= self.high)
-        return inside & (np.abs(values) >= 1) if self.hollow else inside
+        return inside & (np.abs(values) >= 1) if self.has_gap else inside
 
     def nearest(self, scalings: ArrayLike) -> Array:
         values = np.minimum(np.maximum(scalings, self.low), self.high)
-        return np.copysign(np.maximum(np.abs(values), 1.0), values) if self.hollow else values
+        return np.copysign(np.maximum(np.abs(values), 1.0), values) if self.has_gap else values
 
     def branch(self, scalings: Array) -> tuple[Array, Array]:
         """The ends of the largest allowed interval around each of these allowed scalings."""
         low, high = np.full(scalings.shape, self.low), np.full(scalings.shape, self.high)
-        if self.hollow:
+        if self.has_gap:
             return np.where(scalings > 0, 1.0, low), np.where(scalings > 0, high, -1.0)
         return low, high
 
     def capped(self, largest: float) -> "ActionSet":
         """The part with |a| ≤ ``largest``."""
-        return ActionSet(max(self.low, -largest), min(self.high, largest), self.hollow)
+        return ActionSet(max(self.low, -largest), min(self.high, largest), self.has_gap)
 
     def __str__(self) -> str:
-        if self.hollow:
+        if self.has_gap:
             return "|a| ≥ 1" if math.isinf(self.high) else f"1 ≤ |a| ≤ {number(self.high)}"
         if math.isinf(self.high):
             return "any a" if math.isinf(self.low) else f"a ≥ {number(self.low)}"
@@ -56,7 +56,7 @@ class ActionSet:
 
 
 NAMED_ACTION_SETS = {
-    "|a|>=1": ActionSet(hollow=True),
+    "|a|>=1": ActionSet(has_gap=True),
     "a>=1": ActionSet(low=1.0),
     "a>=0": ActionSet(low=0.0),
     "any": ActionSet(),

@@ -66,7 +66,7 @@ class ScoreIdentity(Proof):
         require(problem.profile is None or np.all(problem.profile == 1), "the others are not truthful")
         rule = Mechanism(game, numbers).score
         require(_never_overshoots(problem, rule.curvature), "a step may be too long")
-        never_shrinks = game.schedule != "adaptive" and (game.actions.hollow or game.actions.low >= 1)
+        never_shrinks = game.schedule != "adaptive" and (game.actions.has_gap or game.actions.low >= 1)
         if game.messages == "biased" or (
             game.messages == "scaled" and never_shrinks and (rule.tau, rule.floor) == (1, 0)
         ):

@@ -20,7 +20,7 @@ class Limits:
 
     @classmethod
     def of(cls, actions: ActionSet, rounds: int) -> "Limits":
-        return cls(*(np.full((rounds, 1), float(end)) for end in (actions.low, actions.high, actions.hollow)))
+        return cls(*(np.full((rounds, 1), float(end)) for end in (actions.low, actions.high, actions.has_gap)))
 
     def narrowed(self, round_index: int, threshold: float, *, above: bool) -> "Limits":
         """With that round's scaling on one side of the threshold. The two sides together cover everything."""

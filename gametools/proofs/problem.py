@@ -11,7 +11,6 @@ from pydantic import PlainValidator
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError
 from gametools.engines.exact.arithmetic import FLOATS, Arithmetic
-from gametools.engines.exact.compilation import form_of
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.play import Baseline, Play
 from gametools.engines.exact.rounding import tolerances
@@ -68,7 +67,7 @@ class Problem:
         if len(self.members) == 1:
             return self.baseline
         by_presence = self.game.participation is not None and self.may_react
-        return Baseline.of(form_of(self.engine.assembly([self.members], self.profile, by_presence)))
+        return self.engine.joint(self.members, self.profile, by_presence)
 
     @cached_property
     def coupled(self) -> "Problem":

@@ -58,7 +58,7 @@ def test_two_sides_cover_everything_and_leave_other_rounds_alone(actions):
 @pytest.mark.parametrize("actions", SETS, ids=str)
 def test_one_rounds_best_gain_matches_a_grid(actions):
     points = np.append(GRID, [-1e9, 1e9])
-    points, limits = points[actions.contains(points)], (actions.low, actions.high, float(actions.hollow))
+    points, limits = points[actions.contains(points)], (actions.low, actions.high, float(actions.has_gap))
     for slopes, curvature, reference in itertools.product(
         [(-2, -1), (-1, 0.5), (0, 0), (1, 2)], [-1, 0, 1, 4], [-1, 2]
     ):

@@ -57,7 +57,7 @@ def _pays_by_rule_1(game: Game) -> bool:
 
 def _papers_deviations(game: Game, epsilon: float) -> Game:
     """The game with the paper's strategies only: fixed scalings of size at least 1, and no added noise."""
-    actions = ActionSet(1.0, game.actions.high) if game.actions.low > -1 else ActionSet(hollow=True)
+    actions = ActionSet(1.0, game.actions.high) if game.actions.low > -1 else ActionSet(has_gap=True)
     return dataclasses.replace(game, actions=actions, schedule="per-round", max_noise=0.0, epsilon=epsilon)
 
 

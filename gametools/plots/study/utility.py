@@ -50,7 +50,7 @@ def tabulate(study: Study) -> pd.DataFrame:
             rows.append((multiple, scaling, gain, *band, multiple == own))
     table = pd.DataFrame(rows, columns=["constant", "scaling", "gain", "low", "high", "in_scenario"])
     form = "constant" if is_flat else "schedule" if is_tunable else "fixed"
-    return table.assign(payment=form, client=game.population.label(client), hollow=game.actions.hollow)
+    return table.assign(payment=form, client=game.population.label(client), has_gap=game.actions.has_gap)
 
 
 def _compare(engine: Engine, client: int, scalings: Array) -> dict[float, Comparison]:
@@ -92,7 +92,7 @@ def draw(ax: Axes, data: pd.DataFrame) -> None:
     mark_zero(ax)
     for index, (_, curve) in enumerate(data.groupby("constant")):
         first, looks = curve.iloc[0], look(index, markersize=2.5)
-        for side, (_, part) in enumerate(curve.groupby((curve.scaling < 0) & curve.hollow)):
+        for side, (_, part) in enumerate(curve.groupby((curve.scaling < 0) & curve.has_gap)):
             gains, low, high = drawable([part.gain, part.low, part.high])
             label = "_again" if side else _label(first.payment, first.constant) + " (in use)" * bool(first.in_scenario)
             ax.plot(part.scaling, gains, label=label, markevery=0.15 if len(part) > 2 else 1, **looks)

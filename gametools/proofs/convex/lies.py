@@ -50,7 +50,7 @@ def branches(
     if actions.low >= 1:
         return
     alignment, most = best_alignment(costate, gradient, changes), above((1 - actions.low) * moves.high)
-    if not actions.hollow:
+    if not actions.has_gap:
         yield Branch((alignment + 2 * cost * moves).high, zero, most, zero)
         return
     # A flip has w ≥ 2h‖g_i‖, and is free at that end. All flips up to the level's longest free one count as that one.

@@ -74,7 +74,7 @@ def budget_within(game: Game, client: int, path: TruthfulPath, reward: Reward, d
         # mean_{j≠i} ‖g_j‖² − min(a², 1) ‖g_i‖²
         receipts = above(_gradient_norms(played, distances)[others].max(axis=0) ** 2)
         bound, convexity = played.losses.gradient_bound, played.losses.convexity
-        if bound is not None and (game.actions.hollow or game.actions.low >= 1):
+        if bound is not None and (game.actions.has_gap or game.actions.low >= 1):
             # The penalty's square m²‖θ‖² is in every message, and cancels.
             model = played.theta.norm().high + distances
             receipts = np.minimum(receipts, above(bound**2 + 4 * abs(convexity) * bound * model))

@@ -119,7 +119,7 @@ class Survey:
         """Whether it is proved that no deviation lowers a client's payments. One that does becomes a cut."""
         actions, count, reference = self.game.actions, self.game.clients, self.family.reference
         is_plain = not self.game.unsupported("reward_weights", "schedule")
-        if is_plain and self.game.rounds == 1 and (actions.hollow or actions.low >= 1):
+        if is_plain and self.game.rounds == 1 and (actions.has_gap or actions.low >= 1):
             return True  # the payment changes by C (a² − 1) E‖g‖²
         game = dataclasses.replace(reference.game, reward_weights=np.zeros((count, count)), epsilon=0.0)
         judgement = judge(

@@ -37,7 +37,7 @@ _OVERFLOW = Ending("diverged", "the next best responses make training overflow")
 def damped(row: Array, response: Array, damping: float, actions: ActionSet) -> Array:
     """Part of the way to the response. On |a| ≥ 1 a sign changes in one go, as nothing lies between."""
     mixed = response + damping * (row - response)
-    return actions.nearest(np.where(row * response < 0, response, mixed) if actions.hollow else mixed)
+    return actions.nearest(np.where(row * response < 0, response, mixed) if actions.has_gap else mixed)
 
 
 def _require_overflow(engine: Engine, error: InputError) -> None:

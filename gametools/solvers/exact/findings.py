@@ -77,7 +77,7 @@ def _is_alone(problem: Problem) -> bool:
 
 
 _COUPLED = _Step(_TIGHTENING, _couple, work.of_certificates, lambda each: each.engine.mechanism.blocks > 1)
-_SIGNS = _Step("Bounding the lies that flip a sign", _branch, work.of_branching, lambda each: each.game.actions.hollow)
+_SIGNS = _Step("Bounding the lies that flip a sign", _branch, work.of_branching, lambda each: each.game.actions.has_gap)
 _RESTARTS = _Step("Searching for better lies", restart, work.of_restarts)
 _PROGRAM = _Step(_TIGHTENING, bound_by_program, work.of_program)
 _TETHER = _Step(_TIGHTENING, bound_by_tether, work.of_program, _can_tether)

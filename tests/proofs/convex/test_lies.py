@@ -16,7 +16,7 @@ COARSE = Grid(unit=1.0, spacing=0.1, refinement=1)
 ACTIONS = [
     ActionSet(low=1),
     ActionSet(1, 3),
-    ActionSet(hollow=True),
+    ActionSet(has_gap=True),
     ActionSet(-2, 2, True),
     ActionSet(0.5, 2),
     ActionSet(),
@@ -52,7 +52,7 @@ def test_doubt_about_the_gradient_turns_it_as_a_change_does():
 def test_the_best_flip_is_that_of_a_gradient_which_has_just_changed_sign():
     """λ′ = 3 and k = 5. From ḡ = −2 the gradient can reach +0, where a flip gains 3w − 5w², or 0.45 at best."""
     arguments = np.array([3.0]), Interval.of([-2]), np.array([2.0001]), Interval.of(0.5), Interval.of(5)
-    _, flips = branches(ActionSet(hollow=True), *arguments)
+    _, flips = branches(ActionSet(has_gap=True), *arguments)
     assert 0.45 <= flips.offset + flips.slope * flips.least - 5 * flips.least**2 <= 0.451
 
 
