@@ -1,3 +1,4 @@
+import gc
 import json
 from dataclasses import dataclass
 
@@ -9,6 +10,11 @@ from gametools.cli.app import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The collector need not keep walking the imported libraries."""
+    gc.freeze()
 
 
 @dataclass
