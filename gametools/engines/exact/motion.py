@@ -20,15 +20,16 @@ def motion_of(seen: Assembly) -> tuple[Array, Array, tuple[Channel, ...]]:
         kept = kept + (velocity.T - _steps(seen) * theta.T) @ velocity * seen.game.momentum
     portions = [shares(seen.game, seen.numbers, case.present, case.absent) for case in seen.cases]
     aggregate = added(seen.mixed(each.mean, case) for each, case in zip(portions, seen.cases, strict=True))
-    dynamics = kept @ seen.padding + aggregate_entry(seen) @ aggregate
+    shared = aggregate_entry(seen)
+    dynamics = kept @ seen.padding + shared @ aggregate
     noisy = sum(each.squares for each in portions) * seen.outside * seen.outside
     alone = np.eye(seen.game.clients) if seen.game.score or seen.game.prior_std else np.ones((1, 1))
-    entries = [aggregate_entry(seen)] * len(alone)
+    entries = [shared] * len(alone)
     if seen.game.score is not None:
         tallies = _tallies(seen)
         dynamics = dynamics + sum(tally @ report for tally, report in zip(tallies, seen.reports, strict=True))
         to_gradient = lifted(seen.game.clients / mechanism.units[:, None])
-        entries = [aggregate_entry(seen) + tally * to_gradient for tally in tallies]
+        entries = [shared + tally * to_gradient for tally in tallies]
     disturbance, channels = np.zeros(()), []
     for client, (entry, chosen) in enumerate(zip(entries, alone, strict=True)):
         disturbance = disturbance + entry @ seen.over_clients(noisy * chosen, mechanism.messages.noise) @ entry.mT
@@ -38,7 +39,7 @@ def motion_of(seen: Assembly) -> tuple[Array, Array, tuple[Channel, ...]]:
                 Channel(source[None, None], seen.over_clients(noisy * chosen, mechanism.messages.tensor), entry)
             )
     if seen.game.participation is not None:
-        channels.append(_absences(seen, portions, aggregate))
+        channels.append(_absences(seen, portions, aggregate, shared))
     return dynamics, disturbance, tuple(channels)
 
 
@@ -57,7 +58,7 @@ def _steps(seen: Assembly) -> Array:
     return lifted(steps[:, None]) / seen.mechanism.gradient_scale
 
 
-def _absences(seen: Assembly, portions: list[Shares], aggregate: Array) -> Channel:
+def _absences(seen: Assembly, portions: list[Shares], aggregate: Array, entry: Array) -> Channel:
     """How the aggregate varies with who is present."""
     mechanism = seen.mechanism
     used = np.flatnonzero(np.append(mechanism.arguments.any(axis=(0, 1, 2)), np.ones(seen.inputs - seen.states)))
@@ -69,7 +70,7 @@ def _absences(seen: Assembly, portions: list[Shares], aggregate: Array) -> Chann
         tensor = tensor + seen.of_members(each.diagonal, case, kronecker(sent, sent))
         for left, right in zip(each.left.swapaxes(0, 1), each.right.swapaxes(0, 1), strict=True):
             tensor = tensor + kronecker(seen.mixed(left, case)[..., used], seen.mixed(right, case)[..., used])
-    return Channel(np.eye(seen.inputs)[used][None, None, None], tensor, aggregate_entry(seen))
+    return Channel(np.eye(seen.inputs)[used][None, None, None], tensor, entry)
 
 
 def _tallies(seen: Assembly) -> list[Array]:

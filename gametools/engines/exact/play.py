@@ -99,8 +99,11 @@ class Baseline:
     def play(self, scalings: Array) -> "Play":
         """``scalings`` are floats (T, rows), for every sender. A play that is still in use is shared."""
         own = np.array(scalings, dtype=float)
-        play = Play(self, Loop.of_scalings(self.form, self.form.numbers.exactly(own[..., None])))
-        return self._plays_in_use.setdefault((own.shape, own.tobytes()), play)
+        key = own.shape, own.tobytes()
+        if (play := self._plays_in_use.get(key)) is None:
+            loop = Loop.of_scalings(self.form, self.form.numbers.exactly(own[..., None]))
+            play = self._plays_in_use[key] = Play(self, loop)
+        return play
 
     @cached_property
     def _plays_in_use(self) -> "WeakValueDictionary[object, Play]":
