@@ -135,8 +135,9 @@ class Scope:
         if name in conditions:
             return True
         for given, field in product(self.problem.of_kind("measurable"), conditions):
-            at = self.match(given.terms[0].value, field)
-            for own in (self.match(subject, name) for subject in given.subjects if at is not None):
-                if at is not None and own is not None and at | own == own | at:
-                    return True
+            if (at := self.match(given.terms[0].value, field)) is None:
+                continue
+            matches = (self.match(subject, name) for subject in given.subjects)
+            if any(own is not None and at | own == own | at for own in matches):
+                return True
         return False

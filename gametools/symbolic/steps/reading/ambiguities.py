@@ -37,9 +37,9 @@ def require_fixed_on_purpose(problem: Problem, random: list[Symbol]) -> None:
         return is_marked and name not in stated and "*" not in name.stem
 
     for mean in (node for node in problem.nodes if node.op in MEANS):
-        count = 1 + (mean.op == "covariance")
-        derived = (name for operand in mean.args[:count] for name in _names(operand) if is_derived(name.value))
-        for name in (*derived, *(condition for condition in mean.args[count:] if condition.op == "name")):
+        operands, conditions = mean.averaged_and_given()
+        derived = (name for operand in operands for name in _names(operand) if is_derived(name.value))
+        for name in (*derived, *(condition for condition in conditions if condition.op == "name")):
             if not problem.is_random(name) and name.value not in problem.declared_fixed:
                 text = latex(name)
                 raise Unreadable(f"{text} may be meant as random in {latex(mean)}. Say `{text} random` or `… is fixed`")
@@ -99,7 +99,7 @@ def _constants(problem: Problem) -> Iterator[str]:
     """A name that the author forgot to call random would leave every expectation."""
     assert problem.step
     means = [node for node in problem.nodes if node.op in MEANS]
-    for node in (node for node in means if not any(map(problem.is_random, node.args[: 1 + (node.op == "covariance")]))):
+    for node in (node for node in means if not any(map(problem.is_random, node.averaged_and_given()[0]))):
         names = [name.value for name in _names(node.args[0])]
         is_slip = node.args[1:] or not problem.random_names or all(node is not each for each in problem.step.walk())
         if is_slip and names and not {*names} & {*problem.declared_fixed}:

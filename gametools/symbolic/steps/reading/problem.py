@@ -158,7 +158,7 @@ class Problem:
         if is_named and any(self.overlap(node.value, other) for other in random):
             return True
         if node.op in MEANS:
-            conditions = node.args[1:] if node.op != "covariance" else ()
+            _, conditions = node.averaged_and_given()
             return self._varies(node.args[0], random) and any(self._varies(each, random) for each in conditions)
         return node.op == "field" or any(self._varies(child, random) for child in node.args)
 

@@ -85,6 +85,11 @@ class Node:
     def over(self, *args: "Node") -> "Node":
         return replace(self, args=args)
 
+    def averaged_and_given(self) -> tuple[tuple["Node", ...], tuple["Node", ...]]:
+        """Of one of the `MEANS`: what it averages, and what it is conditioned on."""
+        count = 2 if self.op == "covariance" else 1
+        return self.args[:count], self.args[count:]
+
     def ordered(self) -> tuple["Node", "Node"]:
         """A relation's smaller side, then its larger."""
         left, right = self.args
