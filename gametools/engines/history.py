@@ -73,7 +73,7 @@ def _exact(engine: ExactEngine, client: int, strategy: Strategy, profile: Array 
 def _sampled(simulator: Simulator, client: int, strategy: Strategy, profile: Array | None) -> tuple[History, History]:
     """Means over the replicates in which neither run diverges."""
     game, training, truthful = simulator.game, simulator.training, simulator.game.truthful_profile()
-    plays = Plays.of_strategy(truthful if profile is None else profile, client, strategy, after_profile=True)
+    plays = Plays.of_strategy(game.played(profile), client, strategy, after_profile=True)
     plays.scalings[0] = 1
     sample = simulator.sample_for(truthful, plays)
     scored = _scored_rounds(game.rounds, 2 * training.clients.scoring * simulator.sampler.replicates(plays, sample))

@@ -27,7 +27,7 @@ def false_claims(claimed: dict[str, Any], result: CheckResult, in_floats: CheckR
         yield f"The file lists {len(result.clients)} of the game's {result.source.game.clients} clients."
     entries = [*claimed["clients"], *claimed.get("coalitions", ())]
     by_members = {tuple(entry.get("members") or [entry["client"]]): entry for entry in entries}
-    for response, rough in zip(result.responses, (*in_floats.clients, *in_floats.coalitions), strict=True):
+    for response, rough in zip(result.responses, in_floats.responses, strict=True):
         for complaint in _about(by_members[response.members], response, rough, result.epsilon):
             yield f"For {response.subject}, {complaint}."
     for key in "epsilon", "step_sizes", "constants", "coalitions_allowed", "data":

@@ -104,6 +104,10 @@ class Game:
         """Everyone's scalings, (N, T), when nobody lies."""
         return np.ones((self.clients, self.rounds))
 
+    def played(self, profile: Array | None) -> Array:
+        """``profile``, or without one the truth."""
+        return self.truthful_profile() if profile is None else np.asarray(profile, dtype=float)
+
     def rewards(self, losses: Array) -> Array:
         """From everyone's losses (..., N) to everyone's rewards."""
         return -losses if self.reward_weights is None else -losses @ self.reward_weights.T

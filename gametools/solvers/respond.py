@@ -66,7 +66,7 @@ def in_balls(game: Game, response: Response, profile: Array | None) -> Response:
     if response.gain_interval is not None:
         comparison = response.without_tolerance()
     elif not (comparison := rigorous_gain(game, response.client, witness, profile, response)).gain >= 0:
-        rows = (game.truthful_profile() if profile is None else profile)[list(members)]
+        rows = game.played(profile)[list(members)]
         witness, comparison = Strategy.joint(members, [Strategy.of(row) for row in rows]), NO_CHANGE
     proved = proved and rigorous_bound(proved.proof, Problem(game, members, profile), proved.value)
     confirmed = response_of(game, members, np.zeros(game.clients), witness, comparison, proved)

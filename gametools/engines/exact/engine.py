@@ -63,13 +63,10 @@ class ExactEngine:
         is_sampled = self.mechanism.messages.tensor is not None or game.participation is not None
         return is_sampled or bool(game.population.noise_std.any()) or game.prior_std > 0
 
-    def played(self, profile: Array | None) -> Array:
-        return self.game.truthful_profile() if profile is None else np.asarray(profile, dtype=float)
-
     def assembly(
         self, groups: Sequence[Sequence[int]] | Indices, profile: Array | None, by_presence: bool = False
     ) -> Assembly:
-        return Assembly(self.mechanism, self.played(profile)[None], np.asarray(groups, dtype=np.intp), by_presence)
+        return Assembly(self.mechanism, self.game.played(profile)[None], np.asarray(groups, dtype=np.intp), by_presence)
 
     def baseline(self, groups: Sequence[Sequence[int]] | Indices, profile: Array | None = None) -> Baseline:
         """For the scalings of groups of one size, whose members take turns."""
@@ -79,7 +76,7 @@ class ExactEngine:
 
     def joint(self, members: tuple[int, ...], profile: Array | None = None, by_presence: bool = False) -> Baseline:
         """For one group, whose members send together. A baseline that is still in use is shared."""
-        key = members, by_presence, None if profile is None else self.played(profile).tobytes()
+        key = members, by_presence, None if profile is None else self.game.played(profile).tobytes()
         if (baseline := self._baselines_in_use.get(key)) is None:
             form = form_of(self.assembly([members], None if profile is None else np.array(profile), by_presence))
             baseline = self._baselines_in_use[key] = Baseline.of(form)
@@ -109,7 +106,7 @@ class ExactEngine:
         """Under a prior, each client's values are given its own optimum, or all are given the deviator's."""
         if profile is None and deviator is None:
             return self._truthful_outcome
-        played = self.played(profile)
+        played = self.game.played(profile)
         with np.errstate(all="ignore"):
             if deviator is None:
                 worth = self._worth_of_profiles(played[None])

@@ -85,7 +85,7 @@ class Simulator:
 
         Under a prior they are given the deviator's optimum, or without a deviator each client's given its own.
         """
-        scalings = self._resolved(profile)
+        scalings = self.game.played(profile)
         if deviator is not None:
             plays = Plays.of_strategy(scalings, *deviator, after_profile=False)
             if self.game.prior_std or not plays.is_truthful:
@@ -102,7 +102,7 @@ class Simulator:
         The intervals of ``statements`` such comparisons all hold at once. If any replicate diverges, the
         means are those of the others and the interval is the whole line, as it is if all gain the same.
         """
-        scalings = self._resolved(profile)
+        scalings = self.game.played(profile)
         plays = Plays.of_strategy(scalings, client, strategy, after_profile=True)
         sample = self.sample_for(scalings, plays)
         count = self.sampler.replicates(plays, sample)
@@ -151,9 +151,6 @@ class Simulator:
             prices = self.training.rounds.prices
             stakes = blend(lie, lie * prices, added, added * prices)
         return dataclasses.replace(self._measured, tilt=tilt.towards(plays.members, stakes))
-
-    def _resolved(self, profile: Array | None) -> Array:
-        return self.game.truthful_profile() if profile is None else np.asarray(profile, dtype=float)
 
     def _outcome_on(self, plays: Plays, sample: Sample) -> Outcome:
         count = self.sampler.replicates(plays, sample)

@@ -111,9 +111,8 @@ class Survey:
         """A witness from another probe may gain more here than this probe's search found."""
         probe, known = self.probes[multiple], max((cut.least_gain_at(multiple) for cut in self.cuts), default=0.0)
         most = probe.gain if probe.gain_interval is None else probe.gain_interval[1]
-        return probe.verdict == "violated" or known > self.game.epsilon, math.inf if probe.unbounded else max(
-            most, known
-        )
+        is_violated = probe.verdict == "violated" or known > self.game.epsilon
+        return is_violated, math.inf if probe.unbounded else max(most, known)
 
     def payments_alone_deter(self) -> bool:
         """Whether it is proved that no deviation lowers a client's payments. One that does becomes a cut."""

@@ -89,7 +89,7 @@ _POLYNOMIAL = _Step("Bounding the constant scalings", bound_constants, work.of_p
 class _Run:
     def __init__(self, engine: ExactEngine, groups: Sequence[Group], profile: Array | None, prove: bool) -> None:
         self.engine, self.game, self.groups, self.profile, self.prove = engine, engine.game, groups, profile, prove
-        self.played = engine.played(profile)
+        self.played = engine.game.played(profile)
         self.skipped: set[Group] = set()
 
     def put_aside(self, bracket: Bracket) -> Bracket:

@@ -38,7 +38,7 @@ def simulated_responses(
         Everyone's scalings, (N, T); truthful by default.
     """
     assert isinstance(engine, Simulator)
-    scalings = engine.game.truthful_profile() if profile is None else np.asarray(profile, dtype=float)
+    scalings = engine.game.played(profile)
     landscapes = [Landscape(engine.sampler, tuple(np.atleast_1d(group).tolist()), scalings) for group in groups]
     _require_bounded_search(landscapes)
     outcome, responses = None, []
