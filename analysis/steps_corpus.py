@@ -8,11 +8,11 @@ import statistics
 import time
 from collections import Counter
 
-from gametools.symbolic.steps.decision import decide
-from gametools.symbolic.steps.reading.displays import read_document
-from gametools.symbolic.steps.reading.document import steps_in
-from gametools.symbolic.steps.refuting.search import Refuter
-from tests.symbolic.steps.posing import CORPUS, HERE, posed
+from gametools.latex.displays import read_document
+from gametools.latex.document import steps_in
+from gametools.prover.steps.decision import decide
+from gametools.prover.steps.refuting.search import Refuter
+from tests.prover.steps.posing import CORPUS, HERE, posed
 
 
 def literature():

@@ -25,13 +25,13 @@ import numpy as np
 
 from analysis.steps_cases import GROUPS
 from analysis.steps_direct import TOLERANCE, VECTORS, is_relation, meets, random_world, reported_world, tree
-from gametools.symbolic.steps.decision import decide
-from gametools.symbolic.steps.proving.algebra import Unsupported
-from gametools.symbolic.steps.proving.normal import Undefined
-from gametools.symbolic.steps.proving.prover import QUICK, THOROUGH, Prover, proves_by_induction
-from gametools.symbolic.steps.reading.displays import read_document
-from gametools.symbolic.steps.reading.document import steps_in
-from gametools.symbolic.steps.reading.tokens import Unreadable
+from gametools.latex.displays import read_document
+from gametools.latex.document import steps_in
+from gametools.latex.tokens import Unreadable
+from gametools.prover.steps.decision import decide
+from gametools.prover.steps.proving.algebra import Unsupported
+from gametools.prover.steps.proving.normal import Undefined
+from gametools.prover.steps.proving.prover import QUICK, THOROUGH, Prover, proves_by_induction
 
 WORLDS, CPU_SECONDS, CPU_SECONDS_ALONE = 150, 10, 0.2
 FIRST_ALONE = 150

@@ -21,7 +21,7 @@ def derive(
     as_json: JsonOption = False,
 ) -> None:
     """Derive a one-round game's best response, payment constant and equilibrium, step by step."""
-    from gametools.symbolic.derive import derive
+    from gametools.paper.derive import derive
 
     with working():
         result = derive(topic, assume)

@@ -21,7 +21,7 @@ class Order(StrEnum):
 
 def _start(text: str, scenario: "Scenario") -> Any:
     if text.lower().endswith(".json") or Path(text[:255]).is_file():
-        from gametools.files.witness import read_witness
+        from gametools.checking.witness import read_witness
 
         profile = read_witness(text, None, scenario).profile
         if profile is None:

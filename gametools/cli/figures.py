@@ -25,7 +25,7 @@ def figures(
     as_json: options.JsonOption = False,
 ) -> None:
     """Draw your scenario's figures, or the paper's, as PDF and PNG, with their data."""
-    from gametools.gallery import figures as study
+    from gametools.paper.gallery import figures as study
 
     if assignments and scenario is None:
         raise InputError("--set changes a scenario. Add --scenario, or leave --set out.")

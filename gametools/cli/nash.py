@@ -31,7 +31,7 @@ def nash(
 
     All extreme ones for two players, and all pure ones for more.
     """
-    from gametools.files.nash import nash as solve
+    from gametools.equilibria.finite.nash import nash as solve
 
     suffix = Path(source).suffix.lower()
     is_game_file = suffix == ".nfg" or (grid is None and suffix != ".toml" and os.path.exists(source))

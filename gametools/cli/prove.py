@@ -24,7 +24,7 @@ def prove(
     A claim takes + - * / ^, abs, sqrt, min, max, exp, log, comparisons, and, or, not.
     Exits with 0 (proved), 1 (refuted) or 3 (unknown).
     """
-    from gametools.symbolic.prove import prove
+    from gametools.prover.prove import prove
 
     with working(), warnings.catch_warnings():
         if not as_json:  # the report has them

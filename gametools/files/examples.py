@@ -11,7 +11,7 @@ from gametools.base.report import Report, Table
 from gametools.base.result import Result
 
 _FOLDER = Path(__file__).parent / "bundled"
-_GAMES = Path(__file__).parents[1] / "symbolic" / "games"
+_GAMES = Path(__file__).parents[1] / "paper" / "games"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,8 +8,8 @@ from pathlib import Path
 from gametools.base.disk import read_text
 from gametools.base.errors import InputError, suggest
 from gametools.files.examples import derivations
-from gametools.symbolic.steps.check import MAX_CHARACTERS, check_steps
-from gametools.symbolic.steps.result import Steps
+from gametools.prover.steps.check import MAX_CHARACTERS, check_steps
+from gametools.prover.steps.result import Steps
 
 _RELATION = re.compile(r"[=<>≤≥\n]|\\[lgn]eq?(?![a-zA-Z])")
 

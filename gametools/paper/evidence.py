@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gametools.base.progress import on_progress
-from gametools.symbolic.prove import prove
-from gametools.symbolic.steps.check import check_steps
+from gametools.prover.prove import prove
+from gametools.prover.steps.check import check_steps
 
 SEED = 0
 TRIALS = 240

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import sympy
 from sympy import Rational
 
+from gametools.formulas.expressions import Expression
 from gametools.paper.evidence import Evidence, shown
-from gametools.symbolic.expressions import Expression
-from gametools.symbolic.scalar_game import Row, ScalarGame
+from gametools.paper.scalar_game import Row, ScalarGame
 
 epsilon, theta, t = sympy.symbols("epsilon theta t")
 _HALF, _TENTH = Rational(1, 2), Rational(1, 10)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from gametools.base.progress import announce
 from gametools.base.report import Report, Table
 from gametools.base.result import NOT_IN_JSON
+from gametools.formulas.typesetting import prose_text
 from gametools.paper.claims import basics, convergence, gain_bounds, paths, payment_bounds
 from gametools.paper.evidence import Finding
 from gametools.paper.presentation import Audit, find_claim, paper_html
-from gametools.symbolic.typesetting import prose_text
 
 CLAIMS = (*basics.CLAIMS, *gain_bounds.CLAIMS, *paths.CLAIMS, *payment_bounds.CLAIMS, *convergence.CLAIMS)
 _SOURCE = (

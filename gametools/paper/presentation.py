@@ -9,7 +9,7 @@ from typing import Any, Self
 from gametools.base.errors import InputError, suggest
 from gametools.base.report import Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
-from gametools.symbolic.typesetting import prose_html, text_html
+from gametools.formulas.typesetting import prose_html, text_html
 
 _HINT = "For the evidence add --evidence, or --claim ID for one claim. In Python, call .explain() or .explain(ID)."
 _SCRIPT = re.compile(r"([_^])(\{[^{}]*\}|\([^()]*\)|[0-9]+\.[0-9]+|[^\W_²⁴])")

@@ -15,8 +15,8 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.game.domains import Ball
 from gametools.game.quadratics import Quadratics
+from gametools.paper.mean_game import rule_one
 from gametools.paper.setting import Setting
-from gametools.symbolic.mean_game import rule_one
 
 
 def power(vectors: Array) -> Array:

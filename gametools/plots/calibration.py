@@ -12,7 +12,7 @@ from gametools.plots.scales import count_along_x, drawable, mark_epsilon, scale_
 from gametools.plots.study.calibration import surveyed
 from gametools.plots.study.study import Study
 from gametools.plots.style import GREEN, ORANGE, PALE, RED, drawing_on, look
-from gametools.solvers.calibration.wording import Calibration
+from gametools.tuning.calibration.wording import Calibration
 
 _ROOM = 1.5
 """How far the axis runs past the multiples of interest."""

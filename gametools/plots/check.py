@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from matplotlib.axes import Axes
 
 from gametools.base.text import client_label
+from gametools.checking.result import CheckResult
 from gametools.plots.arguments import require_result
 from gametools.plots.brackets import MOST_PLACES_NAMED, brackets_of, draw_series
 from gametools.plots.labels import GAIN, legend_above, name_ticks, verdict_title
 from gametools.plots.scales import count_along_x
 from gametools.plots.style import LIGHT, drawing_on
-from gametools.solvers.check.result import CheckResult
 
 _MOST_SHOWN_OF_EACH = 10
 

@@ -7,16 +7,16 @@ from matplotlib.axes import Axes
 
 from gametools.base.errors import InputError
 from gametools.base.result import Result
+from gametools.checking.result import CheckResult
+from gametools.equilibria.dynamics.result import Equilibrium
 from gametools.plots.calibration import plot_calibration
 from gametools.plots.check import plot_check
 from gametools.plots.equilibrium import plot_equilibrium
 from gametools.plots.repair import plot_repair
 from gametools.plots.sweep import plot_sweep
-from gametools.solvers.calibration.wording import Calibration
-from gametools.solvers.check.result import CheckResult
-from gametools.solvers.equilibrium.result import Equilibrium
-from gametools.solvers.repair.wording import Repair
 from gametools.sweeps.result import SweepResult
+from gametools.tuning.calibration.wording import Calibration
+from gametools.tuning.repair.wording import Repair
 
 _PLOTS: dict[type, Callable[[Any, Axes | None], Axes]] = {
     CheckResult: plot_check,

@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gametools.base.text import client_label
+from gametools.equilibria.dynamics.result import Equilibrium
 from gametools.plots.arguments import require_result
 from gametools.plots.labels import legend_above, literal
 from gametools.plots.scales import count_along_x, drawable, mark_on_edge, scale_y
 from gametools.plots.style import BLACK, GREY, LIGHT, MOST_SERIES, drawing_on, look
-from gametools.solvers.equilibrium.result import Equilibrium
 
 _NAMED_IN_A_CROWD = 3
 

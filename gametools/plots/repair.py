@@ -8,7 +8,7 @@ from gametools.plots.brackets import brackets_of, draw_series
 from gametools.plots.labels import legend_above, math_number, name_ticks, verdict_title
 from gametools.plots.scales import drawable, mark_zero
 from gametools.plots.style import GREY, PALE, drawing_on, panel_above
-from gametools.solvers.repair.wording import Repair
+from gametools.tuning.repair.wording import Repair
 
 _RULES = {"none": "no payment", "squared-norm": "Rule (1)", "audited-groves": "audited Groves"}
 

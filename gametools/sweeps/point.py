@@ -12,11 +12,11 @@ from threadpoolctl import ThreadpoolController
 
 from gametools.base.errors import GametoolsWarning, InputError
 from gametools.base.progress import on_progress
+from gametools.checking.check import check
+from gametools.checking.response import Response
+from gametools.checking.result import CheckResult
+from gametools.checking.verdict import judge
 from gametools.game.scenario import Scenario, with_changes
-from gametools.solvers.check.check import check
-from gametools.solvers.check.result import CheckResult
-from gametools.solvers.check.verdict import judge
-from gametools.solvers.response import Response
 from gametools.sweeps.result import Row, Rows, one_line
 from gametools.tables.summary import DataSummary
 

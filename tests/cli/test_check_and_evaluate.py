@@ -127,7 +127,7 @@ def test_an_interrupt_or_a_bug_never_reads_as_a_verdict(cli, monkeypatch, fault,
         raise fault
 
     monkeypatch.delenv("GAMETOOLS_DEBUG", raising=False)
-    monkeypatch.setattr("gametools.solvers.check.check.respond", fail)
+    monkeypatch.setattr("gametools.checking.check.respond", fail)
     outcome = cli("check", "x1", "--json")
     assert (outcome.code, outcome.out) == (code, "")
     assert "Traceback" not in outcome.err

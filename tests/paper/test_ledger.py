@@ -6,9 +6,8 @@ import pytest
 import sympy
 
 import gametools as gt
-from gametools.paper import bounds, evidence, instances, ledger
+from gametools.paper import bounds, evidence, instances, ledger, mean_game
 from gametools.paper.claims import basics, convergence, gain_bounds, payment_bounds
-from gametools.symbolic import mean_game
 
 
 @pytest.fixture(scope="module")

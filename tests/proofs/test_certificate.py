@@ -9,10 +9,10 @@ import gametools as gt
 from gametools.proofs.open_loop import Certificate, Split
 from gametools.proofs.problem import Problem
 from gametools.proofs.verifier import attempt, rigorous_bound
+from tests.checking.exact.reference import quadratic, random_game
 from tests.games import base_game, mean_game, mixed_game
 from tests.proofs.forger import bound_of, lowest_certificate
 from tests.searches import best_scalings, exact_gain
-from tests.solvers.exact.reference import quadratic, random_game
 
 pytestmark = pytest.mark.slow
 EITHER = pytest.mark.parametrize("directional", [False, True], ids=["plain", "directional"])

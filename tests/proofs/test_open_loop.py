@@ -16,10 +16,10 @@ from gametools.proofs.relaxation import PricedScalings
 from gametools.proofs.rounds import Multipliers
 from gametools.proofs.tethered import Tethered
 from gametools.proofs.verifier import attempt
+from tests.checking.exact.reference import quadratic
 from tests.games import base_game
 from tests.proofs.forger import bound_of
 from tests.reference import Reference
-from tests.solvers.exact.reference import quadratic
 
 ONES, ZEROS = np.ones(2), np.zeros(2)
 RISING = {"deviation.scalings": [1, 9], "payment.constant": 1}

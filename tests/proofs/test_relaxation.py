@@ -12,10 +12,10 @@ from gametools.engines.exact.algebra import is_definite
 from gametools.proofs.problem import Problem
 from gametools.proofs.relaxation import FreeMessages, PricedScalings, Relaxation, _idle
 from gametools.proofs.verifier import attempt
+from tests.checking.exact.reference import quadratic
 from tests.games import ACTION_SETS, base_game, mixed_game
 from tests.proofs.forger import bound_of
 from tests.searches import best_bias, best_scalings
-from tests.solvers.exact.reference import quadratic
 
 
 def lowest_priced(problem, reference, *, matrices, tries=50):

@@ -18,10 +18,10 @@ from gametools.proofs.polynomial import _OVERSAMPLING, Polynomial, beyond, bound
 from gametools.proofs.problem import Problem
 from gametools.proofs.refusal import Refusal
 from gametools.proofs.relaxation import PricedScalings
+from tests.checking.exact.reference import quadratic
 from tests.games import base_game, mixed_game
 from tests.proofs.forger import bound_of
 from tests.searches import best_scalings
-from tests.solvers.exact.reference import quadratic
 
 SETS = [*NAMED_ACTION_SETS.values(), ActionSet(1, 3), ActionSet(-2, 2.5), ActionSet(high=2), ActionSet(1, 1)]
 GRID = np.arange(-40, 41) / 8

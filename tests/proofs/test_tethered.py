@@ -5,9 +5,9 @@ import dataclasses
 import numpy as np
 import pytest
 
+from gametools.checking.exact.semidefinite import propose_prices, propose_tether
 from gametools.proofs.problem import Problem
 from gametools.proofs.verifier import attempt
-from gametools.solvers.exact.semidefinite import propose_prices, propose_tether
 from tests.games import base_game, mixed_game
 from tests.proofs.forger import bound_of
 from tests.searches import best_scalings

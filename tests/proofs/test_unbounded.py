@@ -8,12 +8,12 @@ import pytest
 import gametools as gt
 from gametools.game.feedback import Feedback
 from gametools.proofs.unbounded import LeadingTerm, Runaway
+from tests.checking.exact.reference import quadratic
 from tests.games import base_game, mixed_game
 from tests.proofs.forger import bound_of
 from tests.proofs.plain import scenario_of
 from tests.reference import Reference
 from tests.searches import exact_gain
-from tests.solvers.exact.reference import quadratic
 
 of = gt.Strategy.of
 PAID_TO_SHOUT = {"payment.formula": "-norm2(m)"}

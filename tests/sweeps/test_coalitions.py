@@ -2,7 +2,7 @@ import pytest
 
 import gametools as gt
 from gametools.plots.sweep_points import lay_out
-from tests.solvers.games import base_game
+from tests.checking.games import base_game
 
 
 def test_rows_the_table_and_the_plot_cover_coalitions(tmp_path):

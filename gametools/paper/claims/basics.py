@@ -1,7 +1,7 @@
 """Proposition 3 and budget balance: the paper's formulas against those that `derive` works out."""
 
+from gametools.paper.derive import derive
 from gametools.paper.evidence import Claim, Finding, proof, shown
-from gametools.symbolic.derive import derive
 
 # As the paper states them.
 PROPOSITION_3 = {

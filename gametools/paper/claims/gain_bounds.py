@@ -21,9 +21,9 @@ from gametools.paper.evidence import (
     support,
 )
 from gametools.paper.instances import X1, X2, Instance, theta
+from gametools.paper.mean_game import rule_one
 from gametools.paper.random_games import Trial
 from gametools.paper.setting import Setting
-from gametools.symbolic.mean_game import rule_one
 
 _SMALL_EPSILON = "0 < epsilon <= 1/10"
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from gametools.base.text import number
+from gametools.checking.respond import respond
+from gametools.checking.response import Response
 from gametools.engines.interface import Comparison
 from gametools.game.strategy import Strategy
 from gametools.game.wording import describe_strategy
 from gametools.paper import bounds
 from gametools.paper.own_game.case import Case
 from gametools.paper.own_game.verdicts import CLAIMS, Check, Conclusion, from_log10, judge
-from gametools.solvers.respond import respond
-from gametools.solvers.response import Response
 
 _WITNESSES_TRIED = 4
 _HALVINGS = 30

@@ -11,11 +11,11 @@ from gametools.base.errors import InputError
 from gametools.base.progress import announce, on_progress
 from gametools.plots.brackets import brackets_of
 from gametools.plots.study.study import Study
-from gametools.solvers.calibration.calibrate import calibrate
-from gametools.solvers.calibration.family import Family, rounded
-from gametools.solvers.calibration.result import Probe
-from gametools.solvers.calibration.survey import Survey
-from gametools.solvers.calibration.wording import Calibration
+from gametools.tuning.calibration.calibrate import calibrate
+from gametools.tuning.calibration.family import Family, rounded
+from gametools.tuning.calibration.result import Probe
+from gametools.tuning.calibration.survey import Survey
+from gametools.tuning.calibration.wording import Calibration
 
 _MOST_ENTRIES_SURVEYED = 20_000
 """Clients × rounds × dimension."""

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 
 from gametools.base.errors import InputError
 from gametools.base.progress import announce
+from gametools.checking.check import check
+from gametools.checking.result import CheckResult
 from gametools.plots.brackets import COLUMNS, MOST_PLACES_NAMED, best_of, brackets_of, draw_series
 from gametools.plots.check import name_clients
 from gametools.plots.labels import GAIN, legend_above
 from gametools.plots.study.study import Study
-from gametools.solvers.check.check import check
-from gametools.solvers.check.result import CheckResult
 
 _KINDS: dict[str, dict[str, Any]] = {
     "a ≥ 1": {"messages": "scaled", "scalings": "a>=1"},

@@ -6,11 +6,11 @@ from types import ModuleType
 from matplotlib.axes import Axes
 
 from gametools.base.errors import GametoolsWarning
+from gametools.checking.result import CheckResult
 from gametools.game.scenario import Scenario
 from gametools.plots.study import gains, training, utility, witness
 from gametools.plots.study.study import Study
 from gametools.plots.style import drawing_on
-from gametools.solvers.check.result import CheckResult
 
 
 def plot_gains(source: Scenario | CheckResult, ax: Axes | None = None, *, engine: str = "auto") -> Axes:

@@ -3,13 +3,13 @@
 from functools import cached_property
 
 from gametools.base.errors import InputError
+from gametools.checking.check import check
+from gametools.checking.response import Response
+from gametools.checking.result import CheckResult
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
 from gametools.engines.simulation.engine import Simulator
 from gametools.game.scenario import Scenario
-from gametools.solvers.check.check import check
-from gametools.solvers.check.result import CheckResult
-from gametools.solvers.response import Response
 
 _LIGHT_REPLICATES = 64
 

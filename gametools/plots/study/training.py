@@ -8,14 +8,14 @@ from matplotlib.axes import Axes
 
 from gametools.base.errors import InputError
 from gametools.engines.history import History, histories
+from gametools.equilibria.dynamics.equilibrium import equilibrium
+from gametools.equilibria.dynamics.result import Equilibrium
 from gametools.game.rules import Game
 from gametools.game.strategy import Strategy
 from gametools.plots.labels import legend_above, math_number
 from gametools.plots.scales import count_along_x, draw_curve, drawable, is_wide, mark_zero
 from gametools.plots.study.study import Study
 from gametools.plots.style import look, panel_above
-from gametools.solvers.equilibrium.equilibrium import equilibrium
-from gametools.solvers.equilibrium.result import Equilibrium
 
 _BEST_RESPONSES = {"exact": 600, "simulation": 25}
 """In all, on the way to an equilibrium."""

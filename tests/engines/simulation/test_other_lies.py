@@ -3,11 +3,11 @@ import pytest
 from scipy.optimize import minimize
 
 import gametools as gt
+from gametools.checking.simulated.findings import simulated_responses
+from gametools.checking.simulated.landscape import Landscape
 from gametools.engines.simulation.draws import Sample
 from gametools.engines.simulation.engine import Simulator
 from gametools.game.strategy import Strategy
-from gametools.solvers.simulated.findings import simulated_responses
-from gametools.solvers.simulated.landscape import Landscape
 from tests.engines.simulation.games import anchored_rule, dense_quadratics, own_squared_norm, scenario, table, variant
 from tests.engines.simulation.reference import REFERENCE, enumerated_gain, reference_scenario
 

@@ -11,7 +11,7 @@ from gametools.engines.simulation.draws import Sample
 from gametools.engines.simulation.engine import Simulator
 from gametools.engines.simulation.statistics import Tally
 from gametools.game.strategy import Strategy
-from gametools.solvers.calibration.cuts import Cut
+from gametools.tuning.calibration.cuts import Cut
 from tests.engines.simulation.games import scenario, table
 
 RARE_TARGET = GAMES["A rare target"]

@@ -1,0 +1,145 @@
+"""The best bias, and the best of all messages. Both come from the Riccati recursion that also bounds them."""
+
+from functools import partial
+
+import numpy as np
+
+from gametools.base.arrays import Array, nested
+from gametools.checking.exact.bracket import Bracket
+from gametools.checking.exact.filtering import filtered
+from gametools.checking.exact.runaway import follow
+from gametools.engines.exact.algebra import lifted, norm, solve, trace
+from gametools.engines.exact.form import at
+from gametools.engines.exact.mechanism import Mechanism
+from gametools.engines.exact.play import Play
+from gametools.engines.exact.strategies import cases_of
+from gametools.game.feedback import READINGS, Feedback, from_blocks
+from gametools.game.strategy import Strategy
+from gametools.proofs.problem import Problem
+from gametools.proofs.relaxation import FreeMessages, Relaxation
+
+_RELUCTANCES = (1e-10, 1e-5, 1e-4, 1e-3, 1e-1, 10.0)
+"""A cost on the lie's size, as a share of its stiffness, that picks one of the best lies where several tie."""
+
+
+class _Control:
+    """The relaxation's best u, as maps of the state and of the own noise, from the last round that is not concave."""
+
+    def __init__(self, play: Play, *, of_means: bool, reluctance: float) -> None:
+        relaxation, form = Relaxation.of(play, of_means=of_means, with_margins=False), play.form
+        size = relaxation.stage.shape[-1]
+        scale = norm(play.stakes.stiffness)
+        scale = scale if scale.any() else norm(play.stakes.coupling)
+        is_free = not np.any(form.constants) or not np.any(form.charges)
+        cost = lifted(reluctance * np.maximum(scale, scale.max() * is_free + 1e-300))
+        solution = relaxation.solve(-cost * np.diag(1.0 * (np.arange(size) >= size - form.controls)))
+        self.failed = int(np.flatnonzero(~solution.holds[:, 0]).max(initial=-1))
+        gains = solve(solution.pivots, solution.coupling)
+        gains[: self.failed + 1] = 0
+        self.on_state = gains[..., : form.states]
+        self.on_noise = gains[..., form.states :] if gains.shape[-1] > form.states else 0 * solution.pivots
+        self.kick = np.zeros((*gains.shape[:-1], 1))
+        if self.failed >= 0 and np.isfinite(solution.pivots[self.failed]).all():
+            eigenvalues, vectors = np.linalg.eigh(solution.pivots[self.failed, 0])
+            block = eigenvalues[:, 0].argmin()
+            self.kick[self.failed, 0, block] = vectors[block, :, :1]
+
+
+def _as_bias(problem: Problem, play: Play, control: _Control, kick: float) -> Strategy:
+    form, mean, added = play.form, play.form.start[0], []
+    for t in range(form.rounds):
+        added.append(control.on_state[t] @ mean + kick * control.kick[t])
+        mean = at(play.loop.transition, t) @ mean + at(form.leverage, t) @ added[-1]
+    biases = from_blocks(np.array(added)[:, 0, ..., 0], len(problem.members)) / form.message_scale
+    rows = zip(form.base[:, 0].T, biases.swapaxes(0, 1), strict=True)
+    is_free = problem.game.messages == "any"
+    return Strategy.joint(problem.members, [Strategy.of(row if is_free else row**0, bias=bias) for row, bias in rows])
+
+
+def _as_feedback(problem: Problem, on_state: Array, on_gradient: Array) -> Strategy:
+    """From m = on_state · z + on_gradient · g. A hidden part of z is taken at its mean, or estimated."""
+    mechanism, game = problem.engine.mechanism, problem.game
+    if game.prior_std and game.participation is None and on_state[..., _first_hidden(mechanism) :].any():
+        feedback = filtered(problem, on_state, on_gradient)
+    else:
+        reads = tuple(name for name in READINGS if name in mechanism.memory)
+        known = on_state[..., : 1 + mechanism.width * sum(mechanism.memory[name] for name in reads)]
+        maps = known @ np.linalg.inv(mechanism.readings(reads)[..., : known.shape[-1]]) / mechanism.message_scale
+        by_presence = on_state.shape[-2] > mechanism.width * len(problem.members)
+        cases = cases_of(len(problem.members), mechanism.width, by_presence)
+        on_gradient = on_gradient * (cases[:, None] == cases)  # the rest is rounding
+        feedback = Feedback(
+            reads=reads, on_state=nested(maps[:, 0]), on_gradient=nested(on_gradient[:, 0]), by_presence=by_presence
+        )
+    truth = np.ones(game.rounds)
+    return Strategy.joint(
+        problem.members, [Strategy.of(truth, feedback=feedback), *[Strategy.of(truth)] * (len(problem.members) - 1)]
+    )
+
+
+def _first_hidden(mechanism: Mechanism) -> int:
+    return 1 + mechanism.width * sum(mechanism.memory.get(name, 0) for name in ("theta", "velocity", "previous"))
+
+
+def _reacting(problem: Problem, play: Play, control: _Control, kick: float, *, sees_all: bool = True) -> Strategy:
+    form = play.form
+    on_state = control.on_state - control.on_noise @ form.gradient
+    on_state[..., :1] += kick * control.kick / form.start[0, 0, 0, 0, 0]
+    if not sees_all:
+        on_state[..., _first_hidden(problem.engine.mechanism) :] = 0
+    return _as_feedback(problem, on_state, control.on_noise + play.loop.scaling * np.eye(form.controls))
+
+
+def _without_own_noise(problem: Problem, play: Play) -> Strategy:
+    """Send the gradient's mean. A member's own shift is zero."""
+    form, theta = play.form, np.arange(play.form.states) <= problem.engine.mechanism.width
+    on_state = np.broadcast_to(form.gradient * theta, (form.rounds, *form.gradient.shape[1:]))
+    return _as_feedback(problem, on_state, np.zeros((*on_state.shape[:-1], form.controls)))
+
+
+def settle_messages(bracket: Bracket, *, prove: bool) -> None:
+    problem, game = bracket.problem, bracket.problem.game
+    play, reacts = problem.joint.staying(), game.messages == "any"
+    # A bias is the same whoever is present, so its form has one message for each member.
+    fixed = problem.engine.joint(problem.members, problem.profile).staying()
+    if prove and bracket.needs_work:
+        bracket.offer_proof(FreeMessages())
+        if bracket.proved is None:
+            bracket.offer_proof(FreeMessages(in_fractions=True))
+    size = float(np.sqrt(trace(play.moments.second).max()))
+    if reacts and problem.engine.is_random and game.score is not None:
+        bracket.offer_strategy(_without_own_noise(problem, play))
+    for reluctance in _RELUCTANCES:
+        if (
+            bracket.proved is not None
+            and not bracket.needs_work
+            and bracket.bound - bracket.gain <= 1e-9 * bracket.bound
+        ):
+            return
+        control = _Control(fixed, of_means=True, reluctance=reluctance)
+        if (
+            control.failed >= 0
+            and bracket.proved is None
+            and follow(bracket, partial(_as_bias, problem, fixed, control), size)
+        ):
+            return
+        bracket.offer_strategy(_as_bias(problem, fixed, control, 0.0))
+        if reacts and problem.engine.is_random:
+            control = _Control(play, of_means=False, reluctance=reluctance)
+            blind = partial(_reacting, problem, play, control, sees_all=not game.prior_std)
+            if control.failed >= 0 and bracket.proved is None and follow(bracket, blind, size):
+                return
+            bracket.offer_strategy(_reacting(problem, play, control, 0.0))
+        if control.failed < 0:
+            break
+    if prove and bracket.proved is None:  # the gain may be exactly linear
+        follow(
+            bracket,
+            partial(_stretched, _as_bias(problem, fixed, _Control(fixed, of_means=True, reluctance=1.0), 0.0)),
+            1.0,
+        )
+
+
+def _stretched(lie: Strategy, factor: float) -> Strategy:
+    parts = [Strategy.of(part.scalings, bias=part.bias and factor * np.array(part.bias)) for part in lie.parts]
+    return Strategy.joint(lie.members or (0,), parts)

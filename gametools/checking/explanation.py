@@ -1,0 +1,135 @@
+"""A verdict in words: one sentence to act on, then what qualifies it."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from gametools.base.text import clients_named, interval_text, number
+from gametools.checking.response import Findings, Response
+from gametools.checking.verdict import Judgement
+from gametools.game.actions import ActionSet
+from gametools.game.rules import Game
+from gametools.game.scenario import Scenario
+from gametools.game.wording import describe_strategy
+
+
+def _gain(response: Response, game: Game) -> str:
+    interval = response.gain_interval
+    if interval is None or interval[1] - interval[0] <= 1e-9 * abs(response.gain):
+        return number(response.gain)
+    return f"{number(response.gain)} ({100 * game.simulation.confidence:g}% interval {interval_text(interval)})"
+
+
+def _lies(game: Game) -> str:
+    if game.messages != "scaled":
+        return "any bias" if game.messages == "biased" else "any message"
+    return f"any {'strategy' if game.schedule == 'adaptive' else f'{game.schedule} scaling'} with {game.actions}"
+
+
+def headline(judgement: Judgement, game: Game, client: int | None) -> str:
+    worst, epsilon = judgement.worst, f"ε = {number(game.epsilon)}"
+    deed = f"{worst.subject} gains {_gain(worst, game)} by {describe_strategy(worst.witness)}"
+    if judgement.verdict == "violated":
+        limit = ", and its gain has no upper limit" if worst.unbounded else ""
+        return f"violated: {deed}, which is more than {epsilon}{limit}."
+    if judgement.verdict == "certified":
+        groups = f", alone or in a coalition of up to {game.coalition}" * (game.coalition > 1)
+        who = "no client can" if client is None else f"client {game.population.label(client)} cannot"
+        return (
+            f"certified: {who} gain more than {epsilon} by {_lies(game)}{groups}; "
+            f"the proved bound is {number(worst.upper_bound)}."
+        )
+    if judgement.verdict == "inconclusive":
+        return f"inconclusive: {deed}, which may or may not be more than {epsilon}."
+    best = deed if worst.gain > 0 else "none was found to gain at all"
+    return f"no-violation-found: no lie was found to gain more than {epsilon} ({best}), but that is not proved."
+
+
+def not_covered(game: Game) -> str:
+    """The lies that the scenario does not allow, and how to ask about them."""
+    lies, settings = [], []
+    if game.messages == "scaled":
+        lies += [f"scalings outside {game.actions}"] * (game.actions != ActionSet())
+        lies += ["scalings that change over the rounds"] * (game.schedule == "constant" and game.rounds > 1)
+        lies += ["scalings that react to the run"] * (game.schedule != "adaptive") + ["a bias", "any other message"]
+    elif game.messages == "biased":
+        lies += ["scalings", "messages that react to the run"]
+    settings += ["--set deviation.messages=any"] * bool(lies)
+    if game.coalition < game.clients:
+        lies.append("coalitions" if game.coalition == 1 else f"coalitions of more than {game.coalition}")
+        settings.append(f"--set deviation.coalition={game.coalition + 1}")
+    if not lies:
+        return "Not covered: nothing that these clients can send; other clients or data need a check of their own."
+    return f"Not covered: {', '.join(lies)}. Ask with {' and '.join(settings)}."
+
+
+def on_coalitions_left_out(checked: Sequence[Response], allowed: int) -> str:
+    sizes = Counter(len(response.members) for response in checked)
+    covered = " and ".join(f"{count:,} of size {size}" for size, count in sizes.items()) or "none"
+    total = f"{allowed:,}" if allowed < 10**15 else "over 1e15"
+    return (
+        f"There are {total} coalitions, too many to list. Only {covered} were checked (--json names them), so nothing "
+        "is certified. --client checks those that one client is in."
+    )
+
+
+def _what_would_settle(worst: Response, game: Game) -> str:
+    if worst.diverged or worst.gain_interval is None:
+        return (
+            f"Training diverged in {worst.diverged} of that witness's replicates. To settle it, lower "
+            "simulation.max_scaling or protocol.step_size, or add a protocol.domain."
+        )
+    low, high = worst.gain_interval
+    if math.isinf(high - low):
+        return (
+            "Every replicate gave the same gain, so the sample cannot bound what it did not meet. "
+            "Raise simulation.replicates, or remove the randomness that has no effect."
+        )
+    shrink = (high - low) / max(abs(worst.gain - game.epsilon), 1e-3 * (high - low))
+    needed = game.simulation.replicates * 2 ** max(math.ceil(2 * math.log2(shrink)), 1)
+    return f"If that estimate holds, about {needed:,} replicates would settle it: --set simulation.replicates={needed}"
+
+
+def _on_payments(scenario: Scenario) -> Iterator[str]:
+    constants = scenario.game.constants
+    if not constants.any() and scenario.game.rule not in ("score", "audited-groves"):
+        yield "Nothing is paid in this game."
+    elif scenario.lipschitz is not None:
+        origin = "as given"
+        if scenario.payment.lipschitz is None:
+            origin = "on the hull of the start and the optima" if scenario.game.domain is None else "on the domain"
+        yield (
+            f"The {scenario.payment.constant} schedule uses L = {number(scenario.lipschitz)} ({origin}) and "
+            f"ε = {number(scenario.payment.epsilon)}; its constants run from {number(constants[0])} to "
+            f"{number(constants[-1])}."
+        )
+
+
+def notes_on(
+    judgement: Judgement, findings: Findings, scenario: Scenario, engine: str, rigorous: bool
+) -> Iterator[str]:
+    game, responses = scenario.game, findings.responses
+    if judgement.verdict == "certified":
+        yield not_covered(game)
+    if judgement.verdict == "inconclusive":
+        yield _what_would_settle(judgement.worst, game)
+    if judgement.too_coarse and judgement.verdict != "violated":
+        mend = "Try --rigorous, or a larger epsilon." if engine == "exact" else "Use a larger epsilon."
+        yield f"Rounding may reach {number(judgement.tolerance)}, over ε/100, so nothing is certified. {mend}"
+    if unbounded := [response.label for response in responses if response.unbounded]:
+        yield f"Larger lies raise the gain without limit for {clients_named(unbounded)}."
+    if limited := [response.label for response in responses if response.at_search_limit]:
+        yield f"The witness of {clients_named(limited)} reaches simulation.max_scaling; a larger lie may gain more."
+    if judgement.verdict != "certified" and (engine != "exact" or judgement.verdict != "violated"):
+        yield findings.searched
+    if (engine == "exact" or any(each.proved for each in responses)) and judgement.verdict == "no-violation-found":
+        unproved = [each.label for each in responses if each.upper_bound is None or each.upper_bound > game.epsilon]
+        if unproved:
+            yield (
+                f"No proof reaches ε for {clients_named(unproved)}. Proofs are easier with stronger payments or a "
+                "narrower deviation.scalings."
+            )
+    yield from findings.notes
+    yield from _on_payments(scenario)
+    if rigorous:
+        yield "Every exact gain and upper bound shown was confirmed in interval arithmetic."

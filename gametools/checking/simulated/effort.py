@@ -1,0 +1,101 @@
+"""How hard the search tries. It depends on the game's size alone, never on the clock, so runs repeat.
+
+Work is counted as in ``Sampler.work``; a unit takes a nanosecond or two.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gametools.checking.simulated.chart import DIRECTIONS
+from gametools.checking.simulated.landscape import Landscape
+from gametools.engines.simulation.draws import Sample, may_be_random
+from gametools.engines.simulation.engine import MEASUREMENT_STREAM
+
+_WORK_OF_A_FINE_PASS = 4e6
+_WORK_OF_A_STAGE = 2.5e9
+_WORK_OF_ALL_STARTS = 1e9
+_WORK_OF_DIFFERENCES = 2e7
+_OVERHEAD_OF_A_STEP = 15_000
+_PASSES_OF_AN_ADJOINT = 3.5
+_TYPICAL_ITERATIONS = 20
+_NUMBERS_SCREENED = 8_000_000
+_NUMBERS_IN_NUDGED_PLANS = 30_000_000
+_CAUTION = 100.0
+
+
+def _clipped(value: float, least: int, most: int) -> int:
+    return int(min(max(value, least), most))
+
+
+@dataclass(frozen=True)
+class Effort:
+    coarse: Sample
+    """For screening many candidates, and for climbing from the best of them."""
+    fine: Sample
+    """For polishing the best climb."""
+    final: Sample
+    """For choosing among the finalists, on seeds that none of them was fitted to."""
+    candidates: int
+    """How many can be screened in one stage."""
+    blocks: int
+    """The most blocks of rounds that a climb moves separately."""
+    starts: int
+    iterations: int
+    work: float
+    """About what one group's search and measurement take."""
+
+    def with_samples(self, **changes: Any) -> "Effort":
+        """With these fields changed in all three samples."""
+        coarse, fine, final = (replace(sample, **changes) for sample in (self.coarse, self.fine, self.final))
+        return replace(self, coarse=coarse, fine=fine, final=final)
+
+    @classmethod
+    def of(cls, landscape: Landscape) -> "Effort":
+        game, sampler = landscape.game, landscape.sampler
+        asked = game.simulation.replicates
+        blocks, passes = _blocks_and_passes(landscape)
+        affordable = min(_WORK_OF_A_FINE_PASS / sampler.work, 16 * asked)
+        # The extra passes of finite differences are paid for partly in time and partly in replicates.
+        discount = min(_PASSES_OF_AN_ADJOINT / passes, 1) ** 0.5
+        fine, final = (max(int(share * affordable), asked // 8, min(asked, 8)) for share in (discount, 2))
+        coarse = max(min(fine // 16, 256), min(fine, 8))
+        coarse_pass, fine_pass, measurement = (
+            sampler.work * (count if may_be_random(game) else 1)
+            for count in (coarse, fine, asked * sampler.runs_per_replicate)
+        )
+        overhead = _OVERHEAD_OF_A_STEP * game.rounds * game.local_steps
+        gradient = passes * coarse_pass + _PASSES_OF_AN_ADJOINT * overhead
+        screenable = _NUMBERS_SCREENED / landscape.incumbent.size
+        candidates = _clipped(min(_WORK_OF_A_STAGE / coarse_pass, screenable), 16 if landscape.is_biased else 100, 1500)
+        starts = _clipped(_WORK_OF_ALL_STARTS / (_TYPICAL_ITERATIONS * gradient), 2, 6)
+        iterations = _clipped(_WORK_OF_ALL_STARTS / gradient, 12, 100)
+        climbing = iterations * (starts * gradient + passes * fine_pass)
+        return cls(
+            coarse=_search_sample(1, coarse),
+            fine=_search_sample(2, fine),
+            final=_search_sample(3, final),
+            candidates=candidates,
+            blocks=blocks,
+            starts=starts,
+            iterations=iterations,
+            work=2 * candidates * coarse_pass + climbing + 2 * measurement,
+        )
+
+
+def _blocks_and_passes(landscape: Landscape) -> tuple[int, float]:
+    """The blocks of rounds in a climb, and how many passes over the sample one gradient in them costs."""
+    game, sampler = landscape.game, landscape.sampler
+    rounds = 1 if game.schedule == "constant" else game.rounds
+    if sampler.has_adjoint:
+        return rounds, _PASSES_OF_AN_ADJOINT
+    rows = min(game.dimension, DIRECTIONS) + 2 * landscape.can_react if landscape.is_biased else 1
+    variables = len(landscape.members) * rows
+    blocks = _clipped(_WORK_OF_DIFFERENCES / sampler.work / variables, max(10 // variables, 4), 40)
+    blocks = min(blocks, rounds, max(_NUMBERS_IN_NUDGED_PLANS // (variables * landscape.incumbent.size), 1))
+    # On average, a nudged plan shares half its path with the plan that it nudges.
+    return blocks, 2 + blocks * variables * (1 if game.max_noise else 0.5)
+
+
+def _search_sample(offset: int, replicates: int) -> Sample:
+    """Mirrored noise cancels every term of the gain that is odd in it."""
+    return Sample(MEASUREMENT_STREAM + offset, replicates + replicates % 2, mirrored=True, caution=_CAUTION)

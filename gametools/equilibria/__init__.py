@@ -1,0 +1,1 @@
+"""Where play ends up: best-response dynamics, and finite games."""

@@ -1,0 +1,195 @@
+"""Where does play end up? Clients answer each other's scalings with best responses, again and again."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gametools.base.arrays import Array, floats
+from gametools.base.errors import InputError, require_at_most, suggest
+from gametools.base.limits import MAX_NUMBERS
+from gametools.base.text import number
+from gametools.checking.response import Response
+from gametools.engines.evaluation import as_profile, checked_numbers
+from gametools.engines.interface import Engine, Outcome
+from gametools.engines.select import choose_engine, engine_reason
+from gametools.equilibria.dynamics.play import RUNAWAY, Dynamics, Ending, outcome_of, responses_to
+from gametools.equilibria.dynamics.result import Equilibrium
+from gametools.game.fields import brief
+from gametools.game.rules import Game
+from gametools.game.scenario import Scenario
+from gametools.game.strategy import Strategy
+
+ORDERS = ("in-turn", "simultaneous")
+MAX_ITERATIONS = 10_000
+_DEFAULT_ITERATIONS = {"exact": 200, "simulation": 20}
+_SHARE_OF_REWARD = {"exact": 1e-16, "simulation": 1e-4}
+"""A regret is quadratic in the distance to the best response, so 1e-16 leaves scalings about 1e-8 from it."""
+
+
+def equilibrium(
+    scenario: Scenario,
+    *,
+    start: ArrayLike = 1.0,
+    order: str = "in-turn",
+    damping: float = 0.0,
+    max_iterations: int | None = None,
+    tolerance: float | None = None,
+    engine: str = "auto",
+) -> Equilibrium:
+    """Iterate the clients' best responses under the scenario's payment rule, and say how that ends.
+
+    Parameters
+    ----------
+    scenario
+        From ``load`` or ``Scenario``.
+    start
+        One scaling, one per client, or client × round. By default all are truthful.
+    order
+        ``"in-turn"``, where each client sees the moves before its own, or ``"simultaneous"``.
+    damping
+        The share of its old scalings that a client keeps, from 0 up to but not including 1.
+    max_iterations
+        How often every client may move: by default 200 on the exact engine and 20 in simulation.
+    tolerance
+        The largest regret that counts as converged. By default 1e-16 of the largest truthful reward, or 1e-4
+        of it in simulation, and at most a tenth of a positive ε.
+    engine
+        ``"auto"``, ``"exact"`` or ``"simulation"``.
+    """
+    given = choose_engine(scenario, engine)
+    playing = _on_fixed_scalings(given)
+    if order not in ORDERS:
+        raise InputError(f"There is no order {order!r}. {suggest(str(order), ORDERS)}")
+    if _non_negative(damping, "damping") >= 1:
+        raise InputError(f"damping is {damping:g}, so nobody would move. Give a share below 1, such as 0.5.")
+    limit, first = _iteration_limit(max_iterations, playing), _legal_start(playing.game, start)
+    truthful = playing.outcome()
+    threshold = _default_tolerance(playing, truthful) if tolerance is None else _non_negative(tolerance, "tolerance")
+    dynamics = Dynamics(playing, order == "simultaneous", float(damping), threshold, [first])
+    with np.errstate(all="ignore"):
+        ending = dynamics.run(limit)
+    last, count = dynamics.path[-1], len(first)
+    regrets = _regrets(dynamics.final, count)
+    wider = None if playing is given else responses_to(given, range(count), last, prove=True)
+    return Equilibrium(
+        **_worth(outcome_of(playing, last), count),
+        **regrets,
+        status=ending.status,
+        summary=_summary(ending, dynamics, restricted=playing is not given),
+        engine=given.name,
+        engine_reason=engine_reason(given),
+        order=order,
+        damping=float(damping),
+        tolerance=threshold,
+        iterations=len(dynamics.path) - 1,
+        period=ending.period,
+        names=given.game.population.names,
+        scalings=tuple(map(floats, last)),
+        truthful_utilities=floats(truthful.utilities),
+        truthful_global_loss=float(truthful.losses.mean()),
+        unrestricted_regret=None if wider is None else tuple(response.gain for response in wider),
+        path=tuple(tuple(map(floats, profile)) for profile in dynamics.path),
+        regret_path=(*map(floats, dynamics.regrets), regrets["regret"]),
+        notes=tuple(_notes(ending, dynamics, restricted=playing is not given)),
+        data=given.game.population.data,
+        source=scenario,
+    )
+
+
+def _on_fixed_scalings(engine: Engine) -> Engine:
+    """A profile holds a scaling per client and round: neither a feedback policy nor added noise."""
+    game = engine.game
+    if game.schedule != "adaptive" and not game.max_noise and game.messages == "scaled":
+        return engine
+    schedule = "per-round" if game.schedule == "adaptive" else game.schedule
+    return choose_engine(dataclasses.replace(game, schedule=schedule, max_noise=0.0, messages="scaled"), engine.name)
+
+
+def _non_negative(value: Any, name: str) -> float:
+    return float(checked_numbers(value, 0, name, least=0))
+
+
+def _iteration_limit(given: Any, engine: Engine) -> int:
+    entries = engine.game.clients * engine.game.rounds
+    if given is None:
+        return min(_DEFAULT_ITERATIONS[engine.name], MAX_NUMBERS // entries)
+    if isinstance(given, bool) or not isinstance(given, Integral) or int(given) < 0:
+        raise InputError(f"max_iterations must be a whole number, 0 or more, not {brief(given)}.")
+    mend = "Run fewer, and go on from the result's scalings."
+    require_at_most(int(given), MAX_ITERATIONS, "max_iterations", mend)
+    require_at_most(int(given) * entries, MAX_NUMBERS, "max_iterations × clients × rounds", mend)
+    return int(given)
+
+
+def _legal_start(game: Game, start: ArrayLike) -> Array:
+    profile = as_profile(game, start, "start")
+    for client, row in enumerate(profile):
+        if not game.allows(Strategy.of(row)):
+            raise InputError(
+                f"start gives client {client} scalings that [deviation] does not allow. "
+                f"Use {game.schedule} scalings with {game.actions}."
+            )
+    if np.abs(profile).max() > RUNAWAY:
+        raise InputError(f"start holds a scaling past ±{RUNAWAY:g}, where rounding hides regrets. Start lower.")
+    return profile
+
+
+def _default_tolerance(engine: Engine, truthful: Outcome) -> float:
+    reward = float(np.abs(engine.game.rewards(truthful.losses)).max())
+    return min(_SHARE_OF_REWARD[engine.name] * reward, engine.game.epsilon / 10 or math.inf)
+
+
+def _worth(outcome: Outcome | None, count: int) -> dict[str, Any]:
+    names = ("utilities", "losses", "payments")
+    values = {name: floats(getattr(outcome, name)) if outcome else (math.nan,) * count for name in names}
+    return {**values, "global_loss": float(np.mean(values["losses"]))}
+
+
+def _regrets(responses: Sequence[Response] | None, count: int) -> dict[str, Any]:
+    sources = {
+        "regret": ("gain", math.nan),
+        "regret_interval": ("gain_interval", None),
+        "regret_bound": ("upper_bound", None),
+        "unbounded": ("unbounded", False),
+    }
+    return {
+        key: tuple(getattr(each, name) for each in responses) if responses else (unknown,) * count
+        for key, (name, unknown) in sources.items()
+    }
+
+
+def _summary(ending: Ending, dynamics: Dynamics, *, restricted: bool) -> str:
+    moves = len(dynamics.path) - 1
+    when = f"after {moves} iteration{'s' * (moves != 1)}" if moves else "at the start"
+    summary = f"{ending.status}: {when}, {ending.reason}"
+    if ending.status == "converged":
+        summary += " to other fixed scalings" if restricted else ""
+        return summary + ("; everyone is truthful." if np.all(dynamics.path[-1] == 1) else ".")
+    if ending.status == "stopped" and dynamics.final:
+        worst = max(dynamics.final, key=lambda response: response.gain)
+        if not dynamics.is_content(worst):
+            summary += f"; client {worst.label} still gains {number(worst.gain)} by moving"
+    return summary + "."
+
+
+def _notes(ending: Ending, dynamics: Dynamics, *, restricted: bool) -> Iterator[str]:
+    if ending.status != "converged":
+        yield "These are the last scalings played, and are not known to be an equilibrium."
+    elif any(response.upper_bound is None for response in dynamics.final or ()):
+        yield "A regret with no bound beside it is only the most that the search found."
+    at_limit = any(response.at_search_limit for response in dynamics.final or ())
+    if ending.status == "cycling" or (ending.status == "stopped" and len(dynamics.path) > 1 and not at_limit):
+        more = "More --max-iterations, more" if ending.status == "stopped" else "More"
+        yield f"{more} --damping, another --order or another --start may reach one."
+    if restricted:
+        yield (
+            "The clients played fixed scalings only, and the status, regrets and bounds concern those. The "
+            "unrestricted regret adds the other lies of one client that [deviation] allows."
+        )
+    if dynamics.engine.game.coalition > 1:
+        yield "Each client moved alone. Coalitions may still gain; `gametools check` asks that at truthful play."

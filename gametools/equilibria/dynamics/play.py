@@ -1,0 +1,189 @@
+"""Best-response dynamics: one iteration lets every client move once, until something ends the run."""
+
+import math
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gametools.base.arrays import Array
+from gametools.base.errors import InputError
+from gametools.base.progress import announce, on_progress
+from gametools.base.text import number
+from gametools.checking.respond import respond
+from gametools.checking.response import Response
+from gametools.engines.interface import Engine, Outcome
+from gametools.equilibria.dynamics.patterns import GROWTH_WINDOW, keeps_growing, period_of, size
+from gametools.game.actions import ActionSet
+
+RUNAWAY = 1e12
+"""Past this scaling, rounding could hide a regret."""
+_STEADY_GROWTH = 1e-11
+_LEAP = 1e6
+_CYCLE_CLOSENESS = {"exact": 1e-9, "simulation": 1e-5}
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: str
+    reason: str
+    period: int | None = None
+
+
+_OVERFLOW = Ending("diverged", "the next best responses make training overflow")
+
+
+def damped(row: Array, response: Array, damping: float, actions: ActionSet) -> Array:
+    """Part of the way to the response. On |a| ≥ 1 a sign changes in one go, as nothing lies between."""
+    mixed = response + damping * (row - response)
+    return actions.nearest(np.where(row * response < 0, response, mixed) if actions.has_gap else mixed)
+
+
+def _require_overflow(engine: Engine, error: InputError) -> None:
+    """The exact engine refuses only what overflows. The simulator's refusals are real, as of a plug-in."""
+    if engine.name != "exact":
+        raise error
+
+
+def outcome_of(engine: Engine, profile: Array) -> Outcome | None:
+    """``None`` if training overflows."""
+    try:
+        outcome = engine.outcome(profile)
+    except InputError as error:
+        _require_overflow(engine, error)
+        return None
+    return None if outcome.diverged else outcome
+
+
+def responses_to(engine: Engine, clients: Sequence[int], profile: Array, *, prove: bool) -> tuple[Response, ...] | None:
+    """``None`` if training overflows, under the profile or under a response to it."""
+    try:
+        # An exact response is too quick to be worth a line beside the count of iterations.
+        with on_progress(None) if engine.name == "exact" and not prove else nullcontext():
+            responses = respond(engine, clients, profile, prove=prove).responses
+    except InputError as error:
+        _require_overflow(engine, error)
+        return None
+    return None if any(each.diverged or not math.isfinite(each.gain) for each in responses) else responses
+
+
+@dataclass(eq=False)
+class Sweep:
+    """One iteration: the profile that it left, and each client's response when its turn came."""
+
+    profile: Array
+    responses: list[Response] = field(default_factory=list)
+    ending: Ending | None = None
+
+
+@dataclass(eq=False)
+class Dynamics:
+    engine: Engine
+    simultaneous: bool
+    damping: float
+    tolerance: float
+    path: list[Array]
+    regrets: list[list[float]] = field(default_factory=list)
+    final: Sequence[Response] | None = None
+    """Everyone's response to the last profile, with whatever can be proved."""
+
+    def run(self, max_iterations: int) -> Ending:
+        if outcome_of(self.engine, self.path[0]) is None:
+            return Ending("diverged", "training overflows under the starting scalings")
+        ending = None
+        while ending is None and len(self.path) <= max_iterations:
+            announce("Playing best responses", len(self.path) - 1, max_iterations)
+            ending = self._iterate()
+        if self.final is None:
+            self.final = self._everyone(self.path[-1], prove=True)
+        if ending is None or ending.status == "stopped":
+            ending = self._judge_final() or ending
+        return ending or Ending("stopped", "the limit on iterations was reached")
+
+    def is_content(self, response: Response) -> bool:
+        regret = response.gain if response.gain_interval is None else response.gain_interval[1]
+        return regret <= self.tolerance and not response.unbounded
+
+    def _everyone(self, profile: Array, *, prove: bool) -> Sequence[Response] | None:
+        return responses_to(self.engine, range(len(profile)), profile, prove=prove)
+
+    def _iterate(self) -> Ending | None:
+        profile = self.path[-1]
+        sweep = self._sweep(profile)
+        if sweep.ending is None and all(map(self.is_content, sweep.responses)):
+            # The proofs bring better starts for the search, so they may yet uncover a regret.
+            exact = self.engine.name == "exact"
+            self.final = self._everyone(profile, prove=True) if exact else sweep.responses
+            if self.final is None or (ending := self._judge_final()):
+                return _OVERFLOW if self.final is None else ending
+            sweep = Sweep(profile.copy(), list(self.final))
+            self._move(sweep.profile, max(self.final, key=lambda response: response.gain))
+        if np.array_equal(sweep.profile, profile):
+            return sweep.ending or Ending("stopped", "the steps are too small to change the scalings")
+        if outcome_of(self.engine, sweep.profile) is None:
+            return _OVERFLOW
+        gains = [response.gain for response in sweep.responses]
+        self.path.append(sweep.profile)
+        self.regrets.append(gains + [math.nan] * (len(profile) - len(gains)))
+        self.final = None
+        return sweep.ending or self._pattern()
+
+    def _sweep(self, start: Array) -> Sweep:
+        sweep, clients = Sweep(start.copy()), range(len(start))
+        for movers in [clients] if self.simultaneous else [[client] for client in clients]:
+            responses = responses_to(self.engine, movers, sweep.profile, prove=False)
+            sweep.responses += responses or ()
+            sweep.ending = _OVERFLOW if responses is None else _unbounded(responses)
+            if sweep.ending:
+                break
+            for response in responses or ():
+                self._move(sweep.profile, response)
+        return sweep
+
+    def _move(self, profile: Array, response: Response) -> None:
+        if not self.is_content(response):
+            best, actions = np.array(response.witness.scalings), self.engine.game.actions
+            profile[response.client] = damped(profile[response.client], best, self.damping, actions)
+
+    def _judge_final(self) -> Ending | None:
+        if self.final is None or not all(map(self.is_content, self.final)):
+            return _unbounded(self.final or ())
+        if limited := [response for response in self.final if response.at_search_limit]:
+            reason = f"client {limited[0].label} is held back only by simulation.max_scaling; raise it to go on"
+            return Ending("stopped", reason)
+        return Ending("converged", f"no client was found to gain more than {number(self.tolerance, 2)} by moving")
+
+    def _pattern(self) -> Ending | None:
+        if period := period_of(self.path, _CYCLE_CLOSENESS[self.engine.name]):
+            return Ending("cycling", f"play returns to the same scalings every {period} iterations", period)
+        if self.engine.game.actions.is_bounded or self.engine.name != "exact":
+            return None
+        largest = size(self.path[-1])
+        if largest > RUNAWAY:
+            return Ending("diverged", f"the scalings have run away to {number(largest)}")
+        if len(self.path) % GROWTH_WINDOW == 0 and self._grows_for_ever():
+            return Ending("diverged", f"the scalings grow without slowing, and have reached {number(largest)}")
+        return None
+
+    def _grows_for_ever(self) -> bool:
+        """Steady growth may be a stretch on the way to an equilibrium, so it must go on far ahead too."""
+        if not keeps_growing(self.path, _STEADY_GROWTH * (1 - self.damping)):
+            return False
+        last, stride = self.path[-1], self.path[-1] - self.path[-3]
+        actions = self.engine.game.actions
+        ahead = [np.clip(last + _LEAP / (1 - self.damping) * stride, *actions.branch(last))]
+        while len(ahead) <= GROWTH_WINDOW:
+            sweep = self._sweep(ahead[-1])
+            if sweep.ending:
+                return False
+            ahead.append(sweep.profile)
+        here, there = (size(path[-1]) - size(path[-3]) for path in (self.path, ahead))
+        return there >= (1 - 1e-4) * here and keeps_growing(ahead, 0.01)
+
+
+def _unbounded(responses: Sequence[Response]) -> Ending | None:
+    for response in responses:
+        if response.unbounded:
+            return Ending("diverged", f"client {response.label} has no best response: its gain has no upper limit")
+    return None

@@ -1,0 +1,1 @@
+"""Formulas as trees: reading, printing and evaluating them."""

@@ -1,0 +1,199 @@
+"""Which letters are indices, and over what they range."""
+
+from dataclasses import replace
+
+from gametools.latex.printing import latex
+from gametools.latex.tokens import Unreadable
+from gametools.latex.tree import (
+    CLIENT_LETTERS,
+    RELATIONS,
+    SCALAR,
+    USUAL,
+    Given,
+    Node,
+    Slot,
+    Symbol,
+    as_slot,
+    named,
+    number,
+    slot_node,
+)
+
+Range = tuple[Slot, Slot]
+_ONE: Slot = (("", 1),)
+
+
+def range_of(total: Node) -> Range:
+    first, last = (as_slot(limit) for limit in total.args[1:3])
+    assert first is not None
+    assert last is not None
+    return first, last
+
+
+def differing(relation: Node) -> tuple[str, ...]:
+    """The two indices, if ``relation`` is i ≠ j."""
+    letters = tuple(side.value.stem for side in relation.args if side.op == "name")
+    return letters if relation.op == r"\ne" and len({*letters} & {*CLIENT_LETTERS}) == 2 else ()
+
+
+class Indices:
+    """The indices of a ``step`` and its ``givens``. ``ranges`` has each one's ranges.
+
+    The sums ``nearby`` in the step's chain add theirs under the key "∑", so that their limits stay counts.
+    """
+
+    def __init__(self, step: Node, givens: list[Given], nearby: list[Node]) -> None:
+        trees = [step, *(term for given in givens for term in given.terms if not differing(term))]
+        nodes = [node for tree in trees for node in tree.walk()]
+        self.stems = {node.value.stem for node in nodes if node.op == "name"}
+        self.stated = {symbol.stem for given in givens for symbol in given.symbols()}
+        self.declared = {subject.stem for given in givens for subject in given.subjects}
+        self.arrays = {s.stem for given in givens if given.shape != SCALAR for s in given.subjects}
+        sums = [node for node in nodes if node.op == "sum"]
+        listed = [
+            Node("sum", (number(0), number(1), named(last)), letter)
+            for given in givens
+            for letter, last in given.quantified
+            if last
+        ]
+        self.usual = self._usual_ranges(sums + nearby + listed)
+        self._written = [(node.value, node.args[2]) for node in sums + nearby + listed if node.args[2] != USUAL]
+        written = {last for _, last in self._written}
+        self.guessed = {
+            node.value: range_of(total)
+            for node in sums
+            if node.args[2] == USUAL and (total := self.with_limits(node)).args[2] not in written
+        }
+        """The sums that have no limits, and none to borrow."""
+        self.ranges: dict[str, tuple[Range, ...]] = {}
+        for node in sums:
+            self._add(node.value, range_of(self.with_limits(node)))
+        symbols = [*(s for tree in trees for s in tree.symbols()), *(s for given in givens for s in given.subjects)]
+        shifted = {letter for s in symbols for slot in s.slots if len(slot) > 1 for letter, _ in slot}
+        skipped = [node.args[3] for node in sums if node.args[3:]]
+        counted = {node.value.stem for node in nodes if node.op == "name" and not any(node is s for s in skipped)}
+        for letter in CLIENT_LETTERS:
+            clients = self.usual.get(letter, self.usual[""])
+            is_count = letter not in self.ranges and (letter in shifted or letter in counted)
+            if not is_count and (letter not in self.ranges or self.ranges[letter][0][1] == clients[1]):
+                self._add(letter, clients)
+
+        for limits in (range_of(self.with_limits(node)) for node in nearby):
+            names = {name for end in limits for name, _ in end} - {""}
+            if names and names <= {symbol.stem for symbol in step.symbols()} - self.ranges.keys():
+                self._add("∑", limits)
+        self.singled_out = self._singled_out(trees[1:])
+        """The i of givens that hold for j ≠ i and do not mention i."""
+
+    def _singled_out(self, terms: list[Node]) -> str:
+        found = set()
+        for relation in (term for term in terms if term.op in RELATIONS):
+            own = set().union(*(side.free_letters() for side in relation.args))
+            for pair in (pair for pair in relation.value if not own.issuperset(pair)):
+                found |= {*pair} - own
+                ranges = {limits for letter in pair for limits in self.ranges.get(letter, ())}
+                if len(ranges) != 1 or min(ranges)[0] != _ONE or len(found) > 1:
+                    raise Unreadable(
+                        rf"{pair[0]} \ne {pair[1]} needs one range from 1 for both, and one index to be left out"
+                    )
+        return "".join(found)
+
+    def _add(self, letter: str, limits: Range) -> None:
+        self.ranges[letter] = tuple(dict.fromkeys((*self.ranges.get(letter, ()), limits)))
+
+    def _usual_ranges(self, sums: list[Node]) -> dict[str, Range]:
+        """The range of a sum with no limits: 1..N, unless the author counts with another letter."""
+        written = [(node.value, range_of(node)) for node in sums if node.args[2] != USUAL]
+        counts = [(letter, limits) for letter, limits in written if limits[0] == _ONE and letter != "t"]
+        counts.sort(key=lambda count: count[0] not in CLIENT_LETTERS)
+        clients: Range = (_ONE, (("N", 1),))
+        if "N" in self.stems and all(limits[1] != (("n", 1),) for _, limits in counts):
+            counts = []
+        others = {letter: limits for letter, limits in reversed(written) if letter not in ("i", "j")}
+        if "N" in self.stems and ("k", clients) in written:
+            others["k"] = clients
+        return {"": counts[0][1] if counts else clients, "t": (_ONE, (("T", 1),)), **others}
+
+    def with_limits(self, total: Node) -> Node:
+        """The sum ``total``, with the usual limits if it has none."""
+        if total.args[2] != USUAL:
+            return total
+        limits = self.usual.get(total.value, self.usual[""])
+        return total.over(total.args[0], *map(slot_node, limits), *total.args[3:])
+
+    def resolved(self, tree: Node) -> Node:
+        """``tree`` with every limit written, and with the powers that looked like indices made powers."""
+        outside = frozenset(_letters_outside_pairs(tree))
+        bodies = (node.args[0] for node in tree.walk() if node.op == "sum" and node.args[3:])
+        summed = {node.value for node in tree.walk() if node.op == "sum"}
+        varied = set().union(*(body.free_letters() for body in bodies))
+
+        def walk(node: Node, outside: frozenset[str]) -> Node:
+            if node.op == "name":
+                return self._name_or_power(node)
+            if node.op != "sum":
+                return node.over(*(walk(child, outside) for child in node.args))
+            body, first, last, *skipped = self.with_limits(node).args
+            if node.args[2] == USUAL:
+                self._require_usual(self.with_limits(node))
+            total = node.over(walk(body, outside | {node.value}), first, last, *skipped)
+            other = skipped[0].value.stem if skipped and skipped[0].op == "name" else ""
+            if other not in CLIENT_LETTERS or other in outside:
+                return total
+            if node.value < other and other in varied:  # Σ_{i≠j}, with no j in sight
+                return Node("sum", (total, first, last), other)
+            if node.value < other or (other in summed and other in body.free_letters()):
+                raise Unreadable(
+                    rf"it is ambiguous: \sum_{{{node.value} \ne {other}}} may be over pairs, or skip one term. "
+                    rf"Write \sum_{other} before it, or skip an index that no other sum has"
+                )
+            return total
+
+        return walk(tree, outside)
+
+    def _require_usual(self, total: Node) -> None:
+        """Refuse a sum whose limits were taken from sums that may well have another range."""
+        letter, last = total.value, total.args[2]
+        if not _is_whole_range(*range_of(total)):
+            raise Unreadable(f"the sum over {letter} needs limits: the others' may be only a part of its range")
+        own = {each for other, each in self._written if other == letter}
+        is_borrowed = letter not in self.guessed and last not in (named("N"), named("n")) and not total.args[3:]
+        if (last not in own and letter != "i") if own else is_borrowed:
+            raise Unreadable(f"the sum over {letter} needs limits: they may not be those of the other sums")
+
+    def _name_or_power(self, node: Node) -> Node:
+        """A superscript that was read as a label may be a power, if the name also stands without it."""
+        stem, slots = node.value
+        mark = next((mark for mark in ("^{#}", "^{(#)}") if stem.endswith(mark)), "")
+        base = Node("name", value=Symbol(stem.removesuffix(mark), slots[:-1]))
+        if not mark or stem in self.declared or base.value.stem not in {*self.stems, *self.declared, "e"}:
+            return node
+        exponent = slot_node(slots[-1])
+        letter = next((letter for letter in CLIENT_LETTERS if exponent == named(letter)), "")
+        is_counter = bool(letter) and (letter not in self.ranges or self.ranges[letter][0][0] != _ONE)
+        if mark == "^{#}" and (is_counter or (base == named("e") and not letter and stem not in self.stated)):
+            return Node("power", (base, exponent))
+        if stem in self.stated or (letter in ("i", "j") and (base.value.letters or mark == "^{(#)}")):
+            return node
+        raise Unreadable(
+            f"it is ambiguous: {latex(node)} reads as a power or as a family. "
+            f"Write ({latex(base)})^{{{latex(exponent)}}}, or declare the family"
+        )
+
+    def given(self, given: Given) -> Given:
+        return replace(given, terms=tuple(map(self.resolved, given.terms)))
+
+
+def _is_whole_range(first: Slot, last: Slot) -> bool:
+    """Whether it counts from 0, or from 1 to a plain name or number."""
+    return not first or (first == _ONE and len(last) == 1)
+
+
+def _letters_outside_pairs(node: Node) -> set[str]:
+    if node.op == "sum" and node.args[3:]:
+        return set()
+    if not node.args:
+        return {*node.free_letters()}
+    own = node.value.letters if isinstance(node.value, Symbol) else []
+    inner = set().union(own, *map(_letters_outside_pairs, node.args))
+    return inner - {node.value} if node.op == "sum" else inner

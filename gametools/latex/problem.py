@@ -1,0 +1,167 @@
+"""A step with the givens that bear on it, typed and ready for the prover or the refuter."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from gametools.latex.indices import Range
+from gametools.latex.tokens import Unreadable
+from gametools.latex.tree import CALLS, MEANS, Given, Node, Shape, Symbol, symbol_at
+
+
+class Rival(NamedTuple):
+    """Another reading that the author may have meant. ``problem`` is None if it cannot be posed."""
+
+    reason: str
+    problem: "Problem | None" = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """``step`` is None for givens that share no name with the step: all they need is an instance."""
+
+    step: Node | None
+    givens: tuple[Given, ...]
+    indices: tuple[tuple[str, tuple[Range, ...]], ...]
+    singled_out: str = ""
+    """The i of a given that holds for j ≠ i. It has one value, the same in the step and in every relation."""
+    rivals: tuple[Rival, ...] = ()
+    """A step is refuted only if it also fails under each of these."""
+
+    @cached_property
+    def ranges(self) -> dict[str, tuple[Range, ...]]:
+        return dict(self.indices)
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        trees = [*([self.step] if self.step else []), *(term for given in self.givens for term in given.terms)]
+        return [node for tree in trees for node in tree.walk()]
+
+    def of_kind(self, *kinds: str) -> list[Given]:
+        return [given for given in self.givens if given.kind in kinds]
+
+    def free_indices(self, part: Node | Given) -> list[str]:
+        return sorted(part.free_letters() & self.ranges.keys())
+
+    def varying_indices(self, relation: Node) -> set[str]:
+        """The indices for all of whose values ``relation`` holds."""
+        return {*self.free_indices(relation)} - {self.singled_out}
+
+    @cached_property
+    def dimensions(self) -> list[str]:
+        return sorted({size for node in self.nodes for size in node.shape if not size.isdigit()})
+
+    @cached_property
+    def counts(self) -> list[str]:
+        """The names in limits and shapes, which are whole numbers."""
+        limits = {name for _, ranges in self.indices for ends in ranges for end in ends for name, _ in end}
+        return sorted({*limits, *self.dimensions} - {"", *self.ranges})
+
+    @cached_property
+    def combinations(self) -> dict[str, Node]:
+        return {given.subjects[0].stem: given.terms[0] for given in self.of_kind("combination")}
+
+    @cached_property
+    def domains(self) -> dict[str, Shape]:
+        """The shape of each function's points, by its stem."""
+        found = {given.subjects[0].stem: given.terms[0].shape for given in self.of_kind("minimizer")}
+        found |= {n.value.stem: n.args[0].shape for n in self.nodes if n.op in CALLS}
+        for stem, body in list(self.combinations.items()) * len(self.combinations):
+            stems = [stem, *(node.value.stem for node in body.walk() if node.op == "function")]
+            shapes = {found[each] for each in stems if each in found}
+            if len(shapes) > 1:
+                raise Unreadable(f"{stem} and the functions that define it take points of different shapes")
+            found |= dict.fromkeys(stems, *shapes) if shapes else {}
+        return found
+
+    def overlap(self, first: Symbol, second: Symbol) -> bool:
+        """Whether the two are one name at some values of their indices."""
+        slots = zip(first.slots, second.slots, strict=False)
+        return first.stem == second.stem and all(a == b or self.ranges.keys() & dict((*a, *b)) for a, b in slots)
+
+    @cached_property
+    def equations(self) -> list[Node]:
+        """The givens "name = formula"."""
+        return [given.terms[0] for given in self.givens if given.defines]
+
+    @cached_property
+    def definitions(self) -> list[Node]:
+        """The givens "name = formula" that can be substituted without end or conflict."""
+        chosen: list[Node] = []
+        integers = {subject for given in self.of_kind("integer") for subject in given.subjects}
+        for equation in self.equations:
+            name, body = equation.args
+            indexed = [slot for slot in name.value.slots if self.ranges.keys() & dict(slot)]
+            is_plain = all(len(slot) == 1 and slot[0][1] == 1 for slot in indexed) and len({*indexed}) == len(indexed)
+            is_whole = name.value.stem in (*self.counts, *self.ranges) or name.value in integers
+            used = self._with_parts(body.symbols(), chosen)
+            others = (d.args[0].value for d in chosen if not self._are_complementary(d, equation))
+            clashes = any(self.overlap(name.value, other) for other in (*used, *others))
+            is_closed = self.varying_indices(equation) <= {*self.free_indices(name)}
+            is_plain &= all(self.singled_out in pair for pair in equation.value)
+            if is_plain and is_closed and not (is_whole or clashes):
+                chosen.append(equation)
+        return chosen
+
+    def _with_parts(self, names: Iterable[Symbol], definitions: list[Node]) -> list[Symbol]:
+        """The ``names``, and those that the ``definitions`` make them of."""
+        found = list(dict.fromkeys(names))
+        for name in found:  # it grows
+            for definition in (each for each in definitions if self.overlap(each.args[0].value, name)):
+                found += [part for part in dict.fromkeys(definition.args[1].symbols()) if part not in found]
+        return found
+
+    def _are_complementary(self, first: Node, second: Node) -> bool:
+        """Whether one equation is for a_i, and the other for a_j with j ≠ i."""
+        own, others = sorted((first, second), key=lambda equation: len(equation.value))
+        if own.value or len(others.value) != 1 or self.singled_out not in own.args[0].value.letters:
+            return False
+        (letter,) = {*others.value[0]} - {self.singled_out}
+        return symbol_at(others.args[0].value, letter, ((self.singled_out, 1),)) == own.args[0].value
+
+    @cached_property
+    def declared_random(self) -> list[Symbol]:
+        return list(dict.fromkeys(subject for given in self.of_kind("random") for subject in given.subjects))
+
+    @cached_property
+    def declared_fixed(self) -> list[Symbol]:
+        return [subject for given in self.of_kind("fixed") for subject in given.subjects]
+
+    @cached_property
+    def random_names(self) -> list[Symbol]:
+        """Those declared random, and those set equal to something random."""
+        found = list(self.declared_random)
+        pairs = [(equation.args[0].value, equation.args[1]) for equation in self.equations]
+        while more := [name for name, body in pairs if name not in found and self._varies(body, found)]:
+            found += more
+        return found
+
+    @cached_property
+    def conditioned(self) -> list[Symbol]:
+        """The names that an expectation is conditioned on, or that a σ-field holds."""
+        conditions = (each for node in self.nodes if node.op in ("expect", "variance") for each in node.args[1:])
+        known = (subject for given in self.of_kind("measurable") for subject in given.subjects)
+        return [*known, *(symbol for condition in conditions for symbol in condition.symbols())]
+
+    @cached_property
+    def kept_apart(self) -> list[Symbol]:
+        """The names that are independent of others or conditioned on, with those that they are defined by."""
+        listed = (subject for given in self.of_kind("independent") for subject in given.subjects)
+        return self._with_parts([*self.conditioned, *listed], self.definitions)
+
+    def is_random(self, node: Node) -> bool:
+        return self._varies(node, self.random_names)
+
+    def _varies(self, node: Node, random: list[Symbol]) -> bool:
+        is_named = isinstance(node.value, Symbol) and node.value not in self.declared_fixed
+        if is_named and any(self.overlap(node.value, other) for other in random):
+            return True
+        if node.op in MEANS:
+            _, conditions = node.averaged_and_given()
+            return self._varies(node.args[0], random) and any(self._varies(each, random) for each in conditions)
+        return node.op == "field" or any(self._varies(child, random) for child in node.args)
+
+    def measurable(self, field: Node) -> list[Given]:
+        """The givens that put names in this σ-field."""
+        return [given for given in self.of_kind("measurable") if given.terms == (field,)]

@@ -1,0 +1,1 @@
+"""One-round games, as their files state them."""

@@ -1,0 +1,156 @@
+"""What is known of a game's symbols, and proofs from it."""
+
+from contextlib import suppress
+
+import sympy
+
+from gametools.base.errors import InputError
+from gametools.formulas import syntax
+from gametools.formulas.expressions import Expression, has_text, to_text
+from gametools.formulas.parser import parse
+from gametools.formulas.syntax import Comparison, Operation, Statement
+from gametools.formulas.tokens import tokenize
+from gametools.formulas.typesetting import SUMS
+from gametools.one_round.moments import Need, Profile
+from gametools.prover.worker import decide_within
+
+SECONDS_FOR_A_PROOF = 10.0
+_SECONDS_FOR_A_SIGN = 2.0
+
+
+class Unproved(ArithmeticError):
+    """A condition of a result was not proved. The message is prose that says which."""
+
+
+def _decide(claim: str, known: list[str], seconds: float) -> dict:
+    try:
+        for text in claim, *known:
+            parse(text)
+    except InputError:
+        return {"verdict": "unknown", "reason": "it is too large for the prover, or outside its grammar"}
+    return decide_within(claim, known, seconds)
+
+
+class Premises:
+    """``assumptions`` are the user's, then the ``added`` ones without which the game is undefined."""
+
+    def __init__(self, profile: Profile) -> None:
+        self.profile, game = profile, profile.game
+        needs = list(dict.fromkeys(profile.needs))
+        self.assumptions: list[str] = []
+        for text, statement in game.assumptions.items():
+            for player in range(profile.count if profile.is_listed else 1):
+                written = self._written(statement, player)
+                unchanged = set(syntax.symbol_names(parse(written))) == set(syntax.symbol_names(statement))
+                self.assumptions.append(text if unchanged and not _has_sum(statement) else written)
+        self.assumptions = list(dict.fromkeys(self.assumptions))
+        count = profile.count
+        self._whole = [f"{count} = 1 or {count} = 2 or {count} >= 3"] if count.is_Symbol else []
+        self._of_another: list[str] = []
+        self._of_sums: list[str] = []
+        if count.is_Symbol and game.per_player:
+            self._learn_of_others()
+        self._require_consistent()
+        self.added: list[str] = []
+        for need in needs:
+            if not need.expression.has(profile.action) and not self._holds(claim := self._need_text(need)):
+                self.added.append(claim)
+                self.assumptions.append(claim)
+                self._require_consistent()
+
+    def _require_consistent(self) -> None:
+        if _decide("0 = 0", self._known("0 = 0"), SECONDS_FOR_A_PROOF)["verdict"] == "contradictory":
+            raise InputError(
+                f"No values satisfy {'; '.join(self.assumptions)[:300]}. "
+                "The assumptions contradict each other, or leave the game undefined: drop or correct one."
+            )
+
+    def _written(self, statement: Statement, player: int) -> str:
+        if not isinstance(statement, Comparison):
+            parts = [self._written(part, player) for part in statement.parts]
+            return f" {statement.name} ".join(f"({part})" if " or " in part else part for part in parts)
+        sides = [self.profile.value(side, player) for side in (statement.left, statement.right)]
+        if any(side.has(self.profile.action) or self.profile.is_random(side) for side in sides):
+            raise InputError(
+                f"The assumption {statement} is about the action or a draw. Assume things of the symbols only: "
+                "the action ranges over all reals."
+            )
+        return f" {statement.relation} ".join(map(to_text, sides))
+
+    def _learn_of_others(self) -> None:
+        """What holds for every player holds for each of the others, and so for their sum."""
+        profile, game = self.profile, self.profile.game
+        for part in (part for each in game.assumptions.values() for part in syntax.conjuncts(each)):
+            names = set(syntax.symbol_names(part))
+            # One that compares mu_i with mu_bar is taken to be about player i alone.
+            if names & set(game.per_player) and names <= {*game.symbols, game.players} and not _has_sum(part):
+                self._of_another.append(self._written(part, 1))
+                if isinstance(part, Comparison) and part.relation != "!=":
+                    with suppress(InputError):
+                        gap = profile.value(syntax.difference(part.left, part.right), 1)
+                        self._of_sums.append(self._summed(profile.over_others(gap), part.relation))
+        for monomial, total in profile.sums.items():
+            if monomial != 1 and not profile.is_random(monomial):
+                signs = (sign for sign in (">", ">=", "<", "<=") if self._holds(f"{to_text(monomial)} {sign} 0"))
+                self._of_sums += [self._summed(total, sign) for sign in [next(signs, None)] if sign]
+        for name in game.per_player:
+            own, mean, spread = name, name[:-1] + "bar", name[:-1] + "var"
+            self._of_sums.append(f"{spread} >= 0 and ({profile.count} - 1)*{spread} >= ({own} - {mean})^2")
+
+    def _summed(self, total: Expression, relation: str) -> str:
+        text, count = to_text(total), self.profile.count
+        return f"({count} = 1 and {text} = 0) or ({count} > 1 and {text} {relation} 0)"
+
+    def _need_text(self, need: Need) -> str:
+        expression = need.expression
+        for other in () if self.profile.is_listed else (1, 2):
+            renaming = self.profile.renaming(other, 0)
+            if not expression.has(*renaming.values()):
+                expression = expression.xreplace(renaming)
+        return f"{to_text(expression)} {need.relation} 0"
+
+    def _known(self, claim: str) -> list[str]:
+        """Facts about the others come in only where they bear on the claim, since each slows the prover."""
+        own = {*self.profile.game.symbols, str(self.profile.count)}
+        used = {name for text in (claim, *self.assumptions) for name in _names(text)}
+        facts = [fact for fact in (*self._of_another, *self._of_sums) if (_names(fact) - own) & used]
+        return [*self.assumptions, *self._whole, *facts]
+
+    def _holds(self, claim: str) -> bool:
+        return bool(_decide(claim, self._known(claim), _SECONDS_FOR_A_SIGN)["verdict"] == "proved")
+
+    def prove(self, what: str, expression: Expression, relation: str, *also: str) -> Expression:
+        """``expression relation 0`` once it is proved, given ``also``. Otherwise raises `Unproved` about ``what``."""
+        claim = f"{to_text(expression)} {relation} 0"
+        if not has_text(expression):
+            raise Unproved(f"it is not proved that {what}: `{claim}` is not about real numbers")
+        answer = _decide(claim, [*self._known(claim), *also], SECONDS_FOR_A_PROOF)
+        if answer["verdict"] == "proved":
+            return sympy.Rel(expression, 0, "==" if relation == "=" else relation, evaluate=False)
+        if answer["verdict"] == "refuted":
+            point = [f"`{name} = {value}`" for name, value in answer["counterexample"].items() if name in _names(claim)]
+            cause = f"`{claim}` fails at {', '.join(point)}" if point else f"`{claim}` is false"
+        else:
+            cause = f"`{claim}` is undecided, as {answer.get('reason', 'the assumptions rule out every case')}"
+        raise Unproved(f"it is not proved that {what}: {cause}")
+
+    def prove_smooth(
+        self, cost: Expression, needs: list[Need], variables: dict[Expression, Expression], *also: str
+    ) -> None:
+        """That the cost is defined and smooth in the keys of ``variables``, each renamed to its value."""
+        moving = ", ".join(f"`{variable}`" for variable in variables)
+        if any(call.has(*variables) for call in cost.atoms(sympy.Abs, sympy.Min, sympy.Max)):
+            raise Unproved(f"abs, min or max may leave the cost without a derivative in {moving}")
+        roots = [Need(power.base, ">") for power in sympy.ordered(cost.atoms(sympy.Pow)) if not power.exp.is_Integer]
+        for expression, relation in dict.fromkeys([*needs, *roots]):
+            if expression.has(*variables):
+                what = f"the cost is defined and smooth for every {moving}"
+                self.prove(what, expression.xreplace(variables), relation, *also)
+
+
+def _has_sum(statement: Statement) -> bool:
+    return any(isinstance(node, Operation) and node.name in SUMS for node in syntax.walk(statement))
+
+
+def _names(text: str) -> set[str]:
+    return {token.text for token in tokenize(text) if token.kind == "name"}

@@ -1,0 +1,162 @@
+"""The solver's own process, which makes a time limit certain.
+
+Z3's timeout does not always fire inside nonlinear arithmetic, and a thread cannot be stopped. So calls go to a child
+process whose watchdogs end it at the limit, even if its parent has died. The child is kept between calls, and killed
+on Ctrl-C.
+"""
+
+import atexit
+import faulthandler
+import math
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+MAX_MEGABYTES = 2_000
+_deadline = math.inf  # in the child's CPU time
+
+
+class Stopped(Exception):
+    """The work did not finish. The message is a clause."""
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def ask(self, request: bytes, seconds: float) -> tuple[bool, Any]:
+        """Whether the call succeeded, and its result or its error."""
+        with self.lock:
+            try:
+                process = self._running()
+                started = time.monotonic()
+                assert process.stdin
+                process.stdin.write(request)
+                process.stdin.flush()
+                answer = _receive(process)
+            except BaseException:
+                self.stop()
+                raise
+            if answer is not None:
+                return answer
+            self.stop()
+        if time.monotonic() - started >= seconds:
+            raise Stopped(f"the time limit of {seconds:g} s ran out. Raise it, or split this into smaller steps")
+        raise Stopped("the solver stopped early, most likely for lack of memory. Split this into smaller steps")
+
+    def _running(self) -> "subprocess.Popen[bytes]":
+        if self.process is None or self.process.poll() is not None:
+            self.stop()
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env={
+                    **os.environ,
+                    "PYTHONPATH": os.pathsep.join(str(entry) for entry in sys.path if entry),
+                    "OPENBLAS_NUM_THREADS": "1",
+                },
+                start_new_session=True,  # Ctrl-C is the parent's to handle
+            )
+            if _receive(self.process) is None:
+                raise RuntimeError(f"The prover's process did not start. Try: {sys.executable} -m {__name__}")
+        return self.process
+
+    def stop(self) -> None:
+        process, self.process = self.process, None
+        if process is not None:
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+
+def _receive(process: "subprocess.Popen[bytes]") -> Any:
+    """The child's next message, or None if it ended. A thread reads it: Z3 leaves blocking reads deaf to Ctrl-C."""
+    messages: list[Any] = [None]
+
+    def read() -> None:
+        assert process.stdout
+        with suppress(EOFError, pickle.UnpicklingError, ValueError):  # the last: Ctrl-C closed the pipe first
+            messages.append(pickle.load(process.stdout))
+
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
+    while reader.is_alive():
+        reader.join(0.1)
+    return messages[-1]
+
+
+# Keyed by process id: a forked process must not share its parent's pipes.
+_workers: dict[int, _Worker] = {}
+
+
+def run_within(function: str, arguments: tuple[Any, ...], seconds: float, patience: float = 1) -> Any:
+    """The result of the ``function`` with that dotted name, on ``arguments``.
+
+    Raises `Stopped` after ``seconds`` of CPU time, or ``patience`` times as long on the clock.
+    """
+    request = pickle.dumps((function, arguments, seconds, patience))
+    succeeded, answer = _workers.setdefault(os.getpid(), _Worker()).ask(request, seconds)
+    if not succeeded:
+        raise RuntimeError(f"The prover failed with {answer}")
+    return answer
+
+
+def decide_within(claim: str, assumptions: list[str], seconds: float) -> dict[str, Any]:
+    """`decision.decide`, or the verdict "unknown" after ``seconds``."""
+    try:
+        return run_within("gametools.prover.decision.decide", (claim, assumptions), seconds)
+    except Stopped as error:
+        return {"verdict": "unknown", "reason": str(error)}
+
+
+@atexit.register
+def _stop_worker() -> None:
+    if worker := _workers.get(os.getpid()):
+        worker.stop()
+
+
+def _watch(parent: int) -> None:
+    while time.process_time() < _deadline and os.getppid() == parent:
+        time.sleep(0.05)
+    os._exit(1)
+
+
+def _send(message: Any) -> None:
+    sys.stdout.buffer.write(pickle.dumps(message))
+    sys.stdout.buffer.flush()
+
+
+def _serve() -> None:
+    global _deadline
+    sys.set_int_max_str_digits(0)
+    sys.setrecursionlimit(10_000)
+    import_module("z3").set_param("memory_max_size", MAX_MEGABYTES)
+    threading.Thread(target=_watch, args=(os.getppid(),), daemon=True).start()
+    _send("ready")
+    while True:
+        name, arguments, seconds, patience = pickle.load(sys.stdin.buffer)
+        module, _, attribute = name.rpartition(".")
+        function = getattr(import_module(module), attribute)
+        _deadline = time.process_time() + seconds
+        faulthandler.dump_traceback_later(seconds * patience, exit=True)  # fires even inside one long operation
+        try:
+            answer = True, function(*arguments)
+        except Exception as error:
+            if isinstance(error, MemoryError | RecursionError | OverflowError) or "memory" in str(error):
+                return
+            answer = False, f"{type(error).__name__}: {error}"
+        faulthandler.cancel_dump_traceback_later()
+        _deadline = math.inf
+        _send(answer)
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,1 +1,0 @@
-"""Questions about a game: best responses, certificates, calibration, equilibria."""

@@ -1,1 +1,0 @@
-"""Derivations and the prover."""

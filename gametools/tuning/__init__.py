@@ -1,0 +1,1 @@
+"""Payments that work: ``calibrate`` and ``repair``."""

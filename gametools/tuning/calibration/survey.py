@@ -1,0 +1,167 @@
+"""Everything learnt about a family so far: the multiples probed, and the cuts that their witnesses gave."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gametools.base.progress import announce
+from gametools.checking.respond import respond
+from gametools.checking.response import Group, Response
+from gametools.checking.result import CheckResult
+from gametools.checking.verdict import judge
+from gametools.engines.exact.engine import ExactEngine
+from gametools.engines.interface import Engine
+from gametools.engines.select import choose_engine
+from gametools.engines.simulation.engine import Simulator
+from gametools.game.strategy import Strategy
+from gametools.tuning.calibration.cuts import Cut, contradiction
+from gametools.tuning.calibration.family import Family
+from gametools.tuning.calibration.first_order import binding_nudges
+from gametools.tuning.calibration.result import Probe
+from gametools.tuning.calibration.trial import PASSING, Trial
+
+_TIMID_SHARE = 0.01
+_NEGLIGIBLE = 1e-15
+
+
+@dataclass(frozen=True)
+class Effort:
+    """It depends on the game's size alone, never on the clock, so runs repeat."""
+
+    precision: float
+    """The relative width to which an end is narrowed."""
+    margin: float
+    """How far above the cheap end the recommendation lies."""
+    probes: int
+    """For each stage of the search."""
+
+
+_EXACT, _SIMULATED, _COSTLY = Effort(2e-4, 0.04, 40), Effort(0.02, 0.1, 12), Effort(0.15, 0.15, 6)
+
+
+def _effort_for(engine: Engine) -> Effort:
+    if isinstance(engine, Simulator):
+        return _COSTLY if engine.is_costly else _SIMULATED
+    return _SIMULATED if engine.game.schedule == "adaptive" else _EXACT
+
+
+class Survey:
+    def __init__(self, family: Family) -> None:
+        self.family, self.game = family, family.game
+        self.effort = _effort_for(family.reference)
+        self.probes: dict[float, Probe] = {}
+        self.trials: dict[float, Trial] = {}
+        self.checks: dict[float, CheckResult] = {}
+        self.cuts: list[Cut] = []
+        if self.game.epsilon == 0 and self.game.messages == "scaled" and isinstance(family.reference, ExactEngine):
+            for client, nudge in binding_nudges(family.reference):
+                self._add(client, nudge)
+
+    @property
+    def is_empty(self) -> bool:
+        return bool(contradiction(self.cuts))
+
+    def promising(self) -> tuple[float, float]:
+        """The multiples under which no deviation found so far looks too profitable."""
+        return (
+            max((cut.harmless[0] for cut in self.cuts), default=0.0),
+            min((cut.harmless[1] for cut in self.cuts), default=math.inf),
+        )
+
+    def passed(self, verdicts: Sequence[str] = PASSING) -> list[float]:
+        """In order. A multiple is dropped again when a witness from elsewhere refutes it."""
+        return sorted(
+            multiple
+            for multiple, probe in self.probes.items()
+            if probe.verdict in verdicts and all(cut.allowed[0] <= multiple <= cut.allowed[1] for cut in self.cuts)
+        )
+
+    def trial(self, multiple: float) -> Trial:
+        if multiple not in self.trials:
+            self.trials[multiple] = self.family.trial(self.family.constants_at(multiple))
+        return self.trials[multiple]
+
+    def search(self, multiple: float, suspect: Group | None = None) -> None:
+        """Probe without the costly proofs. In simulation, trying one suspect first may spare the rest."""
+        is_adaptive = self.family.is_exact and self.game.schedule == "adaptive"  # its policies come from the bounds
+        if suspect is not None and (is_adaptive or not self.family.is_exact):
+            responses = respond(self.family.engine_at(multiple), [suspect], prove=is_adaptive).responses
+            if judge(responses, self.game.epsilon).verdict not in PASSING:
+                self._record(multiple, responses)
+                return
+        if is_adaptive:
+            self.check(multiple)
+        else:
+            self._record(multiple, self.trial(multiple).responses)
+
+    def check(self, multiple: float) -> CheckResult:
+        if multiple not in self.checks:
+            self.checks[multiple] = self.trial(multiple).check()
+            self._record(multiple, self.trial(multiple).responses)
+        return self.checks[multiple]
+
+    def least_bad(self) -> float:
+        """Of the multiples probed, that which came nearest to passing."""
+        return min(self.probes, key=self.badness, default=self.family.natural)
+
+    def badness(self, multiple: float) -> tuple[bool, float]:
+        """A witness from another probe may gain more here than this probe's search found."""
+        probe, known = self.probes[multiple], max((cut.least_gain_at(multiple) for cut in self.cuts), default=0.0)
+        most = probe.gain if probe.gain_interval is None else probe.gain_interval[1]
+        is_violated = probe.verdict == "violated" or known > self.game.epsilon
+        return is_violated, math.inf if probe.unbounded else max(most, known)
+
+    def payments_alone_deter(self) -> bool:
+        """Whether it is proved that no deviation lowers a client's payments. One that does becomes a cut."""
+        actions, count, reference = self.game.actions, self.game.clients, self.family.reference
+        is_plain = not self.game.unsupported("reward_weights", "schedule")
+        if is_plain and self.game.rounds == 1 and (actions.has_gap or actions.low >= 1):
+            return True  # the payment changes by C (a² − 1) E‖g‖²
+        game = dataclasses.replace(reference.game, reward_weights=np.zeros((count, count)), epsilon=0.0)
+        judgement = judge(
+            respond(choose_engine(game, "exact"), self.family.groups).responses,
+            0.0,
+            is_complete=self.family.lists_every_group,
+        )
+        if judgement.worst.gain > 0:
+            self._add(judgement.worst.client, judgement.worst.witness)
+        # Large multiples magnify whatever the verdict put down to rounding.
+        negligible = _NEGLIGIBLE * np.abs(reference.outcome().payments).max()
+        return judgement.verdict == "certified" and (judgement.worst.upper_bound or 0.0) <= negligible
+
+    def _record(self, multiple: float, responses: Sequence[Response]) -> None:
+        is_complete = self.family.lists_every_group and len(responses) == len(self.family.groups)
+        judgement = judge(responses, self.game.epsilon, is_complete=is_complete)
+        probe = self.probes[multiple] = Probe.of(multiple, responses, judgement, is_complete=is_complete)
+        announce("Trying constants", len(self.probes), len(self.probes) + 1)
+        for response in responses:
+            if response.max_distortion == 0 or response.witness.kind == "truthful":
+                continue
+            if response.gain_interval is None and multiple > 0:
+                self.cuts.append(Cut(self.game, multiple, response.client, response.witness, response))
+            elif response.members == probe.members or response is judgement.worst:
+                self._add(response.client, response.witness, multiple)
+        if judgement.verdict == "violated":
+            for member, part in zip(judgement.worst.members, judgement.worst.witness.parts, strict=True):
+                for strategy in self._simpler_than(part):
+                    self._add(member, strategy)
+
+    def _simpler_than(self, witness: Strategy) -> Iterator[Strategy]:
+        """Parts of a lie that cost less than the whole, and so may need a larger constant."""
+        scalings = np.array(witness.scalings)
+        candidates = []
+        if scalings.min() < 0:
+            candidates += [np.where(scalings < 0, -1.0, 1.0), np.append(np.ones(len(scalings) - 1), -1.0)]
+        elif self.game.epsilon == 0 and not self.family.is_exact:
+            candidates.append(1 + _TIMID_SHARE * (scalings - 1))
+        for strategy in dict.fromkeys(map(Strategy.of, candidates)):
+            if self.game.allows(strategy) and strategy.kind != "truthful":
+                yield strategy
+
+    def _add(self, client: int, strategy: Strategy, multiple: float = 0.0) -> None:
+        """At 0 a deviation's price does not show, so it is then measured at the natural multiple."""
+        engine = self.family.engine_at(multiple) if multiple else self.family.reference
+        self.cuts.append(Cut.measure(engine, multiple or self.family.natural, client, strategy))
