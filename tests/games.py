@@ -14,6 +14,7 @@ def mean_game(means, constant=0, scalings="a>=1", noise=1, epsilon=0.01, **clien
     )
 
 
+SCALINGS = {"scalings": "|a|>=1"}
 ACTION_SETS = ["a>=1", "|a|>=1", "a>=0", "any", [1, 3], [-2, 2.5]]
 FORMULAS = [
     "2*norm2(m) - dot(m, others)",
@@ -29,7 +30,7 @@ def base_game(changes=None, *, batch=False):
     """Three clients and two rounds under Rule (1), whose gains are known as fractions."""
     given = {"optima": [2, 0, -1], "curvature": [1, 2, 1], "noise_std": 1}
     clients = {**RAW_RIDGE, "data": BATCH_ROWS, "batch_size": 1} if batch else given
-    scenario = gt.Scenario(clients, {"rounds": 2, "step_size": 0.5, "start": 1}, {"constant": 0.25})
+    scenario = gt.Scenario(clients, {"rounds": 2, "step_size": 0.5, "start": 1}, {"constant": 0.25}, SCALINGS)
     return scenario.replace(changes or {})
 
 

@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from gametools.base.disk import require_writable, write_atomically
 from gametools.base.errors import InputError
 from gametools.base.result import to_plain
+from gametools.base.writing import require_writable, write_atomically
 from gametools.checking.result import CheckResult
 from gametools.game.fields import brief
 from gametools.game.scenario import PLUGIN_KEYS, Scenario

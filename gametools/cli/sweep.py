@@ -55,7 +55,7 @@ def sweep(
         raise InputError("--show chooses what --plot draws. Add --plot FILE.")
 
     def save(result: Any, path: Path) -> None:
-        from gametools.base.disk import write_atomically
+        from gametools.base.writing import write_atomically
         from gametools.plots.saving import render, require_plot_path
 
         figure: Any = gametools.plots.plot_sweep(result, show=show.value).figure

@@ -5,10 +5,10 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from gametools.base.disk import write_atomically
 from gametools.base.errors import InputError, suggest
 from gametools.base.report import Report, Table
 from gametools.base.result import Result
+from gametools.base.writing import write_atomically
 
 _FOLDER = Path(__file__).parent / "bundled"
 _GAMES = Path(__file__).parents[1] / "paper" / "games"

@@ -107,6 +107,10 @@ class Scenario:
         """A copy with ``changes`` to some keys, such as ``{"payment.constant": 0.1}``. ``None`` removes a key."""
         return Scenario.from_dict(with_changes(self.given(), changes), folder=self.folder)
 
+    def for_scalings(self) -> "Scenario":
+        """The scenario as a command about scalings reads it: one that names no lies allows |a| ≥ 1."""
+        return self if self.deviation.names_its_lies else self.replace({"deviation.messages": "scaled"})
+
     def _repr_html_(self) -> str:
         tables, given = self.to_dict(), self.given()
         keys = ((name, key) for name in SECTIONS for key in given.get(name, ()) if key in tables[name])

@@ -207,7 +207,8 @@ class Deviation(Section):
     Parameters
     ----------
     messages
-        ``"scaled"``, ``"biased"`` or ``"any"``. The next three apply only to the first.
+        ``"scaled"``, ``"biased"`` or ``"any"``. The next three apply only to the first. A table with none of
+        these four keys restricts no lie, and means ``"any"``; otherwise the default is ``"scaled"``.
     scalings
         ``"|a|>=1"``, ``"a>=1"``, ``"a>=0"``, ``"any"``, or ``[low, high]`` around 1.
     schedule
@@ -225,6 +226,16 @@ class Deviation(Section):
     max_noise: Annotated[Real, Field(ge=0, le=MAX_MAGNITUDE)] = 0.0
     messages: Literal["scaled", "biased", "any"] = "scaled"
     coalition: Annotated[Count, Field(ge=1)] = 1
+
+    @property
+    def names_its_lies(self) -> bool:
+        return bool(self.model_fields_set & {"messages", "scalings", "schedule", "max_noise"})
+
+    @model_validator(mode="after")
+    def _any_message_unless_restricted(self) -> Self:
+        if not self.names_its_lies:
+            vars(self)["messages"] = "any"  # still a default, so that a later restriction replaces it
+        return self
 
     @property
     def actions(self) -> ActionSet:

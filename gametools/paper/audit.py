@@ -37,5 +37,5 @@ def audit(
         from gametools.game.scenario import require_scenario
         from gametools.paper.own_game.result import audit_scenario
 
-        result = audit_scenario(require_scenario(scenario), engine, claim)
+        result = audit_scenario(require_scenario(scenario).for_scalings(), engine, claim)
     return result if claim is None else result.explain()

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from gametools.base.disk import require_writable, write_atomically
 from gametools.base.errors import InputError
 from gametools.base.result import Result
+from gametools.base.writing import require_writable, write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gametools.base.disk import require_writable, write_atomically
 from gametools.base.errors import GametoolsWarning, InputError
 from gametools.base.report import Cell
+from gametools.base.writing import require_writable, write_atomically
 from gametools.sweeps import records
 from gametools.sweeps.reading import SWEEP_FORMAT, Entry, Saved, read_sweep, refusal
 from gametools.sweeps.result import BOOKKEEPING, FAILED, Rows, result_columns

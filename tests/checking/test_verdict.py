@@ -96,7 +96,9 @@ def test_only_a_certificate_has_that_line(cli):
 
 def test_a_number_that_is_another_clients_name_is_pointed_out():
     rows = {"c": [1, 2, 3], "x": [1, 1, 1], "y": [1, 2, 9]}
-    scenario = gt.Scenario({**RAW_RIDGE, "data": rows}, {"rounds": 1, "step_size": 0.5})
+    scenario = gt.Scenario(
+        {**RAW_RIDGE, "data": rows}, {"rounds": 1, "step_size": 0.5}, deviation={"scalings": "|a|>=1"}
+    )
     with pytest.warns(GametoolsWarning, match="name:1"):
         assert gt.best_response(scenario, "1").name == "2"
     best = gt.best_response(scenario, "name:1")

@@ -12,8 +12,8 @@ import pytest
 from rich.console import Console
 
 import gametools as gt
-from gametools.base.disk import write_atomically
 from gametools.base.progress import on_progress
+from gametools.base.writing import write_atomically
 from gametools.files.overrides import parse_value
 
 WEAK = "--set", "payment.constant=0.001"

@@ -11,7 +11,7 @@ VARY = {"spread": [2, 3], "constant": [0, 0.01]}
 
 def make(spread, constant=0, noise=1):
     clients = {"model": "mean", "optima": [spread, 0, 0], "noise_std": noise}
-    return gt.Scenario(clients, payment={"constant": constant})
+    return gt.Scenario(clients, payment={"constant": constant}, deviation={"scalings": "|a|>=1"})
 
 
 def test_gains_follow_the_closed_form():

@@ -21,7 +21,7 @@ from gametools.equilibria.dynamics.play import RUNAWAY, Dynamics, Ending, outcom
 from gametools.equilibria.dynamics.result import Equilibrium
 from gametools.game.fields import brief
 from gametools.game.rules import Game
-from gametools.game.scenario import Scenario
+from gametools.game.scenario import Scenario, require_scenario
 from gametools.game.strategy import Strategy
 
 ORDERS = ("in-turn", "simultaneous")
@@ -61,6 +61,7 @@ def equilibrium(
     engine
         ``"auto"``, ``"exact"`` or ``"simulation"``.
     """
+    scenario = require_scenario(scenario).for_scalings()
     given = choose_engine(scenario, engine)
     playing = _on_fixed_scalings(given)
     if order not in ORDERS:

@@ -55,6 +55,7 @@ def nash(
     if isinstance(game, Scenario):
         if grid is None:
             raise InputError("A scenario needs a grid of scalings to choose from, such as --grid 1,2,3.")
+        game = game.for_scalings()
         scalings = grid_scalings(grid, game.game)
         chosen = choose_engine(game, engine)
         finite, engine_name = grid_game(chosen, scalings), chosen.name

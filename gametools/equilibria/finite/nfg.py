@@ -18,8 +18,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gametools.base.disk import read_text, write_atomically
+from gametools.base.disk import read_text
 from gametools.base.errors import GametoolsWarning, InputError, require_at_most
+from gametools.base.writing import write_atomically
 from gametools.game.finite import MAX_ACTIONS, MAX_PAYOFFS, MAX_PLAYERS, FiniteGame, parse_number, require_size
 
 MAX_FILE_BYTES = 128 * 2**20

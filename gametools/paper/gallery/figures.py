@@ -14,11 +14,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from gametools.base.disk import require_writable, write_atomically
 from gametools.base.errors import InputError, suggest
 from gametools.base.progress import announce, on_progress
 from gametools.base.report import Report, Table
 from gametools.base.result import Result
+from gametools.base.writing import require_writable, write_atomically
 from gametools.game.scenario import Scenario, require_scenario
 from gametools.plots.saving import render
 from gametools.plots.study.study import Study

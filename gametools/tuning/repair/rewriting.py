@@ -5,9 +5,10 @@ from collections.abc import Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
-from gametools.base.disk import read_bytes, read_text, require_writable, write_atomically
+from gametools.base.disk import read_bytes, read_text
 from gametools.base.errors import InputError
 from gametools.base.result import to_plain
+from gametools.base.writing import require_writable, write_atomically
 from gametools.checking.proof_file import BUNDLED_FOLDER
 from gametools.files.examples import find_scenario
 from gametools.files.plugins import names_a_plugin

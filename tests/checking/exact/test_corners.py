@@ -19,7 +19,11 @@ def ridge(features, target, owners, *, rounds, step, start=0, constant=0, **keys
         **keys,
     )
     return gt.Scenario(
-        clients, gt.Protocol(rounds=rounds, step_size=step, start=start), {"constant": constant}, epsilon=0.1
+        clients,
+        gt.Protocol(rounds=rounds, step_size=step, start=start),
+        {"constant": constant},
+        {"scalings": "|a|>=1"},
+        epsilon=0.1,
     )
 
 

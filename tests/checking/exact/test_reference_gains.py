@@ -148,7 +148,13 @@ def test_minibatches_let_a_client_move_its_rebates():
 
 def test_pooling_all_rounds_is_not_proof_against_scaling():
     protocol = {"rounds": 2, "step_size": [1, 0.1]}
-    scenario = gt.Scenario({"optima": [0, 0, 0], "noise_std": 1}, protocol, {"rule": "score", "tau": 0}, epsilon=0.004)
+    scenario = gt.Scenario(
+        {"optima": [0, 0, 0], "noise_std": 1},
+        protocol,
+        {"rule": "score", "tau": 0},
+        {"scalings": "|a|>=1"},
+        epsilon=0.004,
+    )
     assert gt.evaluate(scenario, 0, [1, 2]).gain == pytest.approx(1 / 225)
     assert gt.check(scenario, 0).verdict == "violated"
 

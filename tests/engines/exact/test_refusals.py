@@ -68,7 +68,8 @@ def test_clients_are_weighted_by_their_rows_only_on_request():
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 def test_a_game_inside_the_limits_that_outgrows_memory_is_refused(tmp_path):
     path = tmp_path / "large.toml"
-    path.write_text(f"clients.optima = {[[1] * 1000, [-1] * 1000]}\nprotocol = {{rounds=20000, step_size=0.1}}\n")
+    game = f"clients.optima = {[[1] * 1000, [-1] * 1000]}\nprotocol = {{rounds=20000, step_size=0.1}}\n"
+    path.write_text(game + 'deviation.scalings = "|a|>=1"\n')
     command = ["sh", "-c", 'ulimit -v 4000000; exec "$0" -m gametools check "$1"', sys.executable, path]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 2

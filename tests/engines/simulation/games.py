@@ -28,7 +28,12 @@ def dense_quadratics(seed=0, clients=4, dimension=3):
 
 def scenario(clients, *, epsilon=0.01, **changes):
     """Keys of the other tables are given as ``section__key``."""
-    tables = {"clients": clients, "payment": {"constant": 0.02}, "epsilon": epsilon}
+    tables = {
+        "clients": clients,
+        "payment": {"constant": 0.02},
+        "deviation": {"scalings": "|a|>=1"},
+        "epsilon": epsilon,
+    }
     if clients.get("model") != "mean":
         tables["protocol"] = {"rounds": 4, "step_size": 0.2}
     return gt.load(tables, overrides={key.replace("__", "."): value for key, value in changes.items()})
