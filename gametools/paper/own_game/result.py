@@ -15,7 +15,7 @@ from gametools.paper.own_game.proposition_8 import proposition8_check
 from gametools.paper.own_game.small_lies import plays_tried
 from gametools.paper.own_game.theorem_6 import theorem6_checks
 from gametools.paper.own_game.theorem_9 import theorem9_check
-from gametools.paper.own_game.training_alone import MAX_CLIENTS_TRAINED_ALONE, Prospects, prospects
+from gametools.paper.own_game.training_alone import Prospects, prospects
 from gametools.paper.own_game.verdicts import CLAIMS, Check, unsettled
 from gametools.paper.presentation import Audit, find_claim
 from gametools.tables.summary import DataSummary
@@ -73,10 +73,7 @@ class ScenarioAudit(Audit):
         if self.constants["R"].value is not None and not self.scenario.get("protocol", {}).get("domain"):
             notes.append("With no protocol.domain, Θ is the hull of the start and the optima.")
         if len(self.claims) > 1 and any(row.utility_alone is None for row in self.clients):
-            notes.append(
-                "A dash under 'utility alone' means that training alone diverges, or that the client is "
-                f"past the first {MAX_CLIENTS_TRAINED_ALONE}."
-            )
+            notes.append("A dash under 'utility alone' means that training alone diverges.")
         return [*notes, *data_notes(self.data)]
 
 
