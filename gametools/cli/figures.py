@@ -25,14 +25,14 @@ def figures(
     as_json: options.JsonOption = False,
 ) -> None:
     """Draw your scenario's figures, or the paper's, as PDF and PNG, with their data."""
-    from gametools.paper.gallery import figures as study
+    from gametools.paper.gallery import figures as gallery
 
     if assignments and scenario is None:
         raise InputError("--set changes a scenario. Add --scenario, or leave --set out.")
     with working():
         opened = None if scenario is None else options.open_scenario(scenario, assignments, allow_plugins)
         if only_list:
-            result = study.list_figures(*names or (), own=opened is not None)
+            result = gallery.list_figures(*names or (), of_scenario=opened is not None)
         else:
-            result = study.figures(*names or (), out=out, scenario=opened, engine=engine.value)
+            result = gallery.figures(*names or (), out=out, scenario=opened, engine=engine.value)
     finish(result, as_json)

@@ -55,11 +55,9 @@ def sweep(
         raise InputError("--show chooses what --plot draws. Add --plot FILE.")
 
     def save(result: Any, path: Path) -> None:
-        from gametools.base.writing import write_atomically
-        from gametools.plots.saving import render, require_plot_path
+        from gametools.plots.saving import save_figure
 
-        figure: Any = gametools.plots.plot_sweep(result, show=show.value).figure
-        write_atomically(path, render(figure, require_plot_path(path)))
+        save_figure(gametools.plots.plot_sweep(result, show=show.value).figure.figure, path)
 
     with working(plot):
         result = gametools.sweep(

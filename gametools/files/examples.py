@@ -8,7 +8,7 @@ from pathlib import Path
 from gametools.base.errors import InputError, suggest
 from gametools.base.report import Report, Table
 from gametools.base.result import Result
-from gametools.base.writing import write_atomically
+from gametools.base.writing import require_writable, write_atomically
 
 _FOLDER = Path(__file__).parent / "bundled"
 _GAMES = Path(__file__).parents[1] / "paper" / "games"
@@ -88,9 +88,11 @@ def examples(*names: str, out: str | os.PathLike[str] | None = None) -> Examples
         tables = (_FOLDER / tomllib.loads(texts[each.name])["clients"].get("data", "") for each in scenarios)
         sources |= {table.name: table for table in tables if table.is_file()}
         copies = {Path(out or "") / name: source.read_bytes() for name, source in sources.items()}
-    for target, content in copies.items():
-        if os.path.exists(target) and not (target.is_file() and target.read_bytes() == content):
+    missing = [target for target, content in copies.items() if not target.is_file() or target.read_bytes() != content]
+    for target in missing:
+        if os.path.exists(target):
             raise InputError(f"{target} already exists and differs. Move it, or choose another folder with --out.")
-    for target, content in copies.items():
-        write_atomically(target, content)
+        require_writable(target)
+    for target in missing:
+        write_atomically(target, copies[target])
     return Examples(examples=scenarios, games=games, derivations=proofs, copied=tuple(map(str, copies)))

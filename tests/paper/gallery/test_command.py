@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import gametools as gt
-from gametools.paper.gallery.figures import FIGURES, study_of
+from gametools.paper.gallery.figures import FIGURES, module_of
+from gametools.plots.figures import FigureFiles
 from gametools.plots.style import print_style
 from tests.plots.pictures import COMMITTED, ROOT, assert_embeds_truetype, assert_fit_to_print
 
@@ -18,8 +19,9 @@ from tests.plots.pictures import COMMITTED, ROOT, assert_embeds_truetype, assert
 @pytest.mark.parametrize("name", FIGURES)
 def test_each_figure_is_committed_shown_and_drawn_from_its_csv_alone(name):
     with print_style():
-        figure = study_of(name).draw(pd.read_csv(COMMITTED / f"{name}.csv"))
+        figure = module_of(name).draw(pd.read_csv(COMMITTED / f"{name}.csv"))
     assert_fit_to_print(figure)
+    FigureFiles(COMMITTED, name)  # `make figures` may replace the committed files
     assert_embeds_truetype((COMMITTED / f"{name}.pdf").read_bytes())
     assert plt.imread(COMMITTED / f"{name}.png").shape[1] == round(300 * figure.get_figwidth())
     assert f"(../figures/{name}.png)" in (ROOT / "docs" / "figures.md").read_text("utf-8")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from gametools.paper.gallery.figures import study_of
+from gametools.paper.gallery.figures import module_of
 from tests.plots.pictures import COMMITTED
 
 QUICK = ("proposition-3", "dynamics", "calibration", "counterexamples", "convergence", "many-clients")
@@ -19,14 +19,14 @@ def committed(name):
 
 @functools.cache
 def computed(name):
-    return study_of(name).compute().reset_index(drop=True)
+    return module_of(name).compute().reset_index(drop=True)
 
 
 @pytest.fixture(params=["committed", "computed"])
 def data_of(request, monkeypatch):
     """The slow figures are computed on coarser grids."""
-    monkeypatch.setattr(study_of("where-lying-pays"), "_CELLS", 8)
-    monkeypatch.setattr(study_of("schedules"), "_ROUNDS", (1, 10, 100, 1000, 3000))
+    monkeypatch.setattr(module_of("where-lying-pays"), "_CELLS", 8)
+    monkeypatch.setattr(module_of("schedules"), "_ROUNDS", (1, 10, 100, 1000, 3000))
     return {"committed": committed, "computed": computed}[request.param]
 
 
@@ -71,9 +71,9 @@ def test_real_data_gains_fall_linearly_in_the_constant():
 
 
 def test_real_data_is_current(monkeypatch):
-    monkeypatch.setattr(study_of("real-data"), "_SCALINGS", (2,))
+    monkeypatch.setattr(module_of("real-data"), "_SCALINGS", (2,))
     kept = committed("real-data").query("scaling == 2").reset_index(drop=True)
-    pd.testing.assert_frame_equal(kept, study_of("real-data").compute(), check_dtype=False, rtol=1e-6)
+    pd.testing.assert_frame_equal(kept, module_of("real-data").compute(), check_dtype=False, rtol=1e-6)
 
 
 def test_dynamics_reach_the_known_equilibria(data_of):

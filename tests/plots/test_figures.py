@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import gametools as gt
-from gametools.paper.gallery.figures import OWN_FIGURES
+from gametools.plots.figures import SCENARIO_FIGURES
 from gametools.plots.study import calibration, gains, training, utility, witness
 from gametools.plots.study.study import Study
 from tests.games import mean_game
@@ -27,10 +27,10 @@ def checked():
 def test_the_command_writes_all_five_with_the_mean_game_s_closed_forms(cli, tmp_path):
     outcome = cli("figures", "--scenario", "proposition-3", "--set", "epsilon=0.1", "--out", tmp_path, "--json")
     assert (outcome.code, outcome.json["left_out"]) == (0, [])
-    expected = {f"{name}.{kind}" for name in OWN_FIGURES for kind in ("pdf", "png", "csv")}
+    expected = {f"{name}.{kind}" for name in SCENARIO_FIGURES for kind in ("pdf", "png", "csv")}
     assert {path.name for path in tmp_path.iterdir()} == expected
     assert_embeds_truetype((tmp_path / "witness.pdf").read_bytes())
-    data = {name: pd.read_csv(tmp_path / f"{name}.csv") for name in OWN_FIGURES}
+    data = {name: pd.read_csv(tmp_path / f"{name}.csv") for name in SCENARIO_FIGURES}
 
     def gain(scaling):
         return 13 / 3 - (scaling - 3) ** 2 - (scaling**2 + 2) / 9
