@@ -1,5 +1,6 @@
 """The ``gametools`` command's entry point."""
 
+import os
 import sys
 
 
@@ -19,6 +20,8 @@ def _command() -> int:
 
 
 def main() -> None:
+    # Commands draw only to files, and Matplotlib cannot be imported under a notebook's backend that is not installed.
+    os.environ["MPLBACKEND"] = "agg"
     try:
         from gametools.cli import exits, supervisor
 

@@ -1,5 +1,6 @@
 import gc
 import json
+import signal
 from dataclasses import dataclass
 
 import pytest
@@ -10,6 +11,11 @@ from gametools.cli.app import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """A shell's background job ignores Ctrl-C, and so would every process that the tests start and interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():

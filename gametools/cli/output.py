@@ -39,28 +39,32 @@ def working(plot: Path | None = None) -> Iterator[None]:
 def finish(
     result: "Result", as_json: bool, plot: Path | None = None, save: Callable[..., None] | None = None
 ) -> NoReturn:
-    """Print the result, draw it if asked, and exit with its code. ``save`` stands in for ``save_plot``."""
+    """Draw the result if asked, print it, and exit with its code. ``save`` stands in for ``save_plot``."""
     try:
+        if plot is not None:  # first, since a reader such as `head` may close the pipe
+            from gametools.plots.saving import save_plot
+
+            (save or save_plot)(result, plot)
+    except Exception:
         _print(result, as_json)
+        raise
+    _print(result, as_json)
+    raise typer.Exit(result.exit_code)
+
+
+def _print(result: "Result", as_json: bool) -> None:
+    try:
+        if as_json:
+            print(result.to_json(), flush=True)
+        else:
+            from rich.console import Console
+
+            result.report().show(Console(width=None if sys.stdout.isatty() else _WIDTH_WHEN_PIPED))
     except BrokenPipeError:
         raise
     except OSError as error:
         cause = "it is closed" if error.errno == errno.EBADF else error.strerror
         raise InputError(f"Cannot write the result to standard output: {cause}.") from error
-    if plot is not None:
-        from gametools.plots.saving import save_plot
-
-        (save or save_plot)(result, plot)
-    raise typer.Exit(result.exit_code)
-
-
-def _print(result: "Result", as_json: bool) -> None:
-    if as_json:
-        print(result.to_json(), flush=True)
-    else:
-        from rich.console import Console
-
-        result.report().show(Console(width=None if sys.stdout.isatty() else _WIDTH_WHEN_PIPED))
 
 
 @contextmanager

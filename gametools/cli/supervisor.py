@@ -11,12 +11,13 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
-from gametools.cli.exits import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, tell
+from gametools.base.child_process import abrupt_end, exit_with_parent, interrupts_held_back
+from gametools.cli.exits import INTERRUPTED, report, tell
 
 _SECONDS_TO_TIDY_UP = 0.7
-_CRASHES = ("SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE")
 _UNSET = 255
 _SHOW_CURSOR = "\x1b[?25h"
 
@@ -25,23 +26,19 @@ def supervise(command: Callable[[], int]) -> NoReturn:
     """Run ``command`` and exit with its code."""
     if sys.platform == "win32":
         sys.exit(command())
-    chosen = mmap.mmap(-1, 1)
+    chosen = mmap.mmap(-1, 1)  # the command's exit code, in a byte that both processes share
     chosen[0] = _UNSET
-    lifeline, held_by_parent = os.pipe()
+    parent, interrupted = os.getpid(), threading.Event()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
-        child = os.fork()
-    except OSError:  # no more processes are allowed
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        sys.exit(command())
-    if child:
-        os._exit(_watch(child, chosen, mask))
-    os.close(held_by_parent)
-    threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
-    _on_interrupt(_raise_interrupt)
-    try:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        with interrupts_held_back():
+            child = _fork()
+            _on_interrupt(partial(_stop, child, interrupted) if child else _raise_interrupt)
+        if child is None:
+            sys.exit(command())
+        if child:
+            os._exit(_wait_for(child, chosen, interrupted))
+        exit_with_parent(parent)
         chosen[0] = command()
         signal.signal(signal.SIGINT, signal.SIG_IGN)
     except KeyboardInterrupt:
@@ -49,21 +46,28 @@ def supervise(command: Callable[[], int]) -> NoReturn:
     sys.exit(chosen[0])
 
 
-def _watch(child: int, chosen: mmap.mmap, mask: set[int | signal.Signals]) -> int:
-    interrupted = threading.Event()
+def _fork() -> int | None:
+    """``None`` where no more processes are allowed."""
+    try:
+        return os.fork()
+    except OSError:
+        return None
 
-    def interrupt() -> None:
-        interrupted.set()
-        send(signal.SIGINT)
-        signal.setitimer(signal.ITIMER_REAL, _SECONDS_TO_TIDY_UP)
+
+def _stop(child: int, interrupted: threading.Event) -> None:
+    """Pass Ctrl-C on, and kill the child if it has not ended soon after."""
 
     def send(number: int) -> None:
         with suppress(ProcessLookupError):
             os.kill(child, number)
 
+    interrupted.set()
+    send(signal.SIGINT)
     signal.signal(signal.SIGALRM, lambda *_: send(signal.SIGKILL))
-    _on_interrupt(interrupt)
-    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    signal.setitimer(signal.ITIMER_REAL, _SECONDS_TO_TIDY_UP)
+
+
+def _wait_for(child: int, chosen: mmap.mmap, interrupted: threading.Event) -> int:
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if interrupted.is_set() or chosen[0] == INTERRUPTED:
         if status < 0 and os.isatty(2):  # the progress bar was left as it stood
@@ -71,19 +75,7 @@ def _watch(child: int, chosen: mmap.mmap, mask: set[int | signal.Signals]) -> in
                 os.write(2, f"{_SHOW_CURSOR}\n".encode())
         tell("Interrupted.")
         return INTERRUPTED
-    return _report_abrupt_end(status) if chosen[0] == _UNSET else chosen[0]
-
-
-def _report_abrupt_end(status: int) -> int:
-    how = signal.strsignal(-status) if status < 0 else f"exit code {status}"
-    if any(status == -getattr(signal, name) for name in _CRASHES):
-        tell(f"internal error: native code crashed ({how}). This is not a verdict.")
-        return INTERNAL_ERROR
-    tell(
-        f"error: The computation was ended from outside gametools ({how}): most likely memory ran out, or a plug-in "
-        "ended it. This is not a verdict."
-    )
-    return BAD_INPUT
+    return report(abrupt_end(status, "The computation")) if chosen[0] == _UNSET else chosen[0]
 
 
 def _on_interrupt(act: Callable[[], None]) -> None:
@@ -99,8 +91,3 @@ def _on_interrupt(act: Callable[[], None]) -> None:
 
 def _raise_interrupt() -> None:
     raise KeyboardInterrupt
-
-
-def _exit_with_parent(lifeline: int) -> None:
-    os.read(lifeline, 1)
-    os._exit(INTERRUPTED)

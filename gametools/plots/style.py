@@ -1,6 +1,7 @@
 """The look of a printed figure: its size, type, colours and marks."""
 
 import io
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -58,6 +59,8 @@ _SETTINGS = {
     "ps.fonttype": 42,
     "svg.hashsalt": "gametools",
 }
+_one_at_a_time = threading.RLock()
+"""Matplotlib's settings and its parser of mathematics belong to the whole process, so threads draw in turn."""
 
 
 def look(index: int, **changes: Any) -> dict[str, Any]:
@@ -68,7 +71,7 @@ def look(index: int, **changes: Any) -> dict[str, Any]:
 @contextmanager
 def print_style() -> Iterator[None]:
     """Matplotlib's defaults with our settings on top, and the user's own settings back afterwards."""
-    with matplotlib.style.context(["default", _SETTINGS]):
+    with _one_at_a_time, matplotlib.style.context(["default", _SETTINGS]):
         yield
 
 
@@ -125,6 +128,7 @@ def drawing_on(ax: Axes | None) -> Iterator[Axes]:
             yield ax
             figure.set_figheight(figure.get_figheight() + _added_height(ax))
     elif isinstance(ax, Axes):
-        yield ax
+        with _one_at_a_time:
+            yield ax
     else:
         raise InputError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}. Pass one, or none.")

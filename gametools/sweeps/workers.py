@@ -5,8 +5,6 @@ import os
 import pickle
 import signal
 import sys
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, CancelledError, Future
@@ -17,6 +15,7 @@ from typing import Any
 
 import cloudpickle
 
+from gametools.base.child_process import exit_with_parent, interrupts_held_back
 from gametools.base.errors import InputError
 from gametools.sweeps.grid import Point
 from gametools.sweeps.point import Job, check_point, failure
@@ -112,11 +111,13 @@ def _faults_of_workers() -> Iterator[None]:
 
 @contextmanager
 def _pool(workers: int) -> Iterator[Any]:
-    from joblib.externals.loky import ProcessPoolExecutor
+    from loky import ProcessPoolExecutor  # type: ignore[import-untyped]
 
     pool = ProcessPoolExecutor(workers, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
     try:
-        with _interrupts_held_back():
+        if sys.platform != "win32":
+            resource_tracker.ensure_running()  # if it started in the next block, it would let Ctrl-C through
+        with interrupts_held_back():
             started = pool.submit(int)
         started.result()  # where even an idle worker dies, no point is to blame
         yield pool
@@ -124,28 +125,9 @@ def _pool(workers: int) -> Iterator[Any]:
         pool.shutdown(kill_workers=True)
 
 
-@contextmanager
-def _interrupts_held_back() -> Iterator[None]:
-    """Workers inherit the mask, so Ctrl-C cannot reach them even while they start."""
-    if sys.platform == "win32":
-        yield
-        return
-    resource_tracker.ensure_running()  # started later, it would lift the mask
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-
-
 def _prepare_worker(parent: int) -> None:
-    def exit_after_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # a plug-in's prints must stay out of the JSON
     sys.stdout = sys.stderr
     gc.freeze()  # without psutil, loky collects every second, and would walk all imported modules
-    threading.Thread(target=exit_after_parent, daemon=True).start()
+    exit_with_parent(parent)

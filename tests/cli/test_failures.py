@@ -29,6 +29,17 @@ def shell(line):
     return subprocess.run(command, capture_output=True, text=True, timeout=90)
 
 
+def test_a_plot_is_written_from_a_notebook_into_a_closed_pipe(tmp_path):
+    unread, pipe = os.pipe()
+    os.close(unread)
+    command = [sys.executable, "-m", "gametools", "check", "x1", "--plot", tmp_path / "p.pdf"]
+    notebook = os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    with open(pipe, "wb") as output:
+        outcome = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, env=notebook, timeout=90)
+    assert (outcome.returncode, outcome.stderr) == (141, b"")
+    assert (tmp_path / "p.pdf").read_bytes().startswith(b"%PDF")
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -86,11 +97,18 @@ def sweep_that_does(action, folder):
     return "sweep", scenario, "--allow-plugins", "--out", folder / "rows.csv", "--json", "--vary"
 
 
-@pytest.mark.parametrize("action", ["os._exit(1)", "os.kill(os.getpid(), signal.SIGKILL)"])
-def test_an_end_from_outside_python_is_no_verdict(tmp_path, action):
+@pytest.mark.parametrize(
+    ("action", "code", "cause"),
+    [
+        ("os._exit(1)", 2, "memory"),
+        ("os.kill(os.getpid(), signal.SIGKILL)", 2, "memory"),
+        ("os.kill(os.getpid(), signal.SIGSEGV)", 70, "native code"),
+    ],
+)
+def test_an_end_from_outside_python_is_no_verdict(tmp_path, action, code, cause):
     with started("gametools", *sweep_that_does(action, tmp_path), f"protocol.start={HELD}", gate=tmp_path) as process:
         _, errors = process.communicate(timeout=90)
-    assert (process.returncode, "memory" in errors) == (2, True)
+    assert (process.returncode, cause in errors) == (code, True)
 
 
 def test_ctrl_c_stops_an_endless_native_call_and_keeps_the_finished_rows(tmp_path, cli):

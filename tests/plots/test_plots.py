@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib
 import matplotlib.pyplot as plt
@@ -230,3 +231,12 @@ def test_a_bad_plot_path_is_refused_before_the_work(cli, tmp_path, file):
     outcome = cli("check", "proposition-3", "--plot", tmp_path / file)
     assert (outcome.code, outcome.out) == (2, "")
     assert file in outcome.err
+
+
+def test_threads_draw_the_same_bytes_and_leave_the_settings_alone(tmp_path):
+    result, paths = gt.check(gt.load("x1")), [tmp_path / f"{number}.svg" for number in range(6)]
+    with matplotlib.rc_context({"font.size": 23}), ThreadPoolExecutor(6) as threads:
+        before = dict(matplotlib.rcParams.copy().find_all("font|axes|savefig"))
+        list(threads.map(lambda path: gt.plots.save_plot(result, path), paths))
+        assert dict(matplotlib.rcParams.find_all("font|axes|savefig")) == before
+    assert len({path.read_bytes() for path in paths}) == 1

@@ -54,8 +54,9 @@ def plot_training(source: Scenario | CheckResult, ax: Axes | None = None, *, eng
 
 def _plot(figure: ModuleType, source: Scenario | CheckResult, ax: Axes | None, engine: str) -> Axes:
     study = Study(source, engine)
+    table = figure.tabulate(study)
     with drawing_on(ax) as ax:
-        figure.draw(ax, figure.tabulate(study))
+        figure.draw(ax, table)
     for note in study.notes:
         warnings.warn(note, GametoolsWarning, stacklevel=3)
     return ax
