@@ -21,6 +21,8 @@ WITNESS = ("figures", "witness", "--scenario", "proposition-3", "--out", ".")
 WRITERS = {
     "p.pdf": ("check", "x1", "--plot", "p.pdf"),
     "p.svg": ("sweep", "x1", "--vary", "epsilon=[1]", "--plot", "p.svg"),
+    "r.toml": ("repair", "proposition-3", "--out", "r.toml"),
+    "g.nfg": ("nash", "x1", "--grid", "1,2", "--export", "g.nfg"),
     "witness.png": WITNESS,
     "witness.csv": WITNESS,
 }

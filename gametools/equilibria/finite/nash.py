@@ -7,9 +7,10 @@ from pathlib import Path
 
 from gametools.base.arrays import floats
 from gametools.base.errors import InputError
+from gametools.base.writing import require_replaceable
 from gametools.engines.select import choose_engine
 from gametools.equilibria.finite.grid import grid_game, grid_scalings
-from gametools.equilibria.finite.nfg import read_nfg, write_nfg
+from gametools.equilibria.finite.nfg import OUTPUT_KIND, read_nfg, write_nfg
 from gametools.equilibria.finite.result import NashResult
 from gametools.equilibria.finite.search import find_equilibria
 from gametools.game.finite import FiniteGame
@@ -95,8 +96,9 @@ def _given_game(game: object, grid: object, engine: str) -> FiniteGame:
 
 
 def _require_export_path(export: object, source: object) -> None:
-    """Refuse a path that would overwrite the user's input."""
+    """Refuse, before the table is computed, a path that would overwrite a file of the user's."""
     if not isinstance(export, str | os.PathLike) or Path(export).suffix.lower() != ".nfg":
         raise InputError(f"Cannot export to {export}: the file's name must end in .nfg.")
-    if isinstance(source, str | os.PathLike) and os.path.realpath(source) == os.path.realpath(export):
-        raise InputError(f"Cannot export to {export}: it is the file being read. Choose another path.")
+    require_replaceable(
+        Path(export), OUTPUT_KIND, reads=[Path(source)] if isinstance(source, str | os.PathLike) else []
+    )

@@ -20,10 +20,11 @@ import numpy as np
 
 from gametools.base.disk import read_text
 from gametools.base.errors import GametoolsWarning, InputError, require_at_most
-from gametools.base.writing import write_atomically
+from gametools.base.writing import seal, write_sealed
 from gametools.game.finite import MAX_ACTIONS, MAX_PAYOFFS, MAX_PLAYERS, FiniteGame, parse_number, require_size
 
 MAX_FILE_BYTES = 128 * 2**20
+OUTPUT_KIND = "game"
 
 # The count of escapes is bounded because the matcher keeps a record of each.
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*){0,100000}"|[{},"]|[^\s{},"]+', re.DOTALL)
@@ -56,7 +57,7 @@ def write_nfg(game: FiniteGame, path: str | Path) -> None:
     game
         The game. A ``GametoolsWarning`` tells of a name that Gambit would refuse or change.
     path
-        The file, which is replaced whole or left as it was.
+        The file. An existing one is replaced only if gametools wrote it and nobody has changed it.
     """
     if not isinstance(game, FiniteGame):
         raise InputError(f"write_nfg takes a FiniteGame and then a path, but got a {type(game).__name__} first.")
@@ -65,7 +66,7 @@ def write_nfg(game: FiniteGame, path: str | Path) -> None:
     for line in _lines(game):
         content += f"{line}\n".encode()
         require_at_most(len(content), MAX_FILE_BYTES, f"The least size in bytes of {path}", _SMALLER)
-    write_atomically(path, bytes(content))
+    write_sealed(path, OUTPUT_KIND, bytes(content))
     _warn_of_names(game)
 
 
@@ -201,7 +202,7 @@ def _outcome(tokens: _Tokens, players: int) -> list[Fraction]:
 def _lines(game: FiniteGame) -> Iterator[str]:
     yield f"NFG 1 R {_quoted(game.title)} {_name_list(game.players)}"
     yield "{ " + "\n  ".join(map(_name_list, game.actions)) + " }"
-    yield '""\n'
+    yield f'"{seal(OUTPUT_KIND)}"\n'
     for profile in game.payoffs.reshape((len(game.players), -1), order="F").T.tolist():
         yield " ".join(str(Fraction(payoff)) for payoff in profile)
 

@@ -30,7 +30,7 @@ def repair(
         From ``load`` or ``Scenario``; or a file or a bundled name, whose comments ``out`` then keeps.
     out
         Write the scenario here with only ``[payment]`` changed, if some rule passes. No file is replaced, except
-        one that ``repair`` wrote.
+        one that ``repair`` wrote and nobody has changed.
     engine
         ``"auto"``, ``"exact"`` or ``"simulation"``.
     overrides, allow_plugins

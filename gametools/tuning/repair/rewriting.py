@@ -1,14 +1,15 @@
 """Saving a scenario under another ``[payment]`` table, with its comments, and with paths that still work."""
 
 import os
+import re
 from collections.abc import Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
-from gametools.base.disk import read_bytes, read_text
+from gametools.base.disk import read_text
 from gametools.base.errors import InputError
 from gametools.base.result import to_plain
-from gametools.base.writing import require_writable, write_atomically
+from gametools.base.writing import path_from, require_replaceable, seal, write_atomically, write_sealed
 from gametools.checking.proof_file import BUNDLED_FOLDER
 from gametools.files.examples import find_scenario
 from gametools.files.plugins import names_a_plugin
@@ -16,7 +17,8 @@ from gametools.files.scenario import MAX_SCENARIO_BYTES
 from gametools.game.fields import describe
 from gametools.game.scenario import PLUGIN_KEYS, Scenario, with_changes
 
-_MARK = "# [payment] was chosen by `gametools repair`. Any other comment is older than it."
+_KIND = "repaired scenario"
+_HEADING = "# [payment] was chosen by `gametools repair`. Any other comment is older than it."
 
 
 class Rewriter:
@@ -36,22 +38,13 @@ class Rewriter:
                     "Save it to a file, or leave out `out`."
                 )
         path = find_scenario(source) if isinstance(source, str | os.PathLike) else None
-        self._require_replaceable(path)
+        require_replaceable(out, _KIND, reads=[path] if path else [])
         self.document = tomlkit.parse(read_text(path, "the scenario file", MAX_SCENARIO_BYTES) if path else "")
         changes = describe(to_plain(overrides))
         self.tables = with_changes(self.document.unwrap(), changes) if path else given
         if "data" in given["clients"]:
             self.tables = with_changes(self.tables, {"clients.data": describe(given["clients"]["data"])})
         self.copies: dict[Path, bytes] = {}
-
-    def _require_replaceable(self, source: Path | None) -> None:
-        require_writable(out := self.out)
-        if not os.path.exists(out):
-            return
-        if source is not None and out.samefile(source):
-            raise InputError(f"{out} is the scenario itself, whose payment would be lost. Choose another path.")
-        if read_bytes(out, "the existing file", MAX_SCENARIO_BYTES)[: len(_MARK)] not in (b"", _MARK.encode()):
-            raise InputError(f"{out} already exists, and repair did not write it. Move it, or choose another path.")
 
     def write(self, payment: Mapping[str, Any]) -> tuple[str, ...]:
         """Returns the paths of the files that were written."""
@@ -66,7 +59,8 @@ class Rewriter:
         _update(self.document, with_changes(tables, moved))
         for path, content in self.copies.items():
             write_atomically(path, content)
-        write_atomically(self.out, f"{_MARK}\n{self.document.as_string().removeprefix(_MARK + chr(10))}")
+        body = re.sub(rf"\A{re.escape(_HEADING)}.*\n", "", self.document.as_string())  # an earlier repair's heading
+        write_sealed(self.out, _KIND, f"{_HEADING} ({seal(_KIND)})\n{body}")
         return tuple(map(str, (self.out, *self.copies)))
 
     def _moved(self, name: str) -> str:
@@ -81,7 +75,7 @@ class Rewriter:
                 self.copies[self.out.parent / name] = old.read_bytes()
             if not new.exists() or (new.is_file() and new.read_bytes() == old.read_bytes()):
                 return name
-        return Path(os.path.relpath(old, self.out.parent.resolve())).as_posix()
+        return path_from(self.out.parent.resolve(), old)
 
 
 def _update(document: MutableMapping[str, Any], wanted: Mapping[str, Any]) -> None:

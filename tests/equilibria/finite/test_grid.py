@@ -120,7 +120,7 @@ def test_the_command_exports_the_table_that_it_solved(cli, tmp_path):
         (["missing.nfg"], "Cannot read"),
         (["pennies.nfg", "--grid", "1,2"], "only to a scenario"),
         (["pennies.nfg", "--effort", "nan"], "effort must be"),
-        (["pennies.nfg", "--export", "./pennies.nfg"], "the file being read"),
+        (["pennies.nfg", "--export", "./pennies.nfg"], "this command reads"),
         (["game-a", "--grid", "1,2", "--export", "scenario.toml"], "must end in .nfg"),
     ],
 )

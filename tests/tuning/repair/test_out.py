@@ -101,8 +101,15 @@ def test_an_earlier_repair_is_replaced_but_not_by_a_failure():
     gt.repair("game.toml", out="mended.toml")
     assert gt.repair("x1", out="mended.toml").written == ()
     assert tables_of("mended.toml")["epsilon"] == 0.05
-    with pytest.raises(gt.InputError, match="the scenario itself"):
+    with pytest.raises(gt.InputError, match="this command reads"):
         gt.repair("mended.toml", out="mended.toml")
+
+
+def test_a_repair_of_a_repair_has_one_heading_and_can_be_made_again():
+    gt.repair("game.toml", out="first.toml", overrides={"epsilon": 100})
+    for _ in range(2):
+        gt.repair("first.toml", out="second.toml")
+    assert Path("second.toml").read_text().count("gametools repair`") == 1
 
 
 def test_a_table_in_memory_cannot_be_named():
