@@ -90,6 +90,8 @@ class Report:
     headline: str
     tables: tuple[Table, ...] = ()
     notes: tuple[str, ...] = ()
+    next_line: str | None = None
+    """A sentence without which the headline would mislead, so that it comes before the tables."""
 
     def show(self, console: "Console") -> None:
         from rich.text import Text
@@ -97,6 +99,8 @@ class Report:
         # Only a terminal gets line breaks, so that a sentence in a file or a pipe is one line.
         unbroken = not console.is_terminal
         console.print(Text(printable(self.headline), style="bold"), soft_wrap=unbroken)
+        if self.next_line:
+            console.print(Text(printable(self.next_line)), soft_wrap=unbroken)
         for table in self.tables:
             console.print()
             table.show(console)
@@ -116,6 +120,7 @@ class Report:
         tables = "".join(table.to_html() for table in self.tables)
         notes = "".join(f"<p>{_html_prose(note)}</p>" for note in self.notes)
         headline = f"<p><strong>{_html_prose(self.headline)}</strong></p>"
+        headline += f"<p>{_html_prose(self.next_line)}</p>" if self.next_line else ""
         # The classes stop a notebook from typesetting a name that has dollar signs.
         return f'<div class="tex2jax_ignore mathjax_ignore">{headline}{tables}{notes}</div>'
 

@@ -1,12 +1,8 @@
 """The proofs that need no linear-quadratic form, for games whose witnesses come from the simulator."""
 
-import dataclasses
-
-import numpy as np
-
 from gametools.base.arrays import Array
 from gametools.base.progress import announce
-from gametools.checking.response import Findings, Response, response_of
+from gametools.checking.response import Findings, Response, revised
 from gametools.game.rules import Game
 from gametools.proofs.convex.bound import MAX_RESOLUTION, caveat, obstacles
 from gametools.proofs.identities import NoInfluence, ScoreIdentity
@@ -38,7 +34,9 @@ def with_proofs(game: Game, findings: Findings, profile: Array | None) -> Findin
             except Refusal as refusal:
                 reasons[str(refusal)] = None
         may_certify &= proved is not None and proved.value <= game.epsilon
-        responses.append(response if proved is None else _with_bound(game, response, proved))
+        if proved is not None:
+            response = revised(game, response, response.witness, response.without_tolerance(), proved)
+        responses.append(response)
     notes = list(findings.notes)
     if reasons and any(each.proved is None for each in responses):
         notes.append(f"No bound is proved. {' '.join(reasons)}")
@@ -53,12 +51,3 @@ def _convex_bound(problem: Problem, *, refine: bool) -> Bound:
         if refine and epsilon < best.value < _WORTH_REFINING * epsilon:
             best = min(best, attempt(ConvexBound(resolution), problem) or best, key=lambda bound: bound.value)
     return best
-
-
-def _with_bound(game: Game, response: Response, proved: Bound) -> Response:
-    bounded = response_of(
-        game, response.members, np.zeros(game.clients), response.witness, response.without_tolerance(), proved
-    )
-    return dataclasses.replace(
-        bounded, truthful_utility=response.truthful_utility, at_search_limit=response.at_search_limit
-    )

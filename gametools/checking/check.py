@@ -7,7 +7,7 @@ from gametools.checking.groups import groups_of
 from gametools.checking.proof_file import require_nameable, save_proof
 from gametools.checking.respond import respond
 from gametools.checking.response import Response
-from gametools.checking.result import CheckResult, conclude
+from gametools.checking.result import CheckResult, conclude, with_alone_utilities
 from gametools.engines.select import choose_engine, engine_reason
 from gametools.game.scenario import Scenario
 
@@ -46,7 +46,7 @@ def check(
         require_nameable(scenario, proof)
     index = None if client is None else game.find_client(client)
     findings = respond(chosen, groups_of(game, index, chosen.name), prove=engine != "simulation", rigorous=rigorous)
-    result = conclude(scenario, chosen, index, findings, rigorous)
+    result = with_alone_utilities(conclude(scenario, chosen, index, findings, rigorous), chosen)
     if proof is not None:
         save_proof(result, proof)
     return result

@@ -1,57 +1,85 @@
-"""What a proof file says, held against what was worked out again."""
+"""What a proof file says, held against what was worked out again.
 
-import math
-import re
+Only fields are compared, never sentences, and a file may claim less than can be proved. So a proof stays valid
+when a later release words its summary otherwise, or gets a tighter bound from the same multipliers.
+"""
+
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from gametools.base.result import to_plain
-from gametools.checking.explanation import headline
 from gametools.checking.response import Group, Response
 from gametools.checking.result import CheckResult
-from gametools.checking.verdict import Judgement
+from gametools.checking.verdict import EXIT_CODES, Judgement, judge
 from gametools.game.fields import brief
 
 _PLATFORMS = 1e-9
 """How far another machine's floats may differ, as a share of a value, beyond the value's own tolerance."""
-_NUMBER = re.compile(r"-?[0-9][0-9.]*(?:e[-+][0-9]+)?")
+
+
+def members_of(entry: dict[str, Any]) -> Group:
+    return tuple(entry.get("members") or [entry["client"]])
 
 
 def false_claims(claimed: dict[str, Any], result: CheckResult, in_floats: CheckResult) -> Iterator[str]:
-    """``result`` may be in interval arithmetic; then ``in_floats`` says how far rounding explains a difference."""
-    if claimed["verdict"] != result.verdict:
+    """``result`` may be in higher precision; then ``in_floats`` says how far rounding explains a difference."""
+    entries = {members_of(entry): entry for entry in (*claimed["clients"], *claimed.get("coalitions", ()))}
+    if claimed["verdict"] not in (result.verdict, _on_its_own_bounds(entries, result).verdict):
         yield f"The verdict is given as {brief(claimed['verdict'])}, but works out as {result.verdict}."
+    opening = str(claimed.get("summary")).partition(":")[0]
+    if opening in EXIT_CODES and opening != claimed["verdict"]:
+        yield f"The summary opens with another verdict than the file's. The true one is {result.summary}"
     if result.only_client is None and len(result.clients) < result.source.game.clients:
         yield f"The file lists {len(result.clients)} of the game's {result.source.game.clients} clients."
-    entries = [*claimed["clients"], *claimed.get("coalitions", ())]
-    by_members = {tuple(entry.get("members") or [entry["client"]]): entry for entry in entries}
     for response, rough in zip(result.responses, in_floats.responses, strict=True):
-        for complaint in _about(by_members[response.members], response, rough, result.epsilon):
+        for complaint in false_claims_about(entries[response.members], response, rough, result.epsilon):
             yield f"For {response.subject}, {complaint}."
     for key in "epsilon", "step_sizes", "constants", "coalitions_allowed", "data":
         if key in claimed and not _agrees(claimed[key], to_plain(getattr(result, key)), 0):
             yield f"{key} is given as {brief(claimed[key])}, which is not the scenario's."
     if not 0 <= float(claimed["tolerance"]) <= 2 * in_floats.tolerance + 1e-300:
         yield f"The tolerance is given as {claimed['tolerance']}, but works out as {in_floats.tolerance:.3g}."
-    members = tuple(claimed.get("worst_members") or [claimed["worst_client"]])
-    named = by_members.get(members)
-    worst, measure = result.worst, "upper_bound" if result.verdict == "certified" else "gain"
+    yield from _about_the_worst(claimed, entries, result, 3 * in_floats.tolerance)
+
+
+def _on_its_own_bounds(entries: dict[Group, dict[str, Any]], result: CheckResult) -> Judgement:
+    """The judgement where each bound is only as tight as the file says, and never tighter than is proved."""
+
+    def loosened(response: Response) -> Response:
+        given, proved = entries[response.members]["upper_bound"], response.upper_bound
+        bound = None if given is None or proved is None else max(proved, float(given))
+        return dataclasses.replace(response, upper_bound=bound)
+
+    # No looser bound certifies what the true ones do not, so their verdict also tells whether anyone is missing.
+    return judge([*map(loosened, result.responses)], result.epsilon, is_complete=result.verdict == "certified")
+
+
+def _about_the_worst(
+    claimed: dict[str, Any], entries: dict[Group, dict[str, Any]], result: CheckResult, slack: float
+) -> Iterator[str]:
+    """Another machine may break a tie otherwise, so the file may name anyone who ties with the worst."""
+    named = entries.get(tuple(claimed.get("worst_members") or [claimed["worst_client"]]))
+    measure = "upper_bound" if claimed["verdict"] == "certified" else "gain"
+    rivals = entries[result.worst_members], entries[_on_its_own_bounds(entries, result).worst.members]
     if (
         named is None
         or named["client"] != claimed["worst_client"]
-        or not _agrees(named[measure], by_members[worst.members][measure], 3 * in_floats.tolerance)
+        or not any(_agrees(named[measure], rival[measure], slack) for rival in rivals)
     ):
-        yield f"The verdict turns on {worst.subject}, not on the one that the file names."
-    elif not any(_reads_as(str(claimed["summary"]), each, members) for each in (result, in_floats)):
-        yield f"The summary is not the true one, which is: {result.summary}"
+        yield f"The verdict turns on {result.worst.subject}, not on the one that the file names."
+    elif claimed.get("worst_gain", named["gain"]) != named["gain"]:
+        yield f"worst_gain is given as {brief(claimed['worst_gain'])}, but is {named['gain']}."
 
 
-def _about(entry: dict[str, Any], response: Response, rough: Response, epsilon: float) -> Iterator[str]:
+def false_claims_about(entry: dict[str, Any], response: Response, rough: Response, epsilon: float) -> Iterator[str]:
+    """Those of one client's or coalition's entry, as clauses. ``rough`` is the ``response`` in floats."""
     size = abs(response.reward_gain) + abs(response.payment_change)
     slack = 2 * rough.tolerance + (_PLATFORMS * size if response.gain_interval else 0)
-    for key in "gain", "reward_gain", "payment_change", "gain_interval", "max_distortion", "truthful_utility":
+    keys = ["gain", "reward_gain", "payment_change", "gain_interval", "max_distortion", "truthful_utility"]
+    for key in keys + ["alone_utility"] * (entry.get("alone_utility") is not None):
         if not _agrees(entry[key], to_plain(getattr(response, key)), slack):
             yield f"{key} is given as {brief(entry[key])}, but works out as {brief(to_plain(getattr(response, key)))}"
     for key in "client", "name", "diverged":
@@ -83,20 +111,3 @@ def _agrees(claimed: Any, true: Any, slack: float) -> bool:
     except (TypeError, ValueError):
         return False
     return first.shape == second.shape and np.allclose(first, second, rtol=_PLATFORMS, atol=slack)
-
-
-def _reads_as(summary: str, result: CheckResult, members: Group) -> bool:
-    """The same words, and numbers that differ by no more than their rounding.
-
-    Another machine may break a tie otherwise, so the true summary is written about the ``members`` that the file names.
-    """
-    named = next(each for each in result.responses if each.members == members)
-    judgement = Judgement(verdict=result.verdict, worst=named, tolerance=result.tolerance, too_coarse=False)
-    expected = headline(judgement, result.source.game, result.only_client)
-    if _NUMBER.sub("", summary) != _NUMBER.sub("", expected):
-        return False
-    given, true = ([float(text.rstrip(".")) for text in _NUMBER.findall(each)] for each in (summary, expected))
-    near = 1e-6 * result.epsilon + min(3 * result.tolerance, 1e-9)
-    return len(given) == len(true) and all(
-        math.isclose(*pair, rel_tol=1e-3, abs_tol=near) for pair in zip(given, true, strict=True)
-    )

@@ -20,47 +20,78 @@ def _gain(response: Response, game: Game) -> str:
     return f"{number(response.gain)} ({100 * game.simulation.confidence:g}% interval {interval_text(interval)})"
 
 
-def _lies(game: Game) -> str:
-    if game.messages != "scaled":
-        return "any bias" if game.messages == "biased" else "any message"
-    return f"any {'strategy' if game.schedule == 'adaptive' else f'{game.schedule} scaling'} with {game.actions}"
+def lies_covered(game: Game) -> str:
+    """The lies that the game allows, as a phrase that follows "by"."""
+    if game.messages == "scaled":
+        noise = f" and added noise of norm up to {number(game.max_noise)}" * (game.max_noise > 0)
+        lies = f"any {game.schedule} scaling with {game.actions}{noise}"
+    else:
+        lies = "any bias" if game.messages == "biased" else "any message"
+    return lies + f", alone or in a coalition of up to {game.coalition}" * (game.coalition > 1)
+
+
+def certified_claim(game: Game, client: int | None = None) -> str:
+    """What ``certified`` means in this game, as a clause that names the clients and the lies that it covers."""
+    who = "no client can" if client is None else f"client {game.population.label(client)} cannot"
+    own_type = ", at its given optimum" * (game.prior_std > 0)
+    return f"{who} gain more than ε = {number(game.epsilon)} by {lies_covered(game)}{own_type}"
+
+
+def beyond_sentence(beyond: Response | None, game: Game) -> str | None:
+    """The best lie outside a certificate, for the line after a headline that has named the lies inside it."""
+    if beyond is None:
+        return None
+    if not beyond.gain > game.epsilon:
+        return f"Outside those lies, no message was found to gain more than ε ({_best_deed(beyond, game)})."
+    size = f"{number(beyond.gain / game.epsilon)} times ε" if game.epsilon else "more than ε"
+    return f"Outside those lies, {_deed(beyond, game)}, which is {size}{_without_limit(beyond)}."
+
+
+def _deed(response: Response, game: Game) -> str:
+    return f"{response.subject} gains {_gain(response, game)} by {describe_strategy(response.witness)}"
+
+
+def _best_deed(response: Response, game: Game) -> str:
+    return _deed(response, game) if response.gain > 0 else "none was found to gain at all"
+
+
+def _without_limit(response: Response) -> str:
+    return ", and its gain has no upper limit" * response.unbounded
 
 
 def headline(judgement: Judgement, game: Game, client: int | None) -> str:
     worst, epsilon = judgement.worst, f"ε = {number(game.epsilon)}"
-    deed = f"{worst.subject} gains {_gain(worst, game)} by {describe_strategy(worst.witness)}"
+    deed = _deed(worst, game)
     if judgement.verdict == "violated":
-        limit = ", and its gain has no upper limit" if worst.unbounded else ""
-        return f"violated: {deed}, which is more than {epsilon}{limit}."
-    if judgement.verdict == "certified":
-        groups = f", alone or in a coalition of up to {game.coalition}" * (game.coalition > 1)
-        who = "no client can" if client is None else f"client {game.population.label(client)} cannot"
-        return (
-            f"certified: {who} gain more than {epsilon} by {_lies(game)}{groups}; "
-            f"the proved bound is {number(worst.upper_bound)}."
-        )
-    if judgement.verdict == "inconclusive":
-        return f"inconclusive: {deed}, which may or may not be more than {epsilon}."
-    best = deed if worst.gain > 0 else "none was found to gain at all"
-    return f"no-violation-found: no lie was found to gain more than {epsilon} ({best}), but that is not proved."
+        finding = f"{deed}, which is more than {epsilon}{_without_limit(worst)}"
+    elif judgement.verdict == "certified":
+        finding = f"{certified_claim(game, client)}; the proved bound is {number(worst.upper_bound)}"
+    elif judgement.verdict == "inconclusive":
+        finding = f"{deed}, which may or may not be more than {epsilon}"
+    else:
+        finding = f"no lie was found to gain more than {epsilon} ({_best_deed(worst, game)}), but that is not proved"
+    only = "" if client is None else f" Only client {game.population.label(client)} was checked."
+    return f"{judgement.verdict}: {finding}.{only}"
 
 
-def not_covered(game: Game) -> str:
-    """The lies that the scenario does not allow, and how to ask about them."""
-    lies, settings = [], []
+def not_covered(game: Game, client: int | None) -> str:
+    """The lies and liars that a certificate leaves out, and how to ask about them."""
+    left_out, settings = [], []
     if game.messages == "scaled":
-        lies += [f"scalings outside {game.actions}"] * (game.actions != ActionSet())
-        lies += ["scalings that change over the rounds"] * (game.schedule == "constant" and game.rounds > 1)
-        lies += ["scalings that react to the run"] * (game.schedule != "adaptive") + ["a bias", "any other message"]
+        left_out += [f"scalings outside {game.actions}"] * (game.actions != ActionSet())
+        left_out += ["scalings that change over the rounds"] * (game.schedule == "constant" and game.rounds > 1)
+        left_out += ["scalings that react to the run"] * (game.schedule != "adaptive") + ["a bias", "any other message"]
     elif game.messages == "biased":
-        lies += ["scalings", "messages that react to the run"]
-    settings += ["--set deviation.messages=any"] * bool(lies)
+        left_out += ["scalings", "messages that react to the run"]
+    settings += ["--set deviation.messages=any"] * bool(left_out)
     if game.coalition < game.clients:
-        lies.append("coalitions" if game.coalition == 1 else f"coalitions of more than {game.coalition}")
+        left_out.append("coalitions" if game.coalition == 1 else f"coalitions of more than {game.coalition}")
         settings.append(f"--set deviation.coalition={game.coalition + 1}")
-    if not lies:
+    left_out += ["the other clients"] * (client is not None)
+    left_out += ["the liar's other types (only its given optimum was checked)"] * (game.prior_std > 0)
+    if not left_out:
         return "Not covered: nothing that these clients can send; other clients or data need a check of their own."
-    return f"Not covered: {', '.join(lies)}. Ask with {' and '.join(settings)}."
+    return f"Not covered: {', '.join(left_out)}." + f" Ask with {' and '.join(settings)}." * bool(settings)
 
 
 def on_coalitions_left_out(checked: Sequence[Response], allowed: int) -> str:
@@ -74,10 +105,15 @@ def on_coalitions_left_out(checked: Sequence[Response], allowed: int) -> str:
 
 
 def _what_would_settle(worst: Response, game: Game) -> str:
-    if worst.diverged or worst.gain_interval is None:
+    if worst.diverged:
         return (
             f"Training diverged in {worst.diverged} of that witness's replicates. To settle it, lower "
             "simulation.max_scaling or protocol.step_size, or add a protocol.domain."
+        )
+    if worst.gain_interval is None or worst.gain_interval[0] > game.epsilon:
+        return (
+            f"That gain exceeds ε by less than its rounding error, {number(worst.tolerance)}. "
+            "On the exact engine, --rigorous settles it."
         )
     low, high = worst.gain_interval
     if math.isinf(high - low):
@@ -106,11 +142,11 @@ def _on_payments(scenario: Scenario) -> Iterator[str]:
 
 
 def notes_on(
-    judgement: Judgement, findings: Findings, scenario: Scenario, engine: str, rigorous: bool
+    judgement: Judgement, findings: Findings, scenario: Scenario, client: int | None, engine: str, rigorous: bool
 ) -> Iterator[str]:
     game, responses = scenario.game, findings.responses
     if judgement.verdict == "certified":
-        yield not_covered(game)
+        yield not_covered(game, client)
     if judgement.verdict == "inconclusive":
         yield _what_would_settle(judgement.worst, game)
     if judgement.too_coarse and judgement.verdict != "violated":
@@ -132,4 +168,4 @@ def notes_on(
     yield from findings.notes
     yield from _on_payments(scenario)
     if rigorous:
-        yield "Every exact gain and upper bound shown was confirmed in interval arithmetic."
+        yield "Every exact gain and upper bound in the tables was confirmed in interval arithmetic."

@@ -8,7 +8,7 @@ from typing import Any
 
 from gametools.base.errors import InputError
 from gametools.base.result import to_plain
-from gametools.base.writing import require_writable, write_atomically
+from gametools.base.writing import path_from, require_replaceable, seal, write_sealed
 from gametools.checking.result import CheckResult
 from gametools.game.fields import brief
 from gametools.game.scenario import PLUGIN_KEYS, Scenario
@@ -34,10 +34,9 @@ def require_nameable(scenario: Scenario, path: str | os.PathLike[str]) -> None:
     for section, key in ("clients", "data"), *PLUGIN_KEYS:
         if str(tables.get(section, {}).get(key)).startswith("<"):
             raise InputError(f"A proof names {section}.{key} by its file, but this is a Python object. Save it to one.")
-    is_read = Path(path).resolve() in (_location(name, scenario) for name in table_names(scenario))
-    if is_read or Path(path).suffix.lower() in (".toml", ".csv", ".xlsx", ".py") or Path(path).is_dir():
+    if Path(path).suffix.lower() in (".toml", ".csv", ".xlsx", ".py") or Path(path).is_dir():
         raise InputError(f"A proof is JSON, and would replace {path}. Give a file name that ends in .json.")
-    require_writable(Path(path))
+    require_replaceable(Path(path), "proof")
 
 
 def digest_of(name: str | Path, scenario: Scenario) -> str:
@@ -60,20 +59,22 @@ def _table(name: str, scenario: Scenario, folder: Path) -> dict[str, str]:
         return {"path": name, "sha256": digest_of(name, scenario)}
     path = _location(name, scenario)
     is_bundled = path.parent == BUNDLED_FOLDER.resolve()
-    where = BUNDLED_PREFIX + path.name if is_bundled else Path(os.path.relpath(path, folder)).as_posix()
+    where = BUNDLED_PREFIX + path.name if is_bundled else path_from(folder, path)
     return {"path": where, "sha256": digest_of_file(path)}
 
 
 def save_proof(result: CheckResult, path: str | os.PathLike[str]) -> None:
     content: dict[str, Any] = result.to_dict()
-    for key, responses in ("clients", result.clients), ("coalitions", result.coalitions):
-        for entry, response in zip(content[key], responses, strict=True):
+    entries = [*content["clients"], *content["coalitions"], content["beyond"]]
+    for entry, response in zip(entries, [*result.responses, result.beyond], strict=True):
+        if response is not None:
             entry["multipliers"] = response.proved and to_plain(response.proved.proof)
     folder = Path(path).resolve().parent
     for section, key in PLUGIN_KEYS:
         file, _, name = str(content["scenario"].get(section, {}).get(key)).rpartition(":")
         if file.lower().endswith(".py"):
             plugin = ((result.source.folder or Path()) / file).resolve()
-            content["scenario"][section][key] = f"{Path(os.path.relpath(plugin, folder)).as_posix()}:{name}"
+            content["scenario"][section][key] = f"{path_from(folder, plugin)}:{name}"
     content["tables"] = [_table(name, result.source, folder) for name in table_names(result.source)]
-    write_atomically(Path(path), json.dumps(content, allow_nan=False) + "\n")
+    content["seal"] = seal("proof")
+    write_sealed(Path(path), "proof", json.dumps(content, allow_nan=False) + "\n")

@@ -1,7 +1,10 @@
 """One client's or coalition's best response: the best deviation found, and what is proved about all the others."""
 
+import dataclasses
 import math
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.report import Report, Table
@@ -32,6 +35,8 @@ class Response(Comparison, Result):
     name: str
     truthful_utility: float
     """The utility that the gain is measured from."""
+    alone_utility: float | None = None
+    """What a client gets by training alone; NaN if that diverges. A coalition has none."""
     witness: Strategy
     upper_bound: float | None = None
     unbounded: bool = False
@@ -117,6 +122,16 @@ def response_of(
     )
 
 
+def revised(
+    game: Game, response: Response, witness: Strategy, comparison: Comparison, proved: Bound | None
+) -> Response:
+    """The same players' response, with another witness, gain or bound."""
+    fresh = response_of(game, response.members, np.zeros(game.clients), witness, comparison, proved)
+    return dataclasses.replace(
+        fresh, truthful_utility=response.truthful_utility, at_search_limit=response.at_search_limit
+    )
+
+
 @dataclass(frozen=True)
 class Findings:
     responses: tuple[Response, ...]
@@ -125,11 +140,13 @@ class Findings:
     notes: tuple[str, ...] = ()
 
 
-def response_table(responses: tuple[Response, ...]) -> Table:
-    """One row per client. A column that is empty for all of them is left out."""
+def response_table(responses: tuple[Response, ...], only_client: int | None = None) -> Table:
+    """One row per client or coalition. A column that is empty for all of them is left out."""
+    who = " or ".join(dict.fromkeys("client" if len(each.members) == 1 else "coalition" for each in responses))
+    who += "" if only_client is None else f" (only client {only_client} checked)"
     rows = [
         {
-            "client" if len(responses[0].members) == 1 else "coalition": response.label,
+            who: response.label,
             "gain": response.gain,
             "interval": interval_text(response.gain_interval),
             "upper bound": "unbounded" if response.unbounded else response.upper_bound,

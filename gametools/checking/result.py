@@ -1,16 +1,21 @@
 """What ``check`` returns, and how it follows from the best responses."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from gametools.base.arrays import floats
-from gametools.base.report import Report
-from gametools.checking.explanation import headline, notes_on, on_coalitions_left_out
+from gametools.base.report import Report, Table
+from gametools.base.result import to_plain
+from gametools.checking.beyond import best_beyond
+from gametools.checking.explanation import beyond_sentence, headline, notes_on, on_coalitions_left_out
 from gametools.checking.groups import count_coalitions
 from gametools.checking.response import Findings, Group, Response, response_table
 from gametools.checking.scenario_result import ScenarioResult
 from gametools.checking.verdict import EXIT_CODES, judge
+from gametools.engines.alone import alone_utilities
 from gametools.engines.evaluation import data_notes, engine_note
+from gametools.engines.exact.mechanism import obstacles
 from gametools.engines.interface import Engine
 from gametools.engines.select import engine_reason
 from gametools.game.scenario import Scenario
@@ -41,6 +46,8 @@ class CheckResult(ScenarioResult):
     """The client that was asked about, if not all were."""
     worst_client: int
     worst_members: Group
+    worst_gain: float
+    """Of ``worst_members`` together. If they are a coalition, ``worst_client`` is only the first of them."""
     clients: tuple[Response, ...]
     coalitions: tuple[Response, ...]
     coalitions_allowed: int
@@ -62,27 +69,54 @@ class CheckResult(ScenarioResult):
         return next(each for each in self.responses if each.members == self.worst_members)
 
     @property
+    def requested_engine(self) -> str:
+        """The ``engine`` argument that gives this result's engine again."""
+        return "simulation" if self.engine == "simulation" and not obstacles(self.source.game) else "auto"
+
+    @cached_property
+    def beyond(self) -> Response | None:
+        """For a certificate that covers only some lies, the best lie of one client found outside them.
+
+        It is searched for when it is first read or shown, so a caller that needs only the verdict does not wait.
+        """
+        if self.verdict != "certified":
+            return None
+        return best_beyond(self.source.game, self.only_client)
+
+    @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
 
     def report(self) -> Report:
         engine = engine_note(self.engine, self.engine_reason)
-        shown = sorted(self.coalitions, key=lambda each: -each.gain)[:_MOST_COALITIONS_SHOWN]
+        ranked = sorted(self.coalitions, key=lambda each: (each.members != self.worst_members, -each.gain))
+        shown = tuple(ranked[:_MOST_COALITIONS_SHOWN])
         more = len(self.coalitions) - len(shown)
         notes = [f"{more} more coalitions gain less; --json lists them."] * bool(more) + [*self.notes]
-        tables = tuple(response_table(tuple(rows)) for rows in (self.clients, shown) if rows)
-        return Report(self.summary, tables, (*notes, *data_notes(self.data), engine))
+        tables = tuple(response_table(rows, self.only_client) for rows in (self.clients, shown) if rows)
+        next_line = beyond_sentence(self.beyond, self.source.game)
+        return Report(self.summary, tables, (*notes, *data_notes(self.data), engine), next_line)
+
+    def table(self) -> Table:
+        return response_table(self.responses, self.only_client)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "beyond": to_plain(self.beyond)}
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row per client, with the JSON's names as columns."""
+        """One row per client and then one per coalition, with the JSON's names as columns."""
         import pandas as pd
 
         rows = [
             {name: getattr(response, name) for name in _FRAME_COLUMNS}
             | dict(zip(("gain_low", "gain_high"), response.gain_interval or (None, None), strict=True))
-            for response in self.clients
+            | {"name": " + ".join((response.name, *response.partners)), "members": response.members}
+            | {"alone_utility": response.alone_utility, "only_client": self.only_client}
+            for response in self.responses
         ]
-        return pd.DataFrame(rows).astype(dict.fromkeys(("upper_bound", "gain_low", "gain_high"), float))
+        return pd.DataFrame(rows).astype(
+            dict.fromkeys(("upper_bound", "gain_low", "gain_high", "alone_utility"), float)
+        )
 
 
 def conclude(scenario: Scenario, engine: Engine, client: int | None, findings: Findings, rigorous: bool) -> CheckResult:
@@ -91,7 +125,7 @@ def conclude(scenario: Scenario, engine: Engine, client: int | None, findings: F
     allowed = count_coalitions(game, client)
     is_complete = len(alone) == (game.clients if client is None else 1) and len(coalitions) == allowed
     judgement = judge(responses, game.epsilon, is_complete=is_complete)
-    notes = list(notes_on(judgement, findings, scenario, engine.name, rigorous))
+    notes = list(notes_on(judgement, findings, scenario, client, engine.name, rigorous))
     if len(coalitions) < allowed:
         notes.insert(0, on_coalitions_left_out(coalitions, allowed))
     return CheckResult(
@@ -105,6 +139,7 @@ def conclude(scenario: Scenario, engine: Engine, client: int | None, findings: F
         only_client=client,
         worst_client=judgement.worst.client,
         worst_members=judgement.worst.members,
+        worst_gain=judgement.worst.gain,
         clients=alone,
         coalitions=coalitions,
         coalitions_allowed=allowed,
@@ -115,3 +150,10 @@ def conclude(scenario: Scenario, engine: Engine, client: int | None, findings: F
         data=game.population.data,
         source=scenario,
     )
+
+
+def with_alone_utilities(result: CheckResult, engine: Engine) -> CheckResult:
+    """``conclude`` leaves these out, since they are the same under every payment that a search tries."""
+    utilities = floats(alone_utilities(engine, [each.client for each in result.clients]))
+    pairs = zip(result.clients, utilities, strict=True)
+    return replace(result, clients=tuple(replace(each, alone_utility=utility) for each, utility in pairs))

@@ -1,7 +1,7 @@
 """From the clients' brackets to one verdict."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gametools.checking.response import Response, is_within
@@ -42,11 +42,7 @@ def judge(responses: Sequence[Response], epsilon: float, *, is_complete: bool = 
     """
     tolerance = max(response.tolerance for response in responses)
     too_coarse = epsilon > 0 and tolerance > epsilon / 100
-
-    def above(measure: Callable[[Response], float]) -> list[Response]:
-        return [response for response in responses if measure(response) > epsilon + response.tolerance]
-
-    if violating := above(least_gain):
+    if violating := [each for each in responses if least_gain(each) > epsilon + each.tolerance]:
         worst = max(violating, key=lambda response: response.gain)
         return Judgement(
             "violated", worst, tolerance if least_gain(worst) > epsilon + tolerance else worst.tolerance, too_coarse
@@ -57,7 +53,7 @@ def judge(responses: Sequence[Response], epsilon: float, *, is_complete: bool = 
         and all(is_within(_bound(each), each, each.proved, epsilon) for each in responses)
     ):
         return Judgement("certified", max(responses, key=_bound), tolerance, too_coarse)
-    if doubtful := above(_most_gain):
+    if doubtful := [each for each in responses if _most_gain(each) > epsilon]:
         return Judgement("inconclusive", max(doubtful, key=_most_gain), tolerance, too_coarse)
     worst = max(responses, key=lambda response: (response.gain, _bound(response)))
     return Judgement("no-violation-found", worst, tolerance, too_coarse)

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,15 @@ from pydantic import ValidationError
 
 from gametools.base.errors import InputError
 from gametools.base.progress import announce
-from gametools.base.report import Report
-from gametools.base.result import Result
-from gametools.checking.discrepancies import false_claims
+from gametools.base.report import Report, Table
+from gametools.base.result import NOT_IN_JSON, Result
+from gametools.checking.beyond import unrestricted
+from gametools.checking.discrepancies import false_claims, false_claims_about, members_of
+from gametools.checking.explanation import beyond_sentence, not_covered
+from gametools.checking.precision import in_balls, settled
 from gametools.checking.proof_file import BUNDLED_FOLDER, BUNDLED_PREFIX, digest_of, digest_of_file
-from gametools.checking.respond import in_balls
-from gametools.checking.response import NO_CHANGE, Findings, Response, response_of, response_table
-from gametools.checking.result import conclude
+from gametools.checking.response import NO_CHANGE, Findings, Group, Response, response_of, response_table
+from gametools.checking.result import CheckResult, conclude, with_alone_utilities
 from gametools.checking.witness import read_result, strategy_from
 from gametools.engines.evaluation import checked_strategy
 from gametools.engines.exact.arithmetic import balls
@@ -26,6 +28,7 @@ from gametools.engines.exact.strategies import is_linear
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
 from gametools.files.scenario import from_tables
+from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
 from gametools.game.strategy import Strategy
 from gametools.proofs.problem import Problem
@@ -34,7 +37,7 @@ from gametools.proofs.verifier import proof_from
 
 _MEND = "Save one with `gametools check SCENARIO --proof FILE`."
 _IN_BALLS = "It holds in floats; `check --rigorous --proof FILE` keeps only the proofs that intervals can repeat."
-_MOST_FAILURES_SHOWN = 12
+_MOST_SHOWN = 12
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -44,28 +47,35 @@ class Verification(Result):
     valid: bool
     verdict: str | None = None
     summary: str | None = None
+    only_client: int | None = None
+    """The client that the proof is about, if it is not about all."""
     rigorous: bool
     clients: tuple[Response, ...] = ()
     coalitions: tuple[Response, ...] = ()
+    beyond: Response | None = None
+    """The file's lie from outside those that it certifies, replayed."""
     failures: tuple[str, ...]
     notes: tuple[str, ...] = ()
+    next_line: str | None = field(default=None, metadata=NOT_IN_JSON)
 
     @property
     def exit_code(self) -> int:
         return 0 if self.valid else 1
 
     def report(self) -> Report:
-        tables = tuple(response_table(rows) for rows in (self.clients, self.coalitions[:_MOST_FAILURES_SHOWN]) if rows)
+        shown = sorted(self.coalitions, key=lambda each: -each.gain)[:_MOST_SHOWN]
+        tables = tuple(response_table(tuple(rows), self.only_client) for rows in (self.clients, shown) if rows)
         if self.valid:
             how = " in interval arithmetic" * self.rigorous
-            return Report(
-                f"valid: every gain, bound and verdict in the file holds{how}.",
-                tables,
-                (str(self.summary), *self.notes),
-            )
-        more = len(self.failures) - _MOST_FAILURES_SHOWN
-        rest = (*self.failures[1:_MOST_FAILURES_SHOWN], *[f"There are {more} more failures."] * (more > 0))
+            headline = f"valid: the file's gains and bounds hold{how}, and the verdict is {self.summary}"
+            return Report(headline, tables, self.notes, self.next_line)
+        more = len(self.failures) - _MOST_SHOWN
+        rest = (*self.failures[1:_MOST_SHOWN], *[f"There are {more} more failures."] * (more > 0))
         return Report(f"invalid: {self.failures[0]}", tables, rest)
+
+    def table(self) -> Table:
+        responses = *self.clients, *self.coalitions
+        return response_table(responses, self.only_client) if responses else super().table()
 
 
 def verify(file: str | os.PathLike[str], *, rigorous: bool = False, allow_plugins: bool = False) -> Verification:
@@ -84,6 +94,8 @@ def verify(file: str | os.PathLike[str], *, rigorous: bool = False, allow_plugin
     claimed = read_result(os.fspath(file))
     if not isinstance(claimed, dict) or not all(key in claimed for key in ("verdict", "clients", "scenario")):
         raise InputError(f"{path} is not a proof. {_MEND}")
+    if "tables" not in claimed:  # every proof lists them, even if there are none
+        raise InputError(f"{path} is a result, which holds no multipliers to verify. A proof does. {_MEND}")
     rigorous = rigorous or claimed.get("rigorous") is True
     if rigorous:
         balls()
@@ -103,7 +115,7 @@ def verify(file: str | os.PathLike[str], *, rigorous: bool = False, allow_plugin
 def _scenario_of(claimed: dict[str, Any], folder: Path, allow_plugins: bool) -> tuple[Scenario | None, tuple[str, ...]]:
     tables, named = dict(claimed["scenario"]), claimed["scenario"]["clients"].get("data")
     names = [] if named is None else [named] if isinstance(named, str) else named
-    listed = claimed.get("tables", [])
+    listed = claimed["tables"]
     if len(listed) != len(names):
         return None, (f"The file has no digest for its table {named}.",)
     paths = [_find(table["path"], folder) for table in listed]
@@ -149,17 +161,16 @@ def _verified(claimed: dict[str, Any], scenario: Scenario, rigorous: bool) -> Ve
     game, failures = scenario.game, []
     engine = choose_engine(scenario, "simulation" if claimed["engine"] == "simulation" else "auto")
     entries, only = [*claimed["clients"], *claimed.get("coalitions", ())], claimed.get("only_client")
-    groups = [tuple(entry.get("members") or [entry["client"]]) for entry in entries]
-    is_sound = all(type(member) is int and 0 <= member < game.clients for group in groups for member in group)
-    if not is_sound or len(set(groups)) < len(groups) or any(list(group) != sorted(set(group)) for group in groups):
-        raise ValueError("it does not list distinct clients of the game")
+    groups = [_group_of(entry, game) for entry in entries]
+    if len(set(groups)) < len(groups):
+        raise ValueError("it lists a client or a coalition twice")
     if not entries or (only is not None and (type(only) is not int or any(only not in group for group in groups))):
         raise ValueError("it lists other clients than it was asked about")
     responses: list[tuple[Response, Response]] = []
     for group, entry in zip(groups, entries, strict=True):
         announce("Working the claims out again", len(responses), len(entries))
         response, complaints = _worked_out(engine, group, entry, len(entries))
-        confirmed = in_balls(game, response, None) if rigorous else response
+        confirmed = in_balls(game, response, None) if rigorous else settled(engine, response)
         failures += [f"For {response.subject}, {complaint}." for complaint in complaints]
         if response.proved and not confirmed.proved:
             failures.append(
@@ -169,17 +180,45 @@ def _verified(claimed: dict[str, Any], scenario: Scenario, rigorous: bool) -> Ve
     plain, result = (
         conclude(scenario, engine, only, Findings(found, ""), rigorous) for found in zip(*responses, strict=True)
     )
+    if any("alone_utility" in entry for entry in entries):
+        result = with_alone_utilities(result, engine)
     failures += false_claims(claimed, result, plain)
+    beyond, complaints = _replayed_beyond(claimed.get("beyond"), game, len(result.clients))
+    failures += [f"For the lie beyond those certified, {complaint}." for complaint in complaints]
+    # A replay cannot show that no larger lie was found, so only a lie above ε is put into words.
+    is_shown = result.verdict == "certified" and beyond is not None and beyond.gain > game.epsilon
     return Verification(
         valid=not failures,
         verdict=result.verdict,
         summary=result.summary,
+        only_client=only,
         rigorous=rigorous,
         clients=result.clients,
         coalitions=result.coalitions,
+        beyond=beyond,
         failures=tuple(failures),
-        notes=tuple(_notes(result.notes, scenario, engine)),
+        notes=tuple(_notes(claimed, result)),
+        next_line=beyond_sentence(beyond, game) if is_shown else None,
     )
+
+
+def _replayed_beyond(entry: dict[str, Any] | None, game: Game, statements: int) -> tuple[Response | None, list[str]]:
+    if entry is None:
+        return None, []
+    if game.messages == "any" or len(group := _group_of(entry, game)) > 1:
+        raise ValueError("its beyond is not one client's lie outside those allowed")
+    engine = choose_engine(unrestricted(game))
+    rough, complaints = _worked_out(engine, group, entry, statements)
+    response = settled(engine, rough)
+    return response, [*complaints, *false_claims_about(entry, response, rough, game.epsilon)]
+
+
+def _group_of(entry: dict[str, Any], game: Game) -> Group:
+    group = members_of(entry)
+    is_sound = all(type(member) is int and 0 <= member < game.clients for member in group)
+    if not is_sound or list(group) != sorted(set(group)):
+        raise ValueError("it does not list distinct clients of the game")
+    return group
 
 
 def _worked_out(
@@ -216,10 +255,14 @@ def _measured(engine: Engine, client: int, witness: Strategy, statements: int) -
     return simulator.compare(client, witness, statements=statements)
 
 
-def _notes(notes: tuple[str, ...], scenario: Scenario, engine: Engine) -> Iterator[str]:
-    yield from (note for note in notes if note.startswith("Not covered:"))
-    if engine.name == "simulation":
+def _notes(claimed: dict[str, Any], result: CheckResult) -> Iterator[str]:
+    game = result.source.game
+    if result.verdict == "certified":
+        yield not_covered(game, result.only_client)
+    if claimed.get("summary") != result.summary:
+        yield "The file's own summary is worded otherwise. Rely on the one above, since sentences are not checked."
+    if result.engine == "simulation":
         from gametools.proofs.convex.bound import caveat
 
         yield "The gains were simulated again on the file's seed, and are estimates wherever training is random."
-        yield from filter(None, [caveat(scenario.game)])
+        yield from filter(None, [caveat(game)])

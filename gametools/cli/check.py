@@ -29,4 +29,5 @@ def check(
     with working(plot):
         opened = options.open_scenario(scenario, assignments, allow_plugins)
         result = gametools.check(opened, client, engine=engine.value, rigorous=rigorous, proof=proof)
+        _ = result.beyond  # its search belongs under the progress bar
     finish(result, as_json, plot)

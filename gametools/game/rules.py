@@ -2,7 +2,6 @@
 
 import dataclasses
 import operator
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gametools.base.arrays import Array, frozen
-from gametools.base.errors import GametoolsWarning, InputError, suggest
+from gametools.base.errors import InputError, suggest
 from gametools.game.actions import ActionSet
 from gametools.game.charges import Charge
 from gametools.game.domains import Domain
@@ -133,7 +132,7 @@ class Game:
         return dataclasses.replace(self, constants=frozen(np.broadcast_to(constants, self.rounds)))
 
     def find_client(self, client: int | str) -> int:
-        """A client's index, from its number or else its name. ``name:3`` is never a number."""
+        """A client's index, from its number or else its name. Text that could be either is refused."""
         names = self.population.names
         if isinstance(client, str) and not (client.isascii() and client.removeprefix("-").isdigit()):
             name = client if client in names else client.removeprefix("name:")
@@ -146,11 +145,9 @@ class Game:
             raise InputError(f"A client is given by its number or its name, not by {client!r}.") from None
         if 0 <= index < self.clients:
             if isinstance(client, str) and client in names and names[index] != client:
-                warnings.warn(
-                    f"Client {client} is taken as a number, so it is the client named {names[index]!r}. The client "
-                    f"named {client!r} has the number {names.index(client)}; ask for it as name:{client}.",
-                    GametoolsWarning,
-                    stacklevel=3,
+                raise InputError(
+                    f"Client {client} is ambiguous, as clients are numbered from 0. Write name:{client} for the client "
+                    f"named {client!r}, or name:{names[index]} for the one with the number {client}."
                 )
             return index
         if client in names:

@@ -1,10 +1,12 @@
 """A check: each client's bracket on its best gain, and those of the coalitions that gain most, beside ε."""
 
+import textwrap
 from collections.abc import Mapping
 
 from matplotlib.axes import Axes
 
 from gametools.base.text import client_label
+from gametools.checking.explanation import lies_covered
 from gametools.checking.result import CheckResult
 from gametools.plots.arguments import require_result
 from gametools.plots.brackets import MOST_PLACES_NAMED, brackets_of, draw_series
@@ -13,6 +15,7 @@ from gametools.plots.scales import count_along_x
 from gametools.plots.style import LIGHT, drawing_on
 
 _MOST_SHOWN_OF_EACH = 10
+_TITLE_WIDTH = 48
 
 
 def plot_check(result: CheckResult, ax: Axes | None = None) -> Axes:
@@ -37,8 +40,17 @@ def plot_check(result: CheckResult, ax: Axes | None = None) -> Axes:
             draw_series(ax, brackets.assign(engine=result.engine), result.epsilon)
             name_clients(ax, names)
         ax.set_ylabel(GAIN)
-        legend_above(ax, verdict_title(result.verdict))
+        legend_above(ax, _title(result))
     return ax
+
+
+def _title(result: CheckResult) -> str:
+    """A figure travels without its summary, so it says itself how far the verdict reaches."""
+    only = "" if result.only_client is None else f" (only client {result.only_client} checked)"
+    lines = [verdict_title(result.verdict) + only]
+    if result.verdict == "certified":
+        lines += textwrap.wrap(f"against {lies_covered(result.source.game)}", _TITLE_WIDTH)
+    return "\n".join(lines)
 
 
 def _draw_coalitions(ax: Axes, result: CheckResult) -> None:

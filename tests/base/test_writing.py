@@ -19,6 +19,7 @@ protocol = { rounds = 1, step_size = 0.001 }
 """
 WITNESS = ("figures", "witness", "--scenario", "proposition-3", "--out", ".")
 WRITERS = {
+    "p.json": ("check", "x1", "--proof", "p.json"),
     "p.pdf": ("check", "x1", "--plot", "p.pdf"),
     "p.svg": ("sweep", "x1", "--vary", "epsilon=[1]", "--plot", "p.svg"),
     "r.toml": ("repair", "proposition-3", "--out", "r.toml"),

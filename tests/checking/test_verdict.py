@@ -3,7 +3,6 @@
 import pytest
 
 import gametools as gt
-from gametools.base.errors import GametoolsWarning
 from gametools.checking import groups
 from gametools.checking.response import Response
 from gametools.checking.verdict import judge
@@ -33,7 +32,7 @@ def response(gain, interval=None, bound=None, tolerance=0.0, diverged=0):
         ([response(0, bound=0, tolerance=9), response(1.1, bound=1.1)], "violated"),
         ([response(0, bound=1), response(0.5, bound=0.5)], "certified"),
         ([response(1 + 1e-12, bound=1 + 1e-12, tolerance=1e-11)], "certified"),
-        ([response(1.001, bound=1.001, tolerance=0.005)], "no-violation-found"),
+        ([response(1.001, bound=1.001, tolerance=0.005)], "inconclusive"),
         ([response(0, bound=0, tolerance=0.02)], "no-violation-found"),
         ([response(0, bound=0), response(0)], "no-violation-found"),
         ([response(0, bound=1.1)], "no-violation-found"),
@@ -82,11 +81,17 @@ def test_the_coalitions_of_many_clients_are_not_listed():
     ids=str,
 )
 def test_a_certificate_names_the_lies_that_it_does_not_cover(deviation, named, unnamed):
-    result = gt.check(base_game({"deviation": deviation, "epsilon": 100}), 0)
+    result = gt.check(base_game({"deviation": deviation, "epsilon": 100}))
     (line,) = (note for note in result.notes if note.startswith("Not covered:"))
     assert result.verdict == "certified"
     assert all(words in line for words in named)
     assert not any(words in line for words in unnamed)
+
+
+def test_under_a_prior_a_certificate_says_that_it_covers_one_type():
+    result = gt.check(base_game({"deviation": {"coalition": 3}, "prior.optima_std": 1, "epsilon": 100}))
+    assert "at its given optimum" in result.summary
+    assert result.notes[0] == "Not covered: the liar's other types (only its given optimum was checked)."
 
 
 def test_only_a_certificate_has_that_line(cli):
@@ -94,13 +99,14 @@ def test_only_a_certificate_has_that_line(cli):
     assert "Not covered:" not in cli("check", "game-a", "--set", "deviation.messages=biased").out
 
 
-def test_a_number_that_is_another_clients_name_is_pointed_out():
+def test_a_number_that_is_another_clients_name_is_refused():
     rows = {"c": [1, 2, 3], "x": [1, 1, 1], "y": [1, 2, 9]}
     scenario = gt.Scenario(
         {**RAW_RIDGE, "data": rows}, {"rounds": 1, "step_size": 0.5}, deviation={"scalings": "|a|>=1"}
     )
-    with pytest.warns(GametoolsWarning, match="name:1"):
-        assert gt.best_response(scenario, "1").name == "2"
+    with pytest.raises(gt.InputError, match=r"name:1 .* name:2 "):
+        gt.best_response(scenario, "1")
+    assert gt.best_response(scenario, 1).name == gt.best_response(scenario, "name:2").name == "2"
     best = gt.best_response(scenario, "name:1")
     assert (best.gain, *best.witness.scalings) == pytest.approx((0.5, -5))
     assert gt.best_response(scenario, "3").name == "3"

@@ -87,6 +87,8 @@ def test_a_constant_scalings_rigorous_proof_verifies(cli, tmp_path):
         ("lying", "epsilon", 5),
         ("lying", "tolerance", 1),
         ("lying", "worst_client", lambda client: (client + 1) % 3),
+        ("lying", "worst_gain", 0),
+        ("lying", "clients.0.alone_utility", 0),
         ("lying", "step_sizes.0", 0.4),
         ("lying", "constants.1", 1),
         ("lying", "clients.0.gain", lambda gain: gain * 1.00001),
@@ -121,6 +123,10 @@ def test_a_constant_scalings_rigorous_proof_verifies(cli, tmp_path):
         ("certificate", "clients", lambda clients: clients[:1] * 3),
         ("certificate", "clients", []),
         ("certificate", "only_client", 0),
+        ("certificate", "beyond.gain", 0.001),
+        ("certificate", "beyond.upper_bound", 0.001),
+        ("certificate", "beyond.unbounded", True),
+        ("certificate", "beyond.members", [0, 1]),
         ("certificate", "scenario.deviation.scalings", "any"),
         ("certificate", "scenario.deviation.schedule", "adaptive"),
         ("certificate", "scenario.deviation.messages", "biased"),
@@ -193,6 +199,21 @@ def test_another_file_is_not_a_proof(verify, content):
     found = verify(content)
     assert found.code == 2
     assert "--proof" in found.out + found.err
+
+
+def test_a_result_is_not_a_proof(verify):
+    found = verify(gt.check(GAMES["certificate"]()).to_dict())
+    assert found.code == 2
+    assert "--proof" in found.out + found.err
+
+
+def test_the_headline_says_which_verdict_is_valid(cli, tmp_path):
+    for name, verdict in ("x1", "violated"), ("game-a", "certified"):
+        checked = cli("check", name, "--proof", tmp_path / f"{name}.json").out.splitlines()
+        headline, next_line, *_ = cli("verify", tmp_path / f"{name}.json").out.splitlines()
+        assert headline.startswith("valid:")
+        assert f"the verdict is {verdict}" in headline
+        assert (headline.endswith(checked[0]), next_line) == (True, checked[1])
 
 
 def test_a_proof_moves_with_its_table_and_names_one_that_changed(cli, tmp_path):

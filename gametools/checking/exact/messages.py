@@ -1,5 +1,6 @@
 """The best bias, and the best of all messages. Both come from the Riccati recursion that also bounds them."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,10 @@ from gametools.base.arrays import Array, nested
 from gametools.checking.exact.bracket import Bracket
 from gametools.checking.exact.filtering import filtered
 from gametools.checking.exact.runaway import follow
+from gametools.checking.response import Group
 from gametools.engines.exact.algebra import lifted, norm, solve, trace
+from gametools.engines.exact.batches import batches, take_rows
+from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.form import at
 from gametools.engines.exact.mechanism import Mechanism
 from gametools.engines.exact.play import Play
@@ -143,3 +147,19 @@ def settle_messages(bracket: Bracket, *, prove: bool) -> None:
 def _stretched(lie: Strategy, factor: float) -> Strategy:
     parts = [Strategy.of(part.scalings, bias=part.bias and factor * np.array(part.bias)) for part in lie.parts]
     return Strategy.joint(lie.members or (0,), parts)
+
+
+@np.errstate(all="ignore")
+def most_tempted(engine: ExactEngine, clients: Sequence[Group]) -> list[Group]:
+    """Those whose best message may gain most: the one with the highest bound, and any that have none.
+
+    One recursion serves a whole batch of clients, which is far quicker than finding each one's witness.
+    """
+    bounds: list[float] = []
+    for batch in batches(len(clients), 9 * engine.entries_per_client + engine.game.clients):
+        relaxation = Relaxation.of(engine.baseline([clients[row] for row in batch]).staying(), with_margins=False)
+        solution = relaxation.solve()
+        bounds += [take_rows(relaxation, [row]).worth(take_rows(solution, [row])) for row in range(len(batch))]
+    is_finite = np.isfinite(bounds)
+    highest = np.argmax(np.where(is_finite, bounds, -np.inf))
+    return [client for row, client in enumerate(clients) if row == highest or not is_finite[row]]

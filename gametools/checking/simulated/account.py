@@ -46,6 +46,8 @@ def _blocks(landscape: Landscape) -> int:
 
 
 def _beyond_scalings(landscape: Landscape) -> str:
+    if not landscape.is_biased:
+        return "; no bias, as it would have too many numbers to fit" * (landscape.game.messages == "any")
     blocks = _blocks(landscape)
     bias = "a bias " + ("in each round" if blocks == landscape.game.rounds else f"in {blocks} blocks of rounds")
     if has_few_directions(landscape):
@@ -78,7 +80,7 @@ def _account_of(landscape: Landscape) -> str:
     movers = ", for each member and for all together" * (len(landscape.members) > 1)
     return (
         f"{', '.join(kinds)} with {actions}{movers}, then refined {refined if blocks > 1 else 'the best'} "
-        f"by {method}{_beyond_scalings(last) if last.is_biased else ''}; {sampling}"
+        f"by {method}{_beyond_scalings(last)}; {sampling}"
     )
 
 

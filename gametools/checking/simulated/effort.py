@@ -21,6 +21,7 @@ _TYPICAL_ITERATIONS = 20
 _NUMBERS_SCREENED = 8_000_000
 _NUMBERS_IN_NUDGED_PLANS = 30_000_000
 _CAUTION = 100.0
+_SHORT_ITERATIONS = 6
 
 
 def _clipped(value: float, least: int, most: int) -> int:
@@ -69,6 +70,8 @@ class Effort:
         candidates = _clipped(min(_WORK_OF_A_STAGE / coarse_pass, screenable), 16 if landscape.is_biased else 100, 1500)
         starts = _clipped(_WORK_OF_ALL_STARTS / (_TYPICAL_ITERATIONS * gradient), 2, 6)
         iterations = _clipped(_WORK_OF_ALL_STARTS / gradient, 12, 100)
+        if landscape.is_search_short:
+            candidates, starts, iterations = min(candidates, 100), 2, _SHORT_ITERATIONS
         climbing = iterations * (starts * gradient + passes * fine_pass)
         return cls(
             coarse=_search_sample(1, coarse),

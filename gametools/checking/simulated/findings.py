@@ -17,14 +17,13 @@ from gametools.checking.simulated.search import best_plan, stages
 from gametools.engines.interface import Comparison, Engine
 from gametools.engines.simulation.engine import MAX_WORK, Simulator
 
-MAX_BIAS_NUMBERS = 2_000_000
 _NO_CHANGE = Comparison(
     gain=0.0, gain_interval=(0.0, 0.0), reward_gain=0.0, payment_change=0.0, max_distortion=0.0, tolerance=0.0
 )
 
 
 def simulated_responses(
-    engine: Engine, groups: Sequence[int | tuple[int, ...]], profile: Array | None = None
+    engine: Engine, groups: Sequence[int | tuple[int, ...]], profile: Array | None = None, *, short: bool = False
 ) -> Findings:
     """Search for each group's best deviation from its rows of ``profile``, and measure it.
 
@@ -36,10 +35,12 @@ def simulated_responses(
         Clients, or the members of coalitions. Their intervals hold all at once; nothing else depends on who is listed.
     profile
         Everyone's scalings, (N, T); truthful by default.
+    short
+        Search from few starts and for few steps, which finds plain lies but not the best.
     """
     assert isinstance(engine, Simulator)
     scalings = engine.game.played(profile)
-    landscapes = [Landscape(engine.sampler, tuple(np.atleast_1d(group).tolist()), scalings) for group in groups]
+    landscapes = [Landscape(engine.sampler, tuple(np.atleast_1d(group).tolist()), scalings, short) for group in groups]
     _require_bounded_search(landscapes)
     outcome, responses = None, []
     for landscape in landscapes:
@@ -68,13 +69,6 @@ def _require_bounded_search(landscapes: list[Landscape]) -> None:
     work = 0.0
     for size, count in Counter(len(landscape.members) for landscape in landscapes).items():
         sample = next(landscape for landscape in landscapes if len(landscape.members) == size)
-        if sample.game.messages != "scaled":
-            require_at_most(
-                size * sample.game.rounds * sample.game.dimension,
-                MAX_BIAS_NUMBERS,
-                "The size of a searched bias (members × rounds × the model's dimension)",
-                'Lower protocol.rounds, use a smaller model, or set deviation.messages = "scaled".',
-            )
         work += count * sum(Effort.of(stage).work for stage in stages(sample))
     require_at_most(
         work,

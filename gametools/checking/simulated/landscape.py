@@ -24,6 +24,7 @@ class Landscape:
     sampler: Sampler
     members: tuple[int, ...]
     profile: Array
+    is_search_short: bool = False
     bias_limit: Array | None = None
     """(T,), on each coordinate. Without it, plans have no rows beyond the noise."""
 

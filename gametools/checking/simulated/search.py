@@ -14,6 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gametools.base.arrays import Array
+from gametools.base.errors import require_at_most
 from gametools.base.progress import announce
 from gametools.checking.simulated.candidates import block_edges, families, simple_biases
 from gametools.checking.simulated.climbing import climb
@@ -25,6 +26,8 @@ from gametools.engines.simulation.draws import Sample
 from gametools.engines.simulation.engine import group_label
 from gametools.engines.simulation.plays import BIAS, EXPECTED, SCALING
 
+MAX_BIAS_NUMBERS = 2_000_000
+"""Members × rounds × the model's dimension. A larger bias is not searched."""
 _MOST_JUMPS = 4
 _SHIFTS = (-1, 1, -2, 2, -4, 4)
 _SMOOTHING_REACH = 2
@@ -34,9 +37,19 @@ _SHORT_STRIDES = (0.3, 0.1, 0.03)
 
 def stages(landscape: Landscape) -> list[Landscape]:
     """The landscapes that are searched in turn. The limit on a bias is not yet known."""
-    if landscape.game.messages == "scaled":
+    game = landscape.game
+    if game.messages == "scaled":
         return [landscape]
-    return [landscape, replace(landscape, bias_limit=np.zeros(landscape.game.rounds))]
+    size = len(landscape.members) * game.rounds * game.dimension
+    if game.messages == "any" and size > MAX_BIAS_NUMBERS:
+        return [landscape]  # every scaling is a message too
+    require_at_most(
+        size,
+        MAX_BIAS_NUMBERS,
+        "The size of a searched bias (members × rounds × the model's dimension)",
+        'Lower protocol.rounds, use a smaller model, or set deviation.messages = "any".',
+    )
+    return [landscape, replace(landscape, bias_limit=np.zeros(game.rounds))]
 
 
 def best_plan(landscape: Landscape) -> tuple[Landscape, Array]:

@@ -41,7 +41,7 @@ def obstacles(game: Game) -> list[str]:
 
 def is_plain(game: Game) -> bool:
     learners = game.population.learners
-    return not game.unsupported("reward_weights", "schedule") and not (learners and learners.batch_size)
+    return not game.unsupported("reward_weights", "schedule", "messages") and not (learners and learners.batch_size)
 
 
 def is_separable(game: Game) -> bool:

@@ -1,0 +1,75 @@
+"""A certificate for some lies shows what the others gain, and a scenario that restricts none is held to all."""
+
+import pytest
+
+import gametools as gt
+from gametools.checking import result
+from tests.checking.games import small_logistic_game
+from tests.games import base_game, mixed_game
+
+ANY = {"deviation.messages": "any"}
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "by_silence"),
+    [("diabetes", {"payment.constant": 0.008}, 5443), ("game-a", {}, 2.565), ("game-b", {}, 7.595)],
+)
+def test_the_lie_beyond_gains_at_least_what_silence_does_and_replays(name, changes, by_silence):
+    scenario = gt.load(name, overrides=changes)
+    found = gt.check(scenario)
+    assert (found.verdict, found.beyond.gain > by_silence) == ("certified", True)
+    replay = gt.evaluate(scenario, found.beyond.client, witness=found.beyond.witness)
+    assert (replay.gain, replay.allowed) == (pytest.approx(found.beyond.gain), False)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_it_is_the_best_message_of_any_client(seed):
+    scenario = mixed_game(seed, {"deviation.scalings": [1, 1], "prior.optima_std": 0})
+    everyone = gt.check(scenario.replace(ANY)).clients
+    best = max(everyone, key=lambda each: (each.unbounded, each.gain))
+    beyond = gt.check(scenario).beyond
+    assert (beyond.gain, beyond.unbounded) == (pytest.approx(best.gain), best.unbounded)
+
+
+def test_the_headline_names_the_lies_and_the_next_line_the_best_other(cli):
+    headline, next_line, *_ = cli("check", "game-a").out.splitlines()
+    assert "no client can gain more than ε = 0.01 by any per-round scaling with a ≥ 1" in headline
+    assert next_line.startswith("Outside those lies, client 0 gains 2.993 by")
+    beyond = cli("check", "game-a", "--client", 3, "--json").json["beyond"]
+    assert (beyond["client"], beyond["witness"]["kind"], beyond["gain"] > 0.2798) == (3, "feedback", True)
+    assert "2.993" in gt.check(gt.load("game-a"))._repr_html_()
+
+
+def test_added_noise_is_named_among_the_lies():
+    noisy = base_game({"payment.rule": "score", "deviation.max_noise": 2, "simulation.replicates": 32})
+    found = gt.check(noisy, 0)
+    assert found.summary.startswith("certified: client 0 cannot")
+    assert "|a| ≥ 1 and added noise of norm up to 2" in found.summary
+    assert found.beyond.gain == pytest.approx(gt.check(noisy.replace(ANY), 0).worst.gain)
+
+
+def test_only_a_certificate_for_restricted_lies_has_one():
+    for scenario in gt.load("x1"), base_game(ANY | {"epsilon": 100}):
+        assert gt.check(scenario).to_dict()["beyond"] is None
+
+
+def test_in_simulation_it_is_at_least_silence():
+    scenario = small_logistic_game(payment__constant=0.1, epsilon=0.01)
+    found = gt.check(scenario)
+    assert (found.verdict, found.engine) == ("certified", "simulation")
+    assert found.beyond.gain >= max(gt.evaluate(scenario, client, 0).gain for client in range(3)) > 0
+
+
+def test_a_caller_that_reads_only_the_verdict_starts_no_search(monkeypatch):
+    monkeypatch.setattr(result, "best_beyond", lambda *_: pytest.fail("it was searched for"))
+    assert gt.check(gt.load("game-a")).verdict == "certified"
+
+
+def test_a_scenario_that_restricts_no_lie_is_checked_against_any_message():
+    clients = {"optima": [-2, -1, 0.5, 1, 2], "noise_std": 0.5}
+    scenario = gt.Scenario(clients, {"rounds": 10, "step_size": 0.1, "start": 10}, {"constant": 0.0082})
+    found = gt.check(scenario)
+    assert (found.verdict, found.worst.gain > 2.21) == ("violated", True)
+    assert gt.check(scenario.replace({"deviation.scalings": "a>=0"})).worst.gain == pytest.approx(2.21, abs=0.01)
+    assert gt.check(scenario.replace({"deviation.scalings": "|a|>=1"})).verdict == "certified"
+    assert gt.evaluate(scenario, 0, 0).allowed
