@@ -78,8 +78,8 @@ def false_claims_about(entry: dict[str, Any], response: Response, rough: Respons
     """Those of one client's or coalition's entry, as clauses. ``rough`` is the ``response`` in floats."""
     size = abs(response.reward_gain) + abs(response.payment_change)
     slack = 2 * rough.tolerance + (_PLATFORMS * size if response.gain_interval else 0)
-    keys = ["gain", "reward_gain", "payment_change", "gain_interval", "max_distortion", "truthful_utility"]
-    for key in keys + ["alone_utility"] * (entry.get("alone_utility") is not None):
+    optional = [key for key in ("max_distortion", "alone_utility") if entry.get(key) is not None]
+    for key in "gain", "reward_gain", "payment_change", "gain_interval", "truthful_utility", *optional:
         if not _agrees(entry[key], to_plain(getattr(response, key)), slack):
             yield f"{key} is given as {brief(entry[key])}, but works out as {brief(to_plain(getattr(response, key)))}"
     for key in "client", "name", "diverged":
@@ -95,7 +95,9 @@ def false_claims_about(entry: dict[str, Any], response: Response, rough: Respons
             not float(entry["upper_bound"]) >= (1 - _PLATFORMS) * response.upper_bound - _PLATFORMS * epsilon - excused
         ):
             yield f"the upper bound is given as {entry['upper_bound']}, but only {response.upper_bound} is proved"
-    if entry["approximately_truthful"] not in (None, response.approximately_truthful, rough.approximately_truthful):
+    possible = None, response.approximately_truthful, rough.approximately_truthful
+    # The first release wrote false beside a distortion that it had failed to work out.
+    if entry["approximately_truthful"] not in (*possible, *[False] * (entry["max_distortion"] is None)):
         yield "approximately_truthful is not what the witness and its bound show"
     if entry["proof"] not in (None, response.proof) and response.proof:
         yield f"the proof is named as {brief(entry['proof'])}, but is the {response.proof}"

@@ -73,6 +73,16 @@ def test_every_kind_of_proof_verifies(proof, verify, kind):
         assert (found.code, found.json["failures"], found.json["verdict"]) == (0, [], content["verdict"])
 
 
+@pytest.mark.parametrize("constant", [0, 0.01])
+def test_a_lie_whose_mean_is_a_ball_around_zero_verifies(tmp_path, constant):
+    clients = {"optima": [[1, -1], [0, 0], [2, 1]], "noise_std": 0.5}
+    scenario = gt.Scenario(clients, {"rounds": 4, "step_size": 0.3}, {"constant": constant}, {"scalings": "|a|>=1"})
+    found = gt.check(scenario, 1, proof=tmp_path / "proof.json")
+    confirmed = gt.verify(tmp_path / "proof.json", rigorous=True)
+    assert confirmed.failures == ()
+    assert confirmed.clients[0].max_distortion == pytest.approx(found.worst.max_distortion)
+
+
 def test_a_constant_scalings_rigorous_proof_verifies(cli, tmp_path):
     gt.check(GAMES["polynomial"](), 0, rigorous=True, proof=tmp_path / "proof.json")
     found = cli("verify", tmp_path / "proof.json", "--json")

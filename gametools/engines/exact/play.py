@@ -242,7 +242,8 @@ class Play:
             return self.ending.distortions
         form, moments = self.form, self.moments
         lie, on_noise = self.shifted(-1, np.ones((1, 1)))
-        squares = (lie @ moments.mean[:-1])[..., 0] ** 2 + np.sum((lie @ moments.covariance[:-1]) * lie, axis=-1)
+        mean = (lie @ moments.mean[:-1])[..., 0]  # python-flint makes NaN of any power of a ball around 0
+        squares = mean * mean + np.sum((lie @ moments.covariance[:-1]) * lie, axis=-1)
         squares = form.numbers.midpoint(squares + diagonal(congruence(on_noise, self.sample_covariance)))
         each = squares.sum(axis=2).reshape(*squares.shape[:2], form.base.shape[-1], -1).sum(axis=-1)
         return np.sqrt(np.abs(each).max(axis=(0, 2))) / form.message_scale
