@@ -182,7 +182,8 @@ class Reference:
         game, following = self.game, dict(self.state)
         weights = self.exactly(np.ones(self.count) if game.weights is None else game.weights)
         aggregate = sum(weights[j] * m for j, m in messages.items()) / sum(weights[j] for j in messages)
-        velocity = self.number(game.momentum) * self.state["velocity"][0] + aggregate / self.unit(t)
+        last_update = self.state["velocity"][0] * self.unit(max(t - 1, 0))  # momentum is kept on the messages
+        velocity = (self.number(game.momentum) * last_update + aggregate) / self.unit(t)
         theta = self.state["theta"][0] - self.steps[t] * velocity
         following |= {"theta": [theta], "velocity": [velocity], "previous": [aggregate]}
         if feedback and feedback.update:

@@ -38,6 +38,13 @@ from gametools.proofs.verifier import proof_from
 _MEND = "Save one with `gametools check SCENARIO --proof FILE`."
 _IN_BALLS = "It holds in floats; `check --rigorous --proof FILE` keeps only the proofs that intervals can repeat."
 _MOST_SHOWN = 12
+_PROTOCOLS = {
+    "messages": "The proof is about FedAvgM, whose server keeps its momentum on the deltas.",
+    "gradients": (
+        "The proof is about a server that divides each delta by its step before it adds the momentum "
+        '(protocol.momentum_on = "gradients"). That is not FedAvgM, which needs a check of its own.'
+    ),
+}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -114,6 +121,9 @@ def verify(file: str | os.PathLike[str], *, rigorous: bool = False, allow_plugin
 
 def _scenario_of(claimed: dict[str, Any], folder: Path, allow_plugins: bool) -> tuple[Scenario | None, tuple[str, ...]]:
     tables, named = dict(claimed["scenario"]), claimed["scenario"]["clients"].get("data")
+    if (protocol := tables.get("protocol")) is not None:
+        # A proof names this key wherever it matters, except one of the first release, which had only these.
+        tables["protocol"] = {"momentum_on": "gradients", **protocol}
     names = [] if named is None else [named] if isinstance(named, str) else named
     listed = claimed["tables"]
     if len(listed) != len(names):
@@ -257,6 +267,8 @@ def _measured(engine: Engine, client: int, witness: Strategy, statements: int) -
 
 def _notes(claimed: dict[str, Any], result: CheckResult) -> Iterator[str]:
     game = result.source.game
+    if game.message == "delta" and game.momentum and np.ptp(game.step_sizes):
+        yield _PROTOCOLS[game.momentum_on]
     if result.verdict == "certified":
         yield not_covered(game, result.only_client)
     if claimed.get("summary") != result.summary:

@@ -59,11 +59,12 @@ def _exact_utilities(mechanism: Mechanism, clients: Indices) -> Array:
     mean = mechanism.frame.unit * np.eye(size, 1) + into_theta @ mechanism.frame.offset(game.start)
     covariance = np.zeros((size, size))
     units = game.message_units * mechanism.message_scale
-    for number, (step, unit) in enumerate(zip(game.step_sizes, units, strict=True)):
-        if number == 0 or step != game.step_sizes[number - 1]:
+    rounds = list(zip(game.step_sizes, units, game.momenta(), strict=True))
+    for number, (step, unit, momentum) in enumerate(rounds):
+        if number == 0 or rounds[number] != rounds[number - 1]:
             own = min(number, len(messages.mean) - 1), clients  # messages that are alike in every round are held once
             entry = (into_velocity - step * into_theta) / unit  # v ← βv + message / unit, and θ ← θ − step · v
-            motion = to_y.T @ to_y + entry @ (game.momentum * unit * into_velocity.T + messages.mean[own] @ to_y)
+            motion = to_y.T @ to_y + entry @ (momentum * unit * into_velocity.T + messages.mean[own] @ to_y)
             motion, noise = arranged(motion), congruence(entry, messages.noise[own])
         if messages.tensor is not None:  # a minibatch's noise depends on the model
             second = congruence(to_y, covariance + mean @ mean.mT).reshape(-1, 1, (1 + width) ** 2, 1)

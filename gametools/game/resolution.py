@@ -60,6 +60,7 @@ def resolve(
         charge=_charge(payment, rule, present, bool(constants.any())),
         score=_score_rule(payment, population, frozen(steps)) if rule == "score" else None,
         trim=protocol.trim,
+        momentum_on=protocol.momentum_on,
         actions=deviation.actions,
         epsilon=epsilon,
         simulation=simulation,

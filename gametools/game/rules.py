@@ -2,6 +2,7 @@
 
 import dataclasses
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,7 +27,7 @@ def _feature(plain: Any, phrase: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Game:
-    """v ← βv + aggregate(messages), θ ← Π(θ − γ_t v), and U_i = −Σ_j W_ij F_j(θ_{T+1}) − its payments."""
+    """v ← β_t v + aggregate(messages)/unit, θ ← Π(θ − γ_t v), and U_i = −Σ_j W_ij F_j(θ_{T+1}) − its payments."""
 
     population: Population
     start: Array
@@ -36,6 +37,7 @@ class Game:
     """What the ``constants`` multiply, under a named rule or a formula."""
     score: ScoreRule | None
     trim: float
+    momentum_on: str
     actions: ActionSet
     epsilon: float
     simulation: Simulation
@@ -86,6 +88,15 @@ class Game:
     def message_units(self) -> Array:
         """Per round, what a truthful message is a multiple of the gradient by."""
         return self.step_sizes if self.message == "delta" else np.ones(self.rounds)
+
+    def momenta(self, exactly: Callable[[Any], Array] = np.asarray) -> Array:
+        """β_t for each round, in the numbers that ``exactly`` makes of floats.
+
+        The velocity v is in a gradient's units. FedAvgM keeps its momentum on the deltas, which are γ_t v, so there
+        β_t = β γ_{t−1}/γ_t.
+        """
+        units = exactly(self.message_units if self.momentum_on == "messages" else np.ones(self.rounds))
+        return np.concatenate([units[:1], units[:-1]]) / units * self.momentum
 
     @property
     def clients(self) -> int:

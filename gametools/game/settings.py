@@ -120,6 +120,8 @@ class Protocol(Section):
         How many clients are drawn in each round; by default all.
     message
         ``"gradient"``, or ``"delta"`` for γ_t times it.
+    momentum_on
+        With deltas: the ``"messages"`` themselves, as in FedAvgM, or the ``"gradients"``, which are deltas over γ_t.
     """
 
     section: ClassVar[str] = "protocol"
@@ -135,6 +137,11 @@ class Protocol(Section):
     momentum: Annotated[Real, Field(ge=0, lt=1)] = 0.0
     participation: Annotated[Count, Field(ge=1)] | None = None
     message: Literal["gradient", "delta"] = "gradient"
+    momentum_on: Literal["messages", "gradients"] = "messages"
+
+    def applicable_keys(self) -> Collection[str]:
+        has_choice = self.message == "delta" and self.momentum > 0
+        return [key for key in type(self).model_fields if key != "momentum_on" or has_choice]
 
 
 class Payment(Section):

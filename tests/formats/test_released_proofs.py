@@ -40,3 +40,13 @@ def test_a_saved_coalition_replays():
     saved = content_of(path)
     gain = gt.evaluate(gt.load(saved["scenario"]), witness=path).gain
     assert gain == pytest.approx(max(each["gain"] for each in saved["coalitions"]))
+
+
+def test_a_proof_from_before_fedavgm_says_which_protocol_it_is_about(tmp_path):
+    path = Path(__file__).parent / "proofs" / "momentum-on-deltas.json"
+    saved = content_of(path)
+    assert "not FedAvgM" in gt.verify(path).notes[0]
+    now = gt.check(gt.load(saved["scenario"]), proof=tmp_path / "proof.json")
+    assert now.worst_gain != pytest.approx(max(each["gain"] for each in saved["clients"]), rel=0.01)
+    found = gt.verify(tmp_path / "proof.json", rigorous=True)
+    assert (found.failures, "is about FedAvgM" in found.notes[0]) == ((), True)

@@ -17,7 +17,8 @@ def motion_of(seen: Assembly) -> tuple[Array, Array, tuple[Channel, ...]]:
         kept = kept - mechanism.part(name)[0].T @ mechanism.part(name)[0]
     if "velocity" in mechanism.memory:
         theta, velocity = mechanism.part("theta")[0], mechanism.part("velocity")[0]
-        kept = kept + (velocity.T - _steps(seen) * theta.T) @ velocity * seen.game.momentum
+        momenta = seen.game.momenta(seen.numbers.exactly)[: len(steps := _steps(seen))]  # constant if the steps are
+        kept = kept + (velocity.T - steps * theta.T) @ velocity * lifted(momenta[:, None])
     portions = [shares(seen.game, seen.numbers, case.present, case.absent) for case in seen.cases]
     aggregate = added(seen.mixed(each.mean, case) for each, case in zip(portions, seen.cases, strict=True))
     shared = aggregate_entry(seen)

@@ -2,9 +2,10 @@
 
     g_i = u_t Σ_s ∇_i(θ_s^i),   θ_{s+1}^i = θ_s^i − γ_t ∇_i(θ_s^i),   θ_0^i = θ_t        over the local steps
     m_i = what the client's plan makes of g_i,   p = C_t rule(m),   over the clients present
-    v ← βv + aggregate(m)/u_t,   θ ← Π(θ − γ_t v)
+    v ← β_t v + aggregate(m)/u_t,   θ ← Π(θ − γ_t v)
 
-The unit u_t is γ_t where messages are deltas, and else 1. Under a prior, ∇_i is taken at θ − δ_i.
+The unit u_t is γ_t where messages are deltas, and else 1. ``Game.momenta`` gives β_t. Under a prior, ∇_i is
+taken at θ − δ_i.
 """
 
 from functools import cached_property
@@ -60,6 +61,7 @@ class Round(NamedTuple):
 class Rounds:
     def __init__(self, game: Game, clients: Clients) -> None:
         self.game, self.clients, self.units = game, clients, game.message_units
+        self.momenta = game.momenta()
         self.scoring = None if game.score is None else Scoring(game, game.score)
         self.rule, self.factors = round_rule(game, self.scoring)
         if callable(game.aggregator):
@@ -100,7 +102,7 @@ class Rounds:
         aggregate = self.aggregator.apply(sent, context)
         velocity = aggregate if unit == 1 else aggregate / unit
         if game.momentum:
-            velocity = velocity + game.momentum * state.velocity
+            velocity = velocity + self.momenta[number] * state.velocity
         stepped = state.theta - context.step_size * velocity
         theta = stepped if game.domain is None else game.domain.project(stepped)
         accounts = memory = None
@@ -142,7 +144,7 @@ class Rounds:
         for curve in reversed(played.curves[:-1]):
             on_local_models += curve(on_messages - context.step_size * on_local_models)
         on_theta += self.units[number] * on_local_models.sum(axis=2)
-        return State(on_theta, game.momentum * on_velocity, on_previous, cotangent.accounts), on_own
+        return State(on_theta, self.momenta[number] * on_velocity, on_previous, cotangent.accounts), on_own
 
     def _local_gradients(self, theta: Array, step_size: float, draws: RoundDraws) -> tuple[Array, list[Curve]]:
         first = theta[:, :, None] if draws.shifts is None else theta[:, :, None] - draws.shifts

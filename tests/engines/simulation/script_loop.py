@@ -135,7 +135,8 @@ def _one_run(scenario, profile, members, strategy, draws, replicate):
         if game.score is not None:
             reports.append(messages / unit - game.score.curvature @ (theta - game.start))
         previous = _aggregate(game, messages[present], present, context)
-        velocity = game.momentum * velocity + previous / unit
+        last_update = velocity * (game.step_sizes[max(number - 1, 0)] if game.message == "delta" else 1)
+        velocity = (game.momentum * last_update + previous) / unit  # momentum is kept on the messages
         theta = _project(scenario, theta - step * velocity)
         if feedback is not None:
             memory = feedback.remember(number, state, attending[:, None] * messages[members], theta)
