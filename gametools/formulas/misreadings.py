@@ -9,19 +9,16 @@ from gametools.formulas.typesetting import GREEK
 
 _NOT_CONSTANTS = ("pi", "π", "inf", "oo")
 _LONGEST_PRODUCT = 60
-_BARE_ROOT = re.compile(r"(?:\^|\*\*)\s*(-?1\s*/\s*[0-9]+)")
 _EULER = re.compile(r"(?<![\w.])e\s*(?:\^|\*\*)|\b(?:exp|log|ln)\s*\(")
 
 
-def misreadings(texts: Sequence[str], names: Sequence[str]) -> list[str]:
-    """A sentence for each place where an operator or a bracket seems to be missing."""
-    notes = [
+def misreadings(names: Sequence[str]) -> list[str]:
+    """A sentence for each place where an operator seems to be missing."""
+    return [
         f"{name} is read as one symbol. If you mean {meant}, write that."
         for name in names
         if name not in GREEK and len(name) <= _LONGEST_PRODUCT and (meant := _other_reading(name, names))
     ]
-    roots = dict.fromkeys(root for text in texts for root in _BARE_ROOT.findall(text))
-    return notes + [f"In ^{root} the exponent ends before the /. For a root, write ^({root})." for root in roots]
 
 
 def _other_reading(name: str, names: Sequence[str]) -> str | None:

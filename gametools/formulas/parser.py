@@ -25,6 +25,7 @@ MAX_DIGITS = 2_000
 FUNCTIONS = ("abs", "sqrt", "min", "max", "exp", "log", "ln")
 _DIGITS_AND_COMMAS = re.compile(r"(?<![\w.'′])[0-9.]+(?:,[0-9][0-9.]*)+")
 _THOUSANDS = re.compile(r"(?<![0-9.])[1-9][0-9]{0,2},[0-9]{3}(?![0-9])")
+_BARE_ROOT = re.compile(r"\s*([-−]?1\s*/\s*[0-9]+)")
 _Parsed = tuple[Node, str]
 
 
@@ -185,7 +186,10 @@ class _Parser:
         base, text = self.with_text(self.atom)
         if raised := self.accept("superscript"):
             exponent = self.number(raised.text)
-        elif self.accept("^"):
+        elif caret := self.accept("^"):
+            if root := _BARE_ROOT.match(self.text, caret.end):
+                mend = f"For a root, write ^({root[1]}). For a quotient, put the power in brackets."
+                raise self.error(f"^{root[1]} could be a root or a quotient. {mend}")
             exponent = self.exponent(self.term(self.nested(self.signed)))
         else:
             return base

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gametools.latex.names import letter_of
-from gametools.latex.parser import UNBRACKETED, refuse_both
+from gametools.latex.parser import BASED, UNBRACKETED, refuse_both
 from gametools.latex.printing import latex, symbol_text
 from gametools.latex.problem import Problem
 from gametools.latex.tokens import Unreadable
@@ -27,13 +27,17 @@ def require_one_reading(problem: Problem) -> None:
 
 
 def require_fixed_on_purpose(problem: Problem, random: list[Symbol]) -> None:
-    """The x̄ or x′ of a ``random`` x, and what is conditioned on, are seldom meant to be fixed. The μ of μ̂ is."""
+    """The x̄, x′ or x_0 of a ``random`` x, a y_x, and what is conditioned on, are seldom meant to be fixed.
+
+    The μ of μ̂ is.
+    """
     stated = {symbol for given in problem.of_kind("relation", "minimizer") for symbol in given.symbols()}
     plain = [name for name in random if not _MARKED.search(name.stem)]
 
     def is_derived(name: Symbol) -> bool:
         kin = (other for other in plain if letter_of(other.stem) == letter_of(name.stem))
-        is_marked = any(_MARKED.search(name.stem) or len(name.letters) > len(other.letters) for other in kin)
+        is_marked = any(_MARKED.search(name.stem) or len(name.slots) > len(other.slots) for other in kin)
+        is_marked |= any(Symbol(letter) in random for letter in name.letters)
         return is_marked and name not in stated and "*" not in name.stem
 
     for mean in (node for node in problem.nodes if node.op in MEANS):
@@ -49,6 +53,10 @@ def _last_factor(node: Node) -> Node:
     return node.args[1] if node.op == "multiply" else node
 
 
+def _base(node: Node) -> Node:
+    return node.args[0] if node.op == "power" else node
+
+
 def _require_clear_scope(product: Node, problem: Problem) -> None:
     """A logarithm with no brackets may take in the next factor, and such an expectation any random one after it."""
     left, right = product.args
@@ -59,6 +67,8 @@ def _require_clear_scope(product: Node, problem: Problem) -> None:
         """The operator, and ``node`` without it."""
         if node.value is True and not (right.value is True and right.op == node.op):
             return (node, node.args[0]) if (is_last if node.op == "log" else problem.is_random(right)) else None
+        if node.value == BASED:
+            return (node, node.args[1].args[0]) if widened(node.args[1], is_last) else None
         for place in {"multiply": (1, 0), "divide": (0,), "transpose": (0,)}.get(node.op, ()):
             if found := widened(node.args[place], is_last and place == 1):
                 return found[0], node.over(*node.args[:place], found[1], *node.args[place + 1 :])
@@ -66,6 +76,9 @@ def _require_clear_scope(product: Node, problem: Problem) -> None:
 
     if found := widened(left, True):
         operator, rest = found
+        if operator.value == BASED:
+            scale, logarithm = operator.args
+            refuse_both(product, operator.over(scale, logarithm.over(product.over(rest, right))))
         refuse_both(product, operator.over(product.over(rest, right), *operator.args[1:]))
 
 
@@ -84,8 +97,8 @@ def _calls(problem: Problem) -> Iterator[str]:
         is_never_alone = len(own) >= uses[stem] and stem not in problem.counts
         if is_never_alone and own[0].value != "(":
             yield rf"{text} may be an operator or a factor. Name what it gives, or write \cdot after it"
-        # A product would need no brackets around x, nor around 2x.
-        points = [_last_factor(node.args[1]) if is_never_alone else node.args[1] for node in own if node.value]
+        # A product would need no brackets around x, nor around 2x or x^2.
+        points = [_base(_last_factor(node.args[1])) if is_never_alone else node.args[1] for node in own if node.value]
         is_call = any(point.op in ("name", "number") for point in points) and name.shape == SCALAR
         if is_call or (is_never_alone and _USUAL_FUNCTION.match(stem)):
             yield rf"{text} is not a declared function. Say `{text} is a function`, or write \cdot after it"

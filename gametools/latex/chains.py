@@ -25,6 +25,7 @@ class Written:
     conditions: tuple[Condition, ...] = ()
     sides: tuple[list[Token], ...] = ()
     """The sides near it in its chain."""
+    opens_chain: bool = False
 
     @property
     def last_line(self) -> int:
@@ -59,9 +60,7 @@ def written_steps(display: Display) -> list[Written]:
         sides = split(chain.tokens, SIGNS)
         for number, place in enumerate(places):
             relation, obstacle = chain.tokens[place], chain.obstacle
-            if relation.text in (":=", "=:"):
-                obstacle = "it is a definition. To use it, state it in a `% given:` comment"
-            elif relation.text in UNCHECKED:
+            if relation.text in UNCHECKED - {":=", "=:"}:
                 obstacle = f"{relation.text} is not a relation that can be checked"
             near = tuple(sides[max(number - 8, 0) : number + 8])
             own = range(place, place + len(sides[number + 1]) + 1)
@@ -69,7 +68,7 @@ def written_steps(display: Display) -> list[Written]:
                 each if row.start < own.stop and own.start < row.stop else each._replace(is_certain=False)
                 for row, each in chain.conditions
             )
-            steps.append(Written(sides[number], relation, sides[number + 1], obstacle, conditions, near))
+            steps.append(Written(sides[number], relation, sides[number + 1], obstacle, conditions, near, not number))
     return steps
 
 

@@ -18,6 +18,7 @@ _WEAKENS = re.compile(
 )
 _RELATES = re.compile(r"[=<>]|\\(?:[lgn]eq?|in)(?![a-zA-Z])")
 _WORD = re.compile(r"(?<![\\a-zA-Z{])[a-zA-Z]{3}|\b(?:by|as|so)\b|\\because")
+_SYMBOL = re.compile(r"(?<![\w'.\\(])[b-zB-HJ-Z](?![a-zA-Z')]|\.\w)|\ba (?:is|and)\b|\ba$|\\[a-zA-Z]+")
 
 
 class Condition(NamedTuple):
@@ -27,7 +28,7 @@ class Condition(NamedTuple):
     is_certain: bool = False
     """Whether it is surely a condition of this step, and not a reason for it or the condition of another."""
     is_aside: bool = False
-    """Whether it is no condition, but a relation among words, such as "since x > 0"."""
+    """Whether it is no condition, but a remark on the symbols, such as "since x > 0"."""
 
 
 def is_premise(words: str) -> bool:
@@ -43,9 +44,11 @@ def conditions_in(remark: str) -> list[Condition]:
         return [Condition(text)]
     if premise := _PREMISE.search(text):
         rest = re.sub(r"\\forall", ",", premise[1]).strip(" ,")
-        is_plain = not _RELATES.search(rest) and (not _WORD.search(rest) or premise.start() > 0)  # as in "for all x"
+        is_plain = not _RELATES.search(rest) and not _WORD.search(rest)  # as in "for all x"
         return [] if is_plain else [Condition(rest, is_certain=premise.start() == 0 and text[:4] != "with")]
-    return [Condition(text, is_aside=bool(_WORD.search(text)))] if _RELATES.search(text) else []
+    if _RELATES.search(text):
+        return [Condition(text, is_aside=bool(_WORD.search(text)))]
+    return [Condition(text, is_aside=True)] if _WORD.search(text) and _SYMBOL.search(text) else []
 
 
 def side_condition(statement: list[Token], neighbours: list[list[Token]], opening: str) -> Condition | None:

@@ -1,12 +1,16 @@
-"""Find a document's displayed formulas, and the comments that state givens."""
+"""Find a document's displayed formulas, the text around them, and the comments that state givens."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, compress, pairwise
+from operator import xor
 
 from gametools.base.errors import InputError
 from gametools.latex.macros import DEFINERS, Macro, Stream
-from gametools.latex.tokens import Token, tokenize
+from gametools.latex.prose import STIPULATES, Passage
+from gametools.latex.tokens import GREEK, Token, Unreadable, argument, commands, tokenize
 
 _ENVIRONMENTS = "align alignat flalign xalignat equation gather multline eqnarray displaymath dmath IEEEeqnarray"
 _DISPLAYS = frozenset(_ENVIRONMENTS.split())
@@ -14,6 +18,14 @@ _WITH_COLUMNS = ("alignat", "xalignat", "IEEEeqnarray")
 _GIVEN = re.compile(r"%+\s*givens?\s*:(.*)", re.IGNORECASE | re.DOTALL)
 _CLEAR = re.compile(r"%+\s*clear\s+givens\W*", re.IGNORECASE)
 _INCLUDES = (r"\input", r"\include", r"\subfile", r"\import")
+_NOT_PROSE = commands(
+    "documentclass usepackage newtheorem theoremstyle title author date part chapter section subsection subsubsection "
+    "paragraph label vspace hspace bibliography bibliographystyle pagestyle"
+)
+_LAYOUTS = ("subequations", "center", "small")
+_ANNOTATIONS = commands("tag intertext shortintertext footnote overset underset stackrel")
+_BRACES = commands("underbrace overbrace underbracket")
+_RELATES = {"=", "<", ">", ":=", "=:"} | commands("le leq ge geq ne neq in")
 _NOT_CONDITIONALS = (r"\iff", r"\ifthenelse")
 
 
@@ -22,11 +34,13 @@ class Display:
     kind: str
     tokens: list[Token]
     macros: dict[str, Macro]
+    is_in_proof: bool = False
 
 
 @dataclass
 class Document:
     displays: list[Display] = field(default_factory=list)
+    passages: list[Passage] = field(default_factory=list)
     givens: list[Token] = field(default_factory=list)
     """Each given's text and line. An empty text clears those before it."""
     included: list[int] = field(default_factory=list)
@@ -35,12 +49,14 @@ class Document:
 
 def read_document(text: str) -> Document:
     """The displays in ``text``, with macros expanded. A text with no display is one display."""
-    stream, document = Stream(tokenize(text)), Document()
-    prose: list[Token] = []
+    stream, document = Stream(tokenize(text, spaces=True)), Document()
+    outside: list[Token] = []  # all that is in no display
+    passages: list[Passage] = []
     macros: dict[str, Macro] = {}
-    inline = whole = False
+    inline = whole = is_in_proof = False
+    spaces = 0
     while (token := stream.take()).text:
-        kind = ""
+        kind, is_spaced, spaces = "", stream.spaces > spaces, stream.spaces
         if token.text in DEFINERS:
             stream.define(token.text)
             macros = {}
@@ -50,34 +66,86 @@ def read_document(text: str) -> Document:
             _skip_conditional(stream)
         elif token.text in _INCLUDES:
             document.included.append(token.line)
+            passages.append(Passage(token.line, "another file"))
             stream.argument()
+        elif token.text in _NOT_PROSE and not inline:
+            stream.skip("*")
+            stream.optional()
+            outside += [token, Token("{", token.line), *stream.argument(), Token("}", token.line)]
         elif token.text == r"\[" or (token.text == "$" and not inline and stream.skip("$")):
             kind = token.text
         elif token.text in (r"\begin", r"\end"):
             name = _environment(stream, token)
-            whole |= name == "document"
             if name == "document" and token.text == r"\end":
                 break
-            if token.text == r"\begin" and name.rstrip("*") in _DISPLAYS:
+            if name == "document":
+                whole, passages = True, []
+            elif token.text == r"\begin" and name.rstrip("*") in _DISPLAYS:
                 kind = name.rstrip("*")
             elif name:
-                prose += tokenize(f"{token.text}{{{name}}}", token.line)
-        elif token.text == "$":
-            inline = not inline
-        elif token.text not in (r"\(", r"\)"):
-            prose.append(token)
+                is_in_proof = token.text == r"\begin" if "proof" in name.lower() else is_in_proof
+                outside += tokenize(f"{token.text}{{{name}}}", token.line)
+                passages += [Passage(token.line, name)] * (not inline and name not in _LAYOUTS)
+        elif token.text in ("$", r"\(", r"\)"):
+            inline = not inline if token.text == "$" else token.text == r"\("
+            passages.append(Passage(token.line))
+        else:
+            outside.append(token)
+            _add_to_prose(passages, token, inline, is_spaced, stream.macros)
         if kind:
             macros, inline = macros or dict(stream.macros), False
-            document.displays.append(Display(kind, _body(stream, kind, token.line), macros))
+            document.displays.append(Display(kind, _body(stream, kind, token.line), macros, is_in_proof))
     if not document.displays and not whole:
-        bare = Stream(prose, stream.macros)
-        document.displays.append(Display("align", _body(bare, "", 1), stream.macros))
+        document.displays.append(Display("align", _body(Stream(outside, stream.macros), "", 1), stream.macros))
+        passages = passages if _has_prose(text) else []  # they are the formula itself
+    formulas = Stream((), dict(stream.macros))
+    for passage in passages:
+        written, passage.formula = passage.formula, None
+        with suppress(InputError):
+            passage.formula = formulas.expand_next(written or [])
+    annotations = (passage for display in document.displays for passage in _annotations(display.tokens))
+    document.passages = sorted([*passages, *annotations], key=lambda passage: passage.line)
     for comment in stream.comments:
         if stated := _GIVEN.fullmatch(comment.text):
             document.givens += [Token(stated[1].strip(), comment.line)] if stated[1].strip() else []
         elif _CLEAR.fullmatch(comment.text):
             document.givens.append(Token("", comment.line))
     return document
+
+
+def _has_prose(text: str) -> bool:
+    """Whether a ``text`` with no display has words, and is not just one formula."""
+    bare = re.sub(r"%.*|\\(?:text|math)[a-z]*\{[^{}]*\}|\\[a-zA-Z]+", " ", text)
+    return bool(STIPULATES.search(bare) or ("$" in bare and any(map(str.isalpha, "".join(bare.split("$")[::2])))))
+
+
+def _add_to_prose(
+    passages: list[Passage], token: Token, inline: bool, is_spaced: bool, macros: dict[str, Macro]
+) -> None:
+    text, line = token
+    if inline and passages and passages[-1].formula is not None:
+        passages[-1].formula.append(token)
+    elif text in GREEK or (text in macros and {"$", r"\ensuremath"} & {*macros[text].body}):
+        passages += [Passage(line, formula=[token]), Passage(line)]
+    else:
+        passages += [Passage(line)] * (not passages or passages[-1].line != line)
+        passages[-1].words += " " * is_spaced + (" " if text[0] == "\\" else text)
+
+
+def _annotations(tokens: list[Token]) -> Iterator[Passage]:
+    """The tags and notes inside a display that have mathematics in them, as \\tag{for $h = 1$} has."""
+    for position, (text, line) in enumerate(tokens):
+        if text in _ANNOTATIONS or text in _BRACES:
+            with suppress(Unreadable):
+                note, end = argument(tokens, position + 1)
+                if text in _BRACES or [token.text for token in note] == ["*"]:
+                    note = argument(tokens, end + (text in _BRACES))[0]
+                texts = [token.text for token in note]
+                if "$" in texts:
+                    is_inline = accumulate((each == "$" for each in texts), xor)
+                    yield Passage(line, formula=list(compress(note, is_inline)))
+                elif _RELATES.intersection(texts):
+                    yield Passage(line, formula=note)
 
 
 def _opens_display(name: str, macros: dict[str, Macro]) -> bool:

@@ -1,13 +1,15 @@
 """Read a whole text: each step, posed under the givens in force at it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from gametools.base.errors import InputError, require_at_most
 from gametools.latex.chains import Written, written_steps
+from gametools.latex.definitions import DEFINED, Definition, Definitions, Role
 from gametools.latex.displays import Display, Document
 from gametools.latex.givens import read_given
 from gametools.latex.interpretation import BESIDE, interpret
@@ -15,10 +17,11 @@ from gametools.latex.names import Lexicon, letter_of
 from gametools.latex.parser import parse
 from gametools.latex.posing import IMPLIED
 from gametools.latex.printing import latex, symbol_text
-from gametools.latex.problem import Problem
+from gametools.latex.problem import Problem, Rival
+from gametools.latex.prose import Passage, Prose, letters_in
 from gametools.latex.stated import Stated, lexicon_of
 from gametools.latex.tokens import Token, Unreadable
-from gametools.latex.tree import Given, Node, named, number
+from gametools.latex.tree import CLIENT_LETTERS, Given, Node, named, number
 
 MAX_STEPS = 2_000
 MAX_GIVENS = 300
@@ -28,10 +31,14 @@ _SOME_CLIENT = Node(r"\ge", (named("N"), number(1)), ())
 
 @dataclass(frozen=True)
 class Unposed:
-    """A step, with the givens in force."""
+    """A step, with all that is in force at it."""
 
     written: Written
     givens: tuple[Stated, ...]
+    role: Role
+    definitions: tuple[Definition, ...]
+    """The earlier ones that bear on it."""
+    prose: Prose
 
     @property
     def line(self) -> int:
@@ -39,18 +46,49 @@ class Unposed:
 
     def problems(self) -> list[Problem]:
         """The step's problem, then the givens that have no bearing on it. Raises `Unreadable`."""
-        written = self.written
-        if written.obstacle:
-            raise Unreadable(written.obstacle)
-        lexicon = lexicon_of(self.givens, [written.left, written.right, *(f for g in self.givens for f in g.formulas)])
+        if self.written.obstacle:
+            raise Unreadable(self.written.obstacle)
+        usable = [made.stated for made in self.definitions[-MAX_GIVENS:] if made.stated]
+        try:
+            problem, *others = self._posed(usable)
+        except Unreadable:
+            if not usable:
+                raise
+            usable = []
+            problem, *others = self._posed([])
+        rivals = [Rival(reason) for reason in self._unread(problem, usable)]
+        return [replace(problem, rivals=(*problem.rivals, *rivals)), *others]
+
+    def _posed(self, definitions: list[Stated]) -> list[Problem]:
+        written, in_force = self.written, [*self.givens, *definitions]
+        lexicon = lexicon_of(in_force, [written.left, written.right, *(f for g in in_force for f in g.formulas)])
         try:
             step = Node(written.relation.text, (parse(written.left, lexicon), parse(written.right, lexicon)), ())
-            givens = list(dict.fromkeys(_parsed(each, lexicon) for each in self.givens))
+            givens = [*(_parsed(each, lexicon) for each in self.givens), *(d.parsed(lexicon) for d in definitions)]
             nearby = [node for side in written.sides for node in _sums_in(side, lexicon)]
-            conditions = {each: _remarked(each.text, lexicon) for each in written.conditions if not each.is_aside}
-            return interpret(step, givens, nearby, conditions)
+            conditions = {each: None if each.is_aside else _remarked(each.text, lexicon) for each in written.conditions}
+            return interpret(step, list(dict.fromkeys(givens)), nearby, conditions)
         except RecursionError:
             raise Unreadable("it is nested too deeply") from None
+
+    def _unread(self, problem: Problem, used: list[Stated]) -> Iterator[str]:
+        """Why a counterexample to ``problem``, which has the definitions ``used``, may be none to the step."""
+        if self.role == "either":
+            yield "it may define its left side. Write := for a definition, or swap the sides of a claim"
+        for made in (made for made in self.definitions if made.stated not in used):
+            yield f"what line {made.line} says of {made.letter} is not read. State it in a `% given:` comment"
+        letters = {letter_of(symbol.stem) for node in problem.nodes for symbol in node.symbols()}
+        letters |= letters_in([*self.written.left, *self.written.right]) - {*CLIENT_LETTERS}
+        if text := self.prose.bearing_on(letters, bool(self.givens)):
+            yield f"{text}, and is not read. Check the displays by themselves, with `% given:` comments"
+
+    def reading(self) -> str | None:
+        """How a definition was read, if it could be."""
+        sides = [self.written.left, self.written.right]
+        with suppress(Unreadable, RecursionError):
+            lexicon = lexicon_of(self.givens, sides)
+            return f" {self.written.relation.text} ".join(latex(parse(side, lexicon)) for side in sides)
+        return None
 
     def notes(self, problem: Problem) -> Iterator[str]:
         """What a reader of the verdict should know of how ``problem`` was posed."""
@@ -61,20 +99,22 @@ class Unposed:
                 yield f"No sum or family is empty: {latex(given.terms[0])} is taken for granted"
         if any(n.op in ("expect", "variance") and not problem.is_random(n.args[0]) for n in problem.nodes):
             yield "An expectation has nothing random in it. A name is fixed unless a given says `X random`"
-        names = dict.fromkeys(node for node in problem.step.walk() if node.op == "name")
         random = {name.stem for given in self.givens if given.given.kind == "random" for name in given.given.subjects}
         letters = set(map(letter_of, random))
         means = (node.args[0] for node in problem.step.walk() if node.op in ("expect", "variance"))
         for node in dict.fromkeys(node for body in means for node in body.walk() if node.op == "name"):
-            is_variant = letter_of(node.value.stem) in letters - {node.value.stem} and "*" not in node.value.stem
+            is_variant = letter_of(node.value.stem) in letters and "*" not in node.value.stem
             if is_variant and not problem.is_random(node):
                 yield f"{latex(node)} is fixed, though a name like it is random. If it is random too, say so"
+        names = dict.fromkeys(node for node in problem.step.walk() if node.op == "name")
         for node in (node for node in names if random.intersection(node.value.letters)):
             yield f"{symbol_text(node.value)} is one name: its script is a label, and not a random index"
         if any(given.source == BESIDE for given in problem.givens):
             assumed = ", ".join(each.text for each in self.written.conditions if each.is_certain)
             yield f"`{assumed}` is assumed, as the display says"
-        if any(each.is_aside for each in self.written.conditions):
+        for source in (given.source for given in problem.givens if given.source.startswith(DEFINED)):
+            yield f"It is checked under {source}"
+        if any(each.is_aside and re.search(r"[=<>]|\\[lgn]e ", each.text) for each in self.written.conditions):
             yield "A remark states a relation, which is neither checked nor assumed"
         for given in (given for given in problem.of_kind("relation") if given.quantified):
             if {*map(named, dict(given.quantified).keys() - problem.ranges.keys())} & {*given.terms[0].args}:
@@ -117,7 +157,15 @@ def _read(text: str, source: str, display: Display) -> list[Stated]:
 
 
 def steps_in(document: Document, givens: Sequence[str]) -> list[Unposed]:
-    """The steps of ``document``. The ``givens`` hold throughout, and those in comments from their line on."""
+    """The steps of ``document``. The ``givens`` hold throughout, and those in comments from their line on.
+
+    Each `% clear givens` starts a new part, on which the definitions and the text of the others have no bearing.
+    """
+    starts = sorted(comment.line for comment in document.givens if not comment.text)
+    parts: list[list[Passage]] = [[] for _ in range(len(starts) + 1)]
+    for passage in document.passages:
+        parts[bisect_right(starts, passage.line)].append(passage)
+    part = -1
     found: list[Unposed] = []
     waiting: list[Token] = sorted(document.givens, key=lambda comment: comment.line)[::-1]
     always: list[Stated] | None = None
@@ -131,6 +179,15 @@ def steps_in(document: Document, givens: Sequence[str]) -> list[Unposed]:
                 stated = stated + _read(text, f"the given at line {line}", display) if text else []
                 count = len(always) + len(stated)
                 require_at_most(count, MAX_GIVENS, f"The number of givens at line {line}", "Use `% clear givens`.")
-            found.append(Unposed(written, (*always, *stated)))
+            if part != (part := bisect_right(starts, written.last_line)):
+                prose, ahead = Prose(parts[part]), parts[part][::-1]
+                definitions = Definitions(is_among_prose=prose.first_words is not None)
+            while ahead and ahead[-1].line <= written.relation.line:
+                definitions.see(ahead.pop().formula or ())
+            in_force = (*always, *stated)
+            letters = letters_in([*written.left, *written.right, *(t for g in in_force for f in g.formulas for t in f)])
+            earlier = tuple(definitions.bearing_on(letters))
+            role = definitions.read(written, in_force, display.is_in_proof)
+            found.append(Unposed(written, in_force, role, earlier, prose))
             require_at_most(len(found), MAX_STEPS, "The number of steps", "Split the file.")
     return found

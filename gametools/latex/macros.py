@@ -45,12 +45,17 @@ class Stream:
         self.pending = list(tokens)[::-1]
         self.macros = dict(_FROM_PACKAGES) if macros is None else macros
         self.comments: list[Token] = []
+        self.spaces = 0
+        """How many spaces have been passed over."""
         self._unexpanded = len(self.pending)
         self._produced = self._total = 0
 
     def peek(self) -> str:
-        while self.pending and self.pending[-1].text[0] == "%":
-            self.comments.append(self.pending.pop())
+        while self.pending and self.pending[-1].text[0] in "% ":
+            if (token := self.pending.pop()).text == " ":
+                self.spaces += 1
+            else:
+                self.comments.append(token)
         return self.pending[-1].text if self.pending else ""
 
     def take(self) -> Token:
@@ -70,6 +75,14 @@ class Stream:
                 self.define(token.text)
             else:
                 return Token(token.text.removeprefix(_PRIMITIVE) or token.text, token.line)
+
+    def expand_next(self, tokens: list[Token]) -> list[Token]:
+        """``tokens`` with their macros expanded. They replace whatever was pending, and count towards its limit."""
+        self.pending, self._unexpanded = tokens[::-1], len(tokens)
+        expanded = []
+        while (token := self.expanded()).text:
+            expanded.append(token)
+        return expanded
 
     def argument(self) -> list[Token]:
         return self._until("}") if self.skip("{") else [self.take()]
@@ -158,7 +171,4 @@ class Stream:
 
 def expand_all(text: str, line: int, macros: dict[str, Macro]) -> list[Token]:
     """The tokens of ``text``, from ``line``, with the ``macros`` expanded."""
-    stream, tokens = Stream(tokenize(text, line), dict(macros)), []
-    while (token := stream.expanded()).text:
-        tokens.append(token)
-    return tokens
+    return Stream((), dict(macros)).expand_next(tokenize(text, line))

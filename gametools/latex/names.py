@@ -11,6 +11,7 @@ DECORATIONS = commands(_DECORATIONS) | {r"\mathrm"}
 _MARKS = {"*": "*", r"\dagger": r"\dagger ", "+": "+", "-": "-", r"\circ": r"\circ ", r"\prime": "'", "'": "'"}
 _WORD_COMMANDS = (r"\text", r"\mathrm", r"\max", r"\min", r"\infty", r"\operatorname{max}", r"\operatorname{min}")
 _TERM = re.compile(r"([+-]?)(\d{0,6})(\\[a-zA-Z]+ ?|[a-zA-Z])?")
+_BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
 TRANSPOSES = (r"\top", r"\mathsf {T}", r"\mathsf T", r"\mathrm {T}", r"\text {T}", r"\mathrm {\top }")
 
 
@@ -50,7 +51,24 @@ def script(tokens: list[Token], start: int) -> tuple[list[Token], int]:
     if tokens[start].text in DECORATIONS or tokens[start].text == r"\text":
         end = argument(tokens, end)[1]
         inside = tokens[start:end]
-    return bare(inside), end
+    elif tokens[start].text == r"\frac":
+        end = argument(tokens, argument(tokens, end)[1])[1]
+        inside = tokens[start:end]
+    return _with_plain_digits(bare(inside)), end
+
+
+def _with_plain_digits(tokens: list[Token]) -> list[Token]:
+    """Digits are upright anyway, so \\text{1} is 1."""
+    plain: list[Token] = []
+    position = 0
+    while position < len(tokens):
+        inside, end = tokens[position : position + 1], position + 1
+        if tokens[position].text in (r"\text", r"\mathrm") and end < len(tokens):
+            word, after = argument(tokens, end)
+            inside, end = (word, after) if spelling(word).isdigit() else (inside, end)
+        plain += inside
+        position = end
+    return plain
 
 
 class NameReader:
@@ -103,10 +121,10 @@ class NameReader:
             self._superscript(inside[1:])
         elif text in TRANSPOSES or self.powers:
             self.powers.append(inside)
-        elif text[:1] == "(" and text[-1] == ")" and self._is_bracketed_label(inside[1:-1]):
+        elif inside and _BRACKETS.get(inside[0].text) == inside[-1].text and self._is_bracketed_label(inside[1:-1]):
             count = len(self.scripts["^"])
             self._label("^", inside[1:-1])
-            self.scripts["^"][count:] = [f"({','.join(self.scripts['^'][count:])})"]
+            self.scripts["^"][count:] = [f"{inside[0].text}{','.join(self.scripts['^'][count:])}{inside[-1].text}"]
         elif self.declaring or text in CLIENT_LETTERS or self._is_label(inside, letter):
             self._label("^", inside)
         else:

@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from itertools import pairwise
 from typing import NoReturn
 
 from gametools.latex.cursor import Cursor
@@ -17,6 +18,8 @@ MAX_TOKENS = 3_000
 MAX_FACTORS = 30
 UNBRACKETED = "E"
 """The mark on a product that follows an expectation with no brackets."""
+BASED = "log"
+"""The mark on the product that changes a logarithm's base."""
 _BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
 _BARS = {r"\|": r"\|", r"\lVert": r"\rVert", "|": "|", r"\lvert": r"\rvert"}
 _TIMES = (r"\cdot", r"\times", "*")
@@ -39,7 +42,7 @@ def parse(tokens: list[Token], lexicon: Lexicon) -> Node:
         raise Unreadable(f"a side of it has over {MAX_TOKENS:,} symbols")
     texts = [token.text for token in tokens]
     if "||" not in texts:
-        return _Parser(tokens, lexicon, 0).whole()
+        return _with_one_pairing(tokens, lexicon)
     # Two bars are a norm, unless they close one absolute value and open the next.
     spellings = [[r"\|"], ["|", "|"]][:: -1 if texts[: texts.index("||")].count("|") % 2 else 1]
     first, second = (
@@ -47,9 +50,26 @@ def parse(tokens: list[Token], lexicon: Lexicon) -> Node:
         for bars in spellings
     )
     try:
-        return _Parser(first, lexicon, 0).whole()
+        return _with_one_pairing(first, lexicon)
     except Unreadable:
-        return _Parser(second, lexicon, 0).whole()
+        return _with_one_pairing(second, lexicon)
+
+
+def _with_one_pairing(tokens: list[Token], lexicon: Lexicon) -> Node:
+    """The tree of ``tokens``, unless their bars also pair in another way, as those of |a|b|c| do."""
+    node = _Parser(tokens, lexicon, 0).whole()
+    bars = [position for position, token in enumerate(tokens) if token.text == "|"]
+    for opener, closer in pairwise(bars[1:-1]):
+        if tokens[opener + 1].text not in {*_ENDS, "^", "_"} and tokens[opener - 1].text not in ("+", "-"):
+            nested = list(tokens)
+            nested[opener], nested[closer] = Token(r"\lvert", 0), Token(r"\rvert", 0)
+            try:
+                other = _Parser(nested, lexicon, 0).whole()
+            except Unreadable:
+                continue
+            if other != node:
+                refuse_both(node, other)
+    return node
 
 
 def refuse_both(first: Node, second: Node) -> NoReturn:
@@ -59,6 +79,14 @@ def refuse_both(first: Node, second: Node) -> NoReturn:
 
 def _times(left: Node, right: Node) -> Node:
     return Node("multiply", (left, right))
+
+
+def _require_no_mixed_number(product: Node) -> None:
+    """3½ may be three and a half."""
+    left, fraction = product.args
+    whole = left.args[1] if left.op == "multiply" else left
+    if fraction.op == "divide" and all(each.op == "number" for each in (whole, *fraction.args)):
+        refuse_both(_times(whole, fraction), Node("add", (whole, fraction)))
 
 
 class _Parser(Cursor):
@@ -100,9 +128,12 @@ class _Parser(Cursor):
             if self.factor_follows():
                 if self.peek().isdigit() and self.tokens[self.position - 1].text.isdigit():
                     raise Unreadable(f"a digit follows {latex(node)}. Put braces around a script of several digits")
+                is_fraction = self.peek() == r"\frac" and self.tokens[self.position - 1].text.isdigit()
                 is_enclosed = self.tokens[self.position - 1].text in _BRACKETS.values()  # (a)(b) is no call
                 mark = "(" if self.peek() in _BRACKETS and not is_enclosed else None
                 node = Node("multiply", (node, self.factor()), mark)
+                if is_fraction:
+                    _require_no_mixed_number(node)
             elif self.peek() in (*_TIMES, "/"):
                 sign = self.take()
                 other = Node("negate", (self.factor(),)) if self.signs() else self.factor()
@@ -286,7 +317,7 @@ class _Parser(Cursor):
                 last = self.factor()
                 refuse_both(_times(node, last), node.over(_times(body, last), *conditions))
         if below and op == "log":
-            return _times(Node("divide", (number(1), Node("log", (self.inner(below),)))), node)
+            return Node("multiply", (Node("divide", (number(1), Node("log", (self.inner(below),)))), node), BASED)
         return node
 
     def same_operator_follows(self, op: str) -> bool:

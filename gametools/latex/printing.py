@@ -1,5 +1,7 @@
 """A tree as LaTeX, with the brackets that leave it one reading."""
 
+import re
+
 from gametools.latex.tree import RELATIONS, USUAL, Node, Slot, Symbol
 
 _TEMPLATES = {
@@ -50,7 +52,9 @@ def latex(node: Node) -> str:
         last = args[0].args[1] if args[0].op == "multiply" else args[0]
         left = f"({latex(args[0])})" if last.op == "sum" else _term(args[0])
         right = _term(args[1])
-        return left + (r" \cdot " if right[0].isdigit() or (right[0] == "(" and last.op == "name") else " ") + right
+        is_mixed = last.op == "number" and re.match(r"\\frac\{\d+\}\{\d+\}", right)
+        needs_dot = is_mixed or right[0].isdigit() or (right[0] == "(" and last.op == "name")
+        return left + (r" \cdot " if needs_dot else " ") + right
     if op in ("power", "transpose"):
         base = latex(args[0])
         is_closed = args[0].op in _CLOSED and not (args[0].op == "name" and ("^" in base or "'" in base))

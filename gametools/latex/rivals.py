@@ -4,6 +4,7 @@ A proof uses none of it. A counterexample counts only if each rival reading has 
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -46,6 +47,12 @@ def doubts(problem: Problem, indices: Indices) -> Iterator[Doubt]:
         twins = (stem for stem in indices.stated - indices.arrays if _respelled(stem) == _respelled(symbol.stem))
         if symbol.stem not in indices.stated and any(twins):
             yield Doubt(f"{symbol_text(symbol)} may be a name of the givens, spelled another way. Spell both alike")
+    spellings: dict[str, Symbol] = {}
+    for symbol in (name.value for name in names if name.value not in stated):
+        printed = re.sub(r"\\mathrm\{(\w)\}", r"\1", symbol_text(symbol))
+        if (other := spellings.setdefault(printed, symbol)) != symbol:
+            yield Doubt(f"{symbol_text(symbol)} may be {symbol_text(other)}, spelled another way. Spell both alike")
+    yield from _operators(problem, stated)
     yield from _limits(problem, indices)
     means = [node for node in problem.step.walk() if node.op in ("expect", "variance")]
     inside = {symbol for mean in means for symbol in mean.symbols()}
@@ -62,7 +69,19 @@ def doubts(problem: Problem, indices: Indices) -> Iterator[Doubt]:
 
 def _respelled(stem: str) -> str:
     """``stem`` with no bold face, no variant of a Greek letter, and no parentheses in its scripts."""
-    return re.sub(r"\\(?:mathbf|boldsymbol)\{([^{}]*)\}|(?<=\\)var|[()]", r"\1", stem)
+    return re.sub(r"\\(?:mathbf|boldsymbol)\{([^{}]*)\}|(?<=\\)var|[()\[\]]", r"\1", stem)
+
+
+def _operators(problem: Problem, stated: set[Symbol]) -> Iterator[Doubt]:
+    """A name that no given describes, and that only ever stands before a bracket, may be a function; δ an operator."""
+    uses = Counter(node.value for node in problem.nodes if node.op == "name")
+    for product in (node for node in problem.nodes if node.op == "multiply"):
+        name = product.args[0].args[1] if product.args[0].op == "multiply" else product.args[0]
+        is_variation = name == named(r"\delta") and not product.value and product.args[1].op == "name"
+        if name.op == "name" and name.value not in stated and (product.value == "(" or is_variation):
+            uses[name.value] -= 1
+            if not uses[name.value] and name.value.stem not in problem.counts:
+                yield Doubt(rf"{latex(name)} may be a function or an operator. For a product, write \cdot after it")
 
 
 def _limits(problem: Problem, indices: Indices) -> Iterator[Doubt]:

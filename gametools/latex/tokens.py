@@ -42,8 +42,11 @@ class Token(NamedTuple):
     line: int
 
 
-def tokenize(text: str, line: int = 1) -> list[Token]:
-    """The tokens of ``text``, which starts at ``line``. A comment is one token. A space is kept, as ~, only in text."""
+def tokenize(text: str, line: int = 1, spaces: bool = False) -> list[Token]:
+    """The tokens of ``text``, which starts at ``line``. A comment is one token.
+
+    A space in \\text is kept as ~. Any other is dropped, unless ``spaces`` asks for those between words.
+    """
     tokens: list[Token] = []
     depth = 0  # of braces, from those of a \text
     for match in _TOKEN.finditer(text):
@@ -51,7 +54,8 @@ def tokenize(text: str, line: int = 1) -> list[Token]:
         if depth or (tokens and tokens[-1].text in TEXTS):
             depth = max(depth + (word == "{") - (word == "}"), 0)
         if word.isspace():
-            tokens += [Token("~", line)] * (depth > 0)
+            if depth or (spaces and tokens and tokens[-1].text[0] != "\\"):
+                tokens.append(Token("~" if depth else " ", line))
         elif not match.group("verbatim") and word not in "\ufeff\u200b":
             tokens.append(Token(r"\ " if word[1:].isspace() and word[0] == "\\" else _spelled(word), line))
         line += word.count("\n")

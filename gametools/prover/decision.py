@@ -5,6 +5,8 @@ the claim is false. With none, the claim is proved if the assumptions hold at so
 that every term is defined.
 """
 
+from dataclasses import replace
+from decimal import Context, Decimal
 from typing import Any
 
 from gametools.formulas.intervals import Undecided
@@ -52,6 +54,19 @@ def _refuted(claim: Statement, point: Point) -> dict[str, Any]:
     failed = claim
     while isinstance(failed, Connective):
         failed = next((part for part in failed.parts if point.holds(negation(part))), failed.parts[0])
-    left, right = point.shown(failed.left), point.shown(failed.right)
+    # Two sides that differ are shown with enough digits to tell them apart.
+    is_tie = point.holds(replace(failed, relation="="))
+    for digits in 13, 40, 120, 360:
+        left, right = point.shown(failed.left, digits), point.shown(failed.right, digits)
+        if is_tie or "…" in (left, right) or _are_apart(left, right, digits):
+            break
     reason = f"{failed} reads {left} {failed.relation} {right}"
     return {"verdict": "refuted", "reason": reason, "counterexample": point.texts()}
+
+
+def _are_apart(left: str, right: str, digits: int) -> bool:
+    """Whether two numbers, each a fraction or a decimal that may end in dots, differ in that many digits."""
+    context = Context(prec=digits, Emin=-(10**15), Emax=10**15)
+    parts = (text.rstrip("…").partition("/") for text in (left, right))
+    first, second = (context.divide(Decimal(top), Decimal(bottom or 1)) for top, _, bottom in parts)
+    return first != second

@@ -15,7 +15,6 @@ from gametools.formulas.substitution import RATIONALS, Arithmetic, Irrational, h
 from gametools.formulas.syntax import RELATIONS, Comparison, Connective, Number, Operation, Power, Statement, Term
 
 _ALGEBRAICS = Arithmetic(lambda value: Numeral(str(value)), Numeral.root)
-_SHOWN_DIGITS = 13
 
 
 class TermPoint:
@@ -33,16 +32,16 @@ class TermPoint:
             return is_true(syntax.substituted(statement, self.values), self.max_digits)
         return False
 
-    def shown(self, term: Term) -> str:
+    def shown(self, term: Term, digits: int) -> str:
         term = syntax.substituted(term, self.values)
         with suppress(Irrational):
             return str(value_at(term, {}, RATIONALS))
         with suppress(Undecided):
             if sign(term, self.max_digits) == 0:
                 return "0"
-        for digits in 40, 500:
+        for worked in 3 * digits, QUICK_DIGITS + digits:
             with suppress(Undecided):
-                low, high = map(Context(prec=_SHOWN_DIGITS, Emin=-(10**15), Emax=10**15).plus, enclose(term, digits))
+                low, high = map(Context(prec=digits, Emin=-(10**15), Emax=10**15).plus, enclose(term, worked))
                 if low == high:
                     return f"{low:g}…"
         return "…"
@@ -80,11 +79,14 @@ class AlgebraicPoint:
     def holds(self, statement: Statement) -> bool:
         return holds_at(statement, self.values, _ALGEBRAICS)
 
-    def shown(self, term: Term) -> str:
+    def shown(self, term: Term, digits: int) -> str:
         value = value_at(term, self.values, _ALGEBRAICS)
         if value.is_rational():
             return str(value.as_fraction())
-        return f"{z3.AlgebraicNumRef(value.ast, value.ctx).as_decimal(12).rstrip('?')}…"
+        number, places = z3.AlgebraicNumRef(value.ast, value.ctx), 2 * digits
+        while abs(near := number.approx(places).as_fraction()) < Fraction(1, 10 ** (places - digits - 1)):
+            places *= 2  # it is irrational, and so not 0
+        return f"{Context(prec=digits).divide(near.numerator, near.denominator):g}…"
 
     def texts(self) -> dict[str, str]:
         return {name: _exact_text(value) for name, value in sorted(self.values.items())}

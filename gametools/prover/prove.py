@@ -118,7 +118,7 @@ def prove(claim: str, assume: str | Iterable[str] | None = (), *, timeout: float
             f"The assumptions contradict each other: no real values satisfy {'; '.join(texts[1:])[:300]}. "
             "Anything would follow from them, so drop or correct one."
         )
-    doubts = misreadings(texts, names)
+    doubts = misreadings(names)
     if answer["verdict"] != "proved":  # what holds for a free xy holds for x*y too
         for doubt in doubts:
             warnings.warn(doubt, GametoolsWarning, stacklevel=2)

@@ -19,6 +19,7 @@ from importlib import import_module
 from typing import Any
 
 MAX_MEGABYTES = 2_000
+_OUT_OF_TIME, _OUT_OF_MEMORY = 1, (102, 101)  # the child's exit statuses; 1 is also faulthandler's, and 101 is Z3's
 _deadline = math.inf  # in the child's CPU time
 
 
@@ -36,7 +37,6 @@ class _Worker:
         with self.lock:
             try:
                 process = self._running()
-                started = time.monotonic()
                 assert process.stdin
                 process.stdin.write(request)
                 process.stdin.flush()
@@ -46,10 +46,14 @@ class _Worker:
                 raise
             if answer is not None:
                 return answer
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(5)
             self.stop()
-        if time.monotonic() - started >= seconds:
+        if process.returncode not in (_OUT_OF_TIME, *_OUT_OF_MEMORY):
+            raise RuntimeError(f"The solver's process was killed or crashed, with the status {process.returncode}")
+        if process.returncode == _OUT_OF_TIME:
             raise Stopped(f"the time limit of {seconds:g} s ran out. Raise it, or split this into smaller steps")
-        raise Stopped("the solver stopped early, most likely for lack of memory. Split this into smaller steps")
+        raise Stopped("the solver ran out of memory. Split this into smaller steps")
 
     def _running(self) -> "subprocess.Popen[bytes]":
         if self.process is None or self.process.poll() is not None:
@@ -126,7 +130,7 @@ def _stop_worker() -> None:
 def _watch(parent: int) -> None:
     while time.process_time() < _deadline and os.getppid() == parent:
         time.sleep(0.05)
-    os._exit(1)
+    os._exit(_OUT_OF_TIME)
 
 
 def _send(message: Any) -> None:
@@ -151,7 +155,7 @@ def _serve() -> None:
             answer = True, function(*arguments)
         except Exception as error:
             if isinstance(error, MemoryError | RecursionError | OverflowError) or "memory" in str(error):
-                return
+                os._exit(_OUT_OF_MEMORY[0])
             answer = False, f"{type(error).__name__}: {error}"
         faulthandler.cancel_dump_traceback_later()
         _deadline = math.inf

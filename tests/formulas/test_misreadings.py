@@ -12,7 +12,6 @@ import gametools as gt
         ("ab = ba", "product"),
         ("sqrtx <= x + 1", r"sqrt\(x\)"),
         ("x2 + 1 >= 2*x", r"x\^2"),
-        ("4^1/2 = 3", r"\^\(1/2\)"),
     ],
 )
 def test_a_likely_slip_is_warned_of(claim, meant):
@@ -39,6 +38,7 @@ def test_the_command_warns_once(cli):
         ("x²ⁿ >= 0", "superscript 'ⁿ'"),
         ("xᵀ*x >= 0", "superscript 'ᵀ'"),
         ("xˆ2 >= 0", "superscript 'ˆ'"),
+        ("x^1/2 <= x", r"\^\(1/2\)"),
         ("max(x, 1,000) >= 1000", "1,000 could be"),
         ("max(x,12,500) >= 12500", "12,500 could be"),
         ("min(1,000) = 0", "1,000 could be"),

@@ -13,6 +13,8 @@ from gametools.prover import decision, encoding, worker
 # Far beyond what cylindrical decomposition finishes, and true, so no search refutes it.
 HARD = " + ".join(f"x{i}^14" for i in range(14)) + " >= 14*" + "*".join(f"x{i}" for i in range(14))
 
+KILLING = ("signal.raise_signal", (signal.SIGTERM,), 60, 1)
+
 PROVED = [
     ("1 - a^2 <= -(a-1)^2", "a >= 1"),
     ("0.1 + 0.2 == 0.3", ()),
@@ -112,6 +114,21 @@ def test_a_claim_defined_nowhere_is_unknown(claim):
 def test_contradictory_assumptions_are_refused(assume):
     with pytest.raises(gt.InputError, match="contradict"):
         gt.prove("x = x", assume)
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume", "reading"),
+    [("x <= 0", "x^2 = 2e-40", "1.414213562373e-20… <= 0"), ("x <= 1", "x^2 = 1 + 2e-20", "1.00000000000000000001")],
+)
+def test_the_sides_are_shown_with_the_digits_that_tell_them_apart(claim, assume, reading):
+    assert gt.prove(claim, assume).reason.partition(" reads ")[2].startswith(reading)
+
+
+@pytest.mark.parametrize("command", [("prove", "a < b"), ("steps", "a < b")])
+def test_a_solver_that_is_killed_gives_no_verdict(cli, command, monkeypatch):
+    monkeypatch.setattr(worker.pickle, "dumps", lambda _, dumps=worker.pickle.dumps: dumps(KILLING))
+    outcome = cli(*command)
+    assert (outcome.code, "killed" in outcome.err) == (70, True)
 
 
 def test_a_wrong_model_is_not_shown(monkeypatch):

@@ -41,11 +41,14 @@ def check_steps(text: str, given: str | Iterable[str] | None, timeout: float) ->
         announce("Checking steps", len(steps), len(unposed))
         steps.append(_checked(each, float(timeout)))
     announce("Checking steps", len(steps), len(unposed))
-    verdict = min((step.verdict for step in steps), key=["refuted", "unknown", "proved"].index)
+    claims = (step.verdict for step in steps if step.verdict != "assumed")
+    verdict = min(claims, key=["refuted", "unknown", "proved"].index, default="unknown")
     return Steps(verdict=verdict, steps=tuple(steps), notes=notes)
 
 
 def _checked(unposed: Unposed, seconds: float) -> Step:
+    if unposed.role == "definition":
+        return Step(line=unposed.line, reading=unposed.reading(), verdict="assumed")
     try:
         problems = unposed.problems()
     except Unreadable as error:

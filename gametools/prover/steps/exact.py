@@ -7,7 +7,10 @@ from math import isqrt
 from operator import mul
 from typing import Any
 
-_BITS = 100
+from gametools.formulas.intervals import enclose
+from gametools.formulas.syntax import Number, Operation
+
+_BITS, _DIGITS = 100, 32
 _MAX_EXPONENT = 500
 
 
@@ -58,16 +61,16 @@ def _between(low: Fraction, high: Fraction) -> Any:
 
 
 def _increasing(name: str, value: Any) -> Any:
-    """mpmath's interval function ``name``, which rounds outwards."""
-    from mpmath import libmp
-
-    low, high = ends(value)
-    points = (
-        libmp.from_rational(*low.as_integer_ratio(), _BITS, "f"),
-        libmp.from_rational(*high.as_integer_ratio(), _BITS, "c"),
+    """The function ``name``, which is exp or log, with each end rounded outwards."""
+    if max(map(_bits, ends(value))) > 3_000:
+        raise Rejected
+    low, high = (
+        (1 - end,) * 2
+        if end == (name == "log")
+        else enclose(Operation(name, (Number(end),)), _DIGITS + _bits(end) // 3)
+        for end in ends(value)
     )
-    image = getattr(libmp, "mpi_" + name)(points, _BITS)
-    return _between(*(Fraction(*map(int, libmp.to_rational(end))) for end in image))
+    return _between(Fraction(low[0]), Fraction(high[1]))
 
 
 class Exact:

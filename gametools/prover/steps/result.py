@@ -30,7 +30,7 @@ class Step:
     reading
         How it was read, in LaTeX; None if it could not be.
     verdict
-        "proved", "refuted" or "unknown".
+        "proved", "refuted" or "unknown" for a claim, and "assumed" for a definition.
     counterexample
         If refuted, each name's exact value as text; otherwise None.
     missing_assumptions
@@ -53,6 +53,7 @@ class Step:
         point = "; ".join(f"{name} = {value}" for name, value in (self.counterexample or {}).items())
         found = {
             "proved": [],
+            "assumed": [],
             "refuted": [f"Line {self.line} fails{f' at {point}' if point else ''}. There {self.reason}."],
             "unknown": [f"Line {self.line} is unknown: {self.reason}."],
         }[self.verdict]
@@ -66,7 +67,7 @@ class Steps(Result):
     Attributes
     ----------
     verdict
-        "refuted" if any step is; otherwise "unknown" if any step is; otherwise "proved".
+        "refuted" if any step is; "proved" if there are claims and all are; otherwise "unknown".
     steps
         Each `Step`, in the file's order.
     notes
@@ -87,10 +88,14 @@ class Steps(Result):
 
     def _headline(self) -> str:
         counts = Counter(step.verdict for step in self.steps)
+        defined = f"{counts['assumed']} definition{'s' * (counts['assumed'] > 1)}"
+        if counts["assumed"] == len(self.steps):
+            return f"Unknown: there is no claim to check, only {defined}."
         if self.verdict == "proved":
-            return f"Proved: {f'all {len(self.steps)} steps hold' if self.steps[1:] else 'the one step holds'}."
+            held = f"all {counts['proved']} steps hold" if counts["proved"] > 1 else "the one step holds"
+            return f"Proved: {held}{f', beside {defined}' if counts['assumed'] else ''}."
         first = next(step.line for step in self.steps if step.verdict == self.verdict)
-        tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _EXIT_CODES if counts[verdict])
+        tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in (*_EXIT_CODES, "assumed") if counts[verdict])
         if self.verdict == "refuted":
             return f"Refuted: the first step that fails is on line {first} ({tally})."
         return f"Unknown: the first step that is not decided is on line {first} ({tally})."

@@ -123,6 +123,14 @@ KNOWN = r"\mathcal{F}_t-measurable"
         (r"\mathbb{E}[\bar X Y] = \bar X \mathbb{E}[Y]", "X_i, Y random", "may be meant as random"),
         (r"\mathbb{E}[X' Y] = X' \mathbb{E}[Y]", "X, Y random", "may be meant as random"),
         (r"\mathbb{E}[X_t^i Y] = X_t^i \mathbb{E}[Y]", "X_t, Y random", "may be meant as random"),
+        (r"\mathbb{E}[X_0 Y] = X_0 \mathbb{E}[Y]", "X, Y random", "may be meant as random"),
+        (r"\mathbb{E}[X x_\tau] = x_\tau \mathbb{E}[X]", r"X, \tau random", "may be meant as random"),
+        # Two readings
+        (r"\big| \gamma |\lambda| - 1 \big| \le 1", r"\gamma > 0; \lambda < 0", "ambiguous"),
+        (r"|a|b| - 1| + |a| b \le 1", "", "ambiguous"),
+        (r"3\tfrac{1}{2} \le 2", "", r"as 3 \\cdot \\frac\{1\}\{2\} or as 3 \+"),
+        (r"\log_2{4} / x \le 2", "x > 0", r"or as \\frac\{1\}\{\\ln\(2\)\} \\ln\(\\frac\{4\}\{x\}\)"),
+        ("C(a^2) - C(b^2) = C(a^2 - b^2)", "", "not a declared function"),
     ],
 )
 def test_it_is_refused(step, given, cause):
@@ -151,7 +159,7 @@ def test_it_is_refused(step, given, cause):
         (r"x^2 \le x \quad \text{if } x \ge 0", "", "refuted"),
         (r"x^2 \ge x \quad \forall x \ge 1", "", "proved"),
         (r"x^2 \ge x \quad \mathrm{if}\ x \ge 1", "", "proved"),
-        (r"x^2 \ge x \quad \text{since } x \ge 1", "", "refuted"),
+        (r"x^2 \ge x \quad \text{since } x \ge 1", "", "unknown"),
         (r"x^2 \le x \quad \forall x", "", "refuted"),
         (r"a + b = c \quad \text{where } c = b + a", "", "proved"),
         (r"\sum_i (a_i - m) = 0 \quad \text{where } m = \frac1N \sum_j a_j", "", "proved"),
@@ -193,6 +201,18 @@ def test_it_is_refused(step, given, cause):
         (r"\mathbb{E}[\bar X Y] = \bar X \mathbb{E}[Y]", r"X_i, Y random; \bar X is fixed", "proved"),
         (r"\mathbb{E}[(x - x^*)^2] \ge \mathrm{Var}(x)", "x random", "proved"),
         (r"\sum_i a_i - b = \sum_i (a_i - b)", "b > 0", "refuted"),
+        (r"|a| + 2 |b| - |a| |b| \ge -|a b|", "", "proved"),
+        (r"3 \cdot \frac12 + 2 \frac{1}{a} \le 4", r"a \ge 1", "proved"),
+        (r"p_\text{1} + q_{\mathrm{1}, 2} + a^\text{2} = q_{1,2} + p_1 + a a", "", "proved"),
+        (r"T^\frac{1}{2} \le T", r"T \ge 1", "proved"),
+        (r"r^{[k+1]} \le r^{[k]}", r"0 < r^{[1]} \le 1", "refuted"),
+        (r"r^{\{k+1\}} \le r^{\{k\}}", r"0 < r^{\{1\}} \le 1", "refuted"),
+        (
+            r"f(w^{[t+1]}) \le f(w^{[t]})",
+            r"f is L-smooth; w^{[t]} \in \mathbb{R}^d; w^{[t+1]} = w^{[t]} - \frac1L \nabla f(w^{[t]})",
+            "proved",
+        ),
+        ("e^{x} > 1 + x", "x = 2^{-60}", "proved"),
     ],
 )
 def test_it_is_read_as_meant(step, given, verdict):
@@ -220,9 +240,9 @@ def test_no_counterexample_takes_a_family_for_unrelated_names(step, given):
         (r"\mathbb{E}[X Y] = \mathbb{E}[X] \mathbb{E}[Y]", "X random", "nothing random"),
         (r"x^2 \ge x \quad \text{if } x \ge 1", "", "is assumed, as the display says"),
         (r"x^2 \ge 0 \quad \text{and so } x = 1", "", "neither checked nor assumed"),
-        (r"\mathbb{E}[X_0 Y] = X_0 \mathbb{E}[Y]", "X, Y random", "a name like it is random"),
+        (r"\mathbb{E}[\hat X - X] = \mathbb{E}[\hat X] - X", r"\hat X random", "a name like it is random"),
         (r"t a_t \ge 0", r"a_t \ge 0 for t \ge 1", r"checked for t \ge 1"),
-        (r"\mathbb{E}[X x_\tau] = x_\tau \mathbb{E}[X]", r"X, \tau random", "not a random index"),
+        (r"\mathbb{E}[X - \mu_X] = 0", r"X random; \mathbb{E}[X] = \mu_X", "not a random index"),
     ],
 )
 def test_a_reading_that_may_surprise_is_noted(step, given, note):
@@ -263,6 +283,9 @@ def test_a_reading_that_may_surprise_is_noted(step, given, note):
         (r"a^2 \le a \quad \text{with } a = 1", "", "condition"),
         (r"\[ 1 \le 2 \] \[ \quad - 5 \]", "", "the rest of the step before"),
         ("e > 2", "", "Euler"),
+        (r"p_\text{a} + 1 = p_a + 1", "", "spelled another way"),
+        (r"C(a + b) \ge a", "", "may be a function"),
+        (r"\delta M \ge M", "", "may be a function or an operator"),
         (r"\pi > 3", "", "any number"),
         (r"\epsilon < 1", r"\varepsilon < 1", "spelled another way"),
         (r"\mathbb{E}_t[a_t] = a_t", "a_t random", "σ-field"),

@@ -131,3 +131,9 @@ def test_a_field_that_is_not_spelled_out_refutes_nothing():
     assert decide(posed(step, *givens)).verdict == "unknown"
     assert decide(posed(step, *givens, r"X is \mathcal{F}_t-measurable")).verdict == "proved"
     assert decide(posed(step, *givens, r"Y is \mathcal{F}_t-measurable")).verdict == "refuted"
+
+
+@pytest.mark.parametrize("step", ["e^{x} > 1 + x", r"\ln(1 + x) < x"])
+def test_rounding_refutes_no_true_step(step):
+    for x in (f"{sign}2^{{-{power}}}" for sign in "+-" for power in range(40, 130, 10)):
+        assert Refuter(posed(step, f"x = {x}")[0]).counterexample(thorough=False) is None

@@ -1,0 +1,90 @@
+"""A definition is never refuted, and nor is a step that the text around it may bear on."""
+
+import pytest
+
+import gametools as gt
+
+SQUARE = r"\[ (a + b)^2 \le a^2 + b^2 \]"
+
+
+def verdicts(text):
+    return " ".join(step.verdict for step in gt.steps(text).steps)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (r"We run the update \[ x_{t+1} = x_t - \eta g_t \]", "assumed"),
+        (r"\[ x_0 = 0 \] \[ x_{t+1} = x_t - g_t \] \[ x_t - x_{t+1} = g_t \]", "assumed assumed proved"),
+        ("% given: x_t, g_t \\in \\mathbb{R}^d\n\\[ x_{t+1} = x_t - g_t \\]", "assumed"),
+        (r"\[ m := n + b \] \[ m + 1 = n + b + 1 \] \[ m + 1 = n + b \]", "assumed proved refuted"),
+        (r"\[ n + b =: m \] \[ k = 2 m = m + m \] \[ k - b = 2 n + b \]", "assumed assumed proved proved"),
+        (r"\[ y = 2 x \] \[ y = x + x \] \[ y = 3 x \]", "assumed proved refuted"),
+        (r"\[ f(x) := x^2 \] \[ f \ge 0 \]", "assumed unknown"),
+        (r"\[ y = \max_i a_i \] \[ y \ge a_1 \]", "assumed unknown"),
+        (r"\[ y = x \quad \text{if } x > 0 \] \[ y - x = 0 \]", "assumed unknown"),
+        (r"\[ a \in [0, 1] \] \[ a^2 \le a \]", "unknown unknown"),
+        # What may be a definition
+        (r"\[ C(f^{\varepsilon}) = a + b \]", "unknown"),
+        (r"\[ \delta M = a + b \]", "unknown"),
+        (r"\[ OPT = a + b \] \[ OPT - a = b \]", "unknown unknown"),
+        (r"\[ x^{k+1} = x^k - \eta g^k \]", "unknown"),
+        # What is none
+        (r"\[ a = a + 1 \]", "refuted"),
+        ("% given: a > 0\n\\[ a = 1 \\]", "refuted"),
+        (r"\[ a = b \] \[ b = a + 1 \]", "assumed refuted"),
+        (r"Let $y$ be the sum. Then \[ y = 2 x \]", "unknown"),
+        (r"\begin{proof} \[ y = 2 x \] \end{proof}", "unknown"),
+        # Where a definition ends
+        (r"\[ m := 1 \] \[ k := m \] \[ m := 2 \] \[ k - m = 0 \] \[ m < 2 \]", "assumed " * 3 + "unknown unknown"),
+        ("\\[ m := 1 \\]\n% clear givens\n\\[ m > 0 \\]", "assumed refuted"),
+        (r"First put \[ m := 1 \] In the next lemma, \[ m > 0 \]", "assumed unknown"),
+    ],
+)
+def test_definitions(text, expected):
+    assert verdicts(text) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Let $a \ge 0$ and $b \ge 0$. Then \[ ab = \sqrt{a^2 b^2} \]",
+        r"\begin{align} \frac{a}{h} + a h &= 2a \tag{for $h = 1$} \end{align}",
+        r"\begin{align} \frac{a}{h} + a h &\overset{h = 1}{=} 2a \end{align}",
+        r"\[ a + \underbrace{b c}_{b = 0} = a \]",
+        r"\[ a^2 \ge a \quad \text{as } a \text{ is whole} \]",
+        rf"{SQUARE} da die Vorzeichen verschieden sind.",
+        rf"\input{{setting}} {SQUARE}",
+        f"% given: a > 0\n{SQUARE} since \\(b\\) is negative.",
+        f"\\def\\loss{{b}}\n% given: a > 0\nHere $\\loss$ is negative. {SQUARE}",
+        f"\\def\\loop{{\\loop}}\n% given: a > 0\n$\\loop$ {SQUARE}",
+        f"% given: a > 0\nHere b is negative. {SQUARE}",
+        f"% given: a > 0\n\\begin{{assumption}} {SQUARE} \\end{{assumption}}",
+        f"% given: a > 0\nSuppose that {SQUARE}",
+        "Let $a > 0$",
+    ],
+)
+def test_text_that_may_bear_on_a_step_stops_its_refutation(text):
+    assert verdicts(text) == "unknown"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SQUARE,
+        SQUARE.replace(r"\[", "$").replace(r"\]", "$"),
+        rf"\documentclass{{article}} \begin{{document}} \section{{Let us see}} {SQUARE} \end{{document}}",
+        r"\begin{align} (a + b)^2 \le a^2 + b^2 \quad \text{(by Young's rule)} \tag{Young} \end{align}",
+        f"% given: a > 0\nThe complete square gives, for the client $z$, {SQUARE}",
+        f"Let $b < 0$.\n% clear givens\n{SQUARE}",
+        r"So we have \[ 1 + 1 = 3 \]",
+    ],
+)
+def test_other_text_does_not(text):
+    assert verdicts(text) == "refuted"
+
+
+def test_definitions_are_no_claims():
+    alone, used = gt.steps(r"\[ m := 1 \]"), gt.steps(r"\[ m := 1 \] \[ m > 0 \]")
+    assert (alone.exit_code, alone.steps[0].reading, used.exit_code) == (3, "m := 1", 0)
+    assert used.report().headline == "Proved: the one step holds, beside 1 definition."
