@@ -18,6 +18,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+from gametools.base.child_process import abrupt_end, exit_with_parent
+
 MAX_MEGABYTES = 2_000
 _OUT_OF_TIME, _OUT_OF_MEMORY = 1, (102, 101)  # the child's exit statuses; 1 is also faulthandler's, and 101 is Z3's
 _deadline = math.inf  # in the child's CPU time
@@ -50,7 +52,7 @@ class _Worker:
                 process.wait(5)
             self.stop()
         if process.returncode not in (_OUT_OF_TIME, *_OUT_OF_MEMORY):
-            raise RuntimeError(f"The solver's process was killed or crashed, with the status {process.returncode}")
+            raise abrupt_end(process.returncode, "The solver")
         if process.returncode == _OUT_OF_TIME:
             raise Stopped(f"the time limit of {seconds:g} s ran out. Raise it, or split this into smaller steps")
         raise Stopped("the solver ran out of memory. Split this into smaller steps")
@@ -59,7 +61,7 @@ class _Worker:
         if self.process is None or self.process.poll() is not None:
             self.stop()
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
+                [sys.executable, "-P", "-m", __name__, str(os.getpid())],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -71,7 +73,7 @@ class _Worker:
                 start_new_session=True,  # Ctrl-C is the parent's to handle
             )
             if _receive(self.process) is None:
-                raise RuntimeError(f"The prover's process did not start. Try: {sys.executable} -m {__name__}")
+                raise RuntimeError(f"The prover's process did not start. Try: {sys.executable} -c 'import z3'")
         return self.process
 
     def stop(self) -> None:
@@ -127,8 +129,8 @@ def _stop_worker() -> None:
         worker.stop()
 
 
-def _watch(parent: int) -> None:
-    while time.process_time() < _deadline and os.getppid() == parent:
+def _watch() -> None:
+    while time.process_time() < _deadline:
         time.sleep(0.05)
     os._exit(_OUT_OF_TIME)
 
@@ -143,7 +145,8 @@ def _serve() -> None:
     sys.set_int_max_str_digits(0)
     sys.setrecursionlimit(10_000)
     import_module("z3").set_param("memory_max_size", MAX_MEGABYTES)
-    threading.Thread(target=_watch, args=(os.getppid(),), daemon=True).start()
+    exit_with_parent(int(sys.argv[1]))
+    threading.Thread(target=_watch, daemon=True).start()
     _send("ready")
     while True:
         name, arguments, seconds, patience = pickle.load(sys.stdin.buffer)

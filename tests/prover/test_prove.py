@@ -13,7 +13,7 @@ from gametools.prover import decision, encoding, worker
 # Far beyond what cylindrical decomposition finishes, and true, so no search refutes it.
 HARD = " + ".join(f"x{i}^14" for i in range(14)) + " >= 14*" + "*".join(f"x{i}" for i in range(14))
 
-KILLING = ("signal.raise_signal", (signal.SIGTERM,), 60, 1)
+KILLING = ("signal.raise_signal", (signal.SIGKILL,), 60, 1)
 
 PROVED = [
     ("1 - a^2 <= -(a-1)^2", "a >= 1"),
@@ -128,7 +128,7 @@ def test_the_sides_are_shown_with_the_digits_that_tell_them_apart(claim, assume,
 def test_a_solver_that_is_killed_gives_no_verdict(cli, command, monkeypatch):
     monkeypatch.setattr(worker.pickle, "dumps", lambda _, dumps=worker.pickle.dumps: dumps(KILLING))
     outcome = cli(*command)
-    assert (outcome.code, "killed" in outcome.err) == (70, True)
+    assert (outcome.code, "not a verdict" in outcome.err) == (2, True)
 
 
 def test_a_wrong_model_is_not_shown(monkeypatch):

@@ -74,9 +74,7 @@ def test_a_notebook_typesets_readings_and_nothing_else():
 
 
 @pytest.mark.parametrize("interrupt", [False, True])
-def test_the_time_limit_and_ctrl_c_end_the_work(interrupt, request):
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
+def test_the_time_limit_and_ctrl_c_end_the_work(interrupt):
     worker = psutil.Process(run_within("os.getpid", (), 60))
     if interrupt:
         threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
