@@ -1,12 +1,11 @@
-"""Reading a user's file within a size limit."""
+"""Reading a user's file within a size limit, and turning its bytes into text."""
 
 import os
 from pathlib import Path
 
 from gametools.base.errors import InputError, require_at_most
 
-# Left to choose among all encodings, the library misreads short Western text.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_SAVE_AS_UTF8 = "Save it as UTF-8 or, for a table, set clients.encoding."
 
 
 def read_bytes(path: str | Path, what: str, limit: int) -> bytes:
@@ -25,19 +24,26 @@ def read_bytes(path: str | Path, what: str, limit: int) -> bytes:
     return content
 
 
-def decode(content: bytes, where: str, encoding: str | None = None) -> str:
-    """Text in ``encoding``, or else in Unicode or Windows-1252, with its line ends made ``\\n``."""
-    from chardet import detect
+def encoding_of(content: bytes, where: str) -> str:
+    """The library's guess, which can be wrong where a short text is not Unicode."""
+    from chardet import EncodingEra, detect
 
-    name = encoding or detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+    # The encodings of DOS, old Macs and mainframes would only add wrong guesses.
+    name = detect(content, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(content) + 1)["encoding"]
+    if name is None:
+        raise InputError(f"{where} is not text: it has NUL or other control characters. {_SAVE_AS_UTF8}")
+    return name
+
+
+def decode(content: bytes, where: str, encoding: str | None = None) -> str:
+    """The text, with its line ends made ``\\n``."""
+    encoding = encoding or encoding_of(content, where)
     try:
-        text = content.decode(name or "utf-8")  # it names none for text with many control characters
+        text = content.decode(encoding)
     except LookupError:
         raise InputError(f'{encoding!r} is not an encoding. Set clients.encoding as in "windows-1251".') from None
     except ValueError:
-        expected = encoding or "UTF-8, UTF-16 or Windows-1252"
-        mend = "Save it as UTF-8 or, for a table, set clients.encoding."
-        raise InputError(f"{where} is not text in {expected}. {mend}") from None
+        raise InputError(f"{where} is not text in {encoding}. {_SAVE_AS_UTF8}") from None
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -19,6 +19,8 @@ NOT_IN_JSON = {"json": False}
 
 def to_plain(value: Any) -> Any:
     """``value`` in JSON's types: NaN becomes null, infinity "inf", and a fraction its text."""
+    if hasattr(value, "saved"):  # it keeps something out of files
+        return to_plain(value.saved())
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         fields = (field for field in dataclasses.fields(value) if field.metadata.get("json", True))
         return {field.name: to_plain(getattr(value, field.name)) for field in fields}

@@ -37,9 +37,11 @@ def false_claims(claimed: dict[str, Any], result: CheckResult, in_floats: CheckR
     for response, rough in zip(result.responses, in_floats.responses, strict=True):
         for complaint in false_claims_about(entries[response.members], response, rough, result.epsilon):
             yield f"For {response.subject}, {complaint}."
-    for key in "epsilon", "step_sizes", "constants", "coalitions_allowed", "data":
+    for key in "epsilon", "step_sizes", "constants", "coalitions_allowed":
         if key in claimed and not _agrees(claimed[key], to_plain(getattr(result, key)), 0):
             yield f"{key} is given as {brief(claimed[key])}, which is not the scenario's."
+    if "data" in claimed and not (result.data.agrees_with(claimed["data"]) if result.data else claimed["data"] is None):
+        yield f"data is given as {brief(claimed['data'])}, which is not the scenario's."
     if not 0 <= float(claimed["tolerance"]) <= 2 * in_floats.tolerance + 1e-300:
         yield f"The tolerance is given as {claimed['tolerance']}, but works out as {in_floats.tolerance:.3g}."
     yield from _about_the_worst(claimed, entries, result, 3 * in_floats.tolerance)

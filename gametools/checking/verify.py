@@ -27,7 +27,7 @@ from gametools.engines.exact.arithmetic import balls
 from gametools.engines.exact.strategies import is_linear
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
-from gametools.files.scenario import from_tables
+from gametools.files.saved import scenario_as_saved
 from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
 from gametools.game.strategy import Strategy
@@ -143,7 +143,7 @@ def _scenario_of(claimed: dict[str, Any], folder: Path, allow_plugins: bool) -> 
                 **tables["clients"],
                 "data": str(paths[0]) if isinstance(named, str) else list(map(str, paths)),
             }
-        scenario = from_tables(tables, folder, allow_plugins)
+        scenario = scenario_as_saved(tables, claimed.get("data"), folder, allow_plugins)
         changed = [
             path
             for path, table in zip(paths, listed, strict=True)

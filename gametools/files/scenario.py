@@ -14,9 +14,10 @@ from gametools.files.plugins import load_plugin, names_a_plugin
 from gametools.game.client_settings import ClientSettings, DataSource
 from gametools.game.fields import brief
 from gametools.game.scenario import PLUGIN_KEYS, Scenario, with_changes
+from gametools.tables.options import ReadOptions
 
 MAX_SCENARIO_BYTES = 50_000_000
-READING_KEYS = ("target", "client_column", "decimal", "ignore", "columns", "encoding", "missing")
+READING_KEYS = ("target", "client_column", "features", "labels", "ignore", "decimal", "columns", "encoding", "missing")
 _TOML_MENDS = {
     "“”‘’": "use straight quotes in place of its curly quotes",
     "\u00a0\u202f\u200b": "use plain spaces in place of its invisible characters",
@@ -42,6 +43,8 @@ class Clients(ClientSettings):
         A path, a list of paths with one client in each, ``"sklearn:NAME"``, a frame, or an array of features.
     target, client_column
         The column to predict, and the one that says whose row it is: by name, or as arrays.
+    features, labels
+        The only columns to use as features; and the columns that hold labels, however they look.
     ignore, decimal, columns, encoding, missing
         As for ``read_table``.
     count, split
@@ -133,7 +136,6 @@ def with_table(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """The ``[clients]`` keys, with the path or paths in ``data`` replaced by their rows."""
     if not names_tables(data := keys.get("data")):
         return dict(keys)
-    from gametools.tables.header import Reading
     from gametools.tables.reader import SAMPLE_PREFIX, read_every_row
 
     is_list = isinstance(data, list | tuple)
@@ -145,9 +147,10 @@ def with_table(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     hints = {key: keys[key] for key in READING_KEYS if key in keys}
     hints = {key: hint for key, hint in hints.items() if key not in READING_KEYS[:2] or isinstance(hint, str)}
     checked = ClientSettings(model="ridge", data={}, **hints)
-    reading = Reading(**{key: getattr(checked, key) for key in READING_KEYS})
+    is_classifier = keys.get("model") in ("logistic", "softmax")
+    options = ReadOptions(**{key: getattr(checked, key) for key in READING_KEYS}, is_classifier=is_classifier)
     try:
-        frame = read_every_row(paths if is_list else paths[0], reading)
+        frame = read_every_row(paths if is_list else paths[0], options)
     except InputError as error:
         raise InputError(f"clients.data: {error}") from error
-    return {**keys, "data": DataSource(names if is_list else names[0], frame, (reading.columns, reading.encoding))}
+    return {**keys, "data": DataSource(names if is_list else names[0], frame, (options.columns, options.encoding))}

@@ -21,7 +21,7 @@ _SHARED_KEYS = ("model", "noise_std", "reward_weights")
 _KEYS_BY_MODEL = {"mean": ("optima",), "quadratic": ("optima", "curvature")}
 _SPLIT_KEYS = ("count", "split", "skew", "concentration")
 _DATA_KEYS = (
-    *("data", "target", "client_column", "ignore", "decimal", "columns", "encoding", "missing"),
+    *("data", "target", "client_column", "features", "labels", "ignore", "decimal", "columns", "encoding", "missing"),
     *(*_SPLIT_KEYS, "split_seed", "holdout"),
     *("l2", "intercept", "standardize", "batch_size"),
 )
@@ -108,10 +108,12 @@ class ClientSettings(Section):
     data: Annotated[Any, checked(_data)] = None
     target: str | None = None
     client_column: str | None = None
+    features: tuple[str, ...] | None = None
+    labels: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
     decimal: Literal[".", ","] | None = None
     columns: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
-    encoding: str | None = None
+    encoding: str | tuple[str, ...] | None = None
     missing: Literal["refuse", "drop"] = "refuse"
     count: Annotated[Count, Field(ge=2, le=MAX_CLIENTS)] | None = None
     split: Literal["iid", "label-skew", "dirichlet"] = "iid"

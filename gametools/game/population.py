@@ -16,6 +16,7 @@ from gametools.game.losses import MODELS, Ridge
 from gametools.game.plugins import OwnModel
 from gametools.game.pytorch.model import torch_model_of
 from gametools.game.quadratics import Quadratics
+from gametools.tables.columns import ENCODING
 from gametools.tables.partition import Partition, partition
 from gametools.tables.summary import DataSummary
 
@@ -31,6 +32,7 @@ class Learners:
     rows: Partition
     l2: float
     batch_size: int | None
+    encoding: str | tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ class Population:
             return None
         rows = self.learners.rows
         used = sum(len(own.target) for own in (*rows.training, *(rows.held_out or ())))
-        return DataSummary(used, rows.dropped, rows.feature_names)
+        return DataSummary.of(used, rows.dropped, rows.features, self.learners.encoding)
 
     @cached_property
     def quadratics(self) -> Quadratics | None:
@@ -106,12 +108,13 @@ def build_population(settings: ClientSettings) -> Population:
 
 def _learning_population(settings: ClientSettings) -> Population:
     built_in = MODELS[settings.model] if isinstance(settings.model, str) else None
-    keys = "target", "count", "split", "split_seed", "skew", "concentration", "holdout"
+    roles = "target", "features", "labels", "ignore", "missing"
+    split = "count", "split", "split_seed", "skew", "concentration", "holdout"
     rows = partition(
         settings.data.frame,
         target_kind=built_in.target_kind if built_in else "any",
         client_column=settings.owner_column,
-        **{key: getattr(settings, key) for key in (*keys, "intercept", "standardize", "ignore", "missing")},
+        **{key: getattr(settings, key) for key in (*roles, *split, "intercept", "standardize")},
     )
     count = len(rows.names)
     for own in (*rows.training, *(rows.held_out or ())):
@@ -126,9 +129,8 @@ def _learning_population(settings: ClientSettings) -> Population:
     dimension = model.dimension(rows.training[0].features)
     require_at_most(dimension, MAX_DIMENSION, "The dimension of clients.model", "Use fewer features.")
     noise_std = one_each(settings.noise_std, count, "clients.noise_std", "client")
-    return Population(
-        rows.names, dimension, noise_std, learners=Learners(model, rows, settings.l2, settings.batch_size)
-    )
+    learners = Learners(model, rows, settings.l2, settings.batch_size, settings.data.frame.attrs.get(ENCODING))
+    return Population(rows.names, dimension, noise_std, learners=learners)
 
 
 def _require_dense_fits(count: int, dimension: int) -> None:

@@ -1,5 +1,6 @@
 """Tables saved as text, with a comma, semicolon, tab, bar or spaces between the cells."""
 
+import codecs
 import csv
 import io
 import re
@@ -7,18 +8,29 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from gametools.base.disk import decode
+from gametools.base.disk import decode, encoding_of
 from gametools.base.errors import InputError
-from gametools.tables.header import HEADER_SEARCH_ROWS, Reading, filled, find_header, names_found
-from gametools.tables.sheet import Sheet, filled_rows, require_table_size
+from gametools.tables.options import ReadOptions
+from gametools.tables.sheet import (
+    HEADER_SEARCH_ROWS,
+    Sheet,
+    filled,
+    filled_rows,
+    find_header,
+    names_found,
+    require_table_size,
+)
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie the first wins: the later ones also occur inside cells
 _SAVETXT = re.compile(r"# (?P<names>.+)\n(?P<row>[-+.\de]+(?P<separator>[,;\t ])[-+.\de]+((?P=separator)[-+.\de]+)*)\n")
 _SAMPLE_CHARACTERS = 1_000_000
 
 
-def read_delimited(content: bytes, reading: Reading, source: str) -> Sheet:
-    text = decode(content, source, reading.encoding).rstrip("\x1a")  # DOS's end-of-file mark
+def read_delimited(content: bytes, options: ReadOptions, source: str) -> Sheet:
+    encoding = str(options.encoding or encoding_of(content, source)).lower()
+    text = decode(content, source, encoding).rstrip("\x1a")  # DOS's end-of-file mark
+    # The csv module has one limit on a cell's length for the whole process, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     if text.startswith("```"):  # copied from Markdown
         text = re.sub(r"(?m)^```\w*$", "", text)
     if (saved := _SAVETXT.match(text)) and saved["separator"] not in saved["names"]:
@@ -29,10 +41,12 @@ def read_delimited(content: bytes, reading: Reading, source: str) -> Sheet:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{source}, line {line} has a NUL character. Remove it, or save the table as CSV.")
     tops = {separator: _top(text[:_SAMPLE_CHARACTERS], separator) for separator in _SEPARATORS}
-    separator = max(tops, key=lambda separator: _fit(tops[separator], separator, reading))
+    separator = max(tops, key=lambda separator: _fit(tops[separator], separator, options))
     require_table_size(text.count("\n") - 1, max(map(len, tops[separator][-1:]), default=1), source)
     rows = filled_rows(_records(text, separator, source))
-    return Sheet(rows, source, separator, may_split_decimals=separator == "," and text[:1] != '"')
+    is_utf8 = codecs.lookup(encoding).name in ("ascii", "utf-8", "utf-8-sig")
+    may_split_decimals = separator == "," and text[:1] != '"'
+    return Sheet(rows, source, separator, may_split_decimals, "utf-8" if is_utf8 else encoding)
 
 
 def _top(sample: str, separator: str) -> list[list[str]]:
@@ -44,14 +58,14 @@ def _top(sample: str, separator: str) -> list[list[str]]:
     return top
 
 
-def _fit(top: list[list[str]], separator: str, reading: Reading) -> tuple[int, bool, int]:
+def _fit(top: list[list[str]], separator: str, options: ReadOptions) -> tuple[int, bool, int]:
     """How well the separator explains the top of the file: names found, then rows as wide as the header."""
     if not top:
         return 0, False, 0
-    if reading.columns:
+    if options.columns:
         sizes = [{len(cells), filled(cells)} for cells in top]
-        return sum(len(reading.columns) in each for each in sizes), False, sum(len(cells) > 1 for cells in top)
-    position = find_header(top, reading.wanted)
+        return sum(len(options.columns) in each for each in sizes), False, sum(len(cells) > 1 for cells in top)
+    position = find_header(top, options.wanted)
     header, *body = top[position:]
     widths = [len(header), *(len(cells) for cells in body if cells[0] != "#")]
     if len(set(widths[1:])) == 1 and widths[1] - len(header) == (-1 if header[0] == "#" else 1) and len(header) > 1:
@@ -59,7 +73,7 @@ def _fit(top: list[list[str]], separator: str, reading: Reading) -> tuple[int, b
     matching = widths.count(widths[0]) if len(header) > 1 else 0
     if separator == " " and matching < len(widths):  # any sentence splits at spaces
         return 0, False, -1
-    return names_found(header, reading.wanted), separator != " " and matching > 0, matching or int(separator == ",")
+    return names_found(header, options.wanted), separator != " " and matching > 0, matching or int(separator == ",")
 
 
 def _records(text: str, separator: str, source: str) -> Iterator[list[str]]:
@@ -75,8 +89,8 @@ def _records(text: str, separator: str, source: str) -> Iterator[list[str]]:
             yield cells
     except csv.Error as error:
         raise InputError(
-            f"{source}, row {number + 1}: a quotation mark is out of place, or a cell is far too long "
-            f'({error}). Close the quotes, and write a quotation mark inside them as "".'
+            f"{source}, row {number + 1}: a quotation mark is out of place ({error}). "
+            'Close the quotes, and write a quotation mark inside them as "".'
         ) from error
 
 

@@ -15,8 +15,9 @@ import numpy as np
 from gametools.base.arrays import Array, Indices, Mask
 from gametools.base.errors import InputError, require_at_most
 from gametools.base.limits import MAX_NUMBERS
-from gametools.tables.columns import IGNORE_IT, Column, Labels, quoted, warn
-from gametools.tables.labels import labels_of, numbers_or_labels
+from gametools.tables.columns import IGNORE_IT, Column, Labels, labels_of, numbers_or_labels, quoted_cell, warn
+from gametools.tables.screening import refuse_unnamed_suspects
+from gametools.tables.summary import Feature
 
 TargetKind = Literal["number", "two-classes", "classes", "any"]
 
@@ -24,14 +25,6 @@ MAX_LABELS = 1_000
 MAX_CELL_MAGNITUDE = 1e150  # squares and their sums stay finite
 
 _FEW_LABELS = 20
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE_OR_TIME = re.compile(
-    rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}\b|\d{{4}}-\d\d-\d\dT|\d\d?:\d\d\b|\d+ days \d"
-    rf"|\d\d?[-. ]+{_MONTH}[-., ]+\d|{_MONTH}\.? \d\d?,? \d{{4}}",
-    re.IGNORECASE,
-)
-_QUANTITY = re.compile(r"(?:[A-Z]{3} |[A-Z]*[$€£¥₹] ?)-?\d[\d.,]*|[-+−]?\d[\d.,]* ?[^\d\s.,+]{1,8}")
-_ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|idx|index)|row|no\.?|nr\.?|#)|.*[a-z](Id|ID)")
 
 
 @dataclass(frozen=True)
@@ -49,6 +42,8 @@ def encode_target(column: Column, kind: TargetKind) -> Target:
         if kind != "number":
             return _class_target(column, labels_of(column) if values.are_truths else values, kind)
         values = _numeric_target(column, values)
+    if kind != "number" and _spells_one_number_twice(column, values, kind):
+        return _class_target(column, labels_of(column), kind)
     if kind in ("two-classes", "classes"):
         return _class_target(column, _as_labels(values), kind)
     _require_moderate(column, values)
@@ -57,12 +52,21 @@ def encode_target(column: Column, kind: TargetKind) -> Target:
     return Target(values, classes=classes if are_classes else None)
 
 
+def _spells_one_number_twice(column: Column, values: Array, kind: TargetKind) -> bool:
+    """Whether classes such as 0389 and 389, or 250.1 and 250.10, would be merged. 1 and 1.0 are one class."""
+    if column.cells.dtype.kind == "f" or (kind == "any" and (values % 1).any()):
+        return False
+    return len({re.sub(r"^\+|\.0*$", "", text) for text in column.distinct.texts}) > len(np.unique(values))
+
+
 def _as_labels(numbers: Array) -> Labels:
     distinct, codes = np.unique(numbers + 0.0, return_inverse=True)
     return Labels(tuple(str(number).removesuffix(".0") for number in distinct.tolist()), codes)
 
 
 def _numeric_target(column: Column, labels: Labels) -> Array:
+    if column.in_labels:
+        raise InputError(f"{column} is in clients.labels, but this model predicts a number. Change one of them.")
     if not labels.are_truths and not any(re.search(r"\d", text) for text in labels.texts):
         raise InputError(
             f"{column.at(labels.codes == 0)} is text, but this model predicts a number. "
@@ -74,7 +78,7 @@ def _numeric_target(column: Column, labels: Labels) -> Array:
 def _class_target(column: Column, labels: Labels, kind: TargetKind) -> Target:
     count, rows = len(labels.texts), len(labels.codes)
     if count == 1:
-        raise InputError(f"{column} has the one class {quoted(labels.texts[0])}. Check clients.target.")
+        raise InputError(f"{column} has the one class {quoted_cell(labels.texts[0])}. Check clients.target.")
     if count > MAX_LABELS or count > max(_FEW_LABELS, rows / 4):
         raise InputError(
             f"{column} has {count:,} different values in {rows:,} rows, too many to be classes (at most "
@@ -90,16 +94,17 @@ def _class_target(column: Column, labels: Labels, kind: TargetKind) -> Target:
     return Target(labels.codes.astype(float), labels.texts, labels.codes)
 
 
-def encode_features(columns: Sequence[Column], rows: int, intercept: bool) -> tuple[Array, tuple[str, ...]]:
-    """The feature matrix, with the intercept last, and the features' names."""
+def encode_features(columns: Sequence[Column], rows: int, intercept: bool) -> tuple[Array, tuple[Feature, ...]]:
+    """The feature matrix, with the intercept last, and what each of its columns stands for."""
     _require_room(rows, len(columns) + intercept)
+    refuse_unnamed_suspects(columns)
     encoded = {column.name: values for column in columns if (values := _feature(column)) is not None}
-    names: list[str] = []
+    names: list[Feature] = []
     starts = []
     for name, values in encoded.items():
         starts.append(len(names))
-        names += [f"{name}={text}" for text in values.texts] if isinstance(values, Labels) else [name]
-    names += ["intercept"] * intercept
+        names += [Feature(name, text) for text in values.texts] if isinstance(values, Labels) else [Feature(name)]
+    names += [Feature("intercept")] * intercept
     if not names:
         raise InputError("The table has no feature. Add a column, or set clients.intercept = true.")
     _require_room(rows, len(names))
@@ -130,39 +135,14 @@ def _feature(column: Column) -> Array | Labels | None:
         if values.are_truths:
             return column.numbers()
         if len(values.texts) == 1:
-            warn(f"{column} is {quoted(values.texts[0])} in every row, so it is left out.")
+            warn(f"{column} is {quoted_cell(values.texts[0])} in every row, so it is left out.")
             return None
-        if not column.is_categorical:
-            _require_categories(column, values)
         require_at_most(
             len(values.texts), MAX_LABELS, f"{column}: the number of labels", f"Group them, or {IGNORE_IT}."
         )
         return values.in_order()
     _require_moderate(column, values)
-    if _numbers_the_rows(column.name, values):
-        warn(f"{column} seems to number the rows, yet is used as a feature. If it is none, {IGNORE_IT}.")
     return values
-
-
-def _require_categories(column: Column, labels: Labels) -> None:
-    """Refuse text whose one-hot features would not mean what the column does."""
-    count, rows = len(labels.texts), len(labels.codes)
-    first = column.at(labels.codes == 0)
-    if all(map(_DATE_OR_TIME.match, labels.texts)):
-        raise InputError(f"{first} is a date or a time. Turn it into a number, or {IGNORE_IT}.")
-    if count > 2 and all(map(_QUANTITY.fullmatch, labels.texts)):
-        warn(f"{first} is read as a label. If the column holds quantities, remove their units.")
-    if count == rows > 3 or count > max(10, rows / 2):
-        raise InputError(
-            f"{first} is one of {count:,} different texts in {rows:,} rows, so the column looks like "
-            f"identifiers or notes, not categories. Write it as plain numbers, or {IGNORE_IT}."
-        )
-
-
-def _numbers_the_rows(name: str, values: Array) -> bool:
-    if _ID_NAME.fullmatch(name[-100:]):
-        return bool((values % 1 == 0).all()) and len(np.unique(values)) == len(values)
-    return len(values) > _FEW_LABELS and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _require_moderate(column: Column, values: Array) -> None:

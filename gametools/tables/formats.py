@@ -15,7 +15,7 @@ import pandas as pd
 from gametools.base.disk import read_bytes
 from gametools.base.errors import InputError, import_extra, require_at_most
 from gametools.tables.delimited import read_delimited
-from gametools.tables.header import Reading
+from gametools.tables.options import ReadOptions
 from gametools.tables.sheet import require_table_size, table_in
 
 MAX_TABLE_BYTES = 500_000_000
@@ -32,10 +32,10 @@ _UNSUPPORTED = {
 }
 
 
-def read_file(path: str | Path, reading: Reading) -> pd.DataFrame:
+def read_file(path: str | Path, options: ReadOptions) -> pd.DataFrame:
     content, source = read_bytes(path, "the table", MAX_TABLE_BYTES), str(path)
     try:
-        frame = _frame(content, reading, source)
+        frame = _frame(content, options, source)
     except (InputError, Warning, MemoryError):
         raise
     except Exception as error:  # a damaged archive, sheet or array can raise nearly anything
@@ -44,13 +44,13 @@ def read_file(path: str | Path, reading: Reading) -> pd.DataFrame:
     return frame
 
 
-def _frame(content: bytes, reading: Reading, source: str, layers: int = 0) -> pd.DataFrame:
+def _frame(content: bytes, options: ReadOptions, source: str, layers: int = 0) -> pd.DataFrame:
     def unpacked(file: IO[bytes]) -> pd.DataFrame:
         require_at_most(layers + 1, 2, f"The number of archives around {source}", "Unpack it.")
         with file:
             inner = file.read(MAX_TABLE_BYTES + 1)
         require_at_most(len(inner), MAX_TABLE_BYTES, f"The unpacked size in bytes of {source}", "Use a smaller file.")
-        return _frame(inner, reading, source, layers + 1)
+        return _frame(inner, options, source, layers + 1)
 
     for signature, kind in _UNSUPPORTED.items():
         if re.match(signature, content, re.DOTALL):
@@ -59,11 +59,11 @@ def _frame(content: bytes, reading: Reading, source: str, layers: int = 0) -> pd
         if re.match(signature, content):
             return unpacked(module.open(io.BytesIO(content)))
     if content.startswith(b"PAR1\x15"):
-        return _named(_parquet(content, source), reading, source)
+        return _named(_parquet(content, source), options, source)
     if content.startswith(b"\x93NUMPY"):
-        return _named(_arrays({"": np.load(io.BytesIO(content))}, source), reading, source)
+        return _named(_arrays({"": np.load(io.BytesIO(content))}, source), options, source)
     if not content.startswith(b"PK\x03\x04"):
-        return table_in(read_delimited(content, reading, source), reading)
+        return table_in(read_delimited(content, options, source), options)
     archive = zipfile.ZipFile(io.BytesIO(content))
     size = sum(member.file_size for member in archive.infolist())
     require_at_most(size, MAX_UNPACKED_BYTES, f"The unpacked size in bytes of {source}", "Use a smaller file.")
@@ -71,11 +71,9 @@ def _frame(content: bytes, reading: Reading, source: str, layers: int = 0) -> pd
     if "[Content_Types].xml" in names:
         from gametools.tables.workbook import read_workbook
 
-        if "xl/workbook.xml" in names and b"/ooxml/spreadsheetml/main" in archive.read("xl/workbook.xml"):
-            raise InputError(f'{source} is saved as Strict Open XML. Save it as an "Excel Workbook", or as CSV.')
-        return table_in(read_workbook(content, reading, source), reading)
+        return table_in(read_workbook(content, options, source), options)
     if all(name.endswith(".npy") for name in names):
-        return _named(_arrays(dict(np.load(io.BytesIO(content))), source), reading, source)
+        return _named(_arrays(dict(np.load(io.BytesIO(content))), source), options, source)
     if len(names) > 1:
         raise InputError(
             f"{source} holds {len(names)} files, such as {names[0]!r} and {names[1]!r}. "
@@ -107,8 +105,8 @@ def _arrays(arrays: dict[str, Any], source: str) -> pd.DataFrame:
     return pd.concat(parts, axis=1)
 
 
-def _named(frame: pd.DataFrame, reading: Reading, source: str) -> pd.DataFrame:
-    names = list(reading.columns or map(str, frame.columns))
+def _named(frame: pd.DataFrame, options: ReadOptions, source: str) -> pd.DataFrame:
+    names = list(options.columns or map(str, frame.columns))
     if len(names) != frame.shape[1]:
         raise InputError(f"clients.columns has {len(names)} names, but {source} has {frame.shape[1]} columns.")
     return frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))

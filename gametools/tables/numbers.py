@@ -13,8 +13,8 @@ import pandas as pd
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError
-from gametools.tables.columns import MISSING, STORED_POINT, UNREAD, name_key, quoted
-from gametools.tables.header import Reading
+from gametools.tables.columns import MISSING, SHOWN_ZERO, STORED_POINT, UNREAD, quoted, quoted_cell
+from gametools.tables.options import ReadOptions, columns_named
 
 MARKS = (".", ",")
 
@@ -37,36 +37,50 @@ _MISFIT = {mark: _misfit_pattern(mark) for mark in MARKS}
 
 
 def typed_frame(
-    columns: dict[str, str], rows: Sequence[int], source: str, reading: Reading, usual_mark: str | None
+    columns: dict[str, str], rows: Sequence[int], source: str, options: ReadOptions, usual_mark: str | None
 ) -> pd.DataFrame:
-    """Floats for each column that is all numbers, and text for the rest. ``usual_mark`` is the format's."""
-    as_text = [*filter(None, [reading.client_column]), *reading.ignore]
-    # A name that matches a column exactly does not also claim those that it only resembles.
-    loose = {name_key(name) for name in as_text if name not in columns}
-    kept = {name for name in columns if name in as_text or name_key(name) in loose}
-    numerals = {name: _Numerals(text, reading.missing == "drop") for name, text in columns.items() if name not in kept}
+    """Floats for each column that is all numbers, and text for the rest and for codes such as 02139.
+
+    ``usual_mark`` is the decimal mark that goes with the file's separator.
+    """
+    kept = options.kept_as_text(columns)
+    columns = {name: text.replace(SHOWN_ZERO, "" if name in kept else "0") for name, text in columns.items()}
+    classes = columns_named(options.wanted[:1], columns) if options.is_classifier else set()
+    numerals = {name: _Numerals(text, options.missing == "drop") for name, text in columns.items() if name not in kept}
     numerals = {name: column for name, column in numerals.items() if column.are_numbers}
     shown = {column.marks[0] for column in numerals.values() if len(column.marks) == 1}
 
     def refusal(name: str, offset: int, fault: str) -> InputError:
         index = numerals[name].text.count("\n", 0, offset)
         cell = columns[name].split("\n")[index]
-        return InputError(f"{source}, row {rows[index]}, column {quoted(name)}: {quoted(cell)} {fault}")
+        return InputError(f"{source}, row {rows[index]}, column {quoted(name)}: {quoted_cell(cell)} {fault}")
 
-    typed = {
-        name: numerals[name].values(reading.decimal, shown, usual_mark, partial(refusal, name))
-        if name in numerals
-        else [cell or None for cell in text.replace(STORED_POINT, ".").split("\n")]
-        for name, text in columns.items()
-    }
-    frame = pd.DataFrame(typed, index=pd.Index(rows, name="row"))
-    has_points = reading.decimal == "." if reading.decimal else {*shown, usual_mark} - {None} == {"."}
+    def cells(name: str) -> Array | list[str | None]:
+        if name not in numerals:
+            return _texts(columns[name])
+        values = numerals[name].values(options.decimal, shown, usual_mark, partial(refusal, name))
+        return _texts(columns[name]) if _spelling_matters(columns[name], values, name in classes) else values
+
+    frame = pd.DataFrame({name: cells(name) for name in columns}, index=pd.Index(rows, name="row"))
+    has_points = options.decimal == "." if options.decimal else {*shown, usual_mark} - {None} == {"."}
     frame.attrs[UNREAD] = [
         name
         for name, text in columns.items()
         if name in kept and ("," in text or ("." in text and not has_points)) and "," in _Numerals(text, True).marks
     ]
     return frame
+
+
+def _texts(text: str) -> list[str | None]:
+    return [cell or None for cell in text.replace(STORED_POINT, ".").split("\n")]
+
+
+def _spelling_matters(text: str, values: Array, are_classes: bool) -> bool:
+    """Whether floats would lose a code's leading zeros, or merge two classes, where the text gives the same values."""
+    merges = are_classes and len(set(text.split("\n"))) > len(np.unique(values))
+    if not merges and not re.search(r"\n0\d", "\n" + text):
+        return False
+    return np.allclose(pd.to_numeric(pd.Series(_texts(text)), errors="coerce"), values, 1e-12, 0, equal_nan=True)
 
 
 class _Numerals:

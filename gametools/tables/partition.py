@@ -9,11 +9,23 @@ import numpy as np
 from gametools.base.arrays import Array, Indices, Mask, frozen
 from gametools.base.errors import InputError, require_at_most
 from gametools.base.limits import MAX_CLIENTS
-from gametools.tables.columns import FILE_COLUMN, UNREAD, Column, and_more, quoted, warn
+from gametools.tables.columns import (
+    ENCODING,
+    FILE_COLUMN,
+    IGNORE_IT,
+    UNCALCULATED,
+    UNREAD,
+    Column,
+    and_more,
+    labels_of,
+    quoted_cell,
+    warn,
+)
 from gametools.tables.features import TargetKind, encode_features, encode_target, standardize_in_place
-from gametools.tables.labels import labels_of
+from gametools.tables.options import ReadOptions
 from gametools.tables.roles import assign_roles, columns_of, complete_rows
 from gametools.tables.splits import SPLITS, SplitRequest, hold_out, rows_of_each
+from gametools.tables.summary import Feature, encoding_note
 from gametools.tables.totals import refuse_totals
 
 if TYPE_CHECKING:
@@ -35,9 +47,13 @@ class Partition:
     names: tuple[str, ...]
     training: tuple[Rows, ...]
     held_out: tuple[Rows, ...] | None
-    feature_names: tuple[str, ...]
+    features: tuple[Feature, ...]
     class_names: tuple[str, ...] | None
     dropped: int = 0
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(map(str, self.features))
 
 
 def partition(
@@ -54,6 +70,8 @@ def partition(
     holdout: float = 0.0,
     intercept: bool = True,
     standardize: bool = True,
+    features: Sequence[str] | None = None,
+    labels: Sequence[str] | None = None,
     ignore: Sequence[str] = (),
     missing: str = "refuse",
 ) -> Partition:
@@ -68,13 +86,15 @@ def partition(
             "or set clients.count to split the rows among that many clients."
         )
     columns = columns_of(frame)
-    target_column, owner_column, feature_columns = assign_roles(columns, target, client_column, ignore)
+    try:
+        options = ReadOptions(target, client_column, features, labels, ignore)
+        target_column, owner_column, feature_columns = assign_roles(columns, options)
+    except InputError as error:
+        raise InputError(f"{error}{encoding_note(frame.attrs.get(ENCODING))}") from None
     for column in target_column, *feature_columns:
-        if column.name in frame.attrs.get(UNREAD, ()) and not (column.is_numeric or column.is_categorical):
-            raise InputError(
-                f"{column} was ignored when the table was read, so its numbers are still text. "
-                "Set or vary clients.data too, which reads the table again."
-            )
+        _require_plain_cells(column, frame.attrs.get(UNREAD, ()))
+    if owner_column is not None:
+        _require_plain_cells(owner_column, unread=())
     refuse_totals([column for column in columns if column.name != FILE_COLUMN])
     if missing == "drop":
         complete = complete_rows([target_column, *feature_columns, *filter(None, [owner_column])])
@@ -95,21 +115,40 @@ def partition(
         names, owners = _dealt_clients(split, request)
     clients = rows_of_each(owners, len(names))
     held = hold_out(clients, holdout, holding)
-    features, feature_names = encode_features(feature_columns, used, intercept)
+    matrix, encoded_features = encode_features(feature_columns, used, intercept)
     if standardize:
-        standardize_in_place(features[:, :-1] if intercept else features, ~held)
+        standardize_in_place(matrix[:, :-1] if intercept else matrix, ~held)
 
     def take(rows: Indices) -> Rows:
-        return Rows(frozen(np.ascontiguousarray(features[rows])), frozen(encoded.values[rows]))
+        return Rows(frozen(np.ascontiguousarray(matrix[rows])), frozen(encoded.values[rows]))
 
     return Partition(
         names=names,
         training=tuple(take(rows[~held[rows]]) for rows in clients),
         held_out=tuple(take(rows[held[rows]]) for rows in clients) if holdout else None,
-        feature_names=feature_names,
+        features=encoded_features,
         class_names=encoded.class_names,
         dropped=len(frame) - used,
     )
+
+
+def _require_plain_cells(column: Column, unread: Sequence[str]) -> None:
+    """Refuse cells that hold no value of their own, which dropping incomplete rows must not hide."""
+    if column.is_numeric:
+        return
+    if column.name in unread and not column.is_categorical:
+        raise InputError(
+            f"{column} was ignored when the table was read, so its numbers are still text. "
+            "Set or vary clients.data too, which reads the table again."
+        )
+    column.refuse(
+        column.distinct.rows_with(UNCALCULATED.__eq__),
+        "was never calculated. Open the workbook in a spreadsheet, recalculate all of it and save it, "
+        "or write values in place of the formulas.",
+    )
+    if column.cells.dtype.kind == "O" and not column.in_labels:
+        are_nested = [isinstance(cell, list | tuple | set | dict | np.ndarray) for cell in column.cells.tolist()]
+        column.refuse(np.array(are_nested), f"holds several values. Give each a column of its own, or {IGNORE_IT}.")
 
 
 def _warn_of_lost_clients(column: Column, complete: Mask) -> None:
@@ -124,12 +163,13 @@ def _named_clients(column: Column, fewest_rows: int) -> tuple[tuple[str, ...], I
     found = len(labels.texts)
     if found < 2:
         raise InputError(
-            f"{column} names the one client {quoted(labels.texts[0])}, and a game needs two. "
+            f"{column} names the one client {quoted_cell(labels.texts[0])}, and a game needs two. "
             "Check clients.client_column."
         )
     require_at_most(found, MAX_CLIENTS, f"{column}: the number of clients", "Check clients.client_column.")
-    if (repeats := labels.rows_with(column.name.__eq__)).any():
-        warn(f"{column.at(repeats)} is read as a client. If the row repeats the header, delete it.")
+    if not column.in_labels:
+        fault = "repeats the header. Delete the row or, if this is a client, name the column in clients.labels."
+        column.refuse(labels.rows_with(column.name.__eq__), fault)
     column.refuse(
         np.bincount(labels.codes)[labels.codes] < fewest_rows,
         "is a client with one row, so none can be held out. Add rows, or remove clients.holdout.",

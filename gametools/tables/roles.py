@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,7 @@ from gametools.tables.columns import (
     tidy,
     warn,
 )
+from gametools.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,14 +37,16 @@ def columns_of(frame: "pd.DataFrame") -> list[Column]:
     return columns
 
 
-def assign_roles(
-    columns: list[Column], target: str | None, client_column: str | None, ignore: Sequence[str]
-) -> tuple[Column, Column | None, list[Column]]:
+def assign_roles(columns: list[Column], options: ReadOptions) -> tuple[Column, Column | None, list[Column]]:
     """The target, the client column and the features."""
     names = [column.name for column in columns]
-    if target is None and "target" not in map(name_key, names):
+    if options.target is None and "target" not in map(name_key, names):
         raise InputError(f"Set clients.target to the column to predict. {suggest('', names)}")
+    columns = list(columns)
     roles: dict[int, str] = {}
+    for name in options.labels or ():
+        position = find_column(names, name, "clients.labels")
+        columns[position] = replace(columns[position], is_named=True, in_labels=True)
 
     def assign(key: str, name: str) -> Column:
         position = find_column(names, str(name), key)
@@ -50,10 +54,13 @@ def assign_roles(
             raise InputError(f"{roles[position]} and {key} both name {quoted(names[position])}. Change one.")
         return columns[position]
 
-    target_column = assign("clients.target", "target" if target is None else target)
-    owner_column = None if client_column is None else assign("clients.client_column", client_column)
-    for name in ignore:
+    target_column = assign("clients.target", options.wanted[0])
+    owner_column = None if options.client_column is None else assign("clients.client_column", options.client_column)
+    for name in options.ignore:
         assign("clients.ignore", name)
+    if options.features is not None:
+        chosen = {column.name: column for column in (assign("clients.features", name) for name in options.features)}
+        return target_column, owner_column, [replace(column, is_named=True) for column in chosen.values()]
     rest = [column for position, column in enumerate(columns) if position not in roles]
     features = [column for column in rest if not is_saved_index(column)]
     namesakes = {name_key(target_column.name): target_column}

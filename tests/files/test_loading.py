@@ -118,9 +118,9 @@ def test_every_bundled_scenario_says_what_it_shows_and_can_be_copied(example, tm
     assert gt.load(copy).to_dict()["clients"]["model"] == tomllib.loads(copy.read_text("utf-8"))["clients"]["model"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("word", ["Zürich", "é", "€5", "Ærø", "×÷§", "m²", "naïve – “x”", "coding: koi8-r ½"])
-def test_short_western_text_is_never_garbled(tmp_path, word, encoding):
+def test_short_unicode_text_is_never_garbled(tmp_path, word, encoding):
     for text in f"c,x,y\n{word},1,2\nB,2,3\n", f"# {word}\nepsilon = 0.1\n", "c;x\n" + f"{word};1,5\n" * 300:
         (tmp_path / "short").write_bytes(text.encode(encoding))
         assert read_text(tmp_path / "short", "the file", 10**6) == text

@@ -9,7 +9,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from gametools.base.errors import GametoolsWarning, InputError
 from gametools.tables import features as encoding
 from gametools.tables.reader import read_table
-from tests.tables.samples import deal, pooled
+from tests.tables.samples import deal, pooled, population, save
 
 
 def in_order(target_kind="number", rows=6, **columns):
@@ -111,8 +111,6 @@ def test_a_bad_feature_in_a_frame(cells, message):
 @pytest.mark.parametrize(
     ("name", "cells", "word"),
     [
-        ("patient_id", [7, 3, 9, 12, 5, 1], "seems to number the rows"),
-        ("x", ["5 kg", "6 kg", "7 kg"] * 2, "remove their units"),
         ("x", ["EU", "NA"] * 3, "row 1.*'NA' is read as a label"),
         ("x", ["low", "high", "low", "high", "low", "3"], "row 5.*a number among text"),
         ("x", ["green", "red", "green", "red", "gren", "red"], "row 4.*resembles 'green'"),
@@ -122,6 +120,26 @@ def test_a_bad_feature_in_a_frame(cells, message):
 def test_a_doubtful_feature_is_used_with_a_warning(name, cells, word):
     with pytest.warns(GametoolsWarning, match=word):
         assert in_order(**{name: cells}).feature_names[0].startswith(name)
+
+
+@pytest.mark.parametrize("kind", ["classes", "any"])
+def test_classes_that_differ_in_their_zeros_stay_apart(tmp_path, kind):
+    path = save(tmp_path, "x,target\n" + "1.5,0389\n2,389\n4,401\n" * 2)
+    with pytest.warns(GametoolsWarning, match="same number"):
+        rows = deal(read_table(path), target_kind=kind)
+    assert sorted(rows.class_names) == ["0389", "389", "401"]
+    assert sorted(pooled(deal(read_table(path)).training)[1]) == [389] * 4 + [401] * 2
+
+
+@pytest.mark.parametrize(
+    ("cells", "count"),
+    [(("250.1", "250.10", "401"), 3), (("1", "1.0", "2"), 2), (("9007199254740993", "9007199254740992", "1"), 3)],
+)
+@pytest.mark.filterwarnings("ignore:.*same number")
+def test_a_classifier_keeps_the_classes_that_floats_would_merge(tmp_path, cells, count):
+    path = save(tmp_path, "x,target\n" + "".join(f"1.5,{cell}\n" for cell in cells * 2))
+    assert len(population(path, model="softmax", count=2).learners.rows.class_names) == count
+    assert len(population(path, model="softmax", count=2, labels=["target"]).learners.rows.class_names) == 3
 
 
 def test_an_ignored_column_may_hold_anything():

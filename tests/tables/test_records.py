@@ -1,6 +1,5 @@
 """No record is lost, merged or taken for a client without a word."""
 
-import dataclasses
 import io
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gametools as gt
-from gametools.tables.summary import DataSummary
+from gametools.tables.summary import DataSummary, Feature
 from tests.tables.samples import CLEAN, NAMES, ROWS, assert_clean, population, save, scenario
 
 BODY = CLEAN.split("\n", 1)[1]
@@ -89,12 +88,56 @@ def test_an_encoding_is_taken_at_its_word(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("labels", "word"), [(("1", "1.0", "01"), "ambiguous.*same number"), (("AA", "Aa", "aa"), "differs only in case")]
+    ("labels", "word"), [(("1", "1.0", "01"), "same number"), (("AA", "Aa", "aa"), "differs only in case")]
 )
 def test_labels_that_may_be_one_stay_apart_with_a_warning(tmp_path, labels, word):
     path = save(tmp_path, "c,x,target\n" + "".join(f"{label},1,2\n" for label in labels))
     with pytest.warns(gt.GametoolsWarning, match=word):
         assert population(path, client_column="c").names == labels
+
+
+def test_words_that_differ_only_in_case_are_refused_until_they_are_called_labels(tmp_path):
+    path = save(tmp_path, "c,x,target\nNorth,1,2\nNorth,2,2\nnorth,1,3\nSouth,3,4\n")
+    with pytest.raises(gt.InputError, match=r"row 4.*differs only in case from 'North'.*clients\.labels"):
+        population(path, client_column="c")
+    assert population(path, client_column="c", labels=["c"]).names == ("North", "north", "South")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "header", "names"),
+    [
+        ("utf-8", "site,x", ("é", "ε")),
+        ("utf-16", "site,x", ("Zürich", "Łódź")),
+        ("windows-1252", "Klinik,Größe", ("München", "Köln")),
+        ("windows-1251", "город,доза", ("Москва", "Казань")),
+        ("windows-1250", "město,dávka", ("Plzeň", "Třebíč")),
+        ("gbk", "医院,剂量", ("北京", "上海")),
+        ("euc-kr", "병원,용량", ("서울", "부산")),
+        ("shift_jis", "病院,用量", ("東京", "大阪")),
+    ],
+)
+def test_the_encoding_is_found_and_named(tmp_path, encoding, header, names):
+    text = f"{header},target\n" + "".join(f"{name},1.5,2\n" for name in names * 3)
+    found = population(save(tmp_path, text.encode(encoding)), client_column=header.split(",")[0])
+    assert found.names == names
+    assert text.encode(encoding).decode(found.data.saved()["encoding"]) == text
+    assert (found.data.encoding in found.data.sentence()) == (encoding != "utf-8")
+
+
+def test_each_file_has_an_encoding_of_its_own(tmp_path):
+    text = "город,target\nМосква,1\nКазань,2\n"
+    paths = [save(tmp_path, text.encode(name), f"{name}.csv") for name in ("utf-8", "cp1251")]
+    assert population(paths).data.encoding == ("utf-8", "windows-1251")
+    paths[1].write_bytes(text.encode("cp866"))
+    assert population(paths, encoding=["utf-8", "cp866"]).data.labels == {"город": 2}
+    for data, message in (paths, "has 3 entries"), (paths[0], "is one table"):
+        with pytest.raises(gt.InputError, match=message):
+            population(data, encoding=["utf-8"] * 3)
+
+
+def test_a_name_that_is_not_found_points_to_the_encoding(tmp_path):
+    with pytest.raises(gt.InputError, match=r"no column 'Größe'.*read as windows-1251.*clients\.encoding"):
+        population(save(tmp_path, "x,Größe\n1,2\n".encode("cp1252")), target="Größe", count=2, encoding="windows-1251")
 
 
 GAPS = ["Lyon,,1,no,2", "Lyon,1.5,NA,no,2", ",1,1,no,2", "Lyon,1,1,?,2", "Lyon,1,1,no,#N/A", "Lyon,1,1"]
@@ -106,7 +149,7 @@ def test_incomplete_rows_are_dropped_and_counted(tmp_path, convert):
     found = population(path, missing="drop", **NAMES)
     assert_clean(found.learners.rows)
     features = ("dose level", "income", "smoker=no", "smoker=yes", "intercept")
-    assert dataclasses.asdict(found.data) == {"rows": 6, "dropped": 6, "features": features}
+    assert (found.data.rows, found.data.dropped, found.data.features) == (6, 6, features)
     with pytest.warns(gt.GametoolsWarning, match="6 of 12 rows"):
         assert gt.read_table(path, missing="drop").index.tolist() == list(range(8, 14))
 
@@ -125,17 +168,16 @@ def test_a_client_whose_rows_are_all_dropped_is_announced(tmp_path):
 
 def test_the_summary_is_a_short_sentence():
     assert gt.load("x2").game.population.data is None
-    assert DataSummary(1200, 0, ("x",)).sentence() == "Read 1,200 rows and 1 feature: x."
-    wide = DataSummary(5, 2, tuple(f"x{index}" for index in range(500))).sentence()
+    assert DataSummary.of(1200, 0, [Feature("x")], "utf-8").sentence() == "Read 1,200 rows and 1 feature: x."
+    wide = DataSummary.of(5, 2, [Feature(f"x{index}") for index in range(500)], None).sentence()
     assert wide.startswith("Read 5 rows (2 more dropped as incomplete) and 500 features: x0, x1")
     assert wide.endswith("x16, … 480 more …, x497, x498, x499.")
 
 
-def test_a_repeated_header_is_not_taken_for_a_client_in_silence(tmp_path):
+def test_a_repeated_header_is_not_taken_for_a_client(tmp_path):
     path = save(tmp_path, "site,target\nA,yes\nA,no\nB,no\nsite,target\nB,yes\n")
-    with pytest.warns(gt.GametoolsWarning) as caught:
+    with pytest.warns(match="a record"), pytest.raises(gt.InputError, match=r"row 5.*'site' repeats the header"):
         population(path, model="softmax", client_column="site")
-    assert any("row 5, column 'site': 'site' is read as a client" in str(each.message) for each in caught)
 
 
 def test_row_names_are_judged_on_the_whole_column(tmp_path):

@@ -1,3 +1,4 @@
+import re
 from contextlib import suppress
 from importlib.resources import files
 
@@ -10,6 +11,7 @@ from sklearn import datasets
 
 from gametools.base.errors import GametoolsWarning, InputError
 from gametools.tables import formats, sheet
+from gametools.tables.columns import cells_hidden
 from gametools.tables.reader import read_table
 from tests.tables.samples import CLEAN, ROWS, assert_clean, load, save
 
@@ -117,13 +119,21 @@ def test_a_bad_number_is_named_by_the_files_own_row(tmp_path, cell, separator):
 def test_a_doubtful_file_is_refused_with_its_place(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         load(save(tmp_path, content))
+    with cells_hidden(), pytest.raises(InputError) as hidden:
+        load(save(tmp_path, content))
+    assert not re.search("'(Lyon|no|Total|see below|[-.0-9]+)'", str(hidden.value))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
 @pytest.mark.parametrize("label", ["Å", "Ö-1", "É1"])
 def test_a_column_of_accented_capitals_is_not_garbled(tmp_path, label, encoding):
     content = "site;x\n" + f"{label};1\n" * 100
     assert read_table(save(tmp_path, content.encode(encoding)))["site"].tolist() == [label] * 100
+
+
+def test_an_ignored_cell_may_be_of_any_length(tmp_path):
+    content = with_first_column(["notes", f'"{"a long note, " * 20_000}"', *"BCDEF"])
+    assert_clean(load(save(tmp_path, content), ignore=["notes"]))
 
 
 def test_client_names_stay_text_and_rows_keep_their_numbers(tmp_path):

@@ -44,7 +44,7 @@ def _without_last_feature(rows: Partition) -> Partition:
         return tuple(Rows(frozen(np.ascontiguousarray(own.features[:, :-1])), own.target) for own in clients)
 
     held_out = rows.held_out and narrowed(rows.held_out)
-    return replace(rows, training=narrowed(rows.training), held_out=held_out, feature_names=rows.feature_names[:-1])
+    return replace(rows, training=narrowed(rows.training), held_out=held_out, features=rows.features[:-1])
 
 
 def _cause(error: Exception) -> str:
