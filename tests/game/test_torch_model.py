@@ -4,7 +4,7 @@ from collections import OrderedDict
 
 import numpy as np
 import pytest
-from joblib.externals.loky import ProcessPoolExecutor
+from loky import ProcessPoolExecutor
 
 import gametools as gt
 from gametools.sweeps.fingerprint import fingerprint
@@ -113,11 +113,12 @@ def test_what_vmap_cannot_run_is_looped():
 
 
 @pytest.mark.parametrize("layer", [nn.Dropout(), nn.BatchNorm1d(4)])
-def test_training_mode_is_left_with_a_warning(layer):
+def test_a_module_that_trains_otherwise_than_it_evaluates_is_refused_until_eval_is_called(layer):
     module = nn.Sequential(layer, nn.Linear(4, 1))
-    with pytest.warns(gt.GametoolsWarning, match="evaluation mode"):
-        scenario = game(gt.TorchModel(module, nn.MSELoss()))
-    assert gain(scenario) == gain(game(gt.TorchModel(module.eval(), nn.MSELoss())))
+    with pytest.raises(gt.InputError, match=r"call module\.eval\(\)"):
+        game(gt.TorchModel(module, nn.MSELoss()))
+    plain = gain(game(gt.TorchModel(module[1], nn.MSELoss())))
+    assert (gain(game(gt.TorchModel(module.eval(), nn.MSELoss()))) == plain) == isinstance(layer, nn.Dropout)
 
 
 OUTSIDE = nn.Linear(4, 1)
@@ -195,6 +196,20 @@ def test_a_subclass_that_declares_its_constants_gets_a_bound():
     model = Declared(nn.Linear(5, 1, bias=False), half_squares)
     exact = gt.best_response(game("ridge", protocol={"start": model.start}).replace(keys), 0)
     assert exact.gain <= gt.best_response(game(model).replace(keys), 0).upper_bound < np.inf
+
+
+def test_every_global_generator_is_seeded_and_restored(tmp_path, monkeypatch):
+    stand_in = torch.Generator()  # for a GPU's
+    monkeypatch.setattr(torch.cuda, "default_generators", (stand_in,))
+    draws = "random.random() + numpy.random.rand() + torch.rand(1, generator=torch.cuda.default_generators[0])"
+    lines = f"import random, numpy\nnet.bias.data += {draws}"
+    first, second = (plugin_scenario(tmp_path, lines).game.start for _ in range(2))
+    assert first.tolist() == second.tolist()
+    state = stand_in.get_state()
+    game(gt.TorchModel(nn.Linear(4, 1), nn.MSELoss()))
+    assert torch.equal(stand_in.get_state(), state)
+    with pytest.raises(gt.InputError, match="other weights each time"):
+        plugin_scenario(tmp_path, "import numpy\nnet.bias.data += numpy.random.default_rng().random()")
 
 
 def test_a_worker_draws_the_same_weights_from_an_unseeded_file(tmp_path):

@@ -1,6 +1,9 @@
-"""A module's loss and gradient for many θ at once, behind the interface of a model plug-in."""
+"""A module's loss and gradient for many θ at once, behind the interface of a model plug-in.
 
-import copy
+An ordinary forward and backward pass for each θ defines both. ``torch.func.vmap`` does all at once, and is used
+where a trial finds that it gives the same.
+"""
+
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -13,8 +16,9 @@ import torch
 from torch import Tensor
 
 from gametools.base.arrays import Array
+from gametools.game.pytorch.model import copy_of
 
-_ONE_CALL_AT_A_TIME = threading.RLock()  # functional_call swaps the module's parameters while it runs
+_ONE_CALL_AT_A_TIME = threading.RLock()  # a pass changes the module's parameters
 
 
 def _widened(value: Any) -> Any:
@@ -51,24 +55,50 @@ class Network:
     """A copy of a module, as a function of θ and the rows."""
 
     def __init__(self, module: torch.nn.Module) -> None:
-        self._shapes = {name: each.shape for name, each in module.named_parameters() if each.requires_grad}
-        self._sizes = [shape.numel() for shape in self._shapes.values()]
         device = next(module.parameters()).device
         self.device = torch.device("cpu") if device.type == "mps" else device  # Apple's GPUs have no float64
         self.module = self.adopted(module)
+        self.trained = [each for each in self.module.parameters() if each.requires_grad]
+        positions = {id(each): position for position, each in enumerate(self.trained)}
+        # A layer with two names counts once, or functional_call would not put its parameters back.
+        self._positions = {
+            name: positions[id(each)]
+            for prefix, layer in self.module.named_modules()
+            for name, each in layer.named_parameters(prefix, recurse=False, remove_duplicate=False)
+            if each.requires_grad
+        }
 
     def adopted(self, module: torch.nn.Module) -> torch.nn.Module:
-        return copy.deepcopy(module).to(self.device).double().requires_grad_(False).eval()
+        return copy_of(module).to(self.device).double().eval()
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(np.array(array, order="C")).to(self.device)
 
+    def _pieces(self, theta: Tensor) -> list[Tensor]:
+        flat = theta.split([each.numel() for each in self.trained])
+        return [piece.view(each.shape) for piece, each in zip(flat, self.trained, strict=True)]
+
     def __call__(self, theta: Tensor, features: Tensor) -> Any:
-        pieces = zip(self._shapes.items(), theta.split(self._sizes), strict=True)
-        parameters = {name: piece.view(shape) for (name, shape), piece in pieces}
-        rows = features.clone()  # a first layer may work in place
+        """An ordinary forward pass, with θ written into the parameters."""
+        for parameter, piece in zip(self.trained, self._pieces(theta), strict=True):
+            parameter.data.copy_(piece)
+            parameter.grad = None
         with InFloat64():
-            return torch.func.functional_call(self.module, parameters, (rows,))
+            return self.module(features.clone())  # a first layer may work in place
+
+    def backward(self, loss: Tensor) -> Tensor:
+        """The gradient in θ of a loss of the last forward pass."""
+        if loss.requires_grad:
+            loss.backward()
+        slopes = (torch.zeros_like(each) if each.grad is None else each.grad.to_dense() for each in self.trained)
+        return torch.cat([each.ravel() for each in slopes])
+
+    def functional(self, theta: Tensor, features: Tensor) -> Any:
+        """A forward pass with θ in place of the parameters, which vmap can batch."""
+        pieces = self._pieces(theta)
+        parameters = {name: pieces[position] for name, position in self._positions.items()}
+        with InFloat64():
+            return torch.func.functional_call(self.module, parameters, (features.clone(),), tie_weights=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +125,10 @@ class BatchedModel:
     start: Array
     form: TargetForm
     uses_vmap: bool = False
+    gradient_mend = (
+        "Remove what makes the module's backward pass differ from the derivative of its loss, such as detach(), "
+        "a backward hook, padding_idx or a straight-through estimator. Freeze layers with requires_grad_(False)."
+    )
     slowness = 16
     """What a multiplication costs here beside one in a built-in model, so that a search plans less."""
 
@@ -103,16 +137,19 @@ class BatchedModel:
 
     def loss(self, theta: Array, features: Array, target: Array) -> Array:
         with running(), torch.no_grad():
-            losses = self.losses(self.network.tensor(theta), features, target)
+            losses = torch.stack([*self.losses(self.network.tensor(theta), features, target)])
         return losses.cpu().numpy().reshape(theta.shape[:-1])
 
     def gradient(self, theta: Array, features: Array, target: Array) -> Array:
         with running():
-            leaf = self.network.tensor(theta).requires_grad_()
-            # The runs share no parameter, so the gradient of their sum holds each one's own.
-            return torch.autograd.grad(self.losses(leaf, features, target).sum(), leaf)[0].cpu().numpy()
+            leaf = self.network.tensor(theta).requires_grad_(self.uses_vmap)
+            losses = self.losses(leaf, features, target)
+            if self.uses_vmap:  # the runs share no parameter, so the gradient of their sum holds each one's own
+                return torch.autograd.grad(next(losses).sum(), leaf)[0].cpu().numpy()
+            return torch.stack([self.network.backward(loss) for loss in losses]).cpu().numpy().reshape(theta.shape)
 
-    def losses(self, theta: Tensor, features: Array, target: Array) -> Tensor:
+    def losses(self, theta: Tensor, features: Array, target: Array) -> Iterator[Tensor]:
+        """Under vmap, one tensor for all runs. Otherwise one for each, whose graph holds until the next is taken."""
         thetas, leading = theta.reshape(-1, theta.shape[-1]), target.ndim - 1
         # Rows that were broadcast to all the runs are held once, and a layer then takes one matrix product.
         are_shared = self.uses_vmap and all(
@@ -124,15 +161,15 @@ class BatchedModel:
         if target.shape[-1] == 1:  # squeeze() would drop the axis of a lone row, and two copies have its mean
             features, target = features.repeat(2, axis=-2), target.repeat(2, axis=-1)
         rows, targets = self.network.tensor(features), self.network.tensor(self.form.encoded(target))
-        if are_shared:
-            return torch.func.vmap(self._loss_of_one_run, (0, None, None))(thetas, rows, targets)
-        runs = thetas, rows.reshape(-1, *rows.shape[-2:]), targets.reshape(len(thetas), -1)
+        if not are_shared:
+            rows, targets = rows.reshape(-1, *rows.shape[-2:]), targets.reshape(len(thetas), -1)
         if self.uses_vmap:
-            return torch.func.vmap(self._loss_of_one_run)(*runs)
-        return torch.stack([self._loss_of_one_run(*run) for run in zip(*runs, strict=True)])
+            yield torch.func.vmap(self._loss_of_one_run, (0, None, None) if are_shared else 0)(thetas, rows, targets)
+        else:
+            yield from map(self._loss_of_one_run, thetas, rows, targets)
 
     def _loss_of_one_run(self, theta: Tensor, features: Tensor, target: Tensor) -> Tensor:
-        output = self.network(theta, features)
+        output = (self.network.functional if self.uses_vmap else self.network)(theta, features)
         with InFloat64():
             loss = self.criterion(output, target[:, None] if self.form.as_column else target)
         if not isinstance(loss, Tensor) or loss.numel() != 1:

@@ -13,7 +13,7 @@ from torch.nn import functional
 from gametools.base.arrays import Array, frozen
 from gametools.base.errors import GametoolsWarning, InputError
 from gametools.game.pytorch.batched import BatchedModel, Network, TargetForm, running
-from gametools.game.pytorch.model import TorchModel
+from gametools.game.pytorch.model import TorchModel, seeded
 from gametools.tables.partition import Partition, Rows
 
 _TRIAL_ROWS = 23
@@ -25,17 +25,23 @@ _BINARY_FUNCTIONS = functional.binary_cross_entropy, functional.binary_cross_ent
 
 def fit_to_rows(model: TorchModel, name: str, rows: Partition, intercept: bool) -> tuple[BatchedModel, Partition]:
     """The model as a plug-in, and its rows. These keep the ``intercept`` only if the module needs that column."""
-    with running(), torch.random.fork_rng(devices=[]), warnings.catch_warnings():
+    with running(), seeded(), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # wrong forms are tried too
         trial = _Trial(model, name, rows)
         if trial.drops_a_column(intercept):
             rows = _without_last_feature(rows)
+        trial.require_unchanged_parameters()
         batched = trial.batched_model()
-        doubts = [trial.doubt_of_training_mode(batched), trial.choose_vmap(batched)]
+        trial.require_one_mode(batched)
+        obstacle = trial.obstacle_to_vmap(batched)
+    batched.uses_vmap = obstacle is None
     if hasattr(model, "convex_constants"):
         vars(batched)["convex_constants"] = model.convex_constants
-    for doubt in filter(None, doubts):
-        warnings.warn(doubt, GametoolsWarning, stacklevel=2)
+    if obstacle:
+        effect = "Its runs are computed one by one, far more slowly."
+        warnings.warn(
+            f"torch.func.vmap cannot run clients.model ({obstacle}). {effect}", GametoolsWarning, stacklevel=2
+        )
     return batched, rows
 
 
@@ -53,6 +59,22 @@ def _cause(error: Exception) -> str:
 
 def _agree(first: Array, second: Array) -> bool:
     return bool(np.abs(first - second).max() <= _AGREEMENT * np.abs(second).max())
+
+
+def _frozen(module: torch.nn.Module) -> torch.nn.Module:
+    for parameter in module.parameters():  # a scripted module has no requires_grad_
+        parameter.requires_grad = False
+    return module
+
+
+class _HookWatch(torch.overrides.TorchFunctionMode):
+    """Notices a hook that a forward pass puts on a gradient."""
+
+    has_seen_one = False
+
+    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
+        self.has_seen_one |= function is torch.Tensor.register_hook
+        return function(*arguments, **(keywords or {}))
 
 
 class _Trial:
@@ -98,6 +120,18 @@ class _Trial:
             )
         return False
 
+    def require_unchanged_parameters(self) -> None:
+        network = Network(self._model.module)
+        for scale in 1, 1000:  # large weights meet any clamp
+            theta = network.tensor(scale * self._theta)
+            with suppress(Exception):
+                network(theta, network.tensor(self._features))
+            if not torch.equal(torch.cat([each.ravel() for each in network.trained]), theta):
+                raise InputError(
+                    "The module of clients.model changes its parameters in forward, as max_norm and clamp_ do, but "
+                    "only the server moves θ. Compute the changed values out of place, or set protocol.domain."
+                )
+
     def _forms(self, shape: tuple[int, ...]) -> Iterator[TargetForm]:
         values, loss = self._values, self._model.loss
         is_binary = isinstance(loss, _BINARY_LOSSES) or loss in _BINARY_FUNCTIONS
@@ -118,7 +152,9 @@ class _Trial:
         """With the first form of the targets under which the loss is a mean over the rows."""
         model, network = self._model, self._network
         shape = tuple(getattr(self._output(self._features), "shape", ()))
-        criterion = network.adopted(model.loss) if isinstance(model.loss, torch.nn.Module) else model.loss
+        criterion = model.loss
+        if isinstance(criterion, torch.nn.Module):
+            criterion = _frozen(network.adopted(criterion))
         faults, mend = [], None
         for form in self._forms(shape):
             batched = BatchedModel(self._name, network, criterion, model.start, form)
@@ -131,19 +167,24 @@ class _Trial:
         raise InputError(
             mend
             or f"The loss of clients.model fails on an output of shape {shape} for {_TRIAL_ROWS} rows, with "
-            f"{faults[-1]}. The target has {len(self._values):,} values, from {self._values[0]:g} to "
-            f"{self._values[-1]:g}. Let the module give one output for a number, or one for each class."
+            f"{faults[-1]}. The target has {len(self._values):,} values. "
+            "Let the module give one output for a number, or one for each class."
         )
 
     def _mend_for(self, batched: BatchedModel) -> str | None:
         theta, features, target = self._theta, self._features, self._target
         whole = batched.loss(theta, features, target)
         if not np.isfinite(whole):
-            return "The loss of clients.model is NaN or infinite near the module's weights. Let it be finite."
-        if not _agree(batched.loss(theta, features, target), whole):
+            return (
+                "The loss of clients.model is NaN or infinite near the module's weights. Let it be finite, and let the "
+                "module compute in forward, not in __init__, whatever depends on a parameter."
+            )
+        unused = replace(batched, network=Network(self._model.module))
+        nearby = (theta + batched.start) / 2, features, target
+        if not _agree(batched.loss(*nearby), unused.loss(*nearby)):
             return (
                 "clients.model draws random numbers or keeps a state even in evaluation mode, but runs are compared "
-                "on common draws. Let it do so only if self.training; clients.noise_std adds noise to the gradients."
+                "on common draws. Let it do neither; clients.noise_std adds noise to the gradients."
             )
         alone = batched.loss(np.tile(theta, (len(target), 1)), features[:, None], target[:, None])
         if not abs(alone.mean() - whole) <= _AGREEMENT * np.abs(alone).max():
@@ -152,42 +193,52 @@ class _Trial:
                 "on each alone. Let it be a plain mean over the rows: no sum, root, broadcasting, or batch norm "
                 'without running statistics. For class weights, use reduction="none" and then .mean().'
             )
-        if batched.losses(self._network.tensor(theta), features, target).requires_grad:
+        _frozen(unused.network.module)
+        if next(unused.losses(self._network.tensor(theta), features, target)).requires_grad:
             return (
-                "The loss of clients.model reads parameters that it would never see trained. Let it use only the "
-                "output and the target; clients.l2 adds weight decay."
+                "clients.model reads parameters that it would never see trained. Let the module reach its own through "
+                "self, with lists of layers in torch.nn.ModuleList. Let the loss use only the output and the target; "
+                "clients.l2 adds weight decay."
             )
-        if not batched.gradient(theta, features, target).any() and batched.form.as_column and not alone.any():
+        try:
+            gradient = batched.gradient(theta, features, target)
+        except Exception as error:
+            return f"The backward pass of clients.model fails, with {_cause(error)}. Let loss.backward() work."
+        if not gradient.any() and batched.form.as_column and not alone.any():
             return "The loss of clients.model is 0 on every row. For a cross-entropy, give one output for each class."
         return None
 
-    def doubt_of_training_mode(self, batched: BatchedModel) -> str | None:
-        network = Network(self._model.module)
-        for layer, given in zip(network.module.modules(), self._model.module.modules(), strict=True):
-            layer.training = given.training
+    def require_one_mode(self, batched: BatchedModel) -> None:
+        """Runs are in evaluation mode, so a module in training mode must have the same loss and gradient in both."""
+        given = replace(batched, network=Network(self._model.module))
+        for layer, original in zip(given.network.module.modules(), self._model.module.modules(), strict=True):
+            layer.training = original.training
         trial = self._theta, self._features, self._target
         with suppress(Exception):  # a module may return something else in training
-            if _agree(replace(batched, network=network).loss(*trial), batched.loss(*trial)):
-                return None
-        return (
-            "The module of clients.model runs in evaluation mode: dropout is off, and batch norm keeps its running "
-            "statistics frozen. Call module.eval() before TorchModel to accept that."
+            if all(
+                _agree(run(given, *trial), run(batched, *trial)) for run in (BatchedModel.loss, BatchedModel.gradient)
+            ):
+                return
+        raise InputError(
+            "The module of clients.model trains otherwise than it evaluates, and only evaluation mode can be checked: "
+            "dropout is off, and batch norm and spectral norm keep their statistics frozen. To check that network, "
+            "call module.eval() before TorchModel."
         )
 
-    def choose_vmap(self, batched: BatchedModel) -> str | None:
-        """Use vmap if it gives what a loop does, and otherwise say why not."""
+    def obstacle_to_vmap(self, batched: BatchedModel) -> str | None:
+        """Why vmap does not give what ordinary passes do, if it does not."""
         thetas, rows = np.array([self._theta, (self._theta + batched.start) / 2]), (self._features, self._target)
         separate = thetas, *(np.array([each, each[::-1]]) for each in rows)
         shared = thetas, *(np.broadcast_to(each, (2, *each.shape)) for each in rows)
-        looped = batched.gradient(*separate)
-        batched.uses_vmap = True
+        with _HookWatch() as watch:
+            losses, gradients = batched.loss(*separate), batched.gradient(*separate)
+        # A hook that clips may act only later in training, and vmap would skip it.
+        layers = self._model.module.modules()
+        if watch.has_seen_one or any(layer._backward_hooks or layer._backward_pre_hooks for layer in layers):
+            return "it has hooks on its gradients"
+        mapped = replace(batched, network=Network(self._model.module), uses_vmap=True)
         try:
-            batched.loss(*separate)
-            agrees = all(_agree(batched.gradient(*runs), looped) for runs in (separate, shared))
-            fault = None if agrees else "it gives other gradients"
+            agrees = all(_agree(mapped.gradient(*runs), gradients) for runs in (separate, shared))
+            return None if agrees and _agree(mapped.loss(*separate), losses) else "it gives other gradients"
         except Exception as error:
-            fault = _cause(error)
-        batched.uses_vmap = fault is None
-        return fault and (
-            f"torch.func.vmap cannot run clients.model ({fault}). Its runs are computed one by one, far more slowly."
-        )
+            return _cause(error)
