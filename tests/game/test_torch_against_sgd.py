@@ -10,7 +10,9 @@ nn, F = torch.nn, torch.nn.functional
 from torch.nn.utils import parametrizations, prune  # noqa: E402
 from torch.utils.checkpoint import checkpoint  # noqa: E402
 
-pytestmark = pytest.mark.filterwarnings("ignore:torch.func.vmap cannot run", "ignore:.*weight_norm.* is deprecated")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:torch.func.vmap cannot run", "ignore:`torch.* is deprecated:FutureWarning"
+)
 
 FEATURES = np.column_stack(
     [

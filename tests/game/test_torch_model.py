@@ -182,7 +182,7 @@ def test_weights_that_a_file_loads_are_in_its_fingerprint(tmp_path):
     digests, weights = set(), tmp_path / "weights.pt"
     for _ in range(2):
         torch.save(nn.Linear(10, 1).state_dict(), weights)
-        scenario = plugin_scenario(tmp_path, f"net.load_state_dict(torch.load({str(weights)!r}))")
+        scenario = plugin_scenario(tmp_path, f"net.load_state_dict(torch.load({str(weights)!r}, weights_only=True))")
         digests.add(fingerprint(scenario.given()))
     assert len(digests) == 2
 
