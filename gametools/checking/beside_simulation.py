@@ -1,5 +1,7 @@
 """The proofs that need no linear-quadratic form, for games whose witnesses come from the simulator."""
 
+import dataclasses
+
 from gametools.base.arrays import Array
 from gametools.base.progress import announce
 from gametools.checking.response import Findings, Response, revised
@@ -40,6 +42,8 @@ def with_proofs(game: Game, findings: Findings, profile: Array | None) -> Findin
     notes = list(findings.notes)
     if reasons and any(each.proved is None for each in responses):
         notes.append(f"No bound is proved. {' '.join(reasons)}")
+        if game.messages == "any" and can_prove(dataclasses.replace(game, messages="scaled")):
+            notes.append("It covers scalings. To ask about those alone, set deviation.scalings.")
     if any(each.proof == ConvexBound.name for each in responses) and (trusted := caveat(game)):
         notes.append(trusted)
     return Findings(tuple(responses), findings.searched, tuple(notes))

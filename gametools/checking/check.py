@@ -10,6 +10,7 @@ from gametools.checking.response import Response
 from gametools.checking.result import CheckResult, conclude, with_alone_utilities
 from gametools.engines.select import choose_engine, engine_reason
 from gametools.game.scenario import Scenario
+from gametools.proofs.convex.bound import obstacles
 
 
 def check(
@@ -37,11 +38,9 @@ def check(
     """
     chosen = choose_engine(scenario, engine)
     game = scenario.game
-    if rigorous and chosen.name != "exact":
-        from gametools.checking.beside_simulation import can_prove
-
-        if engine == "simulation" or not can_prove(game):
-            raise InputError(f"--rigorous needs the exact engine, but this game is simulated: {engine_reason(chosen)}.")
+    if rigorous and chosen.name != "exact" and (engine == "simulation" or obstacles(game)):
+        simulated = f"--rigorous needs the exact engine, but this game is simulated: {engine_reason(chosen)}."
+        raise InputError(" ".join([simulated, *obstacles(game)]))
     if proof is not None:
         require_nameable(scenario, proof)
     index = None if client is None else game.find_client(client)

@@ -11,6 +11,7 @@ from gametools.game.actions import ActionSet
 from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
 from gametools.game.wording import describe_strategy
+from gametools.proofs.convex.supply import declares_constants
 
 
 def _gain(response: Response, game: Game) -> str:
@@ -34,7 +35,8 @@ def certified_claim(game: Game, client: int | None = None) -> str:
     """What ``certified`` means in this game, as a clause that names the clients and the lies that it covers."""
     who = "no client can" if client is None else f"client {game.population.label(client)} cannot"
     own_type = ", at its given optimum" * (game.prior_std > 0)
-    return f"{who} gain more than ε = {number(game.epsilon)} by {lies_covered(game)}{own_type}"
+    trusted = ", if clients.model has the convex_constants that it declares" * declares_constants(game)
+    return f"{who} gain more than ε = {number(game.epsilon)} by {lies_covered(game)}{own_type}{trusted}"
 
 
 def beyond_sentence(beyond: Response | None, game: Game) -> str | None:
@@ -161,10 +163,7 @@ def notes_on(
     if (engine == "exact" or any(each.proved for each in responses)) and judgement.verdict == "no-violation-found":
         unproved = [each.label for each in responses if each.upper_bound is None or each.upper_bound > game.epsilon]
         if unproved:
-            yield (
-                f"No proof reaches ε for {clients_named(unproved)}. Proofs are easier with stronger payments or a "
-                "narrower deviation.scalings."
-            )
+            yield f"No proof reaches ε for {clients_named(unproved)}."
     yield from findings.notes
     yield from _on_payments(scenario)
     if rigorous:

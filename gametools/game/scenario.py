@@ -119,9 +119,10 @@ class Scenario:
 
     def __repr__(self) -> str:
         game = self.game
+        lies = game.actions if game.messages == "scaled" else f"{game.messages} messages"
         return (
             f"Scenario({self.clients.to_dict()['model']}: {game.clients} clients, dimension {game.dimension}, "
-            f"{game.rounds} rounds, {game.actions}, epsilon {self.epsilon:g})"
+            f"{game.rounds} rounds, {lies}, epsilon {self.epsilon:g})"
         )
 
 

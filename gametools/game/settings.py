@@ -1,12 +1,14 @@
 """The ``[protocol]``, ``[payment]``, ``[prior]``, ``[deviation]`` and ``[simulation]`` tables of a scenario."""
 
 import math
+import re
 import sys
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from gametools.base.errors import misspelt, suggest
 from gametools.base.limits import MAX_LOCAL_STEPS, MAX_MAGNITUDE, MAX_REPLICATES, MAX_ROUNDS
 from gametools.game.actions import NAMED_ACTION_SETS, ActionSet
 from gametools.game.aggregators import AGGREGATORS
@@ -38,7 +40,17 @@ def payment_keys(rule: object, formula: object) -> tuple[str, ...]:
 
 
 def _name_or_function(value: Any, names: Collection[str]) -> Any:
-    return value if callable(value) else one_of(value, names)
+    if callable(value) or (isinstance(value, str) and value in names):
+        return value
+    # A name that adds a word to one of ours, as "geometric-median" does, is another rule and no misspelling.
+    parts = {name for name in names if _words(name) < _words(value)}
+    is_another = parts and parts.issuperset(misspelt(str(value), names))
+    choices = f"Choose from: {', '.join(names)}." if is_another else suggest(str(value), names)
+    raise ValueError(f'cannot be {brief(value)}. {choices} Any other can be a plug-in, named as "file.py:name"')
+
+
+def _words(name: object) -> set[str]:
+    return set(re.findall("[a-z]+", str(name).casefold()))
 
 
 def _schedule_name(value: str, names: Collection[str]) -> str:
@@ -63,7 +75,7 @@ def _constant(value: Any) -> Any:
 
 
 def _aggregator(value: Any) -> Any:
-    if isinstance(value, str) and value.casefold().startswith(("weighted", "fedavg")):
+    if isinstance(value, str) and re.fullmatch("fedavg|weighted(.?(mean|average|avg))?", value.casefold()):
         raise ValueError(f'cannot be {brief(value)}. For FedAvg\'s mean, keep "mean" and set protocol.weights = "rows"')
     return _name_or_function(value, AGGREGATORS)
 

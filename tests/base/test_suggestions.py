@@ -66,6 +66,19 @@ def test_a_look_alike_is_not(setting):
     assert "Choose from: " in refusal(setting)
 
 
+@pytest.mark.parametrize(
+    "setting",
+    [
+        *(f"protocol.aggregator={kind}-median" for kind in ("geometric", "weighted", "k")),
+        "payment.rule=cosine-distance",
+    ],
+)
+def test_another_rule_is_sent_to_a_plug_in_and_is_no_misspelling(setting):
+    message = refusal(setting)
+    assert "file.py:name" in message
+    assert "Did you mean" not in message
+
+
 def test_an_epsilon_typed_under_a_table_is_sent_to_the_top():
     assert "above the first table" in refusal("deviation.epsilon")
 

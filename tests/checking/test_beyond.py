@@ -4,6 +4,8 @@ import pytest
 
 import gametools as gt
 from gametools.checking import result
+from gametools.checking.simulated import search
+from gametools.engines.exact import mechanism
 from tests.checking.games import small_logistic_game
 from tests.games import base_game, mixed_game
 
@@ -73,3 +75,24 @@ def test_a_scenario_that_restricts_no_lie_is_checked_against_any_message():
     assert gt.check(scenario.replace({"deviation.scalings": "a>=0"})).worst.gain == pytest.approx(2.21, abs=0.01)
     assert gt.check(scenario.replace({"deviation.scalings": "|a|>=1"})).verdict == "certified"
     assert gt.evaluate(scenario, 0, 0).allowed
+
+
+def test_a_convex_game_that_restricts_no_lie_is_told_what_a_proof_would_cover():
+    scenario = small_logistic_game(payment__constant=0.1, epsilon=1, deviation__scalings=None)
+    found = gt.check(scenario, 0)
+    assert (found.verdict, "set deviation.scalings" in found.notes[-1]) == ("no-violation-found", True)
+
+
+def test_a_model_too_large_for_a_bias_is_still_searched(monkeypatch):
+    monkeypatch.setattr(search, "MAX_BIAS_NUMBERS", 1)
+    scenario = small_logistic_game(payment__constant=0.1, deviation__scalings=None)
+    found = gt.check(scenario)
+    assert found.worst_gain >= max(gt.evaluate(scenario, client, 0).gain for client in range(3)) > 0
+    assert "no bias" in found.searched
+    with pytest.raises(gt.InputError, match="searched bias"):
+        gt.check(scenario.replace({"deviation.messages": "biased"}), 0)
+
+
+def test_any_message_keeps_a_plain_game_on_the_exact_engine(monkeypatch):
+    monkeypatch.setattr(mechanism, "MAX_ENTRIES", 1)
+    assert gt.check(base_game(ANY)).engine == "exact"

@@ -29,6 +29,15 @@ def test_a_wild_witness_is_settled_and_its_proof_verifies(tmp_path):
     assert gt.verify(tmp_path / "proof.json").failures == ()
 
 
+def test_a_lie_that_its_rounding_error_swamps_is_not_dropped(tmp_path):
+    scenario = misjudged_curvatures(0.0012)
+    found = gt.check(scenario, 0, proof=tmp_path / "proof.json")
+    replay = gt.evaluate(scenario, witness=found)
+    assert replay.tolerance > replay.gain / 2
+    assert (found.verdict, found.worst_gain) == ("violated", pytest.approx(replay.gain, abs=1e-4))
+    assert gt.verify(tmp_path / "proof.json").failures == ()
+
+
 @pytest.fixture
 def barely_violated():
     """A noisy game whose best gain exceeds ε by half its tolerance."""

@@ -110,3 +110,9 @@ def test_a_number_that_is_another_clients_name_is_refused():
     best = gt.best_response(scenario, "name:1")
     assert (best.gain, *best.witness.scalings) == pytest.approx((0.5, -5))
     assert gt.best_response(scenario, "3").name == "3"
+
+
+def test_where_no_proof_applies_another_mechanism_is_not_advised():
+    notes = gt.check(base_game({"protocol.aggregator": "median", "simulation.replicates": 32}), 0).notes
+    (note,) = (each for each in notes if "No bound" in each)
+    assert note.endswith("where protocol.aggregator is not the mean.")

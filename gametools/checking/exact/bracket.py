@@ -43,6 +43,8 @@ class Bracket:
     other_lie: Strategy | None = None
     """The witness, if it is not those scalings."""
     proved: Bound | None = field(default=None, init=False)
+    swamped: tuple[Strategy, Comparison] | None = field(default=None, init=False)
+    """The first lie that seemed to gain more than ε, but was passed over for its rounding error."""
 
     @property
     def witness(self) -> Strategy:
@@ -93,7 +95,11 @@ class Bracket:
 
     def offer_witness(self, lie: Array | Strategy, comparison: Comparison) -> None:
         """Keep a deviation if it surely gains more, whatever rounding did to either."""
-        if not (math.isfinite(comparison.gain) and comparison.gain - 2 * comparison.tolerance > self.sure_gain):
+        if not math.isfinite(comparison.gain):
+            return
+        if not comparison.gain - 2 * comparison.tolerance > self.sure_gain:
+            if self.swamped is None and 0 < self.problem.game.epsilon < comparison.gain:
+                self.swamped = lie if isinstance(lie, Strategy) else strategy_of(self.problem.members, lie), comparison
             return
         self.comparison = comparison
         if isinstance(lie, Strategy):

@@ -20,7 +20,8 @@ from gametools.checking.exact.messages import settle_messages
 from gametools.checking.exact.open_loop import settle
 from gametools.checking.exact.priced import bound_by_even_prices, bound_by_program, bound_by_tether
 from gametools.checking.exact.restarts import restart
-from gametools.checking.response import Findings, Group, response_of
+from gametools.checking.precision import settled
+from gametools.checking.response import Findings, Group, Response, response_of, revised
 from gametools.engines.exact.batches import batches
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.rounding import comparisons
@@ -214,8 +215,23 @@ def exact_responses(
         if witness.members and bracket.other_lie is None and comparison.gain:  # as a replay will value it
             (comparison,) = comparisons(engine.play(witness.members[0], witness, profile))
         responses.append(response_of(game, bracket.problem.members, utilities, witness, comparison, bracket.proved))
+    if profile is None:
+        _revisit_swamped(engine, brackets, responses)
     if skipped := sum(each.problem.members in run.skipped and each.needs_work for each in brackets):
         alone = " With --client, one client gets a larger budget." if len(brackets) > 1 else ""
         notes.append(f"To bound the work, the costliest methods were left out for {skipped} of them.{alone}")
     searched = _SEARCHED[game.schedule if game.messages == "scaled" else game.messages]
     return Findings(tuple(responses), f"Searched {searched}.", tuple(notes))
+
+
+def _revisit_swamped(engine: ExactEngine, brackets: list[Bracket], responses: list[Response]) -> None:
+    """Unless the verdict is violated already, put in the first swamped lie that stays above ε in higher precision."""
+    game = engine.game
+    if any(each.gain > game.epsilon + each.tolerance for each in responses):
+        return
+    for row, bracket in enumerate(brackets):
+        if bracket.swamped is not None and bracket.is_undecided:
+            response = settled(engine, revised(game, responses[row], *bracket.swamped, bracket.proved))
+            if response.gain > game.epsilon:
+                responses[row] = response
+                return

@@ -35,7 +35,7 @@ class ExactEngine:
 
     def __init__(self, game: Game, numbers: Arithmetic = FLOATS, separate: bool | None = None) -> None:
         if found := obstacles(game):
-            raise InputError(f"The exact engine does not apply: {'; '.join(found)}. Change that, or use --engine auto.")
+            raise InputError(f"The exact engine does not apply: {'; '.join(found)}. Use --engine auto.")
         self.game, self.numbers = game, numbers
         self._baselines_in_use: WeakValueDictionary[object, Baseline] = WeakValueDictionary()
         smaller, dimension = "Use fewer protocol.rounds or a smaller game.", game.dimension

@@ -18,6 +18,7 @@ _AGREEMENT = 1e-5
 """Loose enough for a plug-in that computes in float32."""
 _SLOPE_AGREEMENT = 1e-3
 _DIFFERENCE_STEPS = (1e-2, 1e-3, 1e-4, 1e-6, 1e-8)
+_GRADIENT_MEND = "Let it be the derivative of the loss: both are means over the rows, without the l2 term."
 _IMBALANCE = 1e-6
 
 
@@ -80,7 +81,7 @@ def _check_model(model: OwnModel, rows: Partition, start: Array, generator: np.r
         _check_batched(name, model.gradient, theta, features, target),
         theta,
         generator,
-        "Let it be the derivative of the loss: both are means over the rows, without the l2 term.",
+        getattr(model.model, "gradient_mend", _GRADIENT_MEND),
     )
 
 

@@ -1,4 +1,4 @@
-"""Which games the proof covers. Each condition that fails says what would bring a proof."""
+"""Which games the proof covers. A condition that fails says what would bring a proof, short of another mechanism."""
 
 import math
 from collections.abc import Iterator
@@ -17,8 +17,10 @@ MAX_STORED = 3 * 10**7
 def failed_rules(game: Game) -> Iterator[str]:
     """The conditions on the rules of ``game``, which take no arithmetic to check."""
     population = game.population
-    for feature in game.unsupported("reward_weights", "domain", "schedule"):
-        yield f"The proof for convex losses does not apply where {feature}. Leave that at its default."
+    if features := game.unsupported("reward_weights", "domain", "schedule"):
+        # These are the mechanism that is being studied, so no change is advised, here or below.
+        yield f"The proof for convex losses does not apply where {' and '.join(features)}."
+        return
     if population.noise_std.any():
         yield "The proof for convex losses needs exact gradients. Set clients.noise_std = 0."
     if population.learners is not None and population.learners.batch_size is not None:

@@ -15,5 +15,5 @@ def test_the_users_word_is_named_only_if_a_bound_rests_on_it(factor, is_proved):
     scenario = gt.Scenario(clients, {"rounds": 1, "step_size": 0.1}, {"constant": 0.05}, {"scalings": "a>=1"})
     result = gt.check(scenario)
     notes = " ".join(result.notes)
-    assert (result.verdict == "certified") == ("your word" in notes) == is_proved
+    assert (result.verdict == "certified") == ("your word" in notes) == ("it declares" in result.summary) == is_proved
     assert ("No bound is proved" in notes) != is_proved
