@@ -31,6 +31,8 @@ from gametools.tables.totals import refuse_totals
 if TYPE_CHECKING:
     import pandas as pd
 
+_COLLECTIONS = list, tuple, set, dict, np.ndarray
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -146,8 +148,8 @@ def _require_plain_cells(column: Column, unread: Sequence[str]) -> None:
         "was never calculated. Open the workbook in a spreadsheet, recalculate all of it and save it, "
         "or write values in place of the formulas.",
     )
-    if column.cells.dtype.kind == "O" and not column.in_labels:
-        are_nested = [isinstance(cell, list | tuple | set | dict | np.ndarray) for cell in column.cells.tolist()]
+    if column.cells.dtype == object and not column.in_labels:
+        are_nested = [isinstance(cell, _COLLECTIONS) for cell in column.cells.tolist()]
         column.refuse(np.array(are_nested), f"holds several values. Give each a column of its own, or {IGNORE_IT}.")
 
 
