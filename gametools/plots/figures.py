@@ -16,7 +16,7 @@ from gametools.base.writing import checksum, require_replaceable, write_atomical
 from gametools.game.scenario import Scenario, require_scenario
 from gametools.plots.saving import require_plot_path, save_figure
 from gametools.plots.study.study import Study
-from gametools.sweeps.records import to_cell
+from gametools.sweeps.csv_format import to_cell
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -19,10 +20,11 @@ from gametools.base.text import latex_text, number, printable
 GAIN = "gain over truthful play"
 _CHARACTERS_ALONG_AXIS = 50
 _DECIMAL = re.compile(r"\d+\.\d{5,}")
-_MOST_COLUMNS = 4
+_MOST_COLUMNS, _MOST_LINES = 4, 6
+_CHARACTERS_IN_LEGEND = 42
 _SHARED_MARKS = (
     *("proved bound", "confidence interval", "no bound proved", "unbounded", "off the scale"),
-    *("no finite interval", "runs diverged"),
+    *("no finite interval", "runs diverged", "failed"),
 )
 _WIDENING = 1.05  # the layout, which comes later, leaves the frame at least this much wider
 _ABOVE: dict[str, Any] = {
@@ -45,6 +47,14 @@ def literal(text: str, longest: int = 24) -> str:
     if len(line) > longest:  # similar names tend to differ at an end
         line = f"{line[: longest // 2]}…{line[1 - longest // 2 :]}"
     return latex_text(line) if matplotlib.rcParams["text.usetex"] else line.replace("$", r"\$")
+
+
+def wrapped(text: str, width: int = _CHARACTERS_ALONG_AXIS) -> str:
+    """A user's text in full, on as many lines as a column needs. Only a text of many lines loses its middle."""
+    lines = textwrap.wrap(_spell_missing_glyphs(printable(text)), width, break_on_hyphens=False)
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES - 2 : -1] = ["…"]
+    return "\n".join(literal(line, width) for line in lines)
 
 
 def _spell_missing_glyphs(text: str) -> str:
@@ -92,16 +102,15 @@ def _value_text(value: Cell, digits: int) -> str:
     return number(float(f"{value:.{digits}g}"), max(digits, 5))
 
 
-def value_labels(values: Sequence[Cell], longest: int = 24) -> list[str]:
+def value_labels(values: Sequence[Cell]) -> list[str]:
     """``value_texts`` ready to draw, with true minus signs and powers of ten."""
     labels = []
     for value, text in zip(values, value_texts(values), strict=True):
         typeset = (
             math_number(float(text), len(text.partition("e")[0])) if isinstance(value, float) and "e" in text else None
         )
-        labels.append(
-            f"${typeset}$" if typeset else literal(text if isinstance(value, str) else text.replace("-", "−"), longest)
-        )
+        plain = text if isinstance(value, str) else text.replace("-", "−")
+        labels.append(f"${typeset}$" if typeset else wrapped(plain, _CHARACTERS_IN_LEGEND))
     return labels
 
 

@@ -111,11 +111,12 @@ def panel_above(ax: Axes, share: float) -> Axes:
 
 
 def _added_height(ax: Axes) -> float:
-    """Of the legend, the tick labels and any second panel, in inches. The figure grows by it, to spare the data."""
+    """Of the legend, the labels below and any second panel, in inches. The figure grows by it, to spare the data."""
     panels = ax.figure.axes
     legends = sum(legend.get_window_extent().height for each in panels if (legend := each.get_legend()))
     ticks = max((label.get_window_extent().height for label in ax.get_xticklabels()), default=0)
-    return (ticks + legends) / ax.figure.dpi + 0.8 * (len(panels) - 1)
+    further_lines = ax.get_xlabel().count("\n") + ax.get_title(loc="left").count("\n")
+    return (ticks + legends) / ax.figure.dpi + 0.15 * further_lines + 0.8 * (len(panels) - 1)
 
 
 @contextmanager

@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from gametools.base.errors import GametoolsWarning, InputError, import_extra
+from gametools.sweeps.check_point import Job
 from gametools.sweeps.grid import Point
-from gametools.sweeps.point import Job
 from gametools.sweeps.workers import Dispatcher, Finished
 
 CONNECT_SECONDS = 5

@@ -1,4 +1,4 @@
-"""A digest of settings by their content, the same in every process and every folder.
+"""A digest of settings by their content, the same in every process and every folder. It names sweeps and points.
 
 Pickles would not do: they hold file names, line numbers and which objects happen to be shared.
 """
@@ -7,64 +7,49 @@ import copyreg
 import dis
 import functools
 import hashlib
+import os
+import site
 import sys
 import sysconfig
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gametools.files.plugins import Plugin
 from gametools.game.client_settings import DataSource
-from gametools.game.fields import describe
 from gametools.game.pytorch.model import TorchModel, torch_model_of
-from gametools.game.scenario import SECTIONS, Scenario
 
-_LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_LIBRARY_FOLDERS = (
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    site.getusersitepackages(),
+    f"{Path(__file__).parents[1]}{os.sep}",
+)
 _CLASS_MEMBERS = ("__init__", "__call__")
-_FIRST_KEYS = {
-    "clients": "model optima curvature noise_std reward_weights data target client_column ignore decimal count split "
-    "skew concentration split_seed holdout l2 intercept standardize batch_size",
-    "protocol": "rounds step_size start domain aggregator trim local_steps",
-    "payment": "rule constant epsilon lipschitz",
-    "deviation": "scalings schedule max_noise",
-    "simulation": "replicates seed confidence max_scaling noise",
-}
+
+Parts = tuple[Any, ...]
+"""A value's kind, and then what it consists of."""
 
 
-def fingerprint(value: Any, *, attributes: bool = False) -> str:
-    """Sixteen hexadecimal digits. A function's own ``attributes`` count only on request: saved sweeps lack them."""
-    return _digest(value, (), attributes).hex()[:16]
+def fingerprint(value: Any, parts: Callable[[Any], Parts] | None = None) -> str:
+    """Sixteen hexadecimal digits. ``parts`` takes each value apart, in place of `parts_of`."""
+    return _digest(value, (), parts or parts_of).hex()[:16]
 
 
-def settings_of(scenario: Scenario) -> dict[str, Any]:
-    """The tables as given, less what later versions added and is at its default. Old sweeps keep their fingerprint."""
-    tables = scenario.given()
-    for name in tables.keys() & SECTIONS.keys():
-        fields, first = SECTIONS[name].model_fields, _FIRST_KEYS.get(name, "").split()
-        tables[name] = {
-            key: value
-            for key, value in tables[name].items()
-            if key in first or fingerprint(describe(value)) != fingerprint(describe(fields[key].default))
-        }
-    return {name: table for name, table in tables.items() if table != {} or name in _FIRST_KEYS}
-
-
-def _digest(value: Any, parents: tuple[int, ...], attributes: bool) -> bytes:
+def _digest(value: Any, parents: tuple[int, ...], take_apart: Callable[[Any], Parts]) -> bytes:
     if id(value) in parents:
         return b"cycle"
-    kind, *parts = _parts(value)
-    if attributes and kind == "function":
-        parts.append(vars(value))
+    kind, *parts = take_apart(value)
     digest, parents = hashlib.sha256(f"{kind}:{len(parts)}:".encode()), (*parents, id(value))
     for part in parts:
-        digest.update(hashlib.sha256(part).digest() if type(part) is bytes else _digest(part, parents, attributes))
+        digest.update(hashlib.sha256(part).digest() if type(part) is bytes else _digest(part, parents, take_apart))
     return digest.digest()
 
 
-def _parts(value: Any) -> tuple[Any, ...]:
-    """The value's kind, and then what it consists of."""
+def parts_of(value: Any) -> Parts:
+    """Saved sweeps hold digests of these parts, so a change here needs a migration."""
     if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
         value = value.tolist()  # its pickle holds an address
     if isinstance(value, np.generic):
@@ -96,14 +81,14 @@ def _parts(value: Any) -> tuple[Any, ...]:
     return _code_parts(value) or _object_parts(value)
 
 
-def _torch_parts(model: TorchModel) -> tuple[Any, ...]:
+def _torch_parts(model: TorchModel) -> Parts:
     """Also what tables and tensors lose here: the order of the layers, and which weights are trained or tied."""
     layers = [name for name, _ in model.module.named_modules(remove_duplicate=False)]
     trained = [(name, parameter.requires_grad) for name, parameter in model.module.named_parameters()]
     return "torch model", vars(model), layers, trained, getattr(type(model), "convex_constants", None)
 
 
-def _frame_parts(frame: Any) -> tuple[Any, ...]:
+def _frame_parts(frame: Any) -> Parts:
     columns = (
         column.to_numpy(float, na_value=np.nan).tobytes()
         if column.dtype.kind == "f"
@@ -113,7 +98,7 @@ def _frame_parts(frame: Any) -> tuple[Any, ...]:
     return "frame", [str(name) for name in frame.columns], *columns
 
 
-def _code_parts(value: Any) -> tuple[Any, ...] | None:
+def _code_parts(value: Any) -> Parts | None:
     """The user's own functions and classes by what they do, and a library's by name."""
     if isinstance(value, types.ModuleType):
         return "module", value.__name__
@@ -127,30 +112,43 @@ def _code_parts(value: Any) -> tuple[Any, ...] | None:
         return None
     if _is_from_a_library(value):
         return "name", value.__module__, value.__qualname__
-    if isinstance(value, type):
-        members = {name: item for name, item in vars(value).items() if not name.startswith(("__", "_abc_"))}
-        return "class", value.__bases__, members, [vars(value).get(name) for name in _CLASS_MEMBERS]
-    used = {name: value.__globals__[name] for name in _global_names(value.__code__) if name in value.__globals__}
+    return class_parts(value) if isinstance(value, type) else function_parts(value)
+
+
+def class_parts(value: type) -> Parts:
+    members = {name: item for name, item in vars(value).items() if not name.startswith(("__", "_abc_"))}
+    return "class", value.__bases__, members, [vars(value).get(name) for name in _CLASS_MEMBERS]
+
+
+def function_parts(value: types.FunctionType) -> Parts:
+    names = (step.argval for step in instructions_of(value.__code__) if step.opname == "LOAD_GLOBAL")
+    used = {name: value.__globals__[name] for name in names if name in value.__globals__}
     cells = [cell.cell_contents for cell in value.__closure__ or ()]
-    return "function", value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
+    return "function", value.__code__, value.__defaults__, value.__kwdefaults__, cells, used, vars(value)
 
 
 def _is_from_a_library(value: Any) -> bool:
     module = value.__module__ or ""
     if module == "__main__" or "<" in value.__qualname__:
         return False
+    return is_library(module)
+
+
+def is_library(module: str) -> bool:
+    """Whether the imported module of this name is installed, and not one of the user's own files."""
     path = getattr(sys.modules.get(module), "__file__", None) or ""
     return module in sys.builtin_module_names or path.startswith(_LIBRARY_FOLDERS)
 
 
-def _global_names(code: types.CodeType) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+def instructions_of(code: types.CodeType) -> Iterator[dis.Instruction]:
+    """With those of the functions and classes that are defined inside it."""
+    yield from (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _global_names(constant)
+            yield from instructions_of(constant)
 
 
-def _object_parts(value: Any) -> tuple[Any, ...]:
+def _object_parts(value: Any) -> Parts:
     """Any other object by the state that pickling would save."""
     registered = copyreg.dispatch_table.get(type(value))
     try:

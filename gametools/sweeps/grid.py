@@ -33,6 +33,8 @@ class Point:
     id: str
     labels: tuple[Cell, ...]
     """The values as the rows show them."""
+    digests: tuple[str, ...]
+    """The values' fingerprints."""
     changes: dict[str, Any]
     error: str | None = None
     """Why the point has no scenario."""
@@ -86,29 +88,23 @@ def _set_order(value: Any) -> tuple[float, str]:
 
 
 def _distinct(values: list[Any]) -> list[_Value]:
-    """Functions keep the labels that saved sweeps have for them, unless only their attributes tell them apart."""
-    found = _labelled(values, attributes=False)
-    return found if len(found) == len(values) else max(found, _labelled(values, attributes=True), key=len)
-
-
-def _labelled(values: list[Any], *, attributes: bool) -> list[_Value]:
     found: dict[str, _Value] = {}
     for value in values:
-        plain = _plain(value, attributes)
+        plain = _plain(value)
         label = json.dumps(plain, ensure_ascii=False) if isinstance(plain, list | dict) else plain
         digest = fingerprint(plain)
         found.setdefault(digest, _Value(value, one_line(label) if isinstance(label, str) else label, digest))
     return list(found.values())
 
 
-def _plain(value: Any, attributes: bool) -> Any:
+def _plain(value: Any) -> Any:
     """The value in JSON's types. A function or a frame is its name and a digest of its content."""
     if hasattr(type(value), "tolist"):
         value = value.tolist()
     if isinstance(value, list | tuple):
-        return [_plain(item, attributes) for item in value]
+        return [_plain(item) for item in value]
     if isinstance(value, Mapping):
-        return {str(key): _plain(item, attributes) for key, item in value.items()}
+        return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, os.PathLike):
         return Path(value).as_posix()
     if value is None or isinstance(value, str | int | float):
@@ -116,7 +112,7 @@ def _plain(value: Any, attributes: bool) -> Any:
     if isinstance(value, Fraction | Decimal):
         return float(value)
     name = getattr(value, "__name__", type(value).__name__).strip("<>")
-    return f"<{name} {fingerprint(value, attributes=attributes)[:8]}>"
+    return f"<{name} {fingerprint(value)[:8]}>"
 
 
 def _point(values: dict[str, _Value], resolve: Resolve) -> Point:
@@ -125,6 +121,10 @@ def _point(values: dict[str, _Value], resolve: Resolve) -> Point:
         (changes, contents), error = resolve({key: values[key].given for key in keys}), None
     except PointError as fault:
         changes, contents, error = {}, [], str(fault)
-    digests = " ".join([*(values[key].fingerprint for key in keys), *contents])
-    # The letter keeps a spreadsheet from reading the digits as a number.
-    return Point(f"p{fingerprint(digests)}", tuple(value.label for value in values.values()), changes, error)
+    digests = tuple(values[key].fingerprint for key in keys)
+    return Point(point_id(digests, contents), tuple(value.label for value in values.values()), digests, changes, error)
+
+
+def point_id(digests: Iterable[str], contents: Iterable[str]) -> str:
+    """The letter keeps a spreadsheet from reading the digits as a number."""
+    return f"p{fingerprint(' '.join([*digests, *contents]))}"

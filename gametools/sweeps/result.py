@@ -1,11 +1,13 @@
 """A sweep's result: one row for each point of the grid and each client."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from gametools.base.errors import InputError, suggest
 from gametools.base.report import Cell, Report, Table, cell_text
 from gametools.base.result import Result
 from gametools.base.text import client_label, printable
@@ -17,8 +19,10 @@ if TYPE_CHECKING:
 FAILED = "error"
 _MAX_CELL_CHARACTERS = 30_000  # a spreadsheet's cell holds little more
 _DATA_COLUMNS = ("rows_read", "features_read", "rows_dropped")
+_SUMMARY_COLUMNS = ("verdict", "worst client", "gain", "upper bound")
 _POINTS_SHOWN = 40
 _MESSAGES_SHOWN = 5
+_MOST_LIES_NAMED = 3
 
 
 class Row(NamedTuple):
@@ -58,18 +62,31 @@ class Row(NamedTuple):
     """For every coalition that the point allows."""
     coalition_unbounded: bool | None = None
     coalitions_checked: int | None = None
+    only_client: int | None = None
+    """The client that was asked about, if not all were."""
+    lies_checked: str | None = None
+    """The lies that the verdict is about, in words."""
 
 
 Rows = tuple[Row, ...]
-FIRST_COLUMNS = Row._fields[: Row._fields.index("error") + 1]
-"""Every sweep's file has these. A new field goes after them, and is empty in the rows of older files."""
-BOOKKEEPING = ("checksum", "point", "sweep_format", "fingerprint")
+BOOKKEEPING = ("code_digest", "checksum", "point", "sweep_format", "fingerprint")
+ABSOLUTE_FOLDER = re.compile(
+    r"""(?<![^\s'"(\[=])"""  # at the start of a word
+    r"(/|[A-Za-z]:[/\\]+|\\{2,})"  # a root, a drive or a server
+    r"""((?!\s)[^/\\'":\n]*[^/\\'":\s][/\\]+)+"""
+)
+"""The folders of an absolute path within a text, on any system. Their names may have spaces inside."""
 
 
 def one_line(text: str) -> str:
     """Text as a row holds it. With no line breaks inside rows, a torn row is always the file's last line."""
     line = printable(text).replace("\n", "\\n")
     return line if len(line) <= _MAX_CELL_CHARACTERS else line[: _MAX_CELL_CHARACTERS - 1] + "…"
+
+
+def shareable(message: str) -> str:
+    """A message as a row holds it. Rows are sent to others, so a file is named without its folders."""
+    return one_line(ABSOLUTE_FOLDER.sub("", message))
 
 
 def coalition_of(row: dict[str, Any]) -> list[dict[str, Any]]:
@@ -94,6 +111,10 @@ class SweepResult(Result):
     failed: int
     resumed: int
     """Points that were read from ``out`` and not computed again."""
+    outdated: int
+    """Points that ``out`` had, and that were computed again since the code behind them may have changed."""
+    only_client: int | str | None
+    """The client that was asked about, if not all were: its number, or a name where the clients vary."""
     out: str | None
     other_points: int
     """Points that ``out`` keeps from earlier grids. They are not among ``rows``."""
@@ -110,6 +131,15 @@ class SweepResult(Result):
         return tuple(row for row in self.rows if row["client"] == row["worst_client"])
 
     @property
+    def lies_certified(self) -> str:
+        """The lies that the certified points cover, as a phrase that follows "by". It is empty if there are none."""
+        lies = list(dict.fromkeys(str(row["lies_checked"]) for row in self.rows if row["verdict"] == "certified"))
+        if len(lies) < 2:
+            return "".join(lies)
+        more = f"; or {len(lies) - _MOST_LIES_NAMED:,} more" * (len(lies) > _MOST_LIES_NAMED)
+        return f"that point's lies ({'; or '.join(lies[:_MOST_LIES_NAMED])}{more})"
+
+    @property
     def exit_code(self) -> int:
         return 2 if self.failed == self.points else 0
 
@@ -120,10 +150,46 @@ class SweepResult(Result):
         floats = [name for name in result_columns(self.keys) if Row.__annotations__[name] == float | None]
         return pd.DataFrame(list(self.rows), columns=self.columns).astype(dict.fromkeys(floats, float))
 
-    def table(self) -> Table:
-        """One row per point."""
-        columns = (*self.keys, "verdict", "worst client", "gain", "upper bound")
-        return Table(columns, tuple(self._summary(rows) for rows in self._by_point()))
+    def table(self, columns: Sequence[str] | None = None, pivot: str | None = None) -> Table:
+        """One row per point, or with ``pivot`` one per setting of the other keys. See `to_latex`."""
+        names = (*self.keys, *_SUMMARY_COLUMNS)
+        points = [dict(zip(names, self._summary(rows), strict=True)) for rows in self._by_point()]
+        for name in columns or ():
+            if name not in names:
+                raise InputError(f"A sweep's table has no column {name!r}. {suggest(str(name), names)}")
+        if pivot is None:
+            table = Table(shown := tuple(columns or names), tuple(tuple(map(point.get, shown)) for point in points))
+        else:
+            table = self._pivoted(points, [name for name in columns or ["gain"] if name not in self.keys], pivot)
+        if self.only_client is None:
+            return table
+        return Table((*table.columns, "only client"), tuple((*row, self.only_client) for row in table.rows))
+
+    def to_latex(self, *, columns: Sequence[str] | None = None, pivot: str | None = None) -> str:
+        """A ``tabular`` with one row per point. It needs the booktabs package.
+
+        Parameters
+        ----------
+        columns
+            Those to show, in order: varied keys, ``"verdict"``, ``"worst client"``, ``"gain"`` and ``"upper bound"``.
+        pivot
+            A varied key whose values become the columns. Each setting of the other keys is then a row, and the cells
+            hold ``columns``, by default the gain.
+        """
+        return self.table(columns, pivot).to_latex()
+
+    def _pivoted(self, points: list[dict[str, Cell]], shown: list[str], pivot: str) -> Table:
+        if pivot not in self.keys:
+            raise InputError(f"The sweep did not vary {pivot!r}. {suggest(str(pivot), self.keys)}")
+        others = [key for key in self.keys if key != pivot]
+        rows: dict[tuple[Cell, ...], list[Cell]] = {}
+        for point in points:
+            rows.setdefault(tuple(point[key] for key in others), []).extend(point[name] for name in shown)
+        values = dict.fromkeys(point[pivot] for point in points)
+        headers = [f"{value:.12g}" if isinstance(value, float) else cell_text(value) for value in values]
+        headers[0] = f"{pivot} = {headers[0]}"
+        headers = [f"{header}: {name}" if len(shown) > 1 else header for header in headers for name in shown]
+        return Table((*others, *headers), tuple((*setting, *cells) for setting, cells in rows.items()))
 
     def _by_point(self) -> Iterator[tuple[dict[str, Any], ...]]:
         first = 0
@@ -143,10 +209,18 @@ class SweepResult(Result):
             notes.append("A point read {} rows and {} features, and dropped {}.".format(*map(_span, counts)))
         if self.out is not None:
             notes.append(self._about_the_file())
+        return Report(self._headline(), (Table(table.columns, table.rows[:_POINTS_SHOWN]),), tuple(notes))
+
+    def _headline(self) -> str:
         verdicts = Counter("failed" if row["verdict"] == FAILED else row["verdict"] for row in self.worst_rows)
         tally = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
-        shown = Table(table.columns, table.rows[:_POINTS_SHOWN])
-        return Report(f"Swept {_points(self.points)}: {tally}.", (shown,), tuple(notes))
+        sentences = [f"Swept {_points(self.points)}: {tally}."]
+        if self.only_client is not None:
+            sentences.append(f"Only client {self.only_client} was checked.")
+        if lies := self.lies_certified:
+            who = "no client can" if self.only_client is None else "that client cannot"
+            sentences.append(f"Where certified, {who} gain more than ε by {lies}.")
+        return " ".join(sentences)
 
     def _summary(self, rows: tuple[dict[str, Any], ...]) -> tuple[Cell, ...]:
         """The worst client's or coalition's gain, and the bound that holds for them all."""
@@ -175,6 +249,8 @@ class SweepResult(Result):
         text = f"The rows are in {self.out}."
         if self.resumed:
             text += f" It already had {_points(self.resumed)} of this grid."
+        if self.outdated:
+            text += f" It had {_points(self.outdated)} from code that may since have changed, now computed again."
         if self.other_points:
             text += f" After them it keeps {_points(self.other_points)} from outside this grid."
         if self.failed:

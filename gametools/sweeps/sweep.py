@@ -13,13 +13,12 @@ from gametools.base.progress import announce
 from gametools.engines.select import ENGINES
 from gametools.game.fields import brief
 from gametools.game.scenario import Scenario, require_scenario
+from gametools.sweeps.check_point import Job, check_point, failure
 from gametools.sweeps.cluster import connected, on_cluster
-from gametools.sweeps.fingerprint import fingerprint, settings_of
 from gametools.sweeps.grid import Point, build_grid, lists_of
-from gametools.sweeps.journal import SweepFile
-from gametools.sweeps.point import Job, check_point, failure
+from gametools.sweeps.journal import Journal
 from gametools.sweeps.result import FAILED, SweepResult, result_columns
-from gametools.sweeps.sources import from_function, from_keys, shared_data
+from gametools.sweeps.scenarios import from_function, from_keys, shared_data
 from gametools.sweeps.workers import Dispatcher, Finished
 
 MAX_WORKERS = 512
@@ -50,7 +49,7 @@ def sweep(
         Dotted keys, each with its values, as in ``{"payment.constant": [0, 0.1]}``. ``None`` removes a key.
         With a function, the keys are its parameters.
     out
-        A CSV file that gets each point as it finishes. The points that it already has are not computed again.
+        A CSV file that gets each point as it finishes. A point that it already has is reused if nothing has changed.
     workers
         Local processes. With 1, this process does the work.
     executor
@@ -69,15 +68,17 @@ def sweep(
         raise InputError(f"There is no engine {engine!r}. {suggest(str(engine), ENGINES)}")
     if hasattr(client, "submit"):
         raise InputError("client names a client of the game. Pass a Dask client as executor.")
+    if out is not None and (not isinstance(out, str | os.PathLike) or "\0" in str(out)):
+        raise InputError(f"out must be the path of a CSV file, not {brief(out)}.")
     lists, alone = lists_of(vary), client is not None
     if callable(scenario):
         tables, resolve = {}, from_function(scenario, lists, alone)
     else:
-        tables, resolve = settings_of(require_scenario(scenario)), from_keys(scenario, lists, alone, allow_plugins)
+        tables, resolve = require_scenario(scenario).given(), from_keys(scenario, lists, alone, allow_plugins)
         if client is not None and not any(key.startswith("clients") for key in lists):
             client = scenario.game.find_client(client)
     job, keys, grid = Job(tables, client, engine), tuple(lists), build_grid(lists, resolve)
-    file = None if out is None else _file(out, job, keys, grid)
+    file = None if out is None else Journal(Path(out), job, keys, grid)
     with ExitStack() as stack:
         if scheduler is not None:
             executor = stack.enter_context(connected(scheduler))
@@ -101,6 +102,8 @@ def sweep(
         points=len(grid),
         failed=sum(rows[0].verdict == FAILED for rows in found.values()),
         resumed=resumed,
+        outdated=0 if file is None else file.outdated,
+        only_client=client,
         out=None if file is None else str(file.path),
         other_points=0 if file is None else file.other_points,
         data=None if callable(scenario) else shared_data(scenario, keys),
@@ -117,13 +120,6 @@ def _require_one_place(workers: Any, executor: Any, scheduler: Any) -> None:
         raise InputError(f"executor must be a concurrent.futures executor, not {brief(executor)}.")
     if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
         raise InputError(f"scheduler must be an address like tcp://127.0.0.1:8786, not {brief(scheduler)}.")
-
-
-def _file(out: Any, job: Job, keys: tuple[str, ...], grid: list[Point]) -> SweepFile:
-    if not isinstance(out, str | os.PathLike) or "\0" in str(out):
-        raise InputError(f"out must be the path of a CSV file, not {brief(out)}.")
-    digest = fingerprint([job.tables, None if job.client is None else str(job.client), job.engine, sorted(keys)])
-    return SweepFile(Path(out), keys, f"s{digest}", {point.id: point.labels for point in grid})
 
 
 def _finished(job: Job, points: list[Point], workers: int, executor: Any) -> Finished:

@@ -17,8 +17,8 @@ import cloudpickle
 
 from gametools.base.child_process import exit_with_parent, interrupts_held_back
 from gametools.base.errors import InputError
+from gametools.sweeps.check_point import Job, check_point, failure
 from gametools.sweeps.grid import Point
-from gametools.sweeps.point import Job, check_point, failure
 from gametools.sweeps.result import Rows
 
 Finished = Generator[tuple[Point, Rows], None, None]

@@ -1,6 +1,7 @@
 """``figures --scenario``, and the same figures as functions."""
 
 import dataclasses
+import itertools
 import math
 
 import numpy as np
@@ -93,7 +94,7 @@ def test_an_unbounded_gain_has_no_equilibrium_and_no_height():
         ax = gt.plots.plot_training(result)
     assert legend_of(ax.figure.axes[1]) == ["all truthful", "client 0 lying"]
     ax = gt.plots.plot_gains(result)
-    assert math.isnan(line(ax, "any message").get_ydata()[0])
+    assert math.isnan(line(ax, "best gain found").get_ydata()[0])
     assert legend_of(ax).count("unbounded") == 1
     assert_fit_to_print(ax.figure)
 
@@ -123,16 +124,18 @@ def test_a_crowd_is_ranked():
     assert_fit_to_print(ax.figure)
 
 
-def test_a_kind_of_lie_looks_the_same_whichever_the_scenario_allows():
-    narrow, wide = (
-        gt.plots.plot_gains(mean_game([3, 0]).replace({"deviation.messages": m})) for m in ("scaled", "any")
-    )
-    assert legend_of(narrow) == legend_of(wide)
-    assert line(narrow, "any message").get_color() == line(wide, "any message").get_color()
-    marks = [each for each in narrow.lines if each.get_label() == "proved bound"]
-    assert_fit_to_print(narrow.figure)
-    centres = sorted(narrow.transData.transform((x, 0))[0] for each in marks for x in each.get_xdata())
-    assert min(np.diff(centres)) * 72 / narrow.figure.dpi > marks[0].get_markersize()
+def test_each_kind_of_lie_has_a_strip_in_which_nothing_touches():
+    ax = gt.plots.plot_gains(mean_game([3, 0, 0, 1, -1, 2]).replace({"deviation.scalings": [0.5, 2.5]}))
+    titles = ax.get_xticklabels()
+    assert [" ".join(title.get_text().split()) for title in titles] == [
+        *("scaling 0.5 ≤ a ≤ 2.5", "the same in a pair", "scaling a ≥ 1", "scaling |a| ≥ 1", "bias", "any message")
+    ]
+    assert_fit_to_print(ax.figure)
+    boxes = [label.get_window_extent() for label in (*titles, *ax.get_xticklabels(minor=True))]
+    assert not any(first.overlaps(second) for first, second in itertools.combinations(boxes, 2))
+    places, found = line(ax, "best gain found").get_data()
+    freely = gt.check(mean_game([3, 0, 0, 1, -1, 2]).replace({"deviation": {"messages": "any"}}))
+    assert_allclose(found[np.abs(places - ax.get_xticks()[-1]) < 3], [each.gain for each in freely.clients])
 
 
 def test_a_late_lie_fills_its_picture():
@@ -172,6 +175,7 @@ def test_a_coalition_s_bound_needs_every_coalition(checked):
     rows = gains._rows("pairs", pairs, coalitions=True)
     assert_allclose(rows.gain, [max(each.gain for each in pairs.coalitions if i in each.members) for i in range(5)])
     assert rows.upper_bound.notna().all()
+    assert rows.members[pairs.worst_client] == " + ".join(map(str, pairs.worst_members))
     fewer = dataclasses.replace(pairs, coalitions=pairs.coalitions[:1])
     assert gains._rows("pairs", fewer, coalitions=True).upper_bound.isna().all()
 

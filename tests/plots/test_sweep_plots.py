@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gametools as gt
+from gametools.plots.key_names import long_name
 from gametools.plots.labels import value_labels
-from gametools.plots.names import long_name
 from tests.plots.pictures import assert_fit_to_print, legend_of, line
 
 
@@ -154,3 +154,20 @@ def test_the_plot_option(cli, tmp_path):
     assert cli(*command, "--plot", tmp_path / "regions.svg").code == 0
     assert "<!-- violated -->" in (tmp_path / "regions.svg").read_text()
     assert cli(*command).code == 2
+
+
+def test_a_formula_is_shown_whole_and_a_bound_in_its_curves_colour():
+    formulas = ["norm2(m) + 0.5*norm2(m - others)", "2*norm2(m) - dot(m, others) + 0.1*norm2(m - others) + norm2(m)"]
+    result = swept({"payment.formula": formulas, "payment.constant": [0, 0.01, 0.02]})
+    lines = gt.plots.plot_sweep(result)
+    others = gt.plots.plot_sweep(result, show="verdict"), gt.plots.plot_sweep(result, x="payment.formula")
+    for text in " ".join(legend_of(lines)), *(ax.get_xlabel() for ax in others):
+        assert all(formula in " ".join(text.split()) for formula in formulas)
+    for ax in lines, *others:
+        assert_fit_to_print(ax.figure)
+    curves = [each for each in lines.lines if each.get_label().startswith("$q$")]
+    bounds = [each for each in lines.lines if each.get_label() == "proved bound"]
+    assert len({each.get_color() for each in curves}) == 2
+    for curve, bound in zip(curves, bounds, strict=True):
+        assert bound.get_color() == curve.get_color()
+        assert_allclose(bound.get_ydata(), curve.get_ydata())

@@ -1,7 +1,7 @@
 import pytest
 
 import gametools as gt
-from gametools.plots.sweep_points import lay_out
+from gametools.plots.sweep import lay_out
 from tests.checking.games import base_game
 
 

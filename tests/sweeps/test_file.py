@@ -9,6 +9,7 @@ import pytest
 import gametools as gt
 from gametools.base.progress import on_progress
 from gametools.sweeps.fingerprint import fingerprint
+from gametools.sweeps.result import shareable
 from tests.sweeps.support import RULE, own_scenario, records, table
 
 VARY = {"payment.constant": [0, -1, 0.1], "epsilon": [0.01]}
@@ -155,3 +156,26 @@ def test_text_never_becomes_a_formula(out):
     assert (rows[0]["protocol.start"], rows[-1]["protocol.start"]) == ("-1.5", "'=2+2")
     assert min(float(row["truthful_utility"]) for row in rows[:-1]) < 0
     assert gt.sweep(scenario, vary, out=out).rows == fresh.rows
+
+
+def test_the_file_names_no_folder_of_this_machine(tmp_path):
+    folder = tmp_path / "my private folder"
+    scenario, out = own_scenario(folder), folder / "rows.csv"
+    vary = {"clients.data": [str(folder / "table.csv"), "missing.csv"]}
+    result = gt.sweep(scenario, vary, out=out)
+    assert "table missing.csv: No such file" in result.rows[-1]["error"]
+    assert [row["clients.data"] for row in records(out)] == ["table.csv", "table.csv", "missing.csv"]
+    assert "private" not in out.read_text()
+    assert gt.sweep(scenario, vary, out=out).resumed == 1
+
+
+@pytest.mark.parametrize(
+    ("message", "kept"),
+    [
+        ("Only one of /a b/x.csv and /c/y.csv has it.", "Only one of x.csv and y.csv has it."),
+        (r"No such file: 'C:\\Users\\Jo Li\\k.txt' or \\server\jo\k.txt", "No such file: 'k.txt' or k.txt"),
+        ("ε/100, a / b / c and tables/rows.csv", "ε/100, a / b / c and tables/rows.csv"),
+    ],
+)
+def test_a_message_loses_only_its_absolute_folders(message, kept):
+    assert shareable(message) == kept

@@ -159,3 +159,38 @@ def test_a_sweep_says_what_it_read(tmp_path):
     result = gt.sweep(scenario, {"clients.data": ["table.csv", "longer.csv"]}, client=0)
     assert (result.data, [row["rows_read"] for row in result.rows]) == (None, [8, 11])
     assert "read 8 to 11 rows" in repr(result)
+
+
+def test_a_sweep_of_one_client_says_so_everywhere(cli):
+    command = "sweep", "diabetes", "--client", 2, "--vary", "payment.constant=[0.0065]"
+    headline = cli(*command).out.splitlines()[0]
+    assert "Only client 2 was checked" in headline
+    assert "that client cannot gain more than ε by any per-round scaling with a ≥ 1" in headline
+    plain = cli(*command, "--json").json
+    assert (plain["only_client"], plain["rows"][0]["only_client"], plain["rows"][0]["verdict"]) == (2, 2, "certified")
+    result = gt.sweep(gt.load("x1"), {"epsilon": [1]}, client=1)
+    assert list(result.to_frame().only_client) == [1]
+    assert "only client" in result.to_latex(columns=["verdict"])
+    assert "only client" in result.to_latex(pivot="epsilon")
+    assert "Only client 1" in gt.plots.plot(result).get_legend().get_title().get_text()
+
+
+def test_a_certified_summary_names_each_points_lies(proposition_3):
+    result = gt.sweep(proposition_3, {"deviation.messages": ["scaled", "any"], "epsilon": [10]})
+    assert result.only_client is None
+    assert "no client can gain more than ε by that point's lies" in result.report().headline
+    assert "scaling with a ≥ 1; or any message" in result.report().headline
+
+
+def test_a_pivot_puts_one_keys_values_across(proposition_3):
+    result = gt.sweep(proposition_3, {"payment.constant": [0, 0.19], "epsilon": [0.01, 4]})
+    gains = result.table(pivot="payment.constant")
+    assert gains.columns == ("epsilon", "payment.constant = 0", "0.19")
+    assert np.array(gains.rows) == pytest.approx(np.array([[0.01, 289 / 90, 0], [4, 289 / 90, 0]]))
+    latex = result.to_latex(columns=["verdict"], pivot="epsilon")
+    assert "0 & violated & certified" in latex
+    assert result.table(["verdict", "gain"], "epsilon").columns[-2:] == ("4: verdict", "4: gain")
+    assert result.table(["gain", "epsilon"]).columns == ("gain", "epsilon")
+    for options in {"pivot": "epsilom"}, {"columns": ["epsilom"]}:
+        with pytest.raises(gt.InputError, match="Did you mean 'epsilon'"):
+            result.to_latex(**options)

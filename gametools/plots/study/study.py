@@ -20,7 +20,7 @@ class Study:
     def __init__(self, source: Scenario | CheckResult, engine: str = "auto") -> None:
         if isinstance(source, CheckResult):
             self.check = source
-            engine = source.engine if source.engine_reason == "it was asked for" else engine
+            engine = engine if source.requested_engine == "auto" else source.requested_engine
             source = source.source
         elif not isinstance(source, Scenario):
             raise InputError(f"This plot needs a Scenario or the result of check, not a {type(source).__name__}.")

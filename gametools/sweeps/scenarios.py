@@ -17,9 +17,9 @@ from gametools.game.client_settings import DataSource
 from gametools.game.fields import brief
 from gametools.game.key_names import suggest_key
 from gametools.game.scenario import PLUGIN_KEYS, SECTIONS, Scenario, with_changes
-from gametools.sweeps.fingerprint import fingerprint, settings_of
+from gametools.sweeps.check_point import cause_of
+from gametools.sweeps.fingerprint import fingerprint
 from gametools.sweeps.grid import PointError, Resolve, require_rows
-from gametools.sweeps.point import cause_of
 from gametools.sweeps.result import BOOKKEEPING, result_columns
 from gametools.tables.summary import DataSummary
 
@@ -58,12 +58,16 @@ def from_function(make: Callable[..., Any], lists: Mapping[str, list[Any]], alon
         if not kept and not alone:
             require_rows(lists, scenario.game.clients)
         changes: dict[str, Any] = {}
-        for name, table in settings_of(scenario).items():
+        for name, table in scenario.given().items():
             changes |= {f"{name}.{key}": value for key, value in table.items()} if name in SECTIONS else {name: table}
-        digests = {key: f"{key}={fingerprint(value, attributes=True)}" for key, value in changes.items()}
+        digests = digests_of(changes)
         return {key: shared(value, digests[key]) for key, value in changes.items()}, sorted(digests.values())
 
     return resolve
+
+
+def digests_of(changes: Mapping[str, Any]) -> dict[str, str]:
+    return {key: f"{key}={fingerprint(value)}" for key, value in changes.items()}
 
 
 def from_keys(scenario: Scenario, lists: Mapping[str, list[Any]], alone: bool, allow_plugins: bool) -> Resolve:

@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -13,11 +13,13 @@ from threadpoolctl import ThreadpoolController
 from gametools.base.errors import GametoolsWarning, InputError
 from gametools.base.progress import on_progress
 from gametools.checking.check import check
+from gametools.checking.explanation import lies_covered
 from gametools.checking.response import Response
 from gametools.checking.result import CheckResult
 from gametools.checking.verdict import judge
 from gametools.game.scenario import Scenario, with_changes
-from gametools.sweeps.result import Row, Rows, one_line
+from gametools.sweeps.fingerprint import Parts, fingerprint
+from gametools.sweeps.result import Row, Rows, one_line, shareable
 from gametools.tables.summary import DataSummary
 
 _FLOATS = ("gain", "upper_bound", "truthful_utility", "reward_gain", "payment_change", "max_distortion")
@@ -31,9 +33,17 @@ class Job:
     client: int | str | None
     engine: str
 
+    def scenario_at(self, changes: Mapping[str, Any]) -> Scenario:
+        return Scenario.from_dict(with_changes(self.tables, changes))
+
+    def fingerprint(self, keys: Iterable[str], parts: Callable[[Any], Parts] | None = None) -> str:
+        """It names the sweep that varies these keys. ``parts`` is as for `fingerprint`."""
+        client = None if self.client is None else str(self.client)
+        return f"s{fingerprint([self.tables, client, self.engine, sorted(keys)], parts)}"
+
 
 def failure(message: str) -> Rows:
-    return (Row(error=one_line(message)),)
+    return (Row(error=shareable(message)),)
 
 
 def cause_of(error: BaseException) -> str:
@@ -43,11 +53,11 @@ def cause_of(error: BaseException) -> str:
 def check_point(job: Job, changes: Mapping[str, Any]) -> Rows:
     with _conditions.held() as warned, on_progress(None):
         try:
-            scenario = Scenario.from_dict(with_changes(job.tables, changes))
+            scenario = job.scenario_at(changes)
             result = check(scenario, job.client, engine=job.engine)
         except (Exception, SystemExit) as error:
             return failure(cause_of(error))
-    warning = one_line(" ".join(dict.fromkeys(warned))) or None
+    warning = shareable(" ".join(dict.fromkeys(warned))) or None
     return tuple(_row(result, response, scenario.game.population.data, warning) for response in result.clients)
 
 
@@ -69,6 +79,8 @@ def _row(result: CheckResult, response: Response, data: DataSummary | None, warn
         engine=result.engine,
         clients_checked=len(result.clients),
         warning=warning,
+        only_client=result.only_client,
+        lies_checked=lies_covered(result.source.game),
         **numbers,
         **_on_coalitions(result),
     )
