@@ -13,6 +13,7 @@ from gametools.base.progress import announce, on_progress
 from gametools.base.report import Report, Table
 from gametools.base.result import Result
 from gametools.base.writing import checksum, require_replaceable, write_atomically
+from gametools.checking.proof_file import table_names
 from gametools.game.scenario import Scenario, require_scenario
 from gametools.plots.saving import require_plot_path, save_figure
 from gametools.plots.study.study import Study
@@ -156,9 +157,7 @@ def as_csv(table: "pd.DataFrame") -> str:
 
 
 def _tables_read(scenario: Scenario) -> tuple[Path, ...]:
-    reference = scenario.clients.data and scenario.clients.data.reference
-    names = [reference] if isinstance(reference, str) else reference or ()
-    return tuple((scenario.folder or Path()) / name.replace("\\", "/") for name in names)
+    return tuple((scenario.folder or Path()) / name.replace("\\", "/") for name in table_names(scenario))
 
 
 def _draw(name: str, study: Study) -> Drawn:

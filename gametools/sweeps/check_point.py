@@ -1,5 +1,6 @@
 """Checking one point, in such a way that its rows do not depend on where it runs."""
 
+import re
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -20,6 +21,7 @@ from gametools.checking.verdict import judge
 from gametools.game.scenario import Scenario, with_changes
 from gametools.sweeps.fingerprint import Parts, fingerprint
 from gametools.sweeps.result import Row, Rows, one_line, shareable
+from gametools.tables.columns import cells_hidden
 from gametools.tables.summary import DataSummary
 
 _FLOATS = ("gain", "upper_bound", "truthful_utility", "reward_gain", "payment_change", "max_distortion")
@@ -47,11 +49,15 @@ def failure(message: str) -> Rows:
 
 
 def cause_of(error: BaseException) -> str:
-    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, InputError):
+        return str(error)
+    # A library that cannot convert a cell quotes it, as when the user's function reads a table itself.
+    text = re.sub("'.*'", "'…'", str(error)) if isinstance(error, ValueError | TypeError) else error
+    return f"{type(error).__name__}: {text}"
 
 
 def check_point(job: Job, changes: Mapping[str, Any]) -> Rows:
-    with _conditions.held() as warned, on_progress(None):
+    with _conditions.held() as warned, on_progress(None), cells_hidden():
         try:
             scenario = job.scenario_at(changes)
             result = check(scenario, job.client, engine=job.engine)

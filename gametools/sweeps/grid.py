@@ -16,6 +16,7 @@ from gametools.base.report import Cell
 from gametools.game.fields import brief
 from gametools.sweeps.fingerprint import fingerprint
 from gametools.sweeps.result import one_line
+from gametools.tables.columns import cells_hidden
 
 MAX_POINTS = 100_000
 MAX_ROWS = 1_000_000
@@ -118,7 +119,8 @@ def _plain(value: Any) -> Any:
 def _point(values: dict[str, _Value], resolve: Resolve) -> Point:
     keys = sorted(values)  # a table comes before its own keys
     try:
-        (changes, contents), error = resolve({key: values[key].given for key in keys}), None
+        with cells_hidden():  # an error goes into the rows
+            (changes, contents), error = resolve({key: values[key].given for key in keys}), None
     except PointError as fault:
         changes, contents, error = {}, [], str(fault)
     digests = tuple(values[key].fingerprint for key in keys)

@@ -4,8 +4,10 @@ Such a point has no code digest. It gets today's if today's code is known to giv
 computed again.
 """
 
+import itertools
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +32,7 @@ _LEFT_OUT_AT = {
     "clients.missing": "refuse",
     "protocol.momentum": 0,
     "protocol.message": "gradient",
+    "protocol.momentum_on": "messages",
     "payment.balance": True,
     "payment.tau": 1,
     "payment.floor": 0,
@@ -38,7 +41,10 @@ _LEFT_OUT_AT = {
     "deviation.coalition": 1,
 }
 """The digests of 0.1 left out these keys where they had these values. A key that it lacked belongs here too."""
-_ITS_DEFAULT_LIES = {"deviation.scalings": "|a|>=1"}
+_UPGRADE_STEPS = {"deviation.scalings": "|a|>=1", "protocol.momentum_on": "gradients"}
+"""A scenario that was written for 0.1 may since have gained these, to mean what it meant."""
+_TABLE_KEYS = ("clients.features", "clients.labels", "clients.encoding")
+"""It may also have gained these, with any value, to have its table read."""
 _PURE_MODULES = {"numpy", "scipy", "math", "functools", "itertools", "dataclasses", "typing", "__future__"}
 _WORDS = {"certified", "violated", "no-violation-found", "inconclusive", "exact", "simulation"}
 
@@ -50,9 +56,9 @@ class Migration:
     @cached_property
     def fingerprints(self) -> set[str]:
         """Those that 0.1 may have given this sweep."""
-        found = set()
-        for left_out in _ways_to_leave_out(_by_dotted_key(self._job.tables)):
-            tables = with_changes(self._job.tables, dict.fromkeys(left_out))
+        found, as_read = set(), _with_codes_as_numbers(self._job.tables)
+        for left_out in _ways_to_leave_out(_by_dotted_key(as_read)):
+            tables = with_changes(as_read, dict.fromkeys(left_out))
             tables = {name: table for name, table in tables.items() if name != "prior" or table}
             found.add(replace(self._job, tables=tables).fingerprint(self._keys, _without_attributes))
         return found
@@ -103,7 +109,7 @@ class Migration:
                 "check any message, give the sweep another file."
             )
         rows = tuple(row._replace(lies_checked=lies_covered(scenario.game)) for row in saved.rows)
-        holds = _is_unchanged(scenario) and not any(_was_misjudged(row, scenario.epsilon) for row in rows)
+        holds = _is_unchanged(scenario, rows[0]) and not any(_was_misjudged(row, scenario.epsilon) for row in rows)
         return replace(saved, rows=rows, code_digest=code_digest if holds else UNKNOWN)
 
 
@@ -112,11 +118,23 @@ def _by_dotted_key(tables: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _ways_to_leave_out(settings: Mapping[str, Any]) -> list[set[str]]:
-    """The keys that 0.1 did not digest: as the scenario stands, and as it stood before it came to state its lies."""
-    return [
-        {key for key, default in defaults.items() if settings.get(key) == default}
-        for defaults in (_LEFT_OUT_AT, _LEFT_OUT_AT | _ITS_DEFAULT_LIES)
-    ]
+    """The keys that 0.1 did not digest, for each set of upgrade steps that the scenario may have taken since."""
+    always = {key for key, value in _LEFT_OUT_AT.items() if settings.get(key) == value}
+    steps = [key for key, value in _UPGRADE_STEPS.items() if settings.get(key) == value]
+    steps += [key for key in _TABLE_KEYS if key in settings]
+    return [always.union(taken) for count in range(len(steps) + 1) for taken in itertools.combinations(steps, count)]
+
+
+def _with_codes_as_numbers(tables: dict[str, Any]) -> dict[str, Any]:
+    """0.1 read a feature such as the postcode 02139 as a number at once. Today it stays text until it is used."""
+    clients = tables.get("clients", {})
+    if not clients.get("features") or not clients["data"].read_with:
+        return tables
+    frame = clients["data"].frame.copy()
+    for name in frame.columns.intersection(clients["features"]):
+        with suppress(ValueError):
+            frame[name] = frame[name].astype(float)
+    return with_changes(tables, {"clients.data": frame})
 
 
 def _without_attributes(value: Any) -> Parts:
@@ -124,11 +142,13 @@ def _without_attributes(value: Any) -> Parts:
     return parts[:-1] if parts[0] == "function" else parts
 
 
-def _is_unchanged(scenario: Scenario) -> bool:
-    """Whether the scenario is the game that it was, and its fingerprint covered all that decides its rows."""
-    protocol = scenario.protocol
-    if protocol and protocol.message == "delta" and protocol.momentum and np.ptp(scenario.game.step_sizes):
+def _is_unchanged(scenario: Scenario, row: Row) -> bool:
+    """Whether the scenario is the game that ``row`` was about, and its fingerprint covered all that decides it."""
+    game, data = scenario.game, scenario.game.population.data
+    if game.momentum_on == "messages" and game.momentum and np.ptp(game.message_units):
         return False  # 0.1 kept the momentum on the gradients
+    if scenario.clients.labels or (scenario.clients.features and data and len(data.features) != row.features_read):
+        return False
     return all(
         _is_self_contained(value) if isinstance(value, Plugin) else not str(describe(value)).startswith("<")
         for value in _by_dotted_key(scenario.given()).values()

@@ -96,7 +96,7 @@ def from_keys(scenario: Scenario, lists: Mapping[str, list[Any]], alone: bool, a
         found = {key: once(key + name, load_plugin, name, folder, key, True) for key, name in _plugins_in(changes)}
         if names_tables(_value_at(changes, "clients", "data")):
             clients = with_changes(tables, {key: changes[key] for key in changes if "clients" in key})["clients"]
-            name = str([clients.get(key) for key in ("data", *READING_KEYS)])
+            name = str([clients.get(key) for key in ("data", "model", *READING_KEYS)])
             found["clients.data"] = once(name, lambda: with_table(clients, folder)["data"])
         return changes | {key: content for key, (content, _) in found.items()}, [digest for _, digest in found.values()]
 

@@ -111,7 +111,7 @@ def _faults_of_workers() -> Iterator[None]:
 
 @contextmanager
 def _pool(workers: int) -> Iterator[Any]:
-    from loky import ProcessPoolExecutor  # type: ignore[import-untyped]
+    from loky import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(workers, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
     try:

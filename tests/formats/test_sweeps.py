@@ -34,6 +34,12 @@ def with_an_import(folder):
     return own_scenario(folder, rule="from operator import mul\n\ndef rule(m):\n    return 0 * mul(m, m).sum(-1)\n")
 
 
+def with_postcodes(folder, **keys):
+    (folder / "rows.txt").write_text("site,x,postcode,y\na,1,02139,3\na,2,02140,1\nb,4,10027,0\nb,3,02139,5\n")
+    clients = gt.Clients(model="ridge", data=folder / "rows.txt", target="y", client_column="site", l2=0.1, **keys)
+    return gt.Scenario(clients, {"rounds": 1, "step_size": 0.1}, deviation=SCALINGS), {"epsilon": [1]}
+
+
 WITHOUT_CHECKSUMS = {
     "bundled-table": lambda _: (gt.load("diabetes"), {"payment.constant": [0.01]}),
     "own-table": lambda folder: (own_scenario(folder), {"clients.data": ["table.csv"], "epsilon": [1]}),
@@ -81,6 +87,15 @@ def test_a_released_sweep_resumes_with_its_values(name, tmp_path):
 def test_a_released_sweep_of_one_client_now_says_so(tmp_path):
     result = assert_resumes_whole("one-client", (game(SCALINGS), CONSTANTS), tmp_path, client=2)
     assert {row["only_client"] for row in result.rows} == {2}
+
+
+def test_a_released_sweep_resumes_after_an_upgrade_step(tmp_path):
+    scenario, vary = MAY_HAVE_CHANGED["momentum"](tmp_path)
+    assert_resumes_whole("momentum", (scenario.replace({"protocol.momentum_on": "gradients"}), vary), tmp_path)
+    assert_resumes_whole("postcodes", with_postcodes(tmp_path, features=["x", "postcode"]), tmp_path)
+    out = shutil.copy(FOLDER / "postcodes.csv", tmp_path)
+    with pytest.raises(gt.InputError, match="another sweep"):
+        gt.sweep(*with_postcodes(tmp_path, features=["postcode"]), out=out)
 
 
 def test_points_outside_the_grid_are_kept_until_a_grid_has_them(tmp_path):

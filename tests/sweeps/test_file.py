@@ -1,5 +1,6 @@
 """The CSV file: what it holds, what is resumed from it, and what is refused."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -179,3 +180,23 @@ def test_the_file_names_no_folder_of_this_machine(tmp_path):
 )
 def test_a_message_loses_only_its_absolute_folders(message, kept):
     assert shareable(message) == kept
+
+
+@pytest.mark.parametrize("by_function", [False, True])
+def test_no_message_quotes_a_cell(tmp_path, out, by_function):
+    scenario = own_scenario(tmp_path)
+    (tmp_path / "slip.csv").write_text(table(rows=40) + "north,31secret,4\n")
+    rows = (f"{'ab'[row % 2]},{row % 7},secret,{row % 5}\n" for row in range(8))
+    (tmp_path / "constant.csv").write_text("owner,x,ward,y\n" + "".join(rows))
+    source = (lambda data: gt.load(scenario, overrides={"clients.data": data})) if by_function else scenario
+    with warnings.catch_warnings(action="ignore"):
+        result = gt.sweep(source, {"data" if by_function else "clients.data": ["slip.csv", "constant.csv"]}, out=out)
+    assert "row 42, column 'x'" in result.rows[0]["error"]
+    assert "column 'ward'" in result.rows[1]["warning"]
+    assert "secret" not in out.read_text() + result.to_json().replace(str(out), "")
+    assert str(tmp_path) not in out.read_text()
+
+
+def test_nor_does_the_error_of_a_function_that_reads_a_table_itself():
+    (row,) = gt.sweep(lambda size: pd.Series(["secret"]).astype(float), {"size": [1]}).rows
+    assert row["error"] == "ValueError: could not convert string to float: '…'"

@@ -154,7 +154,7 @@ def test_lists_of_files_and_the_keys_that_read_them_can_vary(tmp_path):
 def test_a_sweep_says_what_it_read(tmp_path):
     scenario = own_scenario(tmp_path)
     data = gt.sweep(scenario.replace({"clients.intercept": False}), {"epsilon": [1]}).to_dict()["data"]
-    assert data == {"rows": 8, "dropped": 0, "features": ["x"]}
+    assert data == {"rows": 8, "dropped": 0, "features": ["x"], "labels": {}, "encoding": "utf-8"}
     (tmp_path / "longer.csv").write_text(table(rows=11))
     result = gt.sweep(scenario, {"clients.data": ["table.csv", "longer.csv"]}, client=0)
     assert (result.data, [row["rows_read"] for row in result.rows]) == (None, [8, 11])
