@@ -31,6 +31,8 @@ class Plugin:
             exec(compile(self.source, file_name, "exec"), vars(module))
             found = vars(module).get(name)
             found = found() if isinstance(found, type) else found
+        except InputError as error:  # it names its own mend
+            raise InputError(f"The plug-in {self.reference} failed to load. {error}") from error
         except (Exception, SystemExit) as error:
             raise InputError(
                 f"The plug-in {self.reference} failed to load: {type(error).__name__}: {error}. Mend the file."
