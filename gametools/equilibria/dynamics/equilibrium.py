@@ -13,11 +13,12 @@ from gametools.base.arrays import Array, floats
 from gametools.base.errors import InputError, require_at_most, suggest
 from gametools.base.limits import MAX_NUMBERS
 from gametools.base.text import number
+from gametools.checking.explanation import lies_covered
 from gametools.checking.response import Response
 from gametools.engines.evaluation import as_profile, checked_numbers
 from gametools.engines.interface import Engine, Outcome
 from gametools.engines.select import choose_engine, engine_reason
-from gametools.equilibria.dynamics.play import RUNAWAY, Dynamics, Ending, outcome_of, responses_to
+from gametools.equilibria.dynamics.play import RUNAWAY, Dynamics, Stop, outcome_of, responses_to
 from gametools.equilibria.dynamics.result import Equilibrium
 from gametools.game.fields import brief
 from gametools.game.rules import Game
@@ -73,22 +74,24 @@ def equilibrium(
     threshold = _default_tolerance(playing, truthful) if tolerance is None else _non_negative(tolerance, "tolerance")
     dynamics = Dynamics(playing, order == "simultaneous", float(damping), threshold, [first])
     with np.errstate(all="ignore"):
-        ending = dynamics.run(limit)
+        stop = dynamics.run(limit)
     last, count = dynamics.path[-1], len(first)
     regrets = _regrets(dynamics.final, count)
+    proved_regret = None if None in regrets["regret_bound"] else max(regrets["regret_bound"])
     wider = None if playing is given else responses_to(given, range(count), last, prove=True)
     return Equilibrium(
         **_worth(outcome_of(playing, last), count),
         **regrets,
-        status=ending.status,
-        summary=_summary(ending, dynamics, restricted=playing is not given),
+        status=stop.status,
+        proved_regret=proved_regret,
+        summary=_summary(stop, dynamics, proved_regret),
         engine=given.name,
         engine_reason=engine_reason(given),
         order=order,
         damping=float(damping),
         tolerance=threshold,
         iterations=len(dynamics.path) - 1,
-        period=ending.period,
+        period=stop.period,
         names=given.game.population.names,
         scalings=tuple(map(floats, last)),
         truthful_utilities=floats(truthful.utilities),
@@ -96,7 +99,7 @@ def equilibrium(
         unrestricted_regret=None if wider is None else tuple(response.gain for response in wider),
         path=tuple(tuple(map(floats, profile)) for profile in dynamics.path),
         regret_path=(*map(floats, dynamics.regrets), regrets["regret"]),
-        notes=tuple(_notes(ending, dynamics, restricted=playing is not given)),
+        notes=tuple(_notes(stop, dynamics, restricted=playing is not given)),
         data=given.game.population.data,
         source=scenario,
     )
@@ -164,28 +167,31 @@ def _regrets(responses: Sequence[Response] | None, count: int) -> dict[str, Any]
     }
 
 
-def _summary(ending: Ending, dynamics: Dynamics, *, restricted: bool) -> str:
-    moves = len(dynamics.path) - 1
+def _summary(stop: Stop, dynamics: Dynamics, proved_regret: float | None) -> str:
+    moves, game = len(dynamics.path) - 1, dynamics.engine.game
     when = f"after {moves} iteration{'s' * (moves != 1)}" if moves else "at the start"
-    summary = f"{ending.status}: {when}, {ending.reason}"
-    if ending.status == "converged":
-        summary += " to other fixed scalings" if restricted else ""
-        return summary + ("; everyone is truthful." if np.all(dynamics.path[-1] == 1) else ".")
-    if ending.status == "stopped" and dynamics.final:
+    summary = f"{stop.status}: {when}, {stop.reason}"
+    if stop.status == "converged":
+        # A search can miss a better move, so its tolerance says nothing about the regret. Only a bound does.
+        lies = lies_covered(dataclasses.replace(game, coalition=1))
+        summary += ", and everyone is truthful" * bool(np.all(dynamics.path[-1] == 1))
+        if proved_regret is None:
+            return f"{summary}; no bound is proved on what a client gains by moving to {lies}."
+        excess = f", which is more than ε = {number(game.epsilon)}" * (proved_regret > game.epsilon > 0)
+        return f"{summary}; the proved regret, over {lies}, is at most {number(proved_regret)}{excess}."
+    if stop.status == "stopped" and dynamics.final:
         worst = max(dynamics.final, key=lambda response: response.gain)
         if not dynamics.is_content(worst):
             summary += f"; client {worst.label} still gains {number(worst.gain)} by moving"
     return summary + "."
 
 
-def _notes(ending: Ending, dynamics: Dynamics, *, restricted: bool) -> Iterator[str]:
-    if ending.status != "converged":
+def _notes(stop: Stop, dynamics: Dynamics, *, restricted: bool) -> Iterator[str]:
+    if stop.status != "converged":
         yield "These are the last scalings played, and are not known to be an equilibrium."
-    elif any(response.upper_bound is None for response in dynamics.final or ()):
-        yield "A regret with no bound beside it is only the most that the search found."
     at_limit = any(response.at_search_limit for response in dynamics.final or ())
-    if ending.status == "cycling" or (ending.status == "stopped" and len(dynamics.path) > 1 and not at_limit):
-        more = "More --max-iterations, more" if ending.status == "stopped" else "More"
+    if stop.status == "cycling" or (stop.status == "stopped" and len(dynamics.path) > 1 and not at_limit):
+        more = "More --max-iterations, more" if stop.status == "stopped" else "More"
         yield f"{more} --damping, another --order or another --start may reach one."
     if restricted:
         yield (

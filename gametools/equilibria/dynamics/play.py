@@ -25,13 +25,13 @@ _CYCLE_CLOSENESS = {"exact": 1e-9, "simulation": 1e-5}
 
 
 @dataclass(frozen=True)
-class Ending:
+class Stop:
     status: str
     reason: str
     period: int | None = None
 
 
-_OVERFLOW = Ending("diverged", "the next best responses make training overflow")
+_OVERFLOW = Stop("diverged", "the next best responses make training overflow")
 
 
 def damped(row: Array, response: Array, damping: float, actions: ActionSet) -> Array:
@@ -69,12 +69,12 @@ def responses_to(engine: Engine, clients: Sequence[int], profile: Array, *, prov
 
 
 @dataclass(eq=False)
-class Sweep:
+class Iteration:
     """One iteration: the profile that it left, and each client's response when its turn came."""
 
     profile: Array
     responses: list[Response] = field(default_factory=list)
-    ending: Ending | None = None
+    stop: Stop | None = None
 
 
 @dataclass(eq=False)
@@ -88,18 +88,18 @@ class Dynamics:
     final: Sequence[Response] | None = None
     """Everyone's response to the last profile, with whatever can be proved."""
 
-    def run(self, max_iterations: int) -> Ending:
+    def run(self, max_iterations: int) -> Stop:
         if outcome_of(self.engine, self.path[0]) is None:
-            return Ending("diverged", "training overflows under the starting scalings")
-        ending = None
-        while ending is None and len(self.path) <= max_iterations:
+            return Stop("diverged", "training overflows under the starting scalings")
+        stop = None
+        while stop is None and len(self.path) <= max_iterations:
             announce("Playing best responses", len(self.path) - 1, max_iterations)
-            ending = self._iterate()
+            stop = self._iterate()
         if self.final is None:
             self.final = self._everyone(self.path[-1], prove=True)
-        if ending is None or ending.status == "stopped":
-            ending = self._judge_final() or ending
-        return ending or Ending("stopped", "the limit on iterations was reached")
+        if stop is None or stop.status == "stopped":
+            stop = self._judge_final() or stop
+        return stop or Stop("stopped", "the limit on iterations was reached")
 
     def is_content(self, response: Response) -> bool:
         regret = response.gain if response.gain_interval is None else response.gain_interval[1]
@@ -108,62 +108,62 @@ class Dynamics:
     def _everyone(self, profile: Array, *, prove: bool) -> Sequence[Response] | None:
         return responses_to(self.engine, range(len(profile)), profile, prove=prove)
 
-    def _iterate(self) -> Ending | None:
+    def _iterate(self) -> Stop | None:
         profile = self.path[-1]
-        sweep = self._sweep(profile)
-        if sweep.ending is None and all(map(self.is_content, sweep.responses)):
+        iteration = self._everyone_moves(profile)
+        if iteration.stop is None and all(map(self.is_content, iteration.responses)):
             # The proofs bring better starts for the search, so they may yet uncover a regret.
             exact = self.engine.name == "exact"
-            self.final = self._everyone(profile, prove=True) if exact else sweep.responses
-            if self.final is None or (ending := self._judge_final()):
-                return _OVERFLOW if self.final is None else ending
-            sweep = Sweep(profile.copy(), list(self.final))
-            self._move(sweep.profile, max(self.final, key=lambda response: response.gain))
-        if np.array_equal(sweep.profile, profile):
-            return sweep.ending or Ending("stopped", "the steps are too small to change the scalings")
-        if outcome_of(self.engine, sweep.profile) is None:
+            self.final = self._everyone(profile, prove=True) if exact else iteration.responses
+            if self.final is None or (stop := self._judge_final()):
+                return _OVERFLOW if self.final is None else stop
+            iteration = Iteration(profile.copy(), list(self.final))
+            self._move(iteration.profile, max(self.final, key=lambda response: response.gain))
+        if np.array_equal(iteration.profile, profile):
+            return iteration.stop or Stop("stopped", "the steps are too small to change the scalings")
+        if outcome_of(self.engine, iteration.profile) is None:
             return _OVERFLOW
-        gains = [response.gain for response in sweep.responses]
-        self.path.append(sweep.profile)
+        gains = [response.gain for response in iteration.responses]
+        self.path.append(iteration.profile)
         self.regrets.append(gains + [math.nan] * (len(profile) - len(gains)))
         self.final = None
-        return sweep.ending or self._pattern()
+        return iteration.stop or self._pattern()
 
-    def _sweep(self, start: Array) -> Sweep:
-        sweep, clients = Sweep(start.copy()), range(len(start))
+    def _everyone_moves(self, start: Array) -> Iteration:
+        iteration, clients = Iteration(start.copy()), range(len(start))
         for movers in [clients] if self.simultaneous else [[client] for client in clients]:
-            responses = responses_to(self.engine, movers, sweep.profile, prove=False)
-            sweep.responses += responses or ()
-            sweep.ending = _OVERFLOW if responses is None else _unbounded(responses)
-            if sweep.ending:
+            responses = responses_to(self.engine, movers, iteration.profile, prove=False)
+            iteration.responses += responses or ()
+            iteration.stop = _OVERFLOW if responses is None else _unbounded(responses)
+            if iteration.stop:
                 break
             for response in responses or ():
-                self._move(sweep.profile, response)
-        return sweep
+                self._move(iteration.profile, response)
+        return iteration
 
     def _move(self, profile: Array, response: Response) -> None:
         if not self.is_content(response):
             best, actions = np.array(response.witness.scalings), self.engine.game.actions
             profile[response.client] = damped(profile[response.client], best, self.damping, actions)
 
-    def _judge_final(self) -> Ending | None:
+    def _judge_final(self) -> Stop | None:
         if self.final is None or not all(map(self.is_content, self.final)):
             return _unbounded(self.final or ())
         if limited := [response for response in self.final if response.at_search_limit]:
             reason = f"client {limited[0].label} is held back only by simulation.max_scaling; raise it to go on"
-            return Ending("stopped", reason)
-        return Ending("converged", f"no client was found to gain more than {number(self.tolerance, 2)} by moving")
+            return Stop("stopped", reason)
+        return Stop("converged", "the search finds no move that gains more than the tolerance")
 
-    def _pattern(self) -> Ending | None:
+    def _pattern(self) -> Stop | None:
         if period := period_of(self.path, _CYCLE_CLOSENESS[self.engine.name]):
-            return Ending("cycling", f"play returns to the same scalings every {period} iterations", period)
+            return Stop("cycling", f"play returns to the same scalings every {period} iterations", period)
         if self.engine.game.actions.is_bounded or self.engine.name != "exact":
             return None
         largest = size(self.path[-1])
         if largest > RUNAWAY:
-            return Ending("diverged", f"the scalings have run away to {number(largest)}")
+            return Stop("diverged", f"the scalings have run away to {number(largest)}")
         if len(self.path) % GROWTH_WINDOW == 0 and self._grows_for_ever():
-            return Ending("diverged", f"the scalings grow without slowing, and have reached {number(largest)}")
+            return Stop("diverged", f"the scalings grow without slowing, and have reached {number(largest)}")
         return None
 
     def _grows_for_ever(self) -> bool:
@@ -174,16 +174,16 @@ class Dynamics:
         actions = self.engine.game.actions
         ahead = [np.clip(last + _LEAP / (1 - self.damping) * stride, *actions.branch(last))]
         while len(ahead) <= GROWTH_WINDOW:
-            sweep = self._sweep(ahead[-1])
-            if sweep.ending:
+            iteration = self._everyone_moves(ahead[-1])
+            if iteration.stop:
                 return False
-            ahead.append(sweep.profile)
+            ahead.append(iteration.profile)
         here, there = (size(path[-1]) - size(path[-3]) for path in (self.path, ahead))
         return there >= (1 - 1e-4) * here and keeps_growing(ahead, 0.01)
 
 
-def _unbounded(responses: Sequence[Response]) -> Ending | None:
+def _unbounded(responses: Sequence[Response]) -> Stop | None:
     for response in responses:
         if response.unbounded:
-            return Ending("diverged", f"client {response.label} has no best response: its gain has no upper limit")
+            return Stop("diverged", f"client {response.label} has no best response: its gain has no upper limit")
     return None

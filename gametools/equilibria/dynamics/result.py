@@ -20,7 +20,7 @@ def _is_known(cell: Cell) -> bool:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Equilibrium(ScenarioResult):
-    """Where best responses led. ``scalings`` is an equilibrium only if ``status`` is ``converged``."""
+    """Where best responses led. ``scalings`` is an equilibrium to within ``proved_regret``."""
 
     status: str
     summary: str
@@ -47,6 +47,8 @@ class Equilibrium(ScenarioResult):
     """What each client was found to gain by leaving ``scalings`` alone."""
     regret_interval: tuple[tuple[float, float] | None, ...]
     regret_bound: tuple[float | None, ...]
+    proved_regret: float | None
+    """The largest ``regret_bound``, if every client has one."""
     unbounded: tuple[bool, ...]
     unrestricted_regret: tuple[float, ...] | None
     """With one client's other lies, which the scenario allows and a profile cannot hold."""

@@ -114,9 +114,24 @@ def test_no_perturbation_gains_at_an_equilibrium_of_many_rounds(schedule):
             assert moved.utilities[client] <= result.utilities[client] + 1e-12
 
 
+@pytest.mark.parametrize("epsilon", [0.01, 0.001])
+def test_the_headline_gives_the_proved_regret_and_not_the_searchs_tolerance(epsilon):
+    clients = {"optima": [2.4, 2.2, 0.4], "curvature": [1, 0.5, 0.0625], "noise_std": [1, 0, 0]}
+    protocol = {"rounds": 3, "step_size": 0.25, "start": 1.5, "weights": [5, 5, 1]}
+    scenario = gt.Scenario(clients, protocol, {"rule": "audited-groves"}, epsilon=epsilon)
+    result = gt.equilibrium(scenario)
+    moved = gt.evaluate(scenario, 2, [-1, -13.456, 37.039], profile=result.scalings)
+    assert result.status == "converged"
+    assert moved.utilities[2] - result.utilities[2] <= result.proved_regret == max(result.regret_bound)
+    assert f"is at most {result.proved_regret:.4g}" in result.summary
+    assert f"{result.tolerance:.2g}" not in result.summary
+    assert ("more than ε" in result.summary) == (epsilon == 0.001)
+
+
 def test_the_simulator_finds_the_same_equilibrium_and_proves_nothing():
     result = gt.equilibrium(mean_game([1, -1]), engine="simulation")
-    assert (result.status, result.regret_bound) == ("converged", (None, None))
+    assert (result.status, result.regret_bound, result.proved_regret) == ("converged", (None, None), None)
+    assert "no bound is proved" in result.summary
     assert np.ravel(result.scalings) == pytest.approx([2, 2], abs=0.1)
     assert max(high for _, high in result.regret_interval) <= result.tolerance
 
@@ -132,7 +147,8 @@ def test_what_a_profile_cannot_hold_is_measured_apart(wider):
     spiteful = mean_game([1, 1], scalings=[1, 2], reward_weights=[[0, -1], [0, 1]]).replace(wider)
     result = gt.equilibrium(spiteful if "deviation.max_noise" in wider else mean_game([1, -1]).replace(wider))
     assert result.status == "converged"
-    assert "fixed scalings" in result.summary
+    assert "any per-round scaling" in result.summary
+    assert "noise" not in result.summary
     assert result.unrestricted_regret[0] > 0.05 > result.regret[0]
 
 
