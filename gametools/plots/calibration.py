@@ -1,9 +1,12 @@
 """A calibration: the largest gain against the payment, or the schedule that was designed round by round."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.axes import Axes
 
 from gametools.base.arrays import Array
+from gametools.checking.explanation import lies_covered
 from gametools.game.scenario import Scenario
 from gametools.plots.arguments import require_result
 from gametools.plots.brackets import brackets_of, draw_brackets, heights_of
@@ -12,14 +15,16 @@ from gametools.plots.scales import count_along_x, drawable, mark_epsilon, scale_
 from gametools.plots.study.calibration import surveyed
 from gametools.plots.study.study import Study
 from gametools.plots.style import GREEN, ORANGE, PALE, RED, drawing_on, look
-from gametools.tuning.calibration.wording import Calibration
+from gametools.tuning.calibration.result import Calibration
+from gametools.tuning.repair.result import Repair
 
+_TITLE_WIDTH = 48
 _ROOM = 1.5
 """How far the axis runs past the multiples of interest."""
 
 
 def plot_calibration(result: Calibration | Scenario, ax: Axes | None = None, *, engine: str = "auto") -> Axes:
-    """Draw the largest gain at each multiple tried, the acceptable interval, and the deviations that end it.
+    """Draw the largest gain at each multiple tried, the acceptable interval, or the lies that rule all out.
 
     A schedule from ``per_round`` is drawn against the round instead.
 
@@ -44,23 +49,28 @@ def plot_calibration(result: Calibration | Scenario, ax: Axes | None = None, *, 
             if result.constants and result.multiple is not None:
                 value = math_number(result.multiple, 5)
                 title += f" at $C = {value}$" if result.is_flat else rf" at ${value}\,C_t$"
-        legend_above(ax, title)
+        legend_above(ax, naming_the_lies(title, result))
     return ax
+
+
+def naming_the_lies(title: str, result: Calibration | Repair) -> str:
+    """A figure travels without its headline, so it says itself which lies a certificate covers."""
+    covered = textwrap.wrap(f"against {lies_covered(result.source.game)}", _TITLE_WIDTH)
+    return "\n".join([title, *covered]) if result.verdict == "certified" else title
 
 
 def _draw_multiples(ax: Axes, result: Calibration) -> None:
     multiples = drawable([probe.multiple for probe in result.probes])
     span = _span(ax, drawable([*multiples, result.low, result.high, result.multiple]))
-    obstacles = result.deviations or [each for each in (result.binds_low, result.binds_high) if each]
     with np.errstate(over="ignore", invalid="ignore"):
-        lines = [np.zeros_like(span), *(each.reward_gain - span * each.payment_change for each in obstacles)]
+        lines = [np.zeros_like(span), *(each.reward_gain - span * each.payment_change for each in result.deviations)]
     envelope = drawable(np.max(lines, axis=0))
 
     brackets = brackets_of(result.probes)
     scale_y(ax, [*envelope, *heights_of(brackets).flat], result.epsilon)
     draw_brackets(ax, multiples, brackets, expect_bounds=False)
-    if obstacles:
-        ax.plot(span, envelope, color=RED, linewidth=0.8, zorder=2, label="binding deviations")
+    if result.deviations:
+        ax.plot(span, envelope, color=RED, linewidth=0.8, zorder=2, label="gain of the lies found, at every $C$")
     mark_epsilon(ax, result.epsilon)
     if result.low is not None and result.high is not None:
         label = "certified interval" if result.interval_proved else "no violation found"

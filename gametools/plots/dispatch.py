@@ -15,8 +15,8 @@ from gametools.plots.equilibrium import plot_equilibrium
 from gametools.plots.repair import plot_repair
 from gametools.plots.sweep import plot_sweep
 from gametools.sweeps.result import SweepResult
-from gametools.tuning.calibration.wording import Calibration
-from gametools.tuning.repair.wording import Repair
+from gametools.tuning.calibration.result import Calibration
+from gametools.tuning.repair.result import Repair
 
 _PLOTS: dict[type, Callable[[Any, Axes | None], Axes]] = {
     CheckResult: plot_check,

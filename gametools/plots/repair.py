@@ -5,12 +5,12 @@ from matplotlib.axes import Axes
 
 from gametools.plots.arguments import require_result
 from gametools.plots.brackets import brackets_of, draw_series
+from gametools.plots.calibration import naming_the_lies
 from gametools.plots.labels import legend_above, math_number, name_ticks, verdict_title
 from gametools.plots.scales import drawable, mark_zero
 from gametools.plots.style import GREY, PALE, drawing_on, panel_above
-from gametools.tuning.repair.wording import Repair
-
-_RULES = {"none": "no payment", "squared-norm": "Rule (1)", "audited-groves": "audited Groves"}
+from gametools.tuning.repair.result import Repair
+from gametools.tuning.rules import rule_named
 
 
 def plot_repair(result: Repair, ax: Axes | None = None) -> Axes:
@@ -25,7 +25,8 @@ def plot_repair(result: Repair, ax: Axes | None = None) -> Axes:
     """
     require_result(result, Repair, "repair")
     shown = (result.original, *result.candidates)
-    names = ["as given", *(_RULES.get(each.rule, each.rule.replace("-", " ")) for each in result.candidates)]
+    titles = (rule_named(each.rule).title for each in result.candidates)
+    names = ["as given", *(title.removeprefix("the ").removesuffix(" rule") for title in titles)]
     places, chosen = np.arange(len(shown)), 1 + result.candidates.index(result.recommended)
     with drawing_on(ax) as ax:
         top = panel_above(ax, 0.62)
@@ -42,5 +43,5 @@ def plot_repair(result: Repair, ax: Axes | None = None) -> Axes:
         ax.set(xlim=(-0.6, len(shown) - 0.4), ylabel="largest\ntruthful payment")
         name_ticks(ax, dict(enumerate(names)))
         top.set_ylabel("largest gain")
-        legend_above(top, verdict_title(result.verdict))
+        legend_above(top, naming_the_lies(verdict_title(result.verdict), result))
     return ax

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import gametools as gt
-from gametools.paper.own_game.case import Case
+from gametools.paper.own_game.case import AuditedGame
 from gametools.paper.own_game.constants import constants_of
 from gametools.paper.own_game.result import checks
 from tests.games import Location
@@ -191,7 +191,7 @@ def test_no_joint_play_breaks_what_is_said_to_hold():
             {"constant": "theorem6", "epsilon": epsilon},
         )
         worst_by_claim = worst_of_many_plays(scenario.game, epsilon, generator)
-        for check in checks(Case(scenario, "auto"), list(worst_by_claim)):
+        for check in checks(AuditedGame(scenario, "auto"), list(worst_by_claim)):
             worst = worst_by_claim[check.id]
             seen.add((check.id, check.verdict))
             if check.verdict == "holds-here":

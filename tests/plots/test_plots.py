@@ -127,15 +127,14 @@ def test_a_calibration_shows_its_interval_and_recommendation():
     (band,) = ax.patches
     assert_allclose(band.get_patch_transform().transform(band.get_path().vertices)[:, 0].max(), result.high)
     assert_allclose(line(ax, "recommended").get_xdata(), result.multiple)
-    at_ends = np.interp([result.low, result.high], *line(ax, "binding deviations").get_data())
-    assert_allclose(at_ends, result.epsilon, rtol=0.02)
+    assert "against any per-round scaling with a ≥ 1" in ax.get_legend().get_title().get_text()
     assert_fit_to_print(ax.figure)
 
 
 @pytest.mark.parametrize("per_round", [False, True])
 def test_an_impossible_calibration_shows_a_gain_above_epsilon_everywhere(per_round):
     ax = gt.plots.plot(gt.calibrate(gt.load("x1"), per_round=per_round))
-    assert_allclose(line(ax, "binding deviations").get_ydata(), 3 / 8)
+    assert_allclose(line(ax, "gain of the lies found, at every $C$").get_ydata(), 3 / 8)
     assert not ax.patches
     assert "recommended" not in legend_of(ax)
     assert_fit_to_print(ax.figure)

@@ -18,7 +18,7 @@ from gametools.checking.response import Response
 from gametools.engines.evaluation import as_profile, checked_numbers
 from gametools.engines.interface import Engine, Outcome
 from gametools.engines.select import choose_engine, engine_reason
-from gametools.equilibria.dynamics.play import RUNAWAY, Dynamics, Stop, outcome_of, responses_to
+from gametools.equilibria.dynamics.best_responses import RUNAWAY, Dynamics, Stop, outcome_of, responses_to
 from gametools.equilibria.dynamics.result import Equilibrium
 from gametools.game.fields import brief
 from gametools.game.rules import Game

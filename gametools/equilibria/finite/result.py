@@ -1,13 +1,15 @@
 """The result of ``nash``, and its report."""
 
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
 from gametools.base.report import Cell, Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
-from gametools.base.text import number
-from gametools.equilibria.finite.labels import distinct_labels
+from gametools.base.text import number, printable
 from gametools.equilibria.finite.profiles import NashEquilibrium
 from gametools.equilibria.finite.search import Limit
 from gametools.game.finite import FiniteGame
@@ -75,11 +77,11 @@ class NashResult(Result):
 
     @cached_property
     def _player_labels(self) -> list[str]:
-        return distinct_labels(self.players, "player")
+        return _distinct_labels(self.players, "player")
 
     @cached_property
     def _action_labels(self) -> list[list[str]]:
-        return [distinct_labels(names, "action") for names in self.actions]
+        return [_distinct_labels(names, "action") for names in self.actions]
 
     def _table(self, equilibria: tuple[NashEquilibrium, ...]) -> Table:
         texts = [self._strategy_texts(equilibria, player) for player in range(len(self.players))]
@@ -163,3 +165,19 @@ class NashResult(Result):
             f"Truthful play is not an equilibrium on this grid: {self._player_labels[player]} gains {number(gain)} "
             f"with a = {self._action_labels[player][action]}."
         )
+
+
+def _distinct_labels(names: Sequence[str], kind: str) -> list[str]:
+    """The names, with ``kind`` and a number for each that is blank or looks like another."""
+    looks = list(map(_appearance, names))
+    counts = Counter(looks)
+    numbered = [f"{name} [{kind} {index}]" if looks[index] else f"{kind} {index}" for index, name in enumerate(names)]
+    labels = [names[index] if look and counts[look] == 1 else numbered[index] for index, look in enumerate(looks)]
+    # A given name may itself read "action 0".
+    return labels if len(set(map(_appearance, labels))) == len(labels) else numbered
+
+
+def _appearance(name: str) -> str:
+    """What is left to see in a table, where spacing and invisible characters are lost."""
+    shown = unicodedata.normalize("NFKC", printable(name))
+    return " ".join("".join(character for character in shown if unicodedata.category(character) != "Cf").split())

@@ -14,10 +14,10 @@ import numpy as np
 
 from gametools.base.arrays import Indices
 from gametools.equilibria.finite.budget import Budget, OutOfWork
+from gametools.equilibria.finite.dominance import pure_equilibria, rank_payoffs, undominated_actions
 from gametools.equilibria.finite.double_oracle import double_oracle
 from gametools.equilibria.finite.enumeration import extreme_equilibria
 from gametools.equilibria.finite.lemke_howson import lemke_howson
-from gametools.equilibria.finite.ordinal import pure_equilibria, rank_payoffs, undominated_actions
 from gametools.equilibria.finite.profiles import NashEquilibrium, Profile, confirm, in_lowest_terms
 from gametools.equilibria.finite.proposals import Proposer, solved_proposals
 from gametools.equilibria.finite.rational import FRACTION_COST

@@ -61,7 +61,7 @@ def _papers_deviations(game: Game, epsilon: float) -> Game:
     return dataclasses.replace(game, actions=actions, schedule="per-round", max_noise=0.0, epsilon=epsilon)
 
 
-class Case:
+class AuditedGame:
     def __init__(self, scenario: Scenario, engine: str) -> None:
         self.scenario = scenario
         self.epsilon = epsilon_of(scenario)

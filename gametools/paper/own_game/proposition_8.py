@@ -4,7 +4,7 @@ import numpy as np
 
 from gametools.base.text import number
 from gametools.paper import bounds
-from gametools.paper.own_game.case import Case
+from gametools.paper.own_game.case import AuditedGame
 from gametools.paper.own_game.objective import noiseless_path
 from gametools.paper.own_game.small_lies import Played, drift
 from gametools.paper.own_game.verdicts import Check, Conclusion, from_log10, judge
@@ -12,7 +12,7 @@ from gametools.paper.own_game.verdicts import Check, Conclusion, from_log10, jud
 _ROUNDING = 1e-9
 
 
-def proposition8_check(case: Case, plays: list[Played]) -> Check:
+def proposition8_check(case: AuditedGame, plays: list[Played]) -> Check:
     worst = max(plays, key=lambda play: play.outcome.payments.max())
     paid = float(worst.outcome.payments.max())
     found = f"On the plays tried a client pays at most {number(paid)}, when {worst.description}."
@@ -22,7 +22,7 @@ def proposition8_check(case: Case, plays: list[Played]) -> Check:
     )
 
 
-def _conclude(case: Case, worst: Played, bound: float) -> Conclusion:
+def _conclude(case: AuditedGame, worst: Played, bound: float) -> Conclusion:
     game, quadratics = case.game, case.game.population.quadratics
     steepest, noise = case.value("L"), case.value("sigma")
     if game.domain is not None:
@@ -40,7 +40,7 @@ def _conclude(case: Case, worst: Played, bound: float) -> Conclusion:
 
 
 @np.errstate(all="ignore")
-def _most_paid(case: Case) -> float:
+def _most_paid(case: AuditedGame) -> float:
     """Each gradient is within H × drift of the truthful one, and a message is up to ε longer and never shorter."""
     game, norms = case.game, noiseless_path(case.game).gradient_norms[:-1]
     spread = case.value("H") * drift(case)[:-1, None]

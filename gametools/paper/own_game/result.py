@@ -9,7 +9,7 @@ from gametools.base.report import Report, Table
 from gametools.base.text import client_label, number
 from gametools.engines.evaluation import data_notes
 from gametools.game.scenario import Scenario
-from gametools.paper.own_game.case import Case, Hypothesis, epsilon_of, foreign_features
+from gametools.paper.own_game.case import AuditedGame, Hypothesis, epsilon_of, foreign_features
 from gametools.paper.own_game.constants import MEANINGS, Constant
 from gametools.paper.own_game.proposition_8 import proposition8_check
 from gametools.paper.own_game.small_lies import plays_tried
@@ -83,7 +83,7 @@ def _reason(check: Check) -> str:
     return f"needs {check.unmet[0]}" + f" and {len(check.unmet) - 1} more" * (len(check.unmet) > 1)
 
 
-def checks(case: Case, wanted: list[str]) -> list[Check]:
+def checks(case: AuditedGame, wanted: list[str]) -> list[Check]:
     made = theorem6_checks(case) if any(name.startswith("theorem-6") for name in wanted) else []
     if not all(name.startswith("theorem-6") for name in wanted):
         plays = plays_tried(case)
@@ -100,7 +100,7 @@ def audit_scenario(scenario: Scenario, engine: str, only: str | None = None) -> 
         unmet = (Hypothesis("papers-game", "fails", f"this is not the paper's game, as {'; '.join(foreign)}"),)
         claims, unknown = tuple(unsettled(name, unmet) for name in wanted), dict.fromkeys(MEANINGS, Constant())
         return result(claims=claims, constants=unknown, hypotheses=unmet, clients=(), engine="none")
-    case = Case(scenario, engine)
+    case = AuditedGame(scenario, engine)
     return result(
         claims=tuple(checks(case, wanted)),
         constants=case.constants,

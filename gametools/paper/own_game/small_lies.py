@@ -11,7 +11,7 @@ from gametools.base.progress import announce
 from gametools.base.text import clients_named, number
 from gametools.engines.interface import Outcome
 from gametools.game.strategy import Strategy
-from gametools.paper.own_game.case import Case
+from gametools.paper.own_game.case import AuditedGame
 from gametools.paper.own_game.objective import noiseless_path
 
 _LONE_LIARS = 4
@@ -26,7 +26,7 @@ class Played:
     outcome: Outcome
 
 
-def drift(case: Case) -> Array:
+def drift(case: AuditedGame) -> Array:
     """For t = 1 … T + 1, a bound on the RMS distance of θ_t from the truthful path, under every such play.
 
     With additive noise, a truthful step and the projection scale a distance by at most
@@ -39,7 +39,7 @@ def drift(case: Case) -> Array:
     return np.array(radii)
 
 
-def plays_tried(case: Case) -> list[Played]:
+def plays_tried(case: AuditedGame) -> list[Played]:
     """Truthful play first, then each of the clients that pay most alone, then groups that pull θ the same way."""
     game, truthful = case.game, case.engine.outcome()
     plays = [Played("all are truthful", game.truthful_profile(), truthful)]
@@ -57,7 +57,7 @@ def plays_tried(case: Case) -> list[Played]:
     return plays
 
 
-def _allies(case: Case) -> list[list[int]]:
+def _allies(case: AuditedGame) -> list[list[int]]:
     """The clients on either side of the minimiser of F, along the longest of their gradients there."""
     quadratics = case.game.population.quadratics
     if quadratics is None or case.objective is None or not case.is_noiseless_quadratic:
@@ -67,18 +67,18 @@ def _allies(case: Case) -> list[list[int]]:
     return [np.flatnonzero(sign * sides > 0).tolist() for sign in (1, -1)]
 
 
-def _described(case: Case, liars: Sequence[int], profile: Array) -> str:
+def _described(case: AuditedGame, liars: Sequence[int], profile: Array) -> str:
     who = clients_named([case.game.population.label(liar) for liar in liars])
     sizes = " to ".join(dict.fromkeys(number(size) for size in (profile[liars].min(), profile[liars].max())))
     return f"{who} scale{'s' * (len(liars) == 1)} by {sizes}"
 
 
-def _distortion(case: Case, client: int, profile: Array) -> float:
+def _distortion(case: AuditedGame, client: int, profile: Array) -> float:
     comparison = case.engine.compare(client, Strategy.of(profile[client]), profile)
     return np.inf if comparison.diverged else comparison.max_distortion
 
 
-def _largest_by_round(case: Case, liars: Sequence[int]) -> Array | None:
+def _largest_by_round(case: AuditedGame, liars: Sequence[int]) -> Array | None:
     """In each round the liars distort by ε, short of a scaling above 2 that would make the step overshoot."""
     game, profile = case.game, case.game.truthful_profile()
     assert case.curvature is not None
@@ -94,7 +94,7 @@ def _largest_by_round(case: Case, liars: Sequence[int]) -> Array | None:
     return profile if _distortion(case, liars[0], profile) <= case.epsilon else None
 
 
-def _largest_fixed(case: Case, client: int) -> Array | None:
+def _largest_fixed(case: AuditedGame, client: int) -> Array | None:
     """One client plays the largest constant up to 2 that keeps its distortion within ε."""
     most = min(case.allowed.high - 1, 1.0)
     excess, found = min(most, 1e-3), None

@@ -12,7 +12,7 @@ from gametools.engines.interface import Comparison
 from gametools.game.strategy import Strategy
 from gametools.game.wording import describe_strategy
 from gametools.paper import bounds
-from gametools.paper.own_game.case import Case
+from gametools.paper.own_game.case import AuditedGame
 from gametools.paper.own_game.verdicts import CLAIMS, Check, Conclusion, from_log10, judge
 
 _WITNESSES_TRIED = 4
@@ -20,13 +20,13 @@ _HALVINGS = 30
 _ROUNDING = 1e-9
 
 
-def theorem6_checks(case: Case) -> list[Check]:
+def theorem6_checks(case: AuditedGame) -> list[Check]:
     responses = respond(case.engine, range(case.game.clients)).responses
     ranked = sorted(responses, key=lambda response: -response.gain)
     return [_gain_check(case, ranked), _best_response_check(case, ranked)]
 
 
-def _gain_check(case: Case, ranked: Sequence[Response]) -> Check:
+def _gain_check(case: AuditedGame, ranked: Sequence[Response]) -> Check:
     log10_bound = None if case.setting is None else bounds.log10_theorem6_bound(case.setting)
     bound = from_log10(log10_bound)
     decidable = not case.is_sampled and not case.unmet(CLAIMS["theorem-6"][1])
@@ -55,7 +55,7 @@ def _exceeds(comparison: Comparison, bound: float) -> bool:
     return not comparison.diverged and comparison.gain > bound * (1 + 1e-6) + comparison.tolerance
 
 
-def _breaking_lie(case: Case, responses: Sequence[Response], bound: float) -> Response | None:
+def _breaking_lie(case: AuditedGame, responses: Sequence[Response], bound: float) -> Response | None:
     """A lie that surely beats the bound in one of the paper's games: with no domain, it is shrunk to fit in Θ."""
     for response in (each for each in responses if _exceeds(each, bound)):
         scalings, profile = case.allowed.nearest(response.witness.scalings), case.game.truthful_profile()
@@ -70,7 +70,7 @@ def _breaking_lie(case: Case, responses: Sequence[Response], bound: float) -> Re
     return None
 
 
-def _best_response_check(case: Case, responses: Sequence[Response]) -> Check:
+def _best_response_check(case: AuditedGame, responses: Sequence[Response]) -> Check:
     def conclude() -> Conclusion:
         # A lie that is only nearly best says nothing of where the best one lies.
         if not case.is_sampled and all(

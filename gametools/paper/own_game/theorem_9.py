@@ -10,7 +10,7 @@ from gametools.base.arrays import Array
 from gametools.base.text import number
 from gametools.game.schedules import theorem9_offset
 from gametools.paper import bounds
-from gametools.paper.own_game.case import Case
+from gametools.paper.own_game.case import AuditedGame
 from gametools.paper.own_game.objective import noiseless_path
 from gametools.paper.own_game.small_lies import Played, drift
 from gametools.paper.own_game.verdicts import Check, Conclusion, judge
@@ -19,7 +19,7 @@ _ROUNDING = 1e-9
 _HALVINGS = 30
 
 
-def theorem9_check(case: Case, plays: list[Played], *, truthful: bool) -> Check:
+def theorem9_check(case: AuditedGame, plays: list[Played], *, truthful: bool) -> Check:
     """``plays`` begins with truthful play."""
     claim, setting, objective = "theorem-9" + "-truthful" * truthful, case.setting, case.objective
     if setting is None or objective is None:
@@ -59,7 +59,7 @@ def theorem9_check(case: Case, plays: list[Played], *, truthful: bool) -> Check:
     return judge(case, claim, found, gap, float(np.log10(bound)) if bound else -np.inf, conclude)
 
 
-def _lasting_error(case: Case, profile: Array) -> str | None:
+def _lasting_error(case: AuditedGame, profile: Array) -> str | None:
     """How the play goes on past T, approximately truthful and never projected, with an error that does not vanish.
 
     Under fixed scalings in [1, 2], Theorem 9's steps bring θ ever closer to the zero of Σ a_j ∇F_j, and in the limit

@@ -8,7 +8,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.text import number
-from gametools.paper.own_game.case import Case, Hypothesis
+from gametools.paper.own_game.case import AuditedGame, Hypothesis
 
 _STANDING = ("fedsgd", "training-loss", "strong-convexity")
 _THEOREM_6 = (*_STANDING, "rule-1", "theorem-6-constants", "lipschitz", "compact-domain")
@@ -71,7 +71,7 @@ def unsettled(claim: str, unmet: Sequence[Hypothesis], *found: str) -> Check:
 
 
 def judge(
-    case: Case,
+    case: AuditedGame,
     claim: str,
     found: str,
     actual: float | None = None,

@@ -12,10 +12,9 @@ from gametools.base.progress import announce, on_progress
 from gametools.plots.brackets import brackets_of
 from gametools.plots.study.study import Study
 from gametools.tuning.calibration.calibrate import calibrate
-from gametools.tuning.calibration.family import Family, rounded
-from gametools.tuning.calibration.result import Probe
+from gametools.tuning.calibration.family import PaymentFamily, rounded
+from gametools.tuning.calibration.result import Calibration, Probe
 from gametools.tuning.calibration.survey import Survey
-from gametools.tuning.calibration.wording import Calibration
 
 _MOST_ENTRIES_SURVEYED = 20_000
 """Clients × rounds × dimension."""
@@ -35,7 +34,7 @@ def surveyed(study: Study) -> Calibration:
     is_cheap = result.engine == "exact" and game.clients * game.rounds * game.dimension <= _MOST_ENTRIES_SURVEYED
     ends = (result.low, result.high, result.multiple)
     probes = {probe.multiple: probe for probe in result.probes if probe.multiple in ends or not is_cheap}
-    survey = Survey(Family.of(scenario, study.requested_engine))
+    survey = Survey(PaymentFamily.of(scenario, study.requested_engine))
     with contextlib.suppress(InputError):  # the payments overflow
         if result.own_multiple:
             probes[result.own_multiple] = Probe.of_check(result.own_multiple, study.check)

@@ -6,18 +6,21 @@ from typing import Any
 import numpy as np
 
 from gametools.base.arrays import floats
-from gametools.checking.result import CheckResult
+from gametools.base.errors import InputError
+from gametools.checking.result import with_alone_utilities
 from gametools.engines.select import choose_engine, engine_reason
+from gametools.game.regularity import curvature_of, lipschitz_of
 from gametools.game.scenario import Scenario, require_scenario
-from gametools.tuning.calibration.constraints import Row
+from gametools.game.schedules import log_constants
 from gametools.tuning.calibration.cuts import Cut, binding, contradiction
-from gametools.tuning.calibration.family import Family
-from gametools.tuning.calibration.interval import Interval, find_interval
-from gametools.tuning.calibration.result import Obstacle
-from gametools.tuning.calibration.schedule import Designer, require_schedulable
+from gametools.tuning.calibration.family import PaymentFamily
+from gametools.tuning.calibration.interval import AcceptableMultiples, find_interval
+from gametools.tuning.calibration.linear_program import Constraint
+from gametools.tuning.calibration.per_round import ScheduleSearch, require_schedulable
+from gametools.tuning.calibration.result import Calibration, Obstacle, Theorem6
 from gametools.tuning.calibration.survey import Survey
-from gametools.tuning.calibration.theorem6 import theorem6_for
-from gametools.tuning.calibration.wording import Calibration
+from gametools.tuning.rules import rule_of
+from gametools.tuning.trial import PaymentTrial
 
 
 def calibrate(scenario: Scenario, *, per_round: bool = False, engine: str = "auto") -> Calibration:
@@ -33,24 +36,25 @@ def calibrate(scenario: Scenario, *, per_round: bool = False, engine: str = "aut
     engine
         ``"auto"``, ``"exact"`` or ``"simulation"``.
     """
-    family = Family.of(require_scenario(scenario), engine)
+    family = PaymentFamily.of(require_scenario(scenario), engine)
     if per_round:
         require_schedulable(family)
     survey = Survey(family)
     interval = find_interval(survey)
     proof = [] if interval else _impossibility(survey)
     multiple = interval.recommended if interval else None if proof or per_round else survey.least_bad()
-    checked = None if multiple is None else survey.check(multiple)
-    deviations, lower_bound = proof, None
+    if multiple is not None:
+        survey.check(multiple)
+    chosen, deviations, lower_bound = None if multiple is None else survey.trial(multiple), proof, None
     if per_round:
         with np.errstate(all="ignore"):
-            design = Designer(family, survey.cuts).design(None if multiple is None else survey.trial(multiple))
-        checked, lower_bound = design.trial.check() if design.trial else None, design.lower_bound
-        deviations = [_weighted(family, row, weight) for row, weight in design.refutation]
-    theorem6 = theorem6_for(scenario, engine)
+            found = ScheduleSearch(family, survey.cuts).cheapest(chosen)
+        chosen, lower_bound = found.trial, found.lower_bound
+        deviations = [_weighted(family, row, weight) for row, weight in found.refutation]
+    theorem6 = _theorem6(scenario, engine) if rule_of(scenario).is_the_papers else None
     sampled = any(cut.is_sampled for cut in survey.cuts) and not per_round
     return Calibration(
-        **_recommendation(checked, engine),
+        **_recommendation(chosen),
         **_ends(survey, interval),
         engine=family.reference.name,
         engine_reason=engine_reason(family.reference),
@@ -64,7 +68,7 @@ def calibrate(scenario: Scenario, *, per_round: bool = False, engine: str = "aut
         probes=tuple(probe for _, probe in sorted(survey.probes.items())),
         names=scenario.game.population.names,
         theorem6=None if isinstance(theorem6, str) else theorem6,
-        notes=(*_notes(checked), *([theorem6] if isinstance(theorem6, str) else [])),
+        notes=(*(chosen.check().notes if chosen else ()), *([theorem6] if isinstance(theorem6, str) else [])),
         data=scenario.game.population.data,
         source=scenario,
     )
@@ -91,7 +95,7 @@ def _obstacle(cut: Cut, confirmation: Cut) -> Obstacle:
     )
 
 
-def _weighted(family: Family, row: Row, weight: float) -> Obstacle:
+def _weighted(family: PaymentFamily, row: Constraint, weight: float) -> Obstacle:
     return Obstacle(
         client=row.client,
         name=family.game.population.names[row.client],
@@ -104,7 +108,7 @@ def _weighted(family: Family, row: Row, weight: float) -> Obstacle:
     )
 
 
-def _ends(survey: Survey, interval: Interval | None) -> dict[str, Any]:
+def _ends(survey: Survey, interval: AcceptableMultiples | None) -> dict[str, Any]:
     below, above = (cut and _obstacle(cut, cut) for cut in binding(survey.cuts))
     return {
         "low": interval and interval.low,
@@ -115,18 +119,43 @@ def _ends(survey: Survey, interval: Interval | None) -> dict[str, Any]:
     }
 
 
-def _recommendation(checked: CheckResult | None, engine: str) -> dict[str, Any]:
-    if checked is None:
-        return {"verdict": "impossible", **dict.fromkeys(("constants", "total", "payments", "check"))}
+def _recommendation(trial: PaymentTrial | None) -> dict[str, Any]:
+    if trial is None:
+        return {"verdict": "impossible", **dict.fromkeys(("beyond", "constants", "total", "payments", "check"))}
+    checked = with_alone_utilities(trial.check(), trial.engine)
     return {
         "verdict": checked.verdict,
+        "beyond": checked.beyond,
         "constants": checked.constants,
         "total": math.fsum(checked.constants),
-        "payments": floats(choose_engine(checked.source, engine).outcome().payments),
+        "payments": floats(trial.engine.outcome().payments),
         "check": checked,
     }
 
 
-def _notes(checked: CheckResult | None) -> tuple[str, ...]:
-    """Whatever qualifies the verdict of ``check`` qualifies this one."""
-    return () if checked is None else checked.notes
+def _theorem6(scenario: Scenario, engine: str) -> Theorem6 | str:
+    """The schedule at ``payment.epsilon``, else at the scenario's ε; or why there is none."""
+    game, population = scenario.game, scenario.game.population
+    epsilon = scenario.payment.epsilon or game.epsilon
+    try:
+        curvature = curvature_of(population)
+    except InputError:
+        return "Theorem 6's schedule needs the curvature of the losses, which is unknown for your own model."
+    if epsilon == 0:
+        return "Theorem 6's constants are infinite at ε = 0. Set payment.epsilon to compare with another ε."
+    lipschitz = scenario.payment.lipschitz
+    if lipschitz is None:
+        slopes = lipschitz_of(population, game.start, game.domain)
+        lipschitz = slopes.of_rewards(game.reward_weights, population.loss_scale)
+    with np.errstate(all="ignore"):
+        logs = log_constants("theorem6", curvature, game.step_sizes, game.clients, lipschitz, epsilon)
+        # Payments are linear in the constants, so they can be had from a schedule that does not overflow.
+        peak = logs.max() if np.isfinite(logs.max()) else 0.0
+        scaled = choose_engine(game.with_constants(np.exp(logs - peak)), engine).outcome().payments
+        return Theorem6(
+            epsilon=epsilon,
+            lipschitz=lipschitz,
+            constants=floats(np.exp(logs)),
+            log10_constants=floats(logs / math.log(10)),
+            payments=floats(np.sign(scaled) * np.exp(np.log(np.abs(scaled)) + peak)),
+        )

@@ -1,6 +1,5 @@
 """The games that differ from a scenario only by a multiple of its schedule."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,48 +14,29 @@ from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
 from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
-from gametools.tuning.calibration.trial import Trial
+from gametools.tuning.rules import rule_of
+from gametools.tuning.search import roundest
+from gametools.tuning.trial import PaymentTrial
 
 
 def rounded(values: Array, digits: int) -> Array:
     return np.array([float(f"{value:.{digits}g}") for value in values])
 
 
-def roundest(low: float, high: float) -> float:
-    """A number of few digits between two positive ones, so that what is printed is what was checked."""
-    middle = low + (high - low) / 2
-    shortened = (float(f"{middle:.{digits}g}") for digits in range(1, 13))
-    return next((value for value in shortened if low <= value <= high), middle)
-
-
-def near(multiple: float, width: float) -> float:
-    return roundest(multiple / (1 + width), multiple * (1 + width))
-
-
-def between(first: float, second: float) -> float:
-    """Near the geometric mean."""
-    return near(math.sqrt(first) * math.sqrt(second), min(abs(math.log(first / second)) / 8, 0.2))
-
-
 @dataclass(frozen=True, eq=False)
-class Family:
+class PaymentFamily:
     scenario: Scenario
     shape: Array
     requested_engine: str
 
     @classmethod
-    def of(cls, scenario: Scenario, engine: str) -> "Family":
+    def of(cls, scenario: Scenario, engine: str) -> "PaymentFamily":
         """A schedule of zeros has no multiples to choose from, so it counts as the number 0."""
         game, given = scenario.game, scenario.payment.constant
-        if scenario.payment.rule == "none":
+        if (rule := rule_of(scenario)).parameters != "constant":
             raise InputError(
-                'payment.rule is "none", so no constant changes anything. '
+                f'payment.rule = "{rule.name}" has no constant to calibrate. `gametools repair` tunes every rule. '
                 "To calibrate Rule (1), add --set payment.rule=squared-norm."
-            )
-        if scenario.payment.rule in ("score", "audited-groves"):
-            raise InputError(
-                f'payment.rule = "{scenario.payment.rule}" has no constant to calibrate. '
-                "`gametools repair` tunes what it has, and sets it beside the other rules."
             )
         is_schedule = (isinstance(given, str) or np.ndim(given) > 0) and game.constants.any()
         return cls(scenario, game.constants if is_schedule else np.ones(game.rounds), engine)
@@ -69,7 +49,7 @@ class Family:
     def usual_constants(self) -> Array:
         """Under Rule (1), γ/2N: a lie's price then matches its effect on the loss."""
         game = self.game
-        payment = game.charge.payment if game.charge and game.rule == "formula" else None
+        payment = None if game.charge is None else game.charge.payment
         size = 1.0 if payment is None else float(np.abs(payment.gram[0]).max()) or 1.0
         return game.step_sizes / (2 * game.clients * size * game.message_units**2)
 
@@ -108,6 +88,6 @@ class Family:
     def engine_at(self, multiple: float) -> Engine:
         return choose_engine(self.game.with_constants(self.constants_at(multiple)), self.requested_engine)
 
-    def trial(self, constants: Array) -> Trial:
+    def trial(self, constants: Array) -> PaymentTrial:
         """Exactly what a user gets after typing in these constants."""
-        return Trial(self.scenario.replace({"payment.constant": constants}), self.requested_engine)
+        return PaymentTrial(self.scenario.replace({"payment.constant": constants}), self.requested_engine)

@@ -18,17 +18,17 @@ from gametools.engines.select import choose_engine
 from gametools.engines.simulation.engine import Simulator
 from gametools.game.strategy import Strategy
 from gametools.tuning.calibration.cuts import Cut, contradiction
-from gametools.tuning.calibration.family import Family
+from gametools.tuning.calibration.family import PaymentFamily
 from gametools.tuning.calibration.first_order import binding_nudges
 from gametools.tuning.calibration.result import Probe
-from gametools.tuning.calibration.trial import PASSING, Trial
+from gametools.tuning.trial import PASSING, PaymentTrial
 
 _TIMID_SHARE = 0.01
 _NEGLIGIBLE = 1e-15
 
 
 @dataclass(frozen=True)
-class Effort:
+class SearchBudget:
     """It depends on the game's size alone, never on the clock, so runs repeat."""
 
     precision: float
@@ -39,21 +39,23 @@ class Effort:
     """For each stage of the search."""
 
 
-_EXACT, _SIMULATED, _COSTLY = Effort(2e-4, 0.04, 40), Effort(0.02, 0.1, 12), Effort(0.15, 0.15, 6)
+_EXACT, _SIMULATED, _COSTLY = SearchBudget(2e-4, 0.04, 40), SearchBudget(0.02, 0.1, 12), SearchBudget(0.15, 0.15, 6)
 
 
-def _effort_for(engine: Engine) -> Effort:
+def _budget_for(engine: Engine) -> SearchBudget:
     if isinstance(engine, Simulator):
         return _COSTLY if engine.is_costly else _SIMULATED
     return _SIMULATED if engine.game.schedule == "adaptive" else _EXACT
 
 
 class Survey:
-    def __init__(self, family: Family) -> None:
+    """A cutting-plane model of the largest gain as a function of the multiple, which each probe refines."""
+
+    def __init__(self, family: PaymentFamily) -> None:
         self.family, self.game = family, family.game
-        self.effort = _effort_for(family.reference)
+        self.budget = _budget_for(family.reference)
         self.probes: dict[float, Probe] = {}
-        self.trials: dict[float, Trial] = {}
+        self.trials: dict[float, PaymentTrial] = {}
         self.checks: dict[float, CheckResult] = {}
         self.cuts: list[Cut] = []
         if self.game.epsilon == 0 and self.game.messages == "scaled" and isinstance(family.reference, ExactEngine):
@@ -79,7 +81,7 @@ class Survey:
             if probe.verdict in verdicts and all(cut.allowed[0] <= multiple <= cut.allowed[1] for cut in self.cuts)
         )
 
-    def trial(self, multiple: float) -> Trial:
+    def trial(self, multiple: float) -> PaymentTrial:
         if multiple not in self.trials:
             self.trials[multiple] = self.family.trial(self.family.constants_at(multiple))
         return self.trials[multiple]

@@ -147,6 +147,32 @@ def test_theorem_6_stands_beside_the_recommendation():
     assert result.payments == pytest.approx(gt.evaluate(charged(scenario, result.multiple)).payments)
 
 
+@pytest.mark.parametrize("payment", [{"formula": "2*norm2(m)"}, {"rule": "distance"}])
+def test_theorem_6_is_not_shown_beside_another_rule(payment):
+    result = gt.calibrate(mean_game([3, 0, 0]).replace({"payment": payment}))
+    assert (result.verdict, result.theorem6) == ("certified", None)
+    assert "Theorem 6" not in repr(result)
+
+
+def test_a_certificate_for_scalings_shows_what_another_message_gains():
+    result = gt.calibrate(gt.load("diabetes"))
+    headline, next_line = repr(result).splitlines()[:2]
+    assert headline.endswith("C = 0.008, no client can gain more than ε = 1 by any per-round scaling with a ≥ 1.")
+    silence, beyond = gt.evaluate(result.check.source, 0, 0).gain, result.to_dict()["beyond"]
+    assert beyond["gain"] >= silence == pytest.approx(5443, abs=0.5)
+    assert gt.evaluate(result.check.source, beyond["client"], witness=result.beyond.witness).gain == beyond["gain"]
+    assert f"gains {beyond['gain']:.4g}" in next_line
+
+
+@pytest.mark.parametrize("engine", ["exact", "simulation"])
+def test_a_scenario_that_restricts_no_lie_is_calibrated_against_any_message(engine):
+    scenario = gt.Scenario({"model": "mean", "optima": [3, 1, -1]})
+    result = gt.calibrate(scenario, engine=engine)
+    assert_impossible(result)
+    assert result.beyond is None
+    assert "restricts no lie" in repr(result)
+
+
 def test_theorem_6_may_be_beyond_float64():
     changes = {"protocol.rounds": 600, "payment.epsilon": 1e-250, "epsilon": 0}
     result = gt.calibrate(gt.load("game-a").replace(changes))

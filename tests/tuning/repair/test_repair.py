@@ -1,12 +1,11 @@
+import itertools
 import json
-import math
 
 import numpy as np
 import pytest
 
 import gametools as gt
-from gametools.tuning.repair.descent import descend
-from gametools.tuning.repair.tuning import over_score
+from gametools.tuning.repair.score import tune_score
 from tests.checking.games import base_game, small_logistic_game
 from tests.games import mean_game
 
@@ -44,7 +43,7 @@ def test_x2_is_mended_by_a_constant_for_each_round():
 
 @pytest.mark.parametrize(("epsilon", "tau"), [(0.12, 1), (0.1, 0.7), (0.0696, 0)])
 def test_tau_falls_only_as_far_as_epsilon_needs(epsilon, tau):
-    *_, last = over_score(base_game(deviation__messages="any", payment__rule="score", epsilon=epsilon), "auto")
+    *_, last = tune_score(base_game(deviation__messages="any", payment__rule="score", epsilon=epsilon), "auto")
     assert (last.result.verdict, last.scenario.payment.tau, last.scenario.payment.floor) == ("certified", tau, 0)
     assert last.result.worst.gain == pytest.approx(tau / 9 + (1 - tau) * 5 / 72)
 
@@ -82,12 +81,68 @@ def test_no_payment_is_recommended_where_none_is_needed():
     assert "Not covered: coalitions" in repr(result)
 
 
-def test_joining_is_measured_against_keeping_the_first_model():
-    unpaid = by_rule(gt.repair(base_game(deviation__messages="any", clients__noise_std=0, epsilon=2)))["none"]
+def test_joining_is_measured_against_training_alone():
+    result = gt.repair(base_game(deviation__messages="any", clients__noise_std=0, epsilon=2))
     final = 1 / 4 + (1 - 1 / 4) / 9  # two steps that each take two thirds off the distance to 1/4
     optima, curvatures = np.array([2, 0, -1]), np.array([1, 2, 1])
-    assert unpaid.surpluses == pytest.approx(curvatures * ((1 - optima) ** 2 - (final - optima) ** 2) / 2)
-    assert unpaid.would_leave == (0,)
+    alone = [-1 / 32, 0, -1 / 8]  # each step halves the distance, or with curvature 2 covers it
+    assert result.recommended.surpluses == pytest.approx(-curvatures * (final - optima) ** 2 / 2 - alone)
+    assert result.recommended.would_leave == (0, 1, 2)
+    for each in result.to_dict()["candidates"]:
+        assert [client["alone_utility"] for client in each["clients"]] == each["alone_utility"] == pytest.approx(alone)
+
+
+def test_clients_that_share_an_optimum_join_to_average_out_their_noise():
+    assert gt.repair(mean_game([1, 1, 1], epsilon=1)).recommended.surpluses == pytest.approx([1 - 1 / 3] * 3)
+
+
+def test_diabetes_gets_a_floor_and_shows_what_it_costs_and_assumes():
+    result = gt.repair("diabetes", overrides={"deviation.messages": "any"})
+    chosen, youngest = result.recommended, result.recommended.clients[0]
+    assert (result.verdict, result.rule, result.beyond, chosen.would_leave) == ("certified", "score", None, (0,))
+    assert (youngest.truthful_utility, youngest.alone_utility) == pytest.approx((-4610, -1304), abs=0.5)
+    assert [each.verdict for each in chosen.wrong_curvatures] == ["certified"] * 4
+    assert gt.evaluate(result.repaired, witness=chosen.pair.witness).gain == pytest.approx(chosen.pair.gain)
+    assert chosen.pair.gain >= 4813
+    # The worst error seen that repair does not check: without a floor, client 4 gains 934.
+    believed = result.repaired.game.score.curvature * np.array([1.01, 0.99, 0.99, 0.99, 0.99])[:, None, None]
+    assert gt.check(result.repaired.replace({"payment.public_curvature": believed}), 4).verdict == "certified"
+
+
+def sensitive_game(**changes):
+    """Early rounds barely move the final model, so without a floor the score rule barely prices a lie in them."""
+    clients = {"optima": [20, 0, -10], "curvature": [1, 2, 1.5]}
+    scenario = gt.Scenario(clients, {"rounds": 4, "step_size": 0.6}, {"rule": "score"}, {"messages": "any"})
+    return scenario.replace({key.replace("__", "."): value for key, value in changes.items()})
+
+
+def mistaken(scenario, factors):
+    return scenario.replace({"payment.public_curvature": np.multiply([1, 2, 1.5], factors)})
+
+
+def test_the_floor_holds_for_every_pattern_of_errors_and_each_reported_check_repeats():
+    result = gt.repair(sensitive_game(epsilon=0.05))
+    assert gt.check(mistaken(result.source, 1.01)).verdict == "violated"
+    for factors in itertools.product([0.99, 1.01], repeat=3):
+        assert gt.check(mistaken(result.repaired, factors)).verdict == "certified"
+    for each in result.recommended.wrong_curvatures:
+        assert gt.check(mistaken(result.repaired, each.factors)).worst.gain == pytest.approx(each.gain)
+        assert each.error in repr(result)
+
+
+def test_where_no_floor_helps_the_gain_from_an_error_is_shown():
+    result = gt.repair(sensitive_game(epsilon=1e-6, protocol__rounds=2))
+    worst = max(result.recommended.wrong_curvatures, key=lambda each: each.gain)
+    assert (result.verdict, result.repaired.payment.floor, worst.verdict) == ("certified", 0, "violated")
+    assert f"a lie gains {worst.gain:.4g}, and no floor was found" in repr(result)
+
+
+def test_a_certificate_names_its_lies_and_the_best_one_outside_them():
+    result = gt.repair(mean_game([3, 0, 0]))
+    headline, next_line = repr(result).splitlines()[:2]
+    assert "by any per-round scaling with a ≥ 1" in headline
+    assert f"gains {result.to_dict()['beyond']['gain']:.4g}" in next_line
+    assert gt.evaluate(result.repaired, result.beyond.client, witness=result.beyond.witness).gain > result.epsilon
 
 
 def test_coalitions_count_and_each_witness_replays():
@@ -106,9 +161,3 @@ def test_a_simulated_game_is_mended_with_the_convex_bound():
     assert gt.check(result.repaired).verdict == "certified"
     assert [each.rule for each in result.skipped] == ["score"]
     assert result.data.rows == 24
-
-
-@pytest.mark.parametrize("least", [0, 0.03, 1, 40])
-def test_descent_finds_the_least_of_a_convex_function(least):
-    found = descend(lambda point: abs(point - least) if point < 100 else math.inf, [0.0], 1.0, 30)
-    assert found == pytest.approx(least, rel=0.1)

@@ -27,7 +27,7 @@ _SLACK = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class Constraint:
     client: int
     strategy: Strategy
     reward_gain: float
@@ -49,19 +49,19 @@ def payment_changes(play: Play) -> Array:
     return own + follows_a_lie * later + _ROUNDING * form.rounds * (np.abs(own) + follows_a_lie * magnitude)
 
 
-class Constraints:
+class LinearProgram:
     """``scale`` is a typical constant; the programs work in that unit."""
 
     def __init__(self, rounds: int, scale: float) -> None:
         self.rounds, self.scale = rounds, scale
-        self.rows: list[Row] = []
+        self.rows: list[Constraint] = []
 
     def add(self, deviations: Sequence[tuple[int, Strategy]], play: Play) -> list[float]:
         """Enter each row of ``play`` that is a lie. Returns what each gains beyond rounding."""
         compared, changes = comparisons(play), payment_changes(play)
         for (client, strategy), each, paid in zip(deviations, compared, changes.T, strict=True):
             if each.max_distortion > 0 and np.isfinite([each.reward_gain, each.tolerance, *paid]).all():
-                self.rows.append(Row(client, strategy, each.reward_gain, each.tolerance, paid))
+                self.rows.append(Constraint(client, strategy, each.reward_gain, each.tolerance, paid))
         return [each.gain - each.tolerance for each in compared]
 
     def cheapest(self, epsilon: float, floor: float = 0.0, leeway: float = 0.0) -> tuple[Array, float] | None:
@@ -88,7 +88,7 @@ class Constraints:
             order = np.argsort(prices @ schedule / self.scale - needs, kind="stable")
             self.rows = [self.rows[index] for index in sorted(order[:keep])]
 
-    def refutation(self, epsilon: float) -> list[tuple[Row, float]]:
+    def refutation(self, epsilon: float) -> list[tuple[Constraint, float]]:
         """Deviations with weights, whose mean gain exceeds ε under every schedule; or none."""
         free = [
             row for row in self.rows if row.payment_changes.max() <= 0 and row.reward_gain - row.tolerance > epsilon

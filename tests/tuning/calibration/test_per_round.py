@@ -4,7 +4,7 @@ from scipy.optimize import brentq, minimize_scalar
 
 import gametools as gt
 from gametools.engines.select import choose_engine
-from gametools.tuning.calibration.constraints import payment_changes
+from gametools.tuning.calibration.linear_program import payment_changes
 from tests.checking.games import charged, short_game
 
 

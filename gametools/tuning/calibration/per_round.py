@@ -23,11 +23,11 @@ from gametools.engines.exact.strategies import is_linear
 from gametools.engines.select import engine_reason
 from gametools.game.strategy import Strategy
 from gametools.proofs.limits import Limits
-from gametools.tuning.calibration.constraints import Constraints, Row
 from gametools.tuning.calibration.cuts import Cut
-from gametools.tuning.calibration.family import Family, rounded
+from gametools.tuning.calibration.family import PaymentFamily, rounded
 from gametools.tuning.calibration.first_order import baselines, nudged, open_nudges, slopes
-from gametools.tuning.calibration.trial import PASSING, Trial
+from gametools.tuning.calibration.linear_program import Constraint, LinearProgram
+from gametools.tuning.trial import PASSING, PaymentTrial
 
 MAX_SCHEDULED_ROUNDS = 1_000
 _ITERATIONS = 150
@@ -41,15 +41,15 @@ _SAFE_SHARES = (0.01, 0.03, 0.1, 0.3, 0.6)
 
 
 @dataclass(frozen=True)
-class Design:
+class FoundSchedule:
     """A schedule, checked unless a search beat it, or else the proof that there is none."""
 
-    trial: Trial | None
+    trial: PaymentTrial | None
     lower_bound: float | None
-    refutation: list[tuple[Row, float]]
+    refutation: list[tuple[Constraint, float]]
 
 
-def require_schedulable(family: Family) -> None:
+def require_schedulable(family: PaymentFamily) -> None:
     mend = "Give a schedule as payment.constant and drop --per-round, to calibrate its multiple."
     if not family.is_exact:
         reason = engine_reason(family.reference)
@@ -57,24 +57,24 @@ def require_schedulable(family: Family) -> None:
     require_at_most(family.game.rounds, MAX_SCHEDULED_ROUNDS, "protocol.rounds, for --per-round,", mend)
 
 
-class Designer:
-    def __init__(self, family: Family, cuts: list[Cut], iterations: int = _ITERATIONS) -> None:
+class ScheduleSearch:
+    def __init__(self, family: PaymentFamily, cuts: list[Cut], iterations: int = _ITERATIONS) -> None:
         self.family, self.game, self.epsilon = family, family.game, family.game.epsilon
         self.scale = float(family.usual_constants.mean())
-        self.constraints = Constraints(self.game.rounds, self.scale)
+        self.program = LinearProgram(self.game.rounds, self.scale)
         self.witnesses = np.ones((self.game.rounds, self.game.clients))
         self.lower_bound, self.reach = 0.0, _FIRST_REACH
         self.iterations = iterations
         self._enter(self._engine(np.full(self.game.rounds, self.scale)), [(cut.client, cut.strategy) for cut in cuts])
 
-    def design(self, safe: Trial | None) -> Design:
+    def cheapest(self, safe: PaymentTrial | None) -> FoundSchedule:
         """``safe`` is a checked schedule that is known to pass."""
         if safe is None:
             safe = self._find_safe()
-            if refutation := self.constraints.refutation(self.epsilon):
-                return Design(None, None, refutation)
+            if refutation := self.program.refutation(self.epsilon):
+                return FoundSchedule(None, None, refutation)
         if safe.result.verdict not in PASSING:
-            return Design(safe, self.lower_bound, [])
+            return FoundSchedule(safe, self.lower_bound, [])
         anchor, self.reach = safe.scenario.game.constants, _FULL_REACH
         cheap = self._descend(anchor)
         for share in _SAFE_SHARES:
@@ -83,12 +83,12 @@ class Designer:
                 break
             checked = self._check(schedule)
             if checked.result.verdict in ("certified", safe.result.verdict):
-                return Design(checked, self.lower_bound, [])
+                return FoundSchedule(checked, self.lower_bound, [])
             if checked.result.verdict == "violated":  # by a deviation that the quick search had missed
                 cheap = self._descend(anchor)
-        return Design(safe, self.lower_bound, [])
+        return FoundSchedule(safe, self.lower_bound, [])
 
-    def _find_safe(self) -> Trial:
+    def _find_safe(self) -> PaymentTrial:
         """Aim first for no gain and generous constants, and settle for less as the cuts demand."""
         epsilon, scale = self.epsilon, self.scale
         aims = [
@@ -112,11 +112,11 @@ class Designer:
                 best, least, stride = trial, gain, min(1.5 * stride, 1.0)
             else:
                 stride = max(stride / 2, 0.05)
-            while not (solved := self.constraints.cheapest(*aims[0])) and aims[1:]:
+            while not (solved := self.program.cheapest(*aims[0])) and aims[1:]:
                 del aims[0]
             if solved is None:
                 break
-            self.constraints.forget_slack(solved[0], self.epsilon)
+            self.program.forget_slack(solved[0], self.epsilon)
             trial = best + stride * (solved[0] - best)
         nearest = self.family.trial(rounded(best, 6))
         return nearest if nearest.result.verdict == "violated" else self._check(rounded(best, 6))
@@ -125,13 +125,13 @@ class Designer:
         stride = 0.5
         for done in range(self.iterations):
             announce("Lowering the schedule", done, self.iterations)
-            solved = self.constraints.cheapest(self.epsilon)
+            solved = self.program.cheapest(self.epsilon)
             if solved is None:
                 break
             optimum, self.lower_bound = solved[0], max(self.lower_bound, solved[1])
             if safe.sum() <= (1 + _GAP) * self.lower_bound + 1e-4 * self.scale:
                 break
-            self.constraints.forget_slack(optimum, self.epsilon)
+            self.program.forget_slack(optimum, self.epsilon)
             trial = safe + stride * (_MARGIN**0.25 * optimum - safe)
             if self._worst_gain(trial) <= self.epsilon:
                 safe, stride = trial, min(1.5 * stride, 0.7)
@@ -143,7 +143,7 @@ class Designer:
         game = self.game.with_constants(schedule)
         return ExactEngine(dataclasses.replace(game, schedule="per-round") if game.schedule == "adaptive" else game)
 
-    def _check(self, schedule: Array) -> Trial:
+    def _check(self, schedule: Array) -> PaymentTrial:
         trial = self.family.trial(schedule)
         checked = trial.check()
         self._enter(self._engine(schedule), [(each.client, each.witness) for each in trial.responses])
@@ -191,10 +191,10 @@ class Designer:
             if strategy.kind in ("truthful", "constant", "per-round") and is_linear(strategy):
                 scaled.append((client, strategy))
             elif is_linear(strategy):
-                gains += self.constraints.add([(client, strategy)], engine.play(client, strategy))
+                gains += self.program.add([(client, strategy)], engine.play(client, strategy))
         for batch in batches(len(scaled), engine.entries_per_client):
             chosen = [scaled[index] for index in batch]
             distinct, rows = np.unique([client for client, _ in chosen], return_inverse=True)
             baseline = take_rows(engine.baseline(distinct[:, None]), rows)
-            gains += self.constraints.add(chosen, baseline.play(np.column_stack([each.scalings for _, each in chosen])))
+            gains += self.program.add(chosen, baseline.play(np.column_stack([each.scalings for _, each in chosen])))
         return gains

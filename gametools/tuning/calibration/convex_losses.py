@@ -10,17 +10,17 @@ from gametools.base.progress import announce
 from gametools.proofs.convex.bound import MAX_RESOLUTION, convex_bound
 from gametools.proofs.refusal import Refusal
 from gametools.tuning.calibration.cuts import binding
-from gametools.tuning.calibration.family import between, near
 from gametools.tuning.calibration.survey import Survey
+from gametools.tuning.search import near, probes_in
 
 _LEADS = (1.25, 1.6, 2.2, 3, 4.5, 7, 12, 25, 60, 200)
 _LEADS_TO_THE_DEAR_END = (10, 3)
-_PRECISION = 0.03
+_PRECISION, _BISECTIONS = 0.03, 10
 _WORTH_REFINING = (4, 1.5)
 """At each resolution, a finer grid is tried only on a bound within this multiple of ε."""
 
 
-class ConvexProbes:
+class ConvexBoundSearch:
     def __init__(self, survey: Survey) -> None:
         self.survey, self.family = survey, survey.family
         below = binding(survey.cuts)[0]
@@ -50,18 +50,20 @@ class ConvexProbes:
         """Bisect for one client at a time: most pass at once where the hardest does."""
         if not self._all_pass(multiple, self.clients[:1]):
             return None
-        least, pending = failed, list(self.clients)
-        while pending:
-            client = pending.pop(0)
+        least = failed
+        for client in list(self.clients):
             if least > failed and self._passes(client, least):
                 continue
             if least > failed and not self._all_pass(multiple, [client]):
                 return None
-            outside, least = least, multiple
-            while least > outside * (1 + _PRECISION):
-                middle = between(outside, least)
-                outside, least = (outside, middle) if self._passes(client, middle) else (middle, least)
+            least = self._bisect(client, least, multiple)
         return least
+
+    def _bisect(self, client: int, failed: float, passed: float) -> float:
+        ends = {False: failed, True: passed}
+        for middle in probes_in(lambda: (ends[False], ends[True]), passed, _BISECTIONS, precision=_PRECISION):
+            ends[self._passes(client, middle)] = middle
+        return ends[True]
 
     def _is_certified(self, multiple: float) -> bool:
         return self.survey.check(multiple).verdict == "certified"

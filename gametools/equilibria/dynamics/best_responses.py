@@ -14,7 +14,6 @@ from gametools.base.text import number
 from gametools.checking.respond import respond
 from gametools.checking.response import Response
 from gametools.engines.interface import Engine, Outcome
-from gametools.equilibria.dynamics.patterns import GROWTH_WINDOW, keeps_growing, period_of, size
 from gametools.game.actions import ActionSet
 
 RUNAWAY = 1e12
@@ -22,6 +21,10 @@ RUNAWAY = 1e12
 _STEADY_GROWTH = 1e-11
 _LEAP = 1e6
 _CYCLE_CLOSENESS = {"exact": 1e-9, "simulation": 1e-5}
+_GROWTH_WINDOW = 9
+"""Profiles that ``_keeps_growing`` looks at."""
+_ROUNDING = 1e-14
+_LEAST_AMPLITUDE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -155,31 +158,31 @@ class Dynamics:
         return Stop("converged", "the search finds no move that gains more than the tolerance")
 
     def _pattern(self) -> Stop | None:
-        if period := period_of(self.path, _CYCLE_CLOSENESS[self.engine.name]):
+        if period := _period_of(self.path, _CYCLE_CLOSENESS[self.engine.name]):
             return Stop("cycling", f"play returns to the same scalings every {period} iterations", period)
         if self.engine.game.actions.is_bounded or self.engine.name != "exact":
             return None
-        largest = size(self.path[-1])
+        largest = _max_norm(self.path[-1])
         if largest > RUNAWAY:
             return Stop("diverged", f"the scalings have run away to {number(largest)}")
-        if len(self.path) % GROWTH_WINDOW == 0 and self._grows_for_ever():
+        if len(self.path) % _GROWTH_WINDOW == 0 and self._grows_for_ever():
             return Stop("diverged", f"the scalings grow without slowing, and have reached {number(largest)}")
         return None
 
     def _grows_for_ever(self) -> bool:
         """Steady growth may be a stretch on the way to an equilibrium, so it must go on far ahead too."""
-        if not keeps_growing(self.path, _STEADY_GROWTH * (1 - self.damping)):
+        if not _keeps_growing(self.path, _STEADY_GROWTH * (1 - self.damping)):
             return False
         last, stride = self.path[-1], self.path[-1] - self.path[-3]
         actions = self.engine.game.actions
         ahead = [np.clip(last + _LEAP / (1 - self.damping) * stride, *actions.branch(last))]
-        while len(ahead) <= GROWTH_WINDOW:
+        while len(ahead) <= _GROWTH_WINDOW:
             iteration = self._everyone_moves(ahead[-1])
             if iteration.stop:
                 return False
             ahead.append(iteration.profile)
-        here, there = (size(path[-1]) - size(path[-3]) for path in (self.path, ahead))
-        return there >= (1 - 1e-4) * here and keeps_growing(ahead, 0.01)
+        here, there = (_max_norm(path[-1]) - _max_norm(path[-3]) for path in (self.path, ahead))
+        return there >= (1 - 1e-4) * here and _keeps_growing(ahead, 0.01)
 
 
 def _unbounded(responses: Sequence[Response]) -> Stop | None:
@@ -187,3 +190,33 @@ def _unbounded(responses: Sequence[Response]) -> Stop | None:
         if response.unbounded:
             return Stop("diverged", f"client {response.label} has no best response: its gain has no upper limit")
     return None
+
+
+def _max_norm(profile: Array) -> float:
+    return float(np.abs(profile).max())
+
+
+def _period_of(path: Sequence[Array], closeness: float) -> int | None:
+    """How many iterations ago play was here, to within ``closeness`` of how far it has been since.
+
+    A shrinking oscillation misses its start by a fixed share of its amplitude, and so is no cycle.
+    """
+    amplitude, least = 0.0, _LEAST_AMPLITUDE * _max_norm(path[-1])
+    for period in range(1, len(path)):
+        distance = _max_norm(path[-1] - path[-1 - period])
+        if amplitude > least and distance <= closeness * amplitude:
+            return period
+        amplitude = max(amplitude, distance)
+    return None
+
+
+def _keeps_growing(path: Sequence[Array], slowing: float) -> bool:
+    """Whether the largest scaling has lately risen, by steps that shrank by at most the share ``slowing``.
+
+    Steps span two iterations, since clients who move at once can take turns to lead.
+    """
+    if len(path) < _GROWTH_WINDOW:
+        return False
+    sizes = np.array([_max_norm(profile) for profile in path[-_GROWTH_WINDOW::2]])
+    steps, rounding = np.diff(sizes), _ROUNDING * sizes[-1]
+    return bool(np.all(steps > 1e3 * rounding) and np.all(steps[1:] >= (1 - slowing) * steps[:-1] - rounding))

@@ -1,0 +1,167 @@
+"""Tuning the score rule, and what its two assumptions hide: that the curvatures are exact, and that clients lie alone.
+
+Neither τ nor the floor φ changes honest payments much, so both are chosen for the gain, which is convex in them.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+
+from gametools.base.arrays import Array, floats
+from gametools.base.errors import InputError
+from gametools.checking.explanation import lies_covered
+from gametools.checking.groups import groups_of
+from gametools.checking.respond import respond
+from gametools.checking.response import Response
+from gametools.game.scenario import Scenario
+from gametools.tuning.search import minimiser
+from gametools.tuning.trial import PASSING, PaymentTrial
+
+CURVATURE_ERROR = 0.01
+_ERROR_SIGNS = {
+    "too high for all clients": (1, 1),
+    "too low for all clients": (-1, -1),
+    "too high for even clients and too low for odd ones": (1, -1),
+    "too low for even clients and too high for odd ones": (-1, 1),
+}
+_SHARE_OF_THE_SLACK = 1 / 3
+"""Other errors of the same size can gain more than those checked, so these should use only part of the room under ε."""
+_TAUS = (1.0, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.0)
+_FLOOR_PROBES = 5
+_MOST_PAIRS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class WrongCurvature:
+    """The check of the score rule when the server multiplies each client's curvature by its entry of ``factors``."""
+
+    error: str
+    factors: tuple[float, ...]
+    lies: str
+    """Those that were checked, in words."""
+    verdict: str
+    gain: float
+    upper_bound: float | None
+
+
+def tune_score(scenario: Scenario, engine: str) -> Iterator[PaymentTrial]:
+    """Down to the largest τ that is certified, since a large τ suffers least from wrong curvatures."""
+    game, learners = scenario.game, scenario.game.population.learners
+    assert game.score is not None
+    has_identity = game.score.is_informed and game.coalition == 1 and not (learners and learners.batch_size)
+
+    @cache
+    def trial_at(tau: float, floor: float) -> PaymentTrial:
+        trial = PaymentTrial(scenario.replace({"payment.tau": tau, "payment.floor": floor}), engine)
+        if has_identity and trial.engine.name == "exact":
+            trial.check()  # the identity costs less than a search, and cuts it short
+        return trial
+
+    # Where the identity holds, a floor only adds to the gain.
+    taus, probes = (_TAUS, 0) if has_identity else ((*_TAUS[:-1:3], 0.0), _FLOOR_PROBES)
+    start = trial_at(1.0, 0.0).scenario
+    for setting in _settings(lambda tau, floor: trial_at(tau, floor).worst_gain, start, taus, probes, game.epsilon):
+        yield trial_at(*setting)
+        if trial_at(*setting).verdict() == "certified":
+            return
+
+
+def against_wrong_curvatures(tuned: PaymentTrial) -> tuple[PaymentTrial, tuple[WrongCurvature, ...]]:
+    """The rule with a floor under which it also passes with each error, and the checks with those errors.
+
+    ``tuned`` passes with the server's curvatures as they are, and is kept if no such floor is found. Where it is
+    certified against any message too, a floor is first sought against any message, which is also the easier proof.
+    """
+    starts = [tuned]
+    if tuned.scenario.game.messages != "any" and tuned.engine.name == "exact":
+        unrestricted = tuned.changed({"deviation.messages": "any"})
+        starts = [unrestricted, tuned] if unrestricted.check().verdict == "certified" else starts
+    for start in starts:
+        survivor, mistaken = _surviving(start)
+        if survivor is not None:
+            if survivor is not start:
+                tuned = survivor if start is tuned else tuned.changed({"payment": survivor.scenario.payment.given()})
+            break
+    return tuned, tuple(
+        WrongCurvature(
+            error=error,
+            factors=floats(_factors(error, each.scenario.game.clients)),
+            lies=lies_covered(each.scenario.game),
+            verdict=each.verdict(),
+            gain=each.worst_gain,
+            upper_bound=each.upper_bound,
+        )
+        for error, each in mistaken.items()
+    )
+
+
+def _surviving(start: PaymentTrial) -> tuple[PaymentTrial | None, dict[str, PaymentTrial]]:
+    """The first setting that passes with every error, and its trials with them; or else ``None``, and ``start``'s."""
+    payment, epsilon = start.scenario.payment, start.scenario.epsilon
+
+    @cache
+    def trials_at(tau: float, floor: float) -> tuple[PaymentTrial, dict[str, PaymentTrial]]:
+        is_new = (tau, floor) != (payment.tau, payment.floor)
+        trial = start.changed({"payment.tau": tau, "payment.floor": floor}) if is_new else start
+        return trial, dict(_with_errors(trial))
+
+    def gain_at(tau: float, floor: float) -> float:
+        (trial, mistaken), most = trials_at(tau, floor), 0.0
+        for each in *mistaken.values(), trial:
+            if each.engine.name == "exact" and each.scenario.game.messages == "any":
+                each.check()  # one recursion gives the lie and its bound, so a search alone saves nothing
+            if (most := max(most, each.worst_gain)) > epsilon:
+                break
+        return most
+
+    taus = [payment.tau, *(tau for tau in _TAUS if tau < payment.tau)]
+    enough = start.worst_gain + _SHARE_OF_THE_SLACK * (epsilon - start.worst_gain)
+    for setting in _settings(gain_at, start.scenario, taus, _FLOOR_PROBES, enough):
+        trial, mistaken = trials_at(*setting)
+        if all(each.verdict() in PASSING for each in mistaken.values()) and trial.verdict() in (
+            "certified",
+            start.verdict(),
+        ):
+            return trial, mistaken
+    return None, trials_at(payment.tau, payment.floor)[1]
+
+
+def best_pair(trial: PaymentTrial) -> Response | None:
+    """The best joint lie found for the first few pairs of clients, unless the scenario covers pairs itself."""
+    if trial.scenario.game.coalition > 1:
+        return None
+    engine = trial.changed({"deviation.coalition": 2}).engine
+    pairs = groups_of(engine.game, None, engine.name)[engine.game.clients :][:_MOST_PAIRS]
+    return max(respond(engine, pairs, prove=False).responses, key=lambda each: (each.unbounded, each.gain))
+
+
+def _settings(
+    gain_at: Callable[[float, float], float], start: Scenario, taus: Iterable[float], probes: int, enough: float
+) -> Iterator[tuple[float, float]]:
+    """Each τ with its best floor, sought from that of ``start``, for as long as a lower τ lowers the gain."""
+    assert start.game.score is not None
+    usual_floor = float(np.trace(start.game.score.influence.mean(axis=0))) / start.game.dimension
+    least = math.inf
+    for tau in taus:
+        floor = minimiser(partial(gain_at, tau), [start.payment.floor], usual_floor, probes, enough=enough)
+        yield tau, floor
+        if gain_at(tau, floor) >= least:
+            return
+        least = gain_at(tau, floor)
+
+
+def _factors(error: str, clients: int) -> Array:
+    return 1 + CURVATURE_ERROR * np.resize(_ERROR_SIGNS[error], clients)
+
+
+def _with_errors(trial: PaymentTrial) -> Iterator[tuple[str, PaymentTrial]]:
+    game = trial.scenario.game
+    assert game.score is not None
+    for error in _ERROR_SIGNS:
+        believed = game.score.curvature * _factors(error, game.clients)[:, None, None]
+        with suppress(InputError):  # with these beliefs the server would find the step too long, and not use the rule
+            yield error, trial.changed({"payment.public_curvature": believed})

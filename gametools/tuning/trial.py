@@ -1,0 +1,75 @@
+"""One choice of payments: searched when its gains are wanted, and proved only on request."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from gametools.checking.beside_simulation import with_proofs
+from gametools.checking.groups import groups_of
+from gametools.checking.respond import respond
+from gametools.checking.response import Findings, Response
+from gametools.checking.result import CheckResult, conclude
+from gametools.engines.interface import Engine
+from gametools.engines.select import choose_engine
+from gametools.game.scenario import Scenario
+
+PASSING = ("certified", "no-violation-found")
+
+
+class PaymentTrial:
+    def __init__(self, scenario: Scenario, requested_engine: str) -> None:
+        self.scenario, self.requested_engine = scenario, requested_engine
+        self._checked: CheckResult | None = None
+
+    @cached_property
+    def engine(self) -> Engine:
+        return choose_engine(self.scenario, self.requested_engine)
+
+    def changed(self, changes: Mapping[str, Any]) -> "PaymentTrial":
+        return PaymentTrial(self.scenario.replace(changes), self.requested_engine)
+
+    @property
+    def result(self) -> CheckResult:
+        """The check if there has been one, and otherwise what a search alone concludes."""
+        return self._checked or self._conclude(self._searched)
+
+    @property
+    def responses(self) -> tuple[Response, ...]:
+        return (self._checked or self._searched).responses
+
+    @property
+    def worst_gain(self) -> float:
+        return max(math.inf if each.unbounded or each.diverged else each.gain for each in self.responses)
+
+    @property
+    def upper_bound(self) -> float | None:
+        """For everyone who may lie, if that much is proved."""
+        result, bounds = self.result, [each.upper_bound for each in self.responses if each.upper_bound is not None]
+        return max(bounds) if len(bounds) == len(result.clients) + result.coalitions_allowed else None
+
+    def check(self) -> CheckResult:
+        """What ``check`` concludes. The simulator's search is the same with and without proofs, so it is run once."""
+        if self._checked is None:
+            if self.engine.name == "exact":
+                findings = self._respond(prove=True)
+            elif self.requested_engine == "simulation":
+                findings = self._searched
+            else:
+                findings = with_proofs(self.scenario.game, self._searched, None)
+            self._checked = self._conclude(findings)
+        return self._checked
+
+    def verdict(self) -> str:
+        """That of ``check``. A proof is sought only where the search has found no violation."""
+        return "violated" if self.result.verdict == "violated" else self.check().verdict
+
+    @cached_property
+    def _searched(self) -> Findings:
+        return self._respond(prove=False)
+
+    def _respond(self, *, prove: bool) -> Findings:
+        return respond(self.engine, groups_of(self.scenario.game, None, self.engine.name), prove=prove)
+
+    def _conclude(self, findings: Findings) -> CheckResult:
+        return conclude(self.scenario, self.engine, None, findings, rigorous=False)
