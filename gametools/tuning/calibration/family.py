@@ -47,9 +47,9 @@ class PaymentFamily:
 
     @cached_property
     def usual_constants(self) -> Array:
-        """Under Rule (1), γ/2N: a lie's price then matches its effect on the loss."""
+        """Under Rule (1), γ/2N: a lie's price then matches its effect on the loss. A formula may have any size."""
         game = self.game
-        payment = None if game.charge is None else game.charge.payment
+        payment = game.charge.payment if game.charge and self.scenario.payment.formula else None
         size = 1.0 if payment is None else float(np.abs(payment.gram[0]).max()) or 1.0
         return game.step_sizes / (2 * game.clients * size * game.message_units**2)
 
