@@ -8,7 +8,11 @@ from gametools.checking.response import Response
 from gametools.checking.verdict import least_gain
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.select import choose_engine
+from gametools.game.actions import ActionSet
 from gametools.game.rules import Game
+
+MAX_ENTRIES_OF_A_MESSAGE = 4_000_000
+"""Rounds × the state's size². Past it the best message takes minutes and gigabytes, and only scalings are tried."""
 
 
 def unrestricted(game: Game) -> Game:
@@ -25,10 +29,13 @@ def best_beyond(game: Game, client: int | None = None) -> Response | None:
         return None
     engine = choose_engine(unrestricted(game))
     groups = groups_of(engine.game, client, engine.name)
-    if isinstance(engine, ExactEngine):
+    if not isinstance(engine, ExactEngine):
+        findings = respond(engine, groups, prove=False, short=True)
+    elif engine.entries_per_client > MAX_ENTRIES_OF_A_MESSAGE:
+        any_scaling = dataclasses.replace(engine.game, messages="scaled", actions=ActionSet())
+        findings = respond(ExactEngine(any_scaling), groups, prove=False)
+    else:
         from gametools.checking.exact.messages import most_tempted
 
         findings = respond(engine, most_tempted(engine, groups))
-    else:
-        findings = respond(engine, groups, prove=False, short=True)
     return max(findings.responses, key=lambda response: (response.unbounded, least_gain(response)))

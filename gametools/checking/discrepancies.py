@@ -27,7 +27,9 @@ def members_of(entry: dict[str, Any]) -> Group:
 def false_claims(claimed: dict[str, Any], result: CheckResult, in_floats: CheckResult) -> Iterator[str]:
     """``result`` may be in higher precision; then ``in_floats`` says how far rounding explains a difference."""
     entries = {members_of(entry): entry for entry in (*claimed["clients"], *claimed.get("coalitions", ()))}
-    if claimed["verdict"] not in (result.verdict, _on_its_own_bounds(entries, result).verdict):
+    weaker = _on_its_own_bounds(entries, result)
+    # A sampled violation that a proved bound rules out is no weaker claim, but a false one.
+    if claimed["verdict"] not in (result.verdict, result.verdict if weaker.verdict == "violated" else weaker.verdict):
         yield f"The verdict is given as {brief(claimed['verdict'])}, but works out as {result.verdict}."
     opening = str(claimed.get("summary")).partition(":")[0]
     if opening in EXIT_CODES and opening != claimed["verdict"]:
@@ -44,7 +46,7 @@ def false_claims(claimed: dict[str, Any], result: CheckResult, in_floats: CheckR
         yield f"data is given as {brief(claimed['data'])}, which is not the scenario's."
     if not 0 <= float(claimed["tolerance"]) <= 2 * in_floats.tolerance + 1e-300:
         yield f"The tolerance is given as {claimed['tolerance']}, but works out as {in_floats.tolerance:.3g}."
-    yield from _about_the_worst(claimed, entries, result, 3 * in_floats.tolerance)
+    yield from _about_the_worst(claimed, entries, (result.worst, weaker.worst), 3 * in_floats.tolerance)
 
 
 def _on_its_own_bounds(entries: dict[Group, dict[str, Any]], result: CheckResult) -> Judgement:
@@ -60,18 +62,17 @@ def _on_its_own_bounds(entries: dict[Group, dict[str, Any]], result: CheckResult
 
 
 def _about_the_worst(
-    claimed: dict[str, Any], entries: dict[Group, dict[str, Any]], result: CheckResult, slack: float
+    claimed: dict[str, Any], entries: dict[Group, dict[str, Any]], worst: tuple[Response, Response], slack: float
 ) -> Iterator[str]:
-    """Another machine may break a tie otherwise, so the file may name anyone who ties with the worst."""
+    """The file may name the worst by the true bounds or by its own, or anyone who ties with either."""
     named = entries.get(tuple(claimed.get("worst_members") or [claimed["worst_client"]]))
     measure = "upper_bound" if claimed["verdict"] == "certified" else "gain"
-    rivals = entries[result.worst_members], entries[_on_its_own_bounds(entries, result).worst.members]
     if (
         named is None
         or named["client"] != claimed["worst_client"]
-        or not any(_agrees(named[measure], rival[measure], slack) for rival in rivals)
+        or not any(_agrees(named[measure], entries[each.members][measure], slack) for each in worst)
     ):
-        yield f"The verdict turns on {result.worst.subject}, not on the one that the file names."
+        yield f"The verdict turns on {worst[0].subject}, not on the one that the file names."
     elif claimed.get("worst_gain", named["gain"]) != named["gain"]:
         yield f"worst_gain is given as {brief(claimed['worst_gain'])}, but is {named['gain']}."
 
@@ -97,9 +98,7 @@ def false_claims_about(entry: dict[str, Any], response: Response, rough: Respons
             not float(entry["upper_bound"]) >= (1 - _PLATFORMS) * response.upper_bound - _PLATFORMS * epsilon - excused
         ):
             yield f"the upper bound is given as {entry['upper_bound']}, but only {response.upper_bound} is proved"
-    possible = None, response.approximately_truthful, rough.approximately_truthful
-    # The first release wrote false beside a distortion that it had failed to work out.
-    if entry["approximately_truthful"] not in (*possible, *[False] * (entry["max_distortion"] is None)):
+    if entry["approximately_truthful"] not in (None, response.approximately_truthful, rough.approximately_truthful):
         yield "approximately_truthful is not what the witness and its bound show"
     if entry["proof"] not in (None, response.proof) and response.proof:
         yield f"the proof is named as {brief(entry['proof'])}, but is the {response.proof}"

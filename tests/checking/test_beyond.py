@@ -3,7 +3,7 @@
 import pytest
 
 import gametools as gt
-from gametools.checking import result
+from gametools.checking import beyond, result
 from gametools.checking.simulated import search
 from gametools.engines.exact import mechanism
 from tests.checking.games import small_logistic_game
@@ -29,16 +29,16 @@ def test_it_is_the_best_message_of_any_client(seed):
     scenario = mixed_game(seed, {"deviation.scalings": [1, 1], "prior.optima_std": 0})
     everyone = gt.check(scenario.replace(ANY)).clients
     best = max(everyone, key=lambda each: (each.unbounded, each.gain))
-    beyond = gt.check(scenario).beyond
-    assert (beyond.gain, beyond.unbounded) == (pytest.approx(best.gain), best.unbounded)
+    lie = gt.check(scenario).beyond
+    assert (lie.gain, lie.unbounded) == (pytest.approx(best.gain), best.unbounded)
 
 
 def test_the_headline_names_the_lies_and_the_next_line_the_best_other(cli):
     headline, next_line, *_ = cli("check", "game-a").out.splitlines()
     assert "no client can gain more than ε = 0.01 by any per-round scaling with a ≥ 1" in headline
     assert next_line.startswith("Outside those lies, client 0 gains 2.993 by")
-    beyond = cli("check", "game-a", "--client", 3, "--json").json["beyond"]
-    assert (beyond["client"], beyond["witness"]["kind"], beyond["gain"] > 0.2798) == (3, "feedback", True)
+    lie = cli("check", "game-a", "--client", 3, "--json").json["beyond"]
+    assert (lie["client"], lie["witness"]["kind"], lie["gain"] > 0.2798) == (3, "feedback", True)
     assert "2.993" in gt.check(gt.load("game-a"))._repr_html_()
 
 
@@ -60,6 +60,13 @@ def test_in_simulation_it_is_at_least_silence():
     found = gt.check(scenario)
     assert (found.verdict, found.engine) == ("certified", "simulation")
     assert found.beyond.gain >= max(gt.evaluate(scenario, client, 0).gain for client in range(3)) > 0
+
+
+def test_a_very_large_game_makes_do_with_scalings(monkeypatch, tmp_path):
+    monkeypatch.setattr(beyond, "MAX_ENTRIES_OF_A_MESSAGE", 1)
+    found = gt.check(gt.load("game-a"), proof=tmp_path / "proof.json")
+    assert (found.beyond.witness.kind, found.beyond.gain > 2.565) == ("per-round", True)
+    assert gt.verify(tmp_path / "proof.json").failures == ()
 
 
 def test_a_caller_that_reads_only_the_verdict_starts_no_search(monkeypatch):
