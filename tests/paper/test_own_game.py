@@ -209,6 +209,12 @@ def test_a_bound_past_float64_is_kept_as_a_logarithm():
     assert "10^3" in repr(result)
 
 
+def test_where_theorem_6_holds_only_without_sign_flips_the_report_says_so():
+    headline, next_line = repr(gt.audit(gt.load("x1").replace({"deviation.scalings": "a>=1"}))).splitlines()[:2]
+    assert headline.startswith("Holds here: theorem-6,")
+    assert "any per-round scaling with a ≥ 1, and no other lie" in next_line
+
+
 def test_training_alone_and_payments_match_their_closed_forms():
     first, second = gt.audit(gt.load("x2").replace({"payment.constant": [10, 20]})).clients
     assert (first.utility, second.utility) == pytest.approx((30551 / 32, -31081 / 32))

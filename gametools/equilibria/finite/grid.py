@@ -16,6 +16,7 @@ from gametools.game.rules import Game
 
 _NUMBERS_PER_CHUNK = 2**20
 _FEWEST_CHUNKS, _PROFILES_WORTH_A_CHUNK = 20, 64
+_ROUNDING_PER_ROUND = 1e-15
 _FORMS = "Write it like 1,2,3, or as LOW:HIGH:COUNT for evenly spaced scalings."
 
 
@@ -59,12 +60,31 @@ def grid_game(engine: Engine, scalings: Array) -> FiniteGame:
         found = engine.utilities(np.repeat(profiles[:, :, None], game.rounds, axis=2))
         _require_finite(found, profiles)
         utilities[first : first + chunk] = found
+    truthful = engine.outcome()
+    sizes = np.abs(game.rewards(truthful.losses)) + np.abs(truthful.payments)
+    rounding = _ROUNDING_PER_ROUND * (10 + game.rounds)
+    tables = [_with_ties(own.reshape(shape), client, sizes[client], rounding) for client, own in enumerate(utilities.T)]
     return FiniteGame(
-        utilities.T.reshape(game.clients, *shape),
+        np.array(tables),
         players=[f"client {name}" for name in game.population.names],
         actions=[list(map(_label, scalings))] * game.clients,
         title=f"Expected utilities of constant scalings ({engine.name} engine)",
     )
+
+
+def _with_ties(utilities: Array, client: int, size: float, rounding: float) -> Array:
+    """One client's table, in which its own actions tie exactly wherever only rounding separates them.
+
+    Equilibria are found in exact arithmetic, so a tie that rounding broke would lose or invent some. A utility can be a
+    small difference of a reward and a payment, whose usual ``size`` therefore counts too.
+    """
+    by_action = np.moveaxis(utilities, client, 0)
+    order = np.argsort(by_action, axis=0)
+    ranked = np.take_along_axis(by_action, order, axis=0)
+    for rank in range(1, len(ranked)):
+        is_tied = ranked[rank] - ranked[rank - 1] <= rounding * (size + np.abs(ranked[rank]))
+        ranked[rank] = np.where(is_tied, ranked[rank - 1], ranked[rank])
+    return np.moveaxis(np.take_along_axis(ranked, np.argsort(order, axis=0), axis=0), 0, client)
 
 
 def _expanded(item: object) -> list[Fraction]:

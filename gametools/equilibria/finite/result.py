@@ -140,7 +140,7 @@ class NashResult(Result):
         else:
             origin = (
                 "The utilities were rounded to float64, and the result is about that table. "
-                "Rounding can make or break a tie."
+                "Those that differ only by rounding count as equal."
             )
         return [
             self._truthful_note(self.grid),

@@ -7,6 +7,7 @@ from typing import Any
 
 from gametools.base.report import Report, Table
 from gametools.base.text import client_label, number
+from gametools.checking.explanation import lies_covered
 from gametools.engines.evaluation import data_notes
 from gametools.game.scenario import Scenario
 from gametools.paper.own_game.case import AuditedGame, Hypothesis, epsilon_of, foreign_features
@@ -38,6 +39,8 @@ class ScenarioAudit(Audit):
     hypotheses: tuple[Hypothesis, ...]
     clients: tuple[Prospects, ...]
     epsilon: float
+    lies: str | None = None
+    """Those that were searched and bounded, in words."""
     engine: str
     scenario: dict[str, Any]
     data: DataSummary | None
@@ -53,7 +56,9 @@ class ScenarioAudit(Audit):
         columns = ("client", "payment", "loss", "utility", "utility alone", "better alone")
         tables = [Table(("claim", "verdict", "actual", "bound", "why"), claims)]
         tables += [Table(columns, clients, "When all are truthful")] * (len(claims) > 1 and bool(clients))
-        return Report(headline, tuple(tables), tuple(self._notes()))
+        holds = any(name.startswith("theorem-6") for name in groups[_PHRASES["holds-here"]])
+        reach = f"For Theorem 6 that covers {self.lies}, and no other lie." if holds else None
+        return Report(headline, tuple(tables), tuple(self._notes()), reach)
 
     def background(self) -> tuple[Table, ...]:
         constants = tuple((name, each.value, each.kind, MEANINGS[name]) for name, each in self.constants.items())
@@ -106,5 +111,6 @@ def audit_scenario(scenario: Scenario, engine: str, only: str | None = None) -> 
         constants=case.constants,
         hypotheses=tuple(case.hypotheses.values()),
         clients=prospects(case.engine),
+        lies=lies_covered(case.game),
         engine=case.engine.name,
     )

@@ -113,6 +113,14 @@ def test_the_command_exports_the_table_that_it_solved(cli, tmp_path):
     assert gt.read_nfg(path) == gt.nash(scenario, [1, 2, 3]).game
 
 
+@pytest.mark.parametrize("unit", [1, 0.1, 0.3, 0.7, 1.1, 1e-9, 3.3e7])
+def test_rounding_breaks_no_tie(unit):
+    """Against a truthful rival the best scaling is 1.5, so 1 and 2 tie exactly, in any unit."""
+    result = gt.nash(gt.Scenario({"model": "mean", "optima": [unit, -unit], "noise_std": unit}), [1, 2, 4])
+    assert [each.strategies for each in result.equilibria] == [(tuple(pure),) * 2 for pure in np.eye(3)]
+    assert "Truthful play is an equilibrium" in repr(result)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
