@@ -295,7 +295,7 @@ def _on_deviations(result: Calibration) -> Iterator[str]:
         yield "A schedule of another shape may work: try --per-round, or a larger epsilon."
     if result.exit_code == 1:
         if not result.source.deviation.names_its_lies:
-            yield "The scenario restricts no lie, so any message counts. deviation.scalings allows only scalings."
+            yield "The scenario restricts no lie, so any message counts. For scalings alone, set deviation.scalings."
         yield "`gametools repair` tries the other payment rules against the same lies."
 
 

@@ -76,31 +76,32 @@ def against_wrong_curvatures(tuned: PaymentTrial) -> tuple[PaymentTrial, tuple[W
     ``tuned`` passes with the server's curvatures as they are, and is kept if no such floor is found. Where it is
     certified against any message too, a floor is first sought against any message, which is also the easier proof.
     """
-    starts = [tuned]
-    if tuned.scenario.game.messages != "any" and tuned.engine.name == "exact":
-        unrestricted = tuned.changed({"deviation.messages": "any"})
-        starts = [unrestricted, tuned] if unrestricted.check().verdict == "certified" else starts
-    for start in starts:
-        survivor, mistaken = _surviving(start)
-        if survivor is not None:
-            if survivor is not start:
-                tuned = survivor if start is tuned else tuned.changed({"payment": survivor.scenario.payment.given()})
-            break
-    return tuned, tuple(
+    unrestricted = tuned.changed({"deviation.messages": "any"})
+    is_wider = tuned.scenario.game.messages != "any" and unrestricted.engine.name == "exact"
+    for start in [unrestricted, tuned] if is_wider and unrestricted.check().verdict == "certified" else [tuned]:
+        for survivor, mistaken in _survivors(start):
+            trial = survivor if start is tuned else tuned.changed({"payment": survivor.scenario.payment.given()})
+            if trial.verdict() in ("certified", tuned.verdict()):
+                return trial, _checks_of(mistaken)
+    return tuned, _checks_of(dict(_with_errors(tuned)))
+
+
+def _checks_of(mistaken: dict[str, PaymentTrial]) -> tuple[WrongCurvature, ...]:
+    return tuple(
         WrongCurvature(
             error=error,
-            factors=floats(_factors(error, each.scenario.game.clients)),
-            lies=lies_covered(each.scenario.game),
-            verdict=each.verdict(),
-            gain=each.worst_gain,
-            upper_bound=each.upper_bound,
+            factors=floats(_factors(error, trial.scenario.game.clients)),
+            lies=lies_covered(trial.scenario.game),
+            verdict=trial.verdict(),
+            gain=trial.worst_gain,
+            upper_bound=trial.upper_bound,
         )
-        for error, each in mistaken.items()
+        for error, trial in mistaken.items()
     )
 
 
-def _surviving(start: PaymentTrial) -> tuple[PaymentTrial | None, dict[str, PaymentTrial]]:
-    """The first setting that passes with every error, and its trials with them; or else ``None``, and ``start``'s."""
+def _survivors(start: PaymentTrial) -> Iterator[tuple[PaymentTrial, dict[str, PaymentTrial]]]:
+    """From ``start``'s τ downward, each tuned rule that passes with every error, and its trials with them."""
     payment, epsilon = start.scenario.payment, start.scenario.epsilon
 
     @cache
@@ -122,12 +123,8 @@ def _surviving(start: PaymentTrial) -> tuple[PaymentTrial | None, dict[str, Paym
     enough = start.worst_gain + _SHARE_OF_THE_SLACK * (epsilon - start.worst_gain)
     for setting in _settings(gain_at, start.scenario, taus, _FLOOR_PROBES, enough):
         trial, mistaken = trials_at(*setting)
-        if all(each.verdict() in PASSING for each in mistaken.values()) and trial.verdict() in (
-            "certified",
-            start.verdict(),
-        ):
-            return trial, mistaken
-    return None, trials_at(payment.tau, payment.floor)[1]
+        if all(each.verdict() in PASSING for each in mistaken.values()):
+            yield trial, mistaken
 
 
 def best_pair(trial: PaymentTrial) -> Response | None:

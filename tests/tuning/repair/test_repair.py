@@ -130,6 +130,13 @@ def test_the_floor_holds_for_every_pattern_of_errors_and_each_reported_check_rep
         assert each.error in repr(result)
 
 
+def test_a_rule_that_deters_every_message_gets_its_floor_against_every_message():
+    result = gt.repair(sensitive_game(epsilon=0.05, deviation={"scalings": "any"}))
+    assert {(each.lies, each.verdict) for each in result.recommended.wrong_curvatures} == {("any message", "certified")}
+    assert result.payment["floor"] > 0
+    assert gt.check(result.repaired).verdict == result.verdict == "certified"
+
+
 def test_where_no_floor_helps_the_gain_from_an_error_is_shown():
     result = gt.repair(sensitive_game(epsilon=1e-6, protocol__rounds=2))
     worst = max(result.recommended.wrong_curvatures, key=lambda each: each.gain)
