@@ -132,6 +132,7 @@ def main():
         return 2
     warnings.simplefilter("ignore")  # a warning alone is no kill
     reaching, unsettled = quick.by_function(), 0
+    gc.unfreeze()  # tests/conftest.py froze the imported functions, which hides them from get_objects
     live = {(f.__code__.co_filename, f.__code__.co_qualname): f for f in gc.get_objects() if inspect.isfunction(f)}
     _TRAININGS.clear()  # or a mutant would be handed what the true code worked out
     gc.freeze()
