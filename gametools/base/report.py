@@ -3,9 +3,11 @@
 import html
 import io
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from gametools.base.errors import InputError, suggest
 from gametools.base.text import latex_text, number, printable
 
 if TYPE_CHECKING:
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
 
 Cell = str | int | float | bool | None
 _GAP, _LONGEST_UNBROKEN = 2, 24
+_ALL_DIGITS = 15
+_MATHEMATICS = re.compile(r"(\$[^$]+\$)")
 _CODE = re.compile("`([^`]+)`")
 _SUBSCRIPTED = re.compile(r"\b(Σ?C|[Hθγμ])_([tij1T])\b")
 
@@ -30,13 +34,32 @@ class Table:
     columns: tuple[str, ...]
     rows: tuple[tuple[Cell, ...], ...]
     title: str = ""
+    settings: tuple[str, ...] = ()
+    """The columns that hold the user's own numbers, which LaTeX shows unrounded."""
 
     def is_numeric(self, column: int) -> bool:
         return any(type(row[column]) is not bool and isinstance(row[column], int | float) for row in self.rows)
 
-    def to_latex(self) -> str:
-        alignment = "".join("r" if self.is_numeric(index) else "l" for index in range(len(self.columns)))
-        header, *body = (" & ".join(_latex_cell(cell) for cell in row) + r" \\" for row in (self.columns, *self.rows))
+    def index_of(self, column: str) -> int:
+        """The column's place. Its name may have an underscore for a space, as in JSON."""
+        for name in column, str(column).replace("_", " "):
+            if name in self.columns:
+                return self.columns.index(name)
+        raise InputError(f"The table has no column {column!r}. {suggest(str(column), self.columns)}")
+
+    def to_latex(
+        self, columns: Sequence[str] | None = None, digits: int = 4, labels: Mapping[str, str] | None = None
+    ) -> str:
+        if not isinstance(digits, int) or not 1 <= digits <= _ALL_DIGITS:
+            raise InputError(f"digits must be a whole number from 1 to {_ALL_DIGITS}, not {digits!r}.")
+        names = [columns] if isinstance(columns, str) else columns
+        shown = [self.index_of(name) for name in names] if names else range(len(self.columns))
+        headings = {self.index_of(name): _latex_label(label) for name, label in (labels or {}).items()}
+        precision = [_ALL_DIGITS if name in self.settings else digits for name in self.columns]
+        rows = [[headings.get(index, latex_text(self.columns[index])) for index in shown]]
+        rows += [[_latex_cell(row[index], precision[index]) for index in shown] for row in self.rows]
+        header, *body = (" & ".join(row) + r" \\" for row in rows)
+        alignment = "".join("r" if self.is_numeric(index) else "l" for index in shown)
         lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body]
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
@@ -146,9 +169,17 @@ def _html_cell(cell: Cell) -> str:
     return (f"{mantissa}&nbsp;×&nbsp;10<sup>{int(exponent)}</sup>" if exponent else text).replace("-", "−")
 
 
-def _latex_cell(cell: Cell) -> str:
-    text = cell_text(cell)
+def _latex_label(label: str) -> str:
+    """A heading is text, but for what stands between dollar signs, as in Matplotlib."""
+    pieces = _MATHEMATICS.split(str(label))
+    return "".join(piece if index % 2 else latex_text(piece) for index, piece in enumerate(pieces))
+
+
+def _latex_cell(cell: Cell, digits: int) -> str:
     if not isinstance(cell, float):
-        return latex_text(text)
+        return latex_text(cell_text(cell))
+    text = number(cell, digits)
+    if "e+" in text and abs(cell) < 1e4:  # 3712 to two digits is 3700, with no power of ten
+        text = f"{float(text):g}"
     mantissa, _, exponent = text.replace("∞", r"\infty").partition("e")
     return rf"${mantissa} \times 10^{{{int(exponent)}}}$" if exponent else f"${mantissa}$"

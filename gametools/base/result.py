@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
@@ -69,9 +69,22 @@ class Result:
         table = self.table()
         return pd.DataFrame(list(table.rows), columns=list(table.columns))
 
-    def to_latex(self) -> str:
-        """A ``tabular`` that needs the booktabs package."""
-        return self.table().to_latex()
+    def to_latex(
+        self, *, columns: Sequence[str] | None = None, digits: int = 4, labels: Mapping[str, str] | None = None
+    ) -> str:
+        """A ``tabular`` that needs the booktabs package.
+
+        Parameters
+        ----------
+        columns
+            Those to show, in order, by their printed names. By default all.
+        digits
+            How many significant digits a computed number keeps.
+        labels
+            New headings for some columns, such as ``{"gain": "gain $G_i$"}``. They are written as text, but for what
+            stands between dollar signs.
+        """
+        return self.table().to_latex(columns, digits, labels)
 
     def __repr__(self) -> str:
         return self.report().to_text()

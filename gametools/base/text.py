@@ -4,6 +4,9 @@ import math
 import unicodedata
 from collections.abc import Sequence
 
+_GREEK = {letter: unicodedata.name(letter).split()[-1].lower() for letter in "αβγδζηθικμνξπρστυχψω"}
+_GREEK |= {letter: unicodedata.name(letter).split()[-1].title() for letter in "ΓΔΘΞΠΣΦΨΩ"}
+_GREEK |= {"ε": "varepsilon", "φ": "varphi", "λ": "lambda", "Λ": "Lambda"}
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -24,16 +27,10 @@ _LATEX = {
     "×": r"$\times$",
     "√": r"$\surd$",
     "²": "$^2$",
-    "Σ": r"$\Sigma$",
-    "Θ": r"$\Theta$",
-    "ε": r"$\varepsilon$",
-    "γ": r"$\gamma$",
-    "ζ": r"$\zeta$",
-    "η": r"$\eta$",
-    "θ": r"$\theta$",
-    "μ": r"$\mu$",
-    "ρ": r"$\rho$",
-    "σ": r"$\sigma$",
+    "…": r"\dots{}",
+    "·": r"$\cdot$",
+    "‖": r"$\|$",
+    **{letter: f"$\\{name}$" for letter, name in _GREEK.items()},
 }
 _DIRECTION_OVERRIDES = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 _MOST_CLIENTS_NAMED = 5

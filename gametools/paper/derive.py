@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from gametools.base.errors import InputError, suggest
 from gametools.base.report import Report, Table
@@ -70,8 +71,13 @@ class Derivation(Result):
     def table(self) -> Table:
         return Table(("result", "expression"), tuple(self.results.items()))
 
-    def to_latex(self) -> str:
-        """The steps as a list of displayed formulas. It needs the amsmath package."""
+    def to_latex(self, **table: Any) -> str:
+        """The steps as a list of displayed formulas. It needs the amsmath package.
+
+        With any argument of `Result.to_latex`, it is the table of results instead.
+        """
+        if table:
+            return super().to_latex(**table)
         items = [f"\\item {prose_latex(step.prose)}:\n  \\[ {step.latex} \\]" for step in self.steps]
         opening = " ".join(map(prose_latex, self.opening))
         return "\n".join(

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -165,18 +165,27 @@ class SweepResult(Result):
             return table
         return Table((*table.columns, "only client"), tuple((*row, self.only_client) for row in table.rows))
 
-    def to_latex(self, *, columns: Sequence[str] | None = None, pivot: str | None = None) -> str:
+    def to_latex(
+        self,
+        *,
+        columns: Sequence[str] | None = None,
+        digits: int = 4,
+        labels: Mapping[str, str] | None = None,
+        pivot: str | None = None,
+    ) -> str:
         """A ``tabular`` with one row per point. It needs the booktabs package.
 
         Parameters
         ----------
         columns
             Those to show, in order: varied keys, ``"verdict"``, ``"worst client"``, ``"gain"`` and ``"upper bound"``.
+        digits, labels
+            The significant digits of a gain or a bound, and new headings for some columns, as for any result.
         pivot
             A varied key whose values become the columns. Each setting of the other keys is then a row, and the cells
             hold ``columns``, by default the gain.
         """
-        return self.table(columns, pivot).to_latex()
+        return replace(self.table(columns, pivot), settings=self.keys).to_latex(None, digits, labels)
 
     def _pivoted(self, points: list[dict[str, Cell]], shown: list[str], pivot: str) -> Table:
         if pivot not in self.keys:
