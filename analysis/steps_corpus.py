@@ -10,9 +10,9 @@ from collections import Counter
 
 from gametools.latex.displays import read_document
 from gametools.latex.document import steps_in
-from gametools.prover.steps.decision import decide
-from gametools.prover.steps.refuting.search import Refuter
-from tests.prover.steps.posing import CORPUS, HERE, posed
+from gametools.prover.decision import decide_step
+from gametools.prover.instances.search import Refuter
+from tests.prover.posing import CORPUS, HERE, posed
 
 
 def literature():
@@ -25,7 +25,7 @@ def measure(name, cases):
     tally, seconds = Counter(), []
     for problems, label in cases:
         started = time.process_time()
-        verdict = decide(problems).verdict
+        verdict = decide_step(problems).verdict
         seconds.append(time.process_time() - started)
         is_wrong = verdict not in (label, "unknown") or (
             label == "proved" and Refuter(problems[0]).counterexample(True)

@@ -28,10 +28,10 @@ from analysis.steps_direct import TOLERANCE, VECTORS, is_relation, meets, random
 from gametools.latex.displays import read_document
 from gametools.latex.document import steps_in
 from gametools.latex.tokens import Unreadable
-from gametools.prover.steps.decision import decide
-from gametools.prover.steps.proving.algebra import Unsupported
-from gametools.prover.steps.proving.normal import Undefined
-from gametools.prover.steps.proving.prover import QUICK, THOROUGH, Prover, proves_by_induction
+from gametools.prover.algebraic.normal_form import MaybeUndefined
+from gametools.prover.algebraic.polynomials import Unsupported
+from gametools.prover.algebraic.prover import QUICK, THOROUGH, Prover, proves_by_induction
+from gametools.prover.decision import decide_step
 
 WORLDS, CPU_SECONDS, CPU_SECONDS_ALONE = 150, 10, 0.2
 FIRST_ALONE = 150
@@ -173,11 +173,11 @@ def study(count, seed):
     for step, givens, problems in mutants(count, seed):
         started, decision, alone = time.process_time(), None, False
         with within(CPU_SECONDS):
-            decision = decide(problems)
+            decision = decide_step(problems)
         seconds.append(time.process_time() - started)
         verdict = decision.verdict if decision else "unknown"
         if verdict == "refuted" and len(seconds) <= FIRST_ALONE:
-            with within(CPU_SECONDS_ALONE), suppress(Undefined, Unsupported):
+            with within(CPU_SECONDS_ALONE), suppress(MaybeUndefined, Unsupported):
                 alone = Prover(problems[0]).proves(QUICK) or proves_by_induction(problems[0])
                 alone = alone or Prover(problems[0]).proves(THOROUGH)
         with np.errstate(all="ignore"):

@@ -8,8 +8,7 @@ from pathlib import Path
 from gametools.base.disk import read_text
 from gametools.base.errors import InputError, suggest
 from gametools.files.examples import derivations
-from gametools.prover.steps.check import MAX_CHARACTERS, check_steps
-from gametools.prover.steps.result import Steps
+from gametools.prover.steps import MAX_CHARACTERS, Steps, check_steps
 
 _RELATION = re.compile(r"[=<>≤≥\n]|\\[lgn]eq?(?![a-zA-Z])")
 

@@ -1,1 +1,1 @@
-"""Formulas as trees: reading, printing and evaluating them."""
+"""Formulas as trees: the operators, and how to read, print and evaluate them."""

@@ -1,41 +1,58 @@
-"""Between terms, SymPy's expressions, and text that `prove` reads. No text is ever evaluated."""
+"""From trees to SymPy's expressions, and from those to text that `prove` reads. No text is ever evaluated."""
 
-from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 import sympy
 from sympy.printing.str import StrPrinter
 
-from gametools.formulas.syntax import Number, Power, Symbol, Term, children
+from gametools.formulas.arithmetic import NumberSystem
+from gametools.formulas.evaluation import Evaluator
+from gametools.formulas.tree import Node
 
 Expression = Any
 """A SymPy object."""
 
-_OPERATIONS = {
-    "+": sympy.Add,
-    "*": sympy.Mul,
-    "abs": lambda part: sympy.Abs(part, evaluate=bool(part.is_Rational)),
-    "min": lambda *parts: sympy.Min(*parts, evaluate=all(part.is_Rational for part in parts)),
-    "max": lambda *parts: sympy.Max(*parts, evaluate=all(part.is_Rational for part in parts)),
-    "exp": sympy.exp,
-    "log": sympy.log,
-}
+
+class Expressions(NumberSystem):
+    """SymPy's arithmetic. It takes every term to be defined, and leaves abs, min and max as they are."""
+
+    def number(self, value: Fraction) -> Expression:
+        return sympy.Rational(value.numerator, value.denominator)
+
+    def add(self, *terms: Expression) -> Expression:
+        return sympy.Add(*terms)
+
+    def multiply(self, *factors: Expression) -> Expression:
+        return sympy.Mul(*factors)
+
+    def reciprocal(self, value: Expression) -> Expression:
+        return value**-1
+
+    def power(self, base: Expression, exponent: Expression) -> Expression:
+        return base**exponent
+
+    def root(self, value: Expression, order: int) -> Expression:
+        return value ** sympy.Rational(1, order)
+
+    def exp(self, value: Expression) -> Expression:
+        return sympy.exp(value)
+
+    def log(self, value: Expression) -> Expression:
+        return sympy.log(value)
+
+    def maximum(self, *values: Expression) -> Expression:
+        return sympy.Max(*values, evaluate=all(value.is_Rational for value in values))
+
+    def minimum(self, *values: Expression) -> Expression:
+        return sympy.Min(*values, evaluate=all(value.is_Rational for value in values))
+
+    def absolute(self, value: Expression) -> Expression:
+        return sympy.Abs(value, evaluate=bool(value.is_Rational))
 
 
-def combined(term: Term, parts: Sequence[Expression]) -> Expression:
-    """The term, given the expressions for its children."""
-    match term:
-        case Number(value):
-            return sympy.Rational(value.numerator, value.denominator)
-        case Symbol(name):
-            return sympy.Symbol(name)
-        case Power(_, exponent):
-            return parts[0] ** sympy.Rational(exponent.numerator, exponent.denominator)
-    return (_OPERATIONS.get(term.name) or sympy.Function(term.name))(*parts)
-
-
-def to_expression(term: Term) -> Expression:
-    return combined(term, [to_expression(part) for part in children(term)])  # type: ignore[arg-type]
+def to_expression(term: Node) -> Expression:
+    return Evaluator(Expressions(), {stem: sympy.Symbol(stem) for stem in term.stems()}).value(term)
 
 
 class _Printer(StrPrinter):

@@ -1,25 +1,35 @@
 """A client's charge as the user writes it, such as ``2*norm2(m) - dot(m, others)``. It is parsed, never run."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import NoReturn
 
 from gametools.base.errors import InputError, suggest
 from gametools.base.text import printable
+from gametools.formulas.infix import Grammar, Misread, parse_term
+from gametools.formulas.operators import shape_of
+from gametools.formulas.tree import SCALAR, Node
 
 VECTORS = ("m", "mean", "others", "previous")
-FUNCTIONS = {"norm2": 1, "norm": 1, "dot": 2}
-"""Each takes this many vectors, and gives a number."""
+FUNCTIONS = ("norm2", "norm", "dot")
 MAX_LENGTH, MAX_DEPTH = 1000, 60
 
-_TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[A-Za-z_][A-Za-z_0-9]*|\*\*|\S")
-_SPELLINGS = {"**": "^", "−": "-", "×": "*", "·": "*"}
+_GRAMMAR = Grammar(lambda operator: operator.name in FUNCTIONS, is_for_proofs=False, max_nesting=MAX_DEPTH)
+_SIGNS = {"add": "+", "multiply": "*", "divide": "/", "power": "^"}
+_MISFITS = {
+    "add": "it mixes a vector and a number. Put the vector in norm2(…), norm(…) or dot(…, …).",
+    "multiply": "it multiplies two vectors. Write dot(…, …).",
+    "divide": "it divides by a vector. Divide by its norm(…).",
+    "power": "it has a vector in a power. Write norm2(…) for its square.",
+}
 
 
 @dataclass(frozen=True)
 class Term:
-    """``kind`` is ``number``, ``N``, a vector's name, a function's name, or one of ``+ - * / ^``."""
+    """A charge as the engines walk it, two operands at a time.
+
+    ``kind`` is ``number``, ``N``, a vector's name, a function's name, or one of ``+ - * / ^``.
+    """
 
     kind: str
     operands: tuple["Term", ...] = ()
@@ -35,115 +45,58 @@ class Term:
 
 
 def parse_formula(text: str) -> Term:
+    return _term(read_charge(text))
+
+
+def read_charge(text: str) -> Node:
+    """The tree of a charge, with the shape of each part."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"payment.formula has {len(text):,} characters, past the limit of {MAX_LENGTH:,}. Shorten it.")
-    return _Parser(text).charge()
+    text = re.sub(r"\s", " ", text)
+    try:
+        charge = _typed(parse_term(text, _GRAMMAR), text)
+        if charge.shape != SCALAR:
+            raise Misread(text, 0, "it is a vector, but a charge is a number. Put it in norm2(…) or norm(…).")
+    except Misread as error:
+        column = error.position
+        before, after = printable(text[max(column - 50, 0) : column]), printable(text[column : column + 30])
+        pointer = f"\n    {before}{after}\n    {' ' * len(before)}^"
+        raise InputError(f"In payment.formula, at character {column + 1}, {error.problem}{pointer}") from None
+    except InputError as error:
+        raise InputError(f"payment.formula is too deep or too large. {error}") from None
+    return charge
 
 
-class _Parser:
-    def __init__(self, text: str) -> None:
-        self.text = re.sub(r"\s", " ", text)
-        self.tokens = [(_SPELLINGS.get(match[0], match[0]), match.start()) for match in _TOKEN.finditer(self.text)]
-        self.tokens.append(("", len(self.text)))
-        self.position = self.nesting = 0
+def _typed(node: Node, text: str) -> Node:
+    """``node``, which was read from ``text``, with the shape of each part."""
+    if node.op == "name":
+        if (name := node.symbol.stem) not in (*VECTORS, "N"):
+            raise Misread(
+                text, node.start, f"the name {name!r} is unknown. {suggest(name, [*VECTORS, 'N', *FUNCTIONS])}"
+            )
+        return replace(node, shape=SCALAR if name == "N" else ("d", "1"))
+    if node.op == "number" and (node.number > 1e75 or re.search(r"[eE][-+]?0*[1-9][0-9]{2}", node.text)):
+        raise Misread(text, node.start, "a number is too far from 1. Move its size into payment.constant.")
+    node = node.over(*(_typed(operand, text) for operand in node.args))
+    if shape := shape_of(node):
+        return replace(node, shape=shape)
+    if node.op in FUNCTIONS:
+        scalar = next(operand for operand in node.args if operand.shape == SCALAR)
+        raise Misread(text, scalar.start, f"{node.op} is given a number, but it takes a vector.")
+    misfit = next(each for k, each in enumerate(node.args[1:], 2) if not shape_of(node.over(*node.args[:k])))
+    raise Misread(text, len(text[: misfit.start].rstrip()) - 1, _MISFITS[node.op])
 
-    def charge(self) -> Term:
-        term = self.sum()
-        if self.next:
-            self.fail(f"has {self.next!r} where an operator belongs. Join terms with + - * / or ^")
-        if term.is_vector:
-            self.fail("is a vector, but a charge is a number. Put it in norm2(…) or norm(…)", 0)
-        return term
 
-    @property
-    def next(self) -> str:
-        return self.tokens[self.position][0]
-
-    def take(self) -> tuple[str, int]:
-        self.position += 1
-        return self.tokens[self.position - 1][0], self.position - 1
-
-    def expect(self, token: str, why: str) -> None:
-        if self.next != token:
-            self.fail(f"needs {token!r} here, {why}")
-        self.position += 1
-
-    def fail(self, complaint: str, position: int | None = None) -> NoReturn:
-        column = self.tokens[self.position if position is None else position][1]
-        before, after = printable(self.text[max(column - 50, 0) : column]), printable(self.text[column : column + 30])
-        raise InputError(
-            f"payment.formula, at character {column + 1}, {complaint}{'' if complaint[-1] in '.?' else '.'}\n"
-            f"    {before}{after}\n    {' ' * len(before)}^"
-        )
-
-    def combined(self, operator: str, position: int, left: Term, right: Term) -> Term:
-        if operator in "+-" and left.is_vector != right.is_vector:
-            self.fail("mixes a vector and a number. Put the vector in norm2(…), norm(…) or dot(…, …)", position)
-        if operator == "*" and left.is_vector and right.is_vector:
-            self.fail("multiplies two vectors. Write dot(…, …)", position)
-        if operator == "/" and right.is_vector:
-            self.fail("divides by a vector. Divide by its norm(…)", position)
-        if operator == "^" and (left.is_vector or right.is_vector):
-            self.fail("has a vector in a power. Write norm2(…) for its square", position)
-        term = Term(operator, (left, right), is_vector=left.is_vector or right.is_vector)
+def _term(node: Node) -> Term:
+    is_vector = node.shape != SCALAR
+    if node.op == "negate":
+        return Term("*", (Term("number", value=Fraction(-1)), _term(node.body)), is_vector=is_vector)
+    if node.op not in _SIGNS:
+        return Term(node.symbol.stem or node.op, tuple(map(_term, node.args)), node.number, is_vector)
+    term = _term(node.args[0])
+    for operand in node.args[1:]:
+        sign, other = ("-", operand.body) if (node.op, operand.op) == ("add", "negate") else (_SIGNS[node.op], operand)
+        term = Term(sign, (term, _term(other)), is_vector=term.is_vector or other.shape != SCALAR)
         if term.depth > MAX_DEPTH:
-            self.fail(f"chains more than {MAX_DEPTH} operations. Simplify it", position)
-        return term
-
-    def sum(self) -> Term:
-        term = self.product()
-        while self.next in ("+", "-"):
-            term = self.combined(*self.take(), term, self.product())
-        return term
-
-    def product(self) -> Term:
-        term = self.signed()
-        while self.next in ("*", "/"):
-            term = self.combined(*self.take(), term, self.signed())
-        return term
-
-    def signed(self) -> Term:
-        self.nesting += 1
-        if self.nesting > MAX_DEPTH:
-            self.fail(f"nests more than {MAX_DEPTH} deep. Simplify it")
-        if self.next in ("+", "-"):
-            sign, position = self.take()
-            term = self.combined("*", position, Term("number", value=Fraction(f"{sign}1")), self.signed())
-        else:
-            term = self.atom()
-            if self.next == "^":
-                term = self.combined(*self.take(), term, self.signed())
-        self.nesting -= 1
-        return term
-
-    def atom(self) -> Term:
-        token, position = self.take()
-        if token == "(":
-            term = self.sum()
-            self.expect(")", "to close the bracket")
-            return term
-        if token in FUNCTIONS:
-            return self.call(token)
-        if token in (*VECTORS, "N"):
-            return Term(token, is_vector=token != "N")
-        if re.match(r"\.?[0-9]", token):
-            if re.search(r"[eE][-+]?0*[1-9][0-9]{2}", token) or float(token) > 1e75:
-                self.fail("has a number too far from 1. Move its size into payment.constant", position)
-            return Term("number", value=Fraction(token))
-        if token.isidentifier():
-            self.fail(f"has the unknown name {token!r}. {suggest(token, [*VECTORS, 'N', *FUNCTIONS])}", position)
-        return self.fail(
-            f"{f'has {token!r}' if token else 'ends'} where a number, a name or a bracket belongs", position
-        )
-
-    def call(self, name: str) -> Term:
-        usage = f"as in {name}({', '.join(('m', 'others')[: FUNCTIONS[name]])})"
-        arguments = []
-        for opener in "(,"[: FUNCTIONS[name]]:
-            self.expect(opener, usage)
-            position = self.position
-            arguments.append(self.sum())
-            if not arguments[-1].is_vector:
-                self.fail(f"gives {name} a number, but it takes a vector, {usage}", position)
-        self.expect(")", usage)
-        return Term(name, tuple(arguments))
+            raise InputError(f"payment.formula chains more than {MAX_DEPTH} operations. Simplify it.")
+    return term

@@ -1,17 +1,161 @@
-"""Cut a display into steps: join the rows that go on, drop remarks, and take each relation of a chain."""
+"""Cut a display into steps: join the rows that go on, set remarks and conditions aside, and take each relation."""
 
 import re
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
-from gametools.latex.conditions import Condition, conditions_in, is_premise, side_condition
 from gametools.latex.displays import Display
-from gametools.latex.layout import GAP, plain, require_shallow
 from gametools.latex.names import is_letter
-from gametools.latex.remarks import BINARY, IMPLICATIONS, PUNCTUATION, SIGNS, SPACE, UNCHECKED, without_remarks
-from gametools.latex.tokens import Token, Unreadable, outermost, split, unclosed
+from gametools.latex.problem import INDEX_LETTERS
+from gametools.latex.tokens import (
+    CLOSERS,
+    OPENERS,
+    RELATION_SIGNS,
+    Token,
+    Unreadable,
+    argument,
+    commands,
+    outermost,
+    spelling,
+    split,
+    unclosed,
+)
+from gametools.latex.typography import GAP, REMARK, plain, require_shallow
 
+UNCHECKED = {":=", "=:"} | commands(
+    "approx sim simeq cong lesssim gtrsim lessapprox gtrapprox ll gg equiv propto asymp preceq succeq preccurlyeq "
+    "succcurlyeq prec succ nleq ngeq nless ngtr lneq gneq in notin subset subseteq supset supseteq to"
+)
+IMPLICATIONS = commands(
+    "Rightarrow implies Longrightarrow iff Leftrightarrow Longleftrightarrow Leftarrow impliedby therefore"
+)
+SIGNS = UNCHECKED.union(RELATION_SIGNS)
+BINARY = frozenset({"+", "-", r"\cdot", r"\times", "/"})
+PUNCTUATION = (",", ".", ";")
+SPACE = ("&", GAP)
+_ENDINGS = (r"\forall", r"\exists", r"\because", r"\square", r"\blacksquare", r"\qed", r"\Box")
+_ANYWHERE = r"\b(?:if|whenever|provided(?: that)?|as long as|for (?:all|any|each|every))\b|\\forall"
+_FIRST = r"(?:for|when|where|with|assuming|suppose|let|s\.t\.|subject to|such that)(?![a-zA-Z])"
+_PREMISE = re.compile(rf"(?:{_ANYWHERE}|^{_FIRST})(.*)", re.IGNORECASE)
+_WEAKENS = re.compile(
+    r"\b(?:for (?:some|large|small|suff)|probability|w\.(?:h\.)?p|in (?:expectation|mean|law|distribution)|on average|"
+    r"unless|otherwise|up to|eventually|asymptotically|approximately)|\\exists",
+    re.IGNORECASE,
+)
+_RELATES = re.compile(r"[=<>]|\\(?:[lgn]eq?|in)(?![a-zA-Z])")
+_WORD = re.compile(r"(?<![\\a-zA-Z{])[a-zA-Z]{3}|\b(?:by|as|so)\b|\\because")
+_SYMBOL = re.compile(r"(?<![\w'.\\(])[b-zB-HJ-Z](?![a-zA-Z')]|\.\w)|\ba (?:is|and)\b|\ba$|\\[a-zA-Z]+")
 _IMPLICATION = "it is part of an implication. State the premise in a `% given:` comment"
+
+
+def without_remarks(row: list[Token]) -> tuple[list[Token], str, str]:
+    """The formula in ``row``, the words before it, and those after. Words that stand as a term stay, to be refused."""
+    formula: list[Token] = []
+    opening = ""
+    position = depth = 0
+    last = ""  # the last token of the formula that is not space
+    while position < len(row):
+        text = row[position].text
+        before = row[position - 1].text if position else ""
+        is_whole = bool(last) and last not in SIGNS | BINARY | {"_", "^"}
+        if depth <= 0 and is_whole and (text in _ENDINGS or _is_aside(row, position)):
+            break
+        if depth <= 0 and text == REMARK and last not in ("_", "^"):
+            words, end = argument(row, position + 1)
+            after = next((token.text for token in row[end : end + 9] if token.text not in SPACE), "")
+            is_aside = _prose(words)[:1] in ("(", "[", "")
+            is_joined = after in SIGNS | BINARY | {"_", "^"} or (bool(last) and not is_whole)
+            is_term = not is_whole and after in BINARY  # as (I) is in a = (I) + b
+            is_term |= is_whole and before not in (*SPACE, *PUNCTUATION) and spelling(words).isalpha()  # 2\text{OPT}
+            if _prose(words) == "and" and outermost(row[end:], SIGNS):
+                formula.append(Token(",", row[position].line))
+            elif is_term or (not is_aside and (is_joined if before not in SPACE else not last and after in SIGNS)):
+                formula += row[position:end]
+            elif is_whole and not (is_aside and after in SIGNS | BINARY):
+                break
+            elif not is_aside and before in SPACE and last:
+                formula += row[position:end] * (last in SIGNS)
+                break
+            elif not last:
+                if before in SPACE and not is_aside and not outermost(row[end:], SIGNS):
+                    break
+                opening = _prose(words)
+            position = end
+            continue
+        depth += (text in OPENERS) - (text in CLOSERS)
+        formula.append(row[position])
+        last = last if text in SPACE else text
+        position += 1
+    return formula, opening, _prose(row[position:])
+
+
+def _prose(tokens: list[Token]) -> str:
+    """A remark as it would be typed in a given: words and LaTeX, with no \\text around the words."""
+    text = re.sub(r"\\text \{((?:[^{}]|\{[^{}]*\})*)\}", r" \1 ", spelling(tokens))
+    return " ".join(re.sub(r"\\quad|\\ |[~$&]", " ", text).split())
+
+
+def _is_aside(row: list[Token], start: int) -> bool:
+    """Whether a bracket opens at ``start`` that ends the row, and holds words, a label or a relation."""
+    if row[start].text not in ("(", "["):
+        return False
+    depth, end = 1, start + 1
+    while depth and end < len(row):
+        depth += (row[end].text in OPENERS) - (row[end].text in CLOSERS)
+        end += 1
+    if depth or any(token.text not in (*SPACE, *PUNCTUATION) for token in row[end : end + 9]):
+        return False
+    inside = [token.text for token in row[start + 1 : end - 1]]
+    before = [token.text for token in row[max(start - 2, 0) : start]]
+    has_words = any(text in (REMARK, *_ENDINGS) and mark not in ("_", "^") for mark, text in pairwise(["", *inside]))
+    if before[-1] not in SPACE:
+        return has_words and inside[0] in (REMARK, *_ENDINGS) and not BINARY & {*inside}
+    is_label = (len(inside) <= 3 and not BINARY & {*inside}) or "".join(inside).isalpha()
+    return before == ["&", "&"] or has_words or is_label or bool(SIGNS & {*inside})
+
+
+class Condition(NamedTuple):
+    """``text`` is worded as a given. It is empty if the relation itself may be a premise, and not a claim."""
+
+    text: str
+    is_certain: bool = False
+    """Whether it is surely a condition of this step, and not a reason for it or the condition of another."""
+    is_aside: bool = False
+    """Whether it is no condition, but a remark on the symbols, such as "since x > 0"."""
+
+
+def is_premise(words: str) -> bool:
+    """Whether ``words`` start as a condition does."""
+    return bool(_PREMISE.match(words))
+
+
+def conditions_in(remark: str) -> list[Condition]:
+    """The condition in the ``remark`` that follows a formula, if it has one."""
+    text = remark.strip(" ,.;")
+    text = text[1:-1].strip() if text[:1] == "(" and text[-1] == ")" else text
+    if _WEAKENS.search(text):
+        return [Condition(text)]
+    if premise := _PREMISE.search(text):
+        rest = re.sub(r"\\forall", ",", premise[1]).strip(" ,")
+        is_plain = not _RELATES.search(rest) and not _WORD.search(rest)  # as in "for all x"
+        return [] if is_plain else [Condition(rest, is_certain=premise.start() == 0 and text[:4] != "with")]
+    if _RELATES.search(text):
+        return [Condition(text, is_aside=bool(_WORD.search(text)))]
+    return [Condition(text, is_aside=True)] if _WORD.search(text) and _SYMBOL.search(text) else []
+
+
+def side_condition(statement: list[Token], neighbours: list[list[Token]], opening: str) -> Condition | None:
+    """``statement`` as a condition on its ``neighbours``, if it looks like one. ``opening`` is the words before it."""
+    text, mentioned = spelling(statement), {token.text for each in neighbours for token in each}
+    if is_premise(opening):
+        return Condition(text)
+    for side in split(statement, SIGNS):
+        texts = [token.text for token in side if token.text != "|"]
+        if texts and is_letter(texts[0]) and texts[0] in mentioned and len(texts) <= 6 and not BINARY & {*texts}:
+            is_range = texts[0] in INDEX_LETTERS and not texts[1:] and re.search(r"dots|\\in |^. ?\\ne .$", text)
+            return Condition(text, is_certain=bool(is_range))
+    return None
 
 
 @dataclass(frozen=True)

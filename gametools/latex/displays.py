@@ -9,7 +9,6 @@ from operator import xor
 
 from gametools.base.errors import InputError
 from gametools.latex.macros import DEFINERS, Macro, Stream
-from gametools.latex.prose import STIPULATES, Passage
 from gametools.latex.tokens import GREEK, Token, Unreadable, argument, commands, tokenize
 
 _ENVIRONMENTS = "align alignat flalign xalignat equation gather multline eqnarray displaymath dmath IEEEeqnarray"
@@ -27,6 +26,21 @@ _ANNOTATIONS = commands("tag intertext shortintertext footnote overset underset 
 _BRACES = commands("underbrace overbrace underbracket")
 _RELATES = {"=", "<", ">", ":=", "=:"} | commands("le leq ge geq ne neq in")
 _NOT_CONDITIONALS = (r"\iff", r"\ifthenelse")
+STIPULATES = re.compile(
+    r"\b(?:assum|suppos|hypothes|defin|denot|satisf|updat|choos|"
+    r"(?:let|set|take|fix|put|if|when|whenever|where|provided|such that|subject to|positive|non-?negative)\b)",
+    re.IGNORECASE,
+)
+"""Words with which an author states a hypothesis or a definition."""
+
+
+@dataclass
+class Passage:
+    """The words of one line, or one formula among words. ``formula`` is None if its macros do not end."""
+
+    line: int
+    words: str = ""
+    formula: list[Token] | None = field(default_factory=list)
 
 
 @dataclass(frozen=True)

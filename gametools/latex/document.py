@@ -8,25 +8,23 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from gametools.base.errors import InputError, require_at_most
+from gametools.formulas.operators import commanded
+from gametools.formulas.printing import latex
+from gametools.formulas.tree import Node, apply, named
 from gametools.latex.chains import Written, written_steps
-from gametools.latex.definitions import DEFINED, Definition, Definitions, Role
-from gametools.latex.displays import Display, Document
-from gametools.latex.givens import read_given
-from gametools.latex.interpretation import BESIDE, interpret
+from gametools.latex.context import DEFINED, Definition, Definitions, Prose, Role, letters_in
+from gametools.latex.displays import Display, Document, Passage
+from gametools.latex.doubts import read_formula
+from gametools.latex.givens import Stated, lexicon_of, read_given
 from gametools.latex.names import Lexicon, letter_of
-from gametools.latex.parser import parse
-from gametools.latex.posing import IMPLIED
-from gametools.latex.printing import latex, symbol_text
-from gametools.latex.problem import Problem, Rival
-from gametools.latex.prose import Passage, Prose, letters_in
-from gametools.latex.stated import Stated, lexicon_of
-from gametools.latex.tokens import Token, Unreadable
-from gametools.latex.tree import CLIENT_LETTERS, Given, Node, named, number
+from gametools.latex.posing import BESIDE, IMPLIED, interpret
+from gametools.latex.problem import CLIENT_LETTERS, Given, OtherReading, StepProblem
+from gametools.latex.tokens import RELATION_SIGNS, Token, Unreadable
 
 MAX_STEPS = 2_000
 MAX_GIVENS = 300
 _EVERY_CLIENT = re.compile(r"[ijk,]+ ?(\\in ?\[\w\]|(=|\\in ?\\\{)1,(2,)?\\[lc]?dots ?,\w(\\\})?)")
-_SOME_CLIENT = Node(r"\ge", (named("N"), number(1)), ())
+_SOME_CLIENT = apply(">=", named("N"), 1)
 
 
 @dataclass(frozen=True)
@@ -44,8 +42,8 @@ class Unposed:
     def line(self) -> int:
         return self.written.relation.line
 
-    def problems(self) -> list[Problem]:
-        """The step's problem, then the givens that have no bearing on it. Raises `Unreadable`."""
+    def problems(self) -> list[StepProblem]:
+        """The step's problem, then those of the givens that are not connected to it. Raises `Unreadable`."""
         if self.written.obstacle:
             raise Unreadable(self.written.obstacle)
         usable = [made.stated for made in self.definitions[-MAX_GIVENS:] if made.stated]
@@ -56,14 +54,15 @@ class Unposed:
                 raise
             usable = []
             problem, *others = self._posed([])
-        rivals = [Rival(reason) for reason in self._unread(problem, usable)]
-        return [replace(problem, rivals=(*problem.rivals, *rivals)), *others]
+        unread = [OtherReading(reason) for reason in self._unread(problem, usable)]
+        return [replace(problem, other_readings=(*problem.other_readings, *unread)), *others]
 
-    def _posed(self, definitions: list[Stated]) -> list[Problem]:
+    def _posed(self, definitions: list[Stated]) -> list[StepProblem]:
         written, in_force = self.written, [*self.givens, *definitions]
         lexicon = lexicon_of(in_force, [written.left, written.right, *(f for g in in_force for f in g.formulas)])
         try:
-            step = Node(written.relation.text, (parse(written.left, lexicon), parse(written.right, lexicon)), ())
+            sides = read_formula(written.left, lexicon), read_formula(written.right, lexicon)
+            step = Node(RELATION_SIGNS[written.relation.text], sides)
             givens = [*(_parsed(each, lexicon) for each in self.givens), *(d.parsed(lexicon) for d in definitions)]
             nearby = [node for side in written.sides for node in _sums_in(side, lexicon)]
             conditions = {each: None if each.is_aside else _remarked(each.text, lexicon) for each in written.conditions}
@@ -71,7 +70,7 @@ class Unposed:
         except RecursionError:
             raise Unreadable("it is nested too deeply") from None
 
-    def _unread(self, problem: Problem, used: list[Stated]) -> Iterator[str]:
+    def _unread(self, problem: StepProblem, used: list[Stated]) -> Iterator[str]:
         """Why a counterexample to ``problem``, which has the definitions ``used``, may be none to the step."""
         if self.role == "either":
             yield "it may define its left side. Write := for a definition, or swap the sides of a claim"
@@ -87,10 +86,10 @@ class Unposed:
         sides = [self.written.left, self.written.right]
         with suppress(Unreadable, RecursionError):
             lexicon = lexicon_of(self.givens, sides)
-            return f" {self.written.relation.text} ".join(latex(parse(side, lexicon)) for side in sides)
+            return f" {self.written.relation.text} ".join(latex(read_formula(side, lexicon)) for side in sides)
         return None
 
-    def notes(self, problem: Problem) -> Iterator[str]:
+    def notes(self, problem: StepProblem) -> Iterator[str]:
         """What a reader of the verdict should know of how ``problem`` was posed."""
         assert problem.step
         stated = [given.terms[0] for given in problem.of_kind("relation") if given.source != IMPLIED]
@@ -103,12 +102,12 @@ class Unposed:
         letters = set(map(letter_of, random))
         means = (node.args[0] for node in problem.step.walk() if node.op in ("expect", "variance"))
         for node in dict.fromkeys(node for body in means for node in body.walk() if node.op == "name"):
-            is_variant = letter_of(node.value.stem) in letters and "*" not in node.value.stem
+            is_variant = letter_of(node.symbol.stem) in letters and "*" not in node.symbol.stem
             if is_variant and not problem.is_random(node):
                 yield f"{latex(node)} is fixed, though a name like it is random. If it is random too, say so"
         names = dict.fromkeys(node for node in problem.step.walk() if node.op == "name")
-        for node in (node for node in names if random.intersection(node.value.letters)):
-            yield f"{symbol_text(node.value)} is one name: its script is a label, and not a random index"
+        for node in (node for node in names if random.intersection(node.symbol.letters)):
+            yield f"{node.symbol} is one name: its script is a label, and not a random index"
         if any(given.source == BESIDE for given in problem.givens):
             assumed = ", ".join(each.text for each in self.written.conditions if each.is_certain)
             yield f"`{assumed}` is assumed, as the display says"
@@ -119,10 +118,10 @@ class Unposed:
         for given in (given for given in problem.of_kind("relation") if given.quantified):
             if {*map(named, dict(given.quantified).keys() - problem.ranges.keys())} & {*given.terms[0].args}:
                 yield f"It is checked for {latex(given.terms[0])}, where a given holds"
-        for first, second in problem.step.value:
+        for first, second in problem.step.distinct:
             yield rf"It is checked for {first} \ne {second}"
-        if problem.singled_out:
-            yield rf"A given is for the clients other than {problem.singled_out}, so that is one client throughout"
+        if problem.focal:
+            yield rf"A given is for the clients other than {problem.focal}, so that is one client throughout"
 
 
 def _remarked(text: str, lexicon: Lexicon) -> tuple[Given, ...] | None:
@@ -136,8 +135,8 @@ def _remarked(text: str, lexicon: Lexicon) -> tuple[Given, ...] | None:
 
 def _sums_in(side: list[Token], lexicon: Lexicon) -> list[Node]:
     with suppress(Unreadable):
-        if any(token.text == r"\sum" for token in side):
-            return [node for node in parse(side, lexicon).walk() if node.op == "sum"]
+        if any(each.binds for token in side for each in commanded(token.text)):
+            return [node for node in read_formula(side, lexicon).walk() if node.index]
     return []
 
 

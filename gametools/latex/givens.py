@@ -1,17 +1,25 @@
-"""Read the givens: relations, declarations such as x ∈ ℝ^d, and statements in words."""
+"""Read the givens: relations, declarations such as x ∈ ℝ^d, statements in words, and the quantifier of each.
+
+No word is dropped, since a given that is read too widely proves what is false.
+"""
 
 import re
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from gametools.latex.layout import GAP, plain, require_shallow
+from gametools.formulas.printing import latex
+from gametools.formulas.tree import CALLS, MEANS, SCALAR, Node, Symbol, named
+from gametools.latex.doubts import read_formula
 from gametools.latex.macros import Macro, expand_all
-from gametools.latex.names import Lexicon, NameReader, is_letter
-from gametools.latex.qualifiers import qualified, require_no_condition
-from gametools.latex.stated import Stated
-from gametools.latex.tokens import Token, Unreadable, outermost, spelling, split, tokenize
-from gametools.latex.tree import CLIENT_LETTERS, RELATIONS, Given, Node, Symbol
+from gametools.latex.names import Lexicon, NameReader, is_letter, letter_of
+from gametools.latex.parser import has_plain_e
+from gametools.latex.problem import CLIENT_LETTERS, INDEX_LETTERS, Given
+from gametools.latex.tokens import RELATION_SIGNS, Token, Unreadable, outermost, spelling, split, tokenize
+from gametools.latex.typography import GAP, plain, require_shallow
 
+_FUNCTION_KINDS = ("function", "convex", "smooth", "strongly convex", "Lipschitz", "minimizer")
 MAX_CHARACTERS = 2_000
 _FIRST_WORD = re.compile(r"\s(?:is|are|(?=minimi[sz]es|random|(?:mutually )?independent|convex|symmetric))\s*\b", re.I)
 _PROPERTIES = {
@@ -42,6 +50,85 @@ _SET = re.compile(r"\\mathbb \{?([RZN])\}?(?:\^\{?(\w+?)(?:\\times (\w+))?\}?|[_
 _LIKE_A_KNOWN_SET = re.compile(r"(\\math(bf|rm|sf) \{?)?[RZN]|\\Delta|\\mathbb|\\\{|\[")
 _WAYS = ("<", r"\le"), (">", r"\ge")
 _ZERO, _ONE = [Token("0", 0)], [Token("1", 0)]
+_QUANTIFIER = re.compile(r"(?:\bfor (?:all|each|every|any)\b|\\forall|\bfor\b)(.*)$")
+_GAP = re.compile(r"(?:,|\\q?quad|\\[ ,;]|\s)*$")
+_INDICES = re.compile(r"\s*([ijkt](?:\s*,\s*[ijkt])*)\s*(?:\\in\s*\[(\w)\])?\s*")
+_LISTED = re.compile(r"(?<!^[ijkt])(?:,|\\q?quad)(\s*[ijkt](?:\s*,\s*[ijkt])*\s*\\in\s*\[\w\])$")
+_DOTS = re.compile(
+    r"(?<![^\s,])([ijkt])\s*(?:=|\\in\s*\\\{)\s*(?:(0)\s*,(?:\s*1\s*,(?:\s*2\s*,)?)?|1\s*,(?:\s*2\s*,)?)\s*"
+    r"(?:\\[lc]?dots|\.\.\.|…)\s*,?\s*(\w(?:\s*[+-]\s*\d)?)\s*(?:\\\})?$"
+)
+_BOUNDED = re.compile(
+    r"\s*(?:[01]\s*(?:\\leq?|≤)\s*)?([kt])\s*(?:(?:\\geq?|≥)\s*[01]|>\s*0|(?:\\leq?|≤|<)\s*[A-Z](?:\s*[+-]\s*1)?)\s*"
+)
+_POINTS = re.compile(r"((?:[\w\\{}' ]|,)+?)(?:\\in\s*(?:\\mathbb ?\{?R\}?|\\R)(?:\^\{?\w\}?)?)?\s*")
+_APART = r"\s*([ijk])\s*(?:\\neq?|≠|\\not\s*=)\s*([ijk])\s*"
+_ALWAYS = re.compile(r"[ ,]+(?:almost surely|a\.s\.?|always)(?=$|[ ,])")
+_WORDS = (
+    "or if iff when whenever where unless then else otherwise except with without not implies some given provided "
+    "only on in over such that holds let set all any at as by [a-z]{4,}"
+)
+_CONDITION = re.compile(rf"(?<![^\s,(])({_WORDS.replace(' ', '|')})(?![^\s,])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Stated:
+    """A given whose formulas are still tokens: how they are cut up depends on the other givens."""
+
+    given: Given
+    formulas: tuple[tuple[Token, ...], ...] = ()
+    relation: str = ""
+    distinct: tuple[tuple[str, ...], ...] = ()
+
+    def parsed(self, lexicon: Lexicon) -> Given:
+        try:
+            return self._parsed(lexicon)
+        except Unreadable:
+            if self.relation == "=" and len(self.formulas[0]) < 5:
+                with suppress(Unreadable):  # a function stands with no point only in the definition of one
+                    return as_combination(self._parsed(Lexicon()), lexicon.functions)
+            raise
+
+    def _parsed(self, lexicon: Lexicon) -> Given:
+        terms = tuple(read_formula(formula, lexicon) for formula in self.formulas)
+        if self.relation:
+            letters = {letter for term in terms for letter in term.free_letters}
+            pairs = tuple(pair for pair in self.distinct if letters.intersection(pair))
+            terms = (Node(RELATION_SIGNS[self.relation], terms, distinct=pairs),)
+        given = replace(self.given, terms=self.given.terms + terms)
+        points = {node.args[0] for node in given.nodes() if node.op in CALLS}
+        for name in sorted(dict(given.quantified).keys() - {*INDEX_LETTERS}):
+            is_slot = any(name in symbol.letters for symbol in given.symbols())
+            if named(name) not in points or is_slot or any(node.op in MEANS for node in given.nodes()):
+                raise Unreadable(f"`for all {name}` is read only of a function's point, and with no expectation")
+        is_pairwise = given.kind == "independent" and len({subject.stem for subject in given.subjects}) == 1
+        for first, second in self.distinct:
+            own = {first, second} & given.free_letters
+            if own and given.kind not in ("shape", "relation") and not (len(own) == 2 and is_pairwise):
+                raise Unreadable(rf"{first} \ne {second} can only limit a relation")
+        return given
+
+
+def lexicon_of(statements: Iterable[Stated], formulas: Iterable[Iterable[Token]]) -> Lexicon:
+    """The functions and vectors that ``statements`` declare. Whatever has a gradient in ``formulas`` is a function."""
+    givens = [each.given for each in statements]
+    functions = {subject.stem for given in givens if given.kind in _FUNCTION_KINDS for subject in given.subjects}
+    written = list(map(list, formulas))
+    for tokens in written:
+        for position in (k for k, token in enumerate(tokens) if token.text == r"\nabla"):
+            try:
+                functions.add(NameReader(tokens, Lexicon()).read(position + 1)[0].stem)
+            except Unreadable:
+                continue  # the parser will say so
+    declared = [(subject.stem, given.shape) for given in givens if given.kind == "shape" for subject in given.subjects]
+    timed = (s for given in givens if given.kind in ("shape", "random") for s in given.subjects if "^{#" in s.stem)
+    return Lexicon(
+        frozenset(functions),
+        frozenset(subject.stem for given in givens if given.kind == "projection" for subject in given.subjects),
+        frozenset(letter_of(stem) for stem, shape in declared if shape != SCALAR and shape[1] == "1"),
+        frozenset(letter_of(subject.stem) for subject in timed if not {"i", "j"} & {*dict(subject.slots[-1])}),
+        has_plain_e(written) or any(Symbol("E") in given.subjects for given in givens),
+    )
 
 
 def read_given(text: str, source: str, macros: dict[str, Macro]) -> list[Stated]:
@@ -58,7 +145,7 @@ def read_given(text: str, source: str, macros: dict[str, Macro]) -> list[Stated]
     text = " ".join(re.sub(r"\$|\\[()]", " ", text).split()).rstrip(".,")
     found: list[Stated] = []
     for clause in filter(None, map(str.strip, re.split(r"(?<!\\);", text))):
-        clause, apart, quantified, bounds, points = qualified(_reworded(clause))
+        clause, distinct, quantified, bounds, points = qualified(_reworded(clause))
         quantified += tuple((name.stem, "") for name in (_names(tokens(points)) if points else ()))
         if verb := _FIRST_WORD.search(clause):
             own = _in_words(clause[: verb.start()], clause[verb.end() :], tokens)
@@ -66,7 +153,9 @@ def read_given(text: str, source: str, macros: dict[str, Macro]) -> list[Stated]
             require_no_condition(clause)
             own = _in_symbols(tokens(re.sub(r"\band\b", ",", clause)))
         own += _in_symbols(tokens(bounds)) if bounds else []
-        found += [replace(e, given=replace(e.given, source=source, quantified=quantified), apart=apart) for e in own]
+        found += [
+            replace(e, given=replace(e.given, source=source, quantified=quantified), distinct=distinct) for e in own
+        ]
     return found
 
 
@@ -110,12 +199,12 @@ def _in_words(subject: str, predicate: str, tokens: Callable[[str], list[Token]]
                 raise Unreadable('"independent of" takes one name on each side. List the names, as in X, Y independent')
             found.append(Stated(Given(kind, subjects + (_names(detail) if detail else ()))))
         elif kind == "minimizer":
-            points = [Node("name", value=point) for point in subjects]
+            points = [Node("name", symbol=point) for point in subjects]
             found += [Stated(Given(kind, (function,), (point,))) for function in _names(detail) for point in points]
         elif kind in ("positive", "nonnegative"):
             found += [_relation(_ZERO, "<" if kind == "positive" else r"\le", each) for each in split(listed, ",")]
         elif kind == "measurable":
-            found.append(Stated(Given(kind, subjects, (Node("field", value=_names(detail)[0]),))))
+            found.append(Stated(Given(kind, subjects, (Node("field", symbol=_names(detail)[0]),))))
         else:
             found += [Stated(Given(kind, (each,)), (tuple(detail),) if detail else ()) for each in subjects]
     return found
@@ -123,7 +212,7 @@ def _in_words(subject: str, predicate: str, tokens: Callable[[str], list[Token]]
 
 def _in_symbols(tokens: list[Token]) -> list[Stated]:
     """Commas separate statements, and also list the names that one statement is about."""
-    signs = {*RELATIONS, ":=", r"\in"}
+    signs = {*RELATION_SIGNS, ":=", r"\in"}
     found: list[Stated] = []
     waiting: list[list[Token]] = []
     open_bound: tuple[str, ...] = ()  # the signs that could go on from a statement such as 0 < x
@@ -177,3 +266,70 @@ def _membership(element: list[Token], collection: list[Token]) -> list[Stated]:
     elif not _LIKE_A_KNOWN_SET.match(text):
         return [Stated(Given("member", (*subjects, _names(collection)[0])), (tuple(element),))]
     raise Unreadable(rf"{text} is not an interval, \mathbb{{R}}^d, \mathbb{{R}}^{{d \times d}} or \mathbb{{Z}}")
+
+
+class Qualified(NamedTuple):
+    clause: str
+    distinct: tuple[tuple[str, ...], ...] = ()
+    """Two indices, if it holds only where they differ."""
+    quantified: tuple[tuple[str, str], ...] = ()
+    bounds: str = ""
+    """What the quantifier says of its index, as a given."""
+    points: str = ""
+    """The names listed after "for all", if some are no indices."""
+
+
+def qualified(clause: str) -> Qualified:
+    """``clause`` without its quantifier, and what that says."""
+    clause = _DOTS.sub(_as_range, _ALWAYS.sub("", clause))
+    if quantifier := _QUANTIFIER.search(clause) or _LISTED.search(clause):
+        rest = _GAP.sub("", clause[: quantifier.start()])
+        if pair := re.fullmatch(_APART, quantifier[1]):
+            return Qualified(rest, (pair.groups(),))
+        if bounded := _BOUNDED.fullmatch(quantifier[1]):
+            return Qualified(rest, (), ((bounded[1], ""),), bounded[0])
+        if listed := _INDICES.fullmatch(quantifier[1]):
+            quantified = tuple((letter.strip(), listed[2] or "") for letter in listed[1].split(","))
+            return Qualified(rest, (), quantified, rf"t \in [{listed[2]}]" if listed[2] and "t" in listed[1] else "")
+        if (points := _POINTS.fullmatch(quantifier[1])) and re.match(
+            r"for (all|each|every|any)|\\forall", quantifier[0]
+        ):
+            return Qualified(rest, points=points[1])
+        raise Unreadable("a given holds for all values of its indices, and for all points or for one")
+    if pair := re.search(rf"(?:,|\\q?quad|\\[ ,;]){_APART}$", clause):
+        return Qualified(clause, (pair.groups(),))
+    return Qualified(clause)
+
+
+def _as_range(dots: re.Match[str]) -> str:
+    letter, zero, last = dots.groups()
+    return rf"{letter} \in [{last}]" if not zero and len(last) == 1 else rf"{zero or 1} \le {letter} \le {last}"
+
+
+def require_no_condition(clause: str) -> None:
+    """Refuse a word among the symbols of ``clause``, whose letters would be read as a product."""
+    if word := _CONDITION.search(clause):
+        raise Unreadable(f'"{word[1]}" is not read. A given is a relation that always holds: check each case by itself')
+
+
+def as_combination(given: Given, functions: frozenset[str]) -> Given:
+    """``given``, an equation read with its ``functions`` as plain names, as the definition of one of them."""
+    name, body = given.terms[0].args
+
+    def has_function(node: Node) -> bool:
+        return any(symbol.stem in functions for symbol in node.symbols())
+
+    def marked(node: Node) -> Node:
+        carriers = [has_function(child) for child in node.args]
+        if node.op == "name" and node.symbol.stem in functions - {name.symbol.stem}:
+            return replace(node, op="function")
+        is_scaled = (node.op == "multiply" and sum(carriers) == 1) or (node.op == "divide" and not carriers[1])
+        if not (is_scaled or node.op in ("sum", "negate") or (node.op == "add" and all(carriers))) or not any(carriers):
+            raise Unreadable(f"{latex(body)} is not a weighted sum of other declared functions")
+        return node.over(
+            *(marked(child) if carries else child for child, carries in zip(node.args, carriers, strict=True))
+        )
+
+    if name.op != "name" or name.symbol.slots or name.symbol.stem not in functions:
+        raise Unreadable(f"{latex(name)} is not a declared function with no subscript")
+    return Given("combination", (name.symbol,), (marked(body),), source=given.source)

@@ -1,39 +1,21 @@
-"""Which letters are indices, and over what they range."""
+"""Which letters are indices, over what they range, and which givens those ranges cannot honour."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
-from gametools.latex.printing import latex
+from gametools.formulas.printing import latex
+from gametools.formulas.tree import RELATIONS, SCALAR, USUAL, Node, Slot, Symbol, as_slot, named, number, slot_node
+from gametools.latex.problem import CLIENT_LETTERS, INDEX_LETTERS, Given, Range, range_of
 from gametools.latex.tokens import Unreadable
-from gametools.latex.tree import (
-    CLIENT_LETTERS,
-    RELATIONS,
-    SCALAR,
-    USUAL,
-    Given,
-    Node,
-    Slot,
-    Symbol,
-    as_slot,
-    named,
-    number,
-    slot_node,
-)
 
-Range = tuple[Slot, Slot]
 _ONE: Slot = (("", 1),)
-
-
-def range_of(total: Node) -> Range:
-    first, last = (as_slot(limit) for limit in total.args[1:3])
-    assert first is not None
-    assert last is not None
-    return first, last
+_SIGNS = {"<": (1,), "<=": (1,), ">": (-1,), ">=": (-1,), "=": (1, -1)}
 
 
 def differing(relation: Node) -> tuple[str, ...]:
     """The two indices, if ``relation`` is i ≠ j."""
-    letters = tuple(side.value.stem for side in relation.args if side.op == "name")
-    return letters if relation.op == r"\ne" and len({*letters} & {*CLIENT_LETTERS}) == 2 else ()
+    letters = tuple(side.symbol.stem for side in relation.args if side.op == "name")
+    return letters if relation.op == "!=" and len({*letters} & {*CLIENT_LETTERS}) == 2 else ()
 
 
 class Indices:
@@ -45,33 +27,33 @@ class Indices:
     def __init__(self, step: Node, givens: list[Given], nearby: list[Node]) -> None:
         trees = [step, *(term for given in givens for term in given.terms if not differing(term))]
         nodes = [node for tree in trees for node in tree.walk()]
-        self.stems = {node.value.stem for node in nodes if node.op == "name"}
+        self.stems = {node.symbol.stem for node in nodes if node.op == "name"}
         self.stated = {symbol.stem for given in givens for symbol in given.symbols()}
         self.declared = {subject.stem for given in givens for subject in given.subjects}
         self.arrays = {s.stem for given in givens if given.shape != SCALAR for s in given.subjects}
-        sums = [node for node in nodes if node.op == "sum"]
+        sums = [node for node in nodes if node.index]
         listed = [
-            Node("sum", (number(0), number(1), named(last)), letter)
+            Node("sum", (number(0), number(1), named(last)), index=letter)
             for given in givens
             for letter, last in given.quantified
             if last
         ]
         self.usual = self._usual_ranges(sums + nearby + listed)
-        self._written = [(node.value, node.args[2]) for node in sums + nearby + listed if node.args[2] != USUAL]
+        self._written = [(node.index, node.last) for node in sums + nearby + listed if node.last != USUAL]
         written = {last for _, last in self._written}
         self.guessed = {
-            node.value: range_of(total)
+            node.index: range_of(total)
             for node in sums
-            if node.args[2] == USUAL and (total := self.with_limits(node)).args[2] not in written
+            if node.last == USUAL and (total := self.with_limits(node)).args[2] not in written
         }
         """The sums that have no limits, and none to borrow."""
         self.ranges: dict[str, tuple[Range, ...]] = {}
         for node in sums:
-            self._add(node.value, range_of(self.with_limits(node)))
+            self._add(node.index, range_of(self.with_limits(node)))
         symbols = [*(s for tree in trees for s in tree.symbols()), *(s for given in givens for s in given.subjects)]
         shifted = {letter for s in symbols for slot in s.slots if len(slot) > 1 for letter, _ in slot}
-        skipped = [node.args[3] for node in sums if node.args[3:]]
-        counted = {node.value.stem for node in nodes if node.op == "name" and not any(node is s for s in skipped)}
+        skipped = [node.args[3] for node in sums if node.skipped]
+        counted = {node.symbol.stem for node in nodes if node.op == "name" and not any(node is s for s in skipped)}
         for letter in CLIENT_LETTERS:
             clients = self.usual.get(letter, self.usual[""])
             is_count = letter not in self.ranges and (letter in shifted or letter in counted)
@@ -82,14 +64,14 @@ class Indices:
             names = {name for end in limits for name, _ in end} - {""}
             if names and names <= {symbol.stem for symbol in step.symbols()} - self.ranges.keys():
                 self._add("∑", limits)
-        self.singled_out = self._singled_out(trees[1:])
-        """The i of givens that hold for j ≠ i and do not mention i."""
+        self.focal = self._focal(trees[1:])
+        """The client i who is left out by givens that hold for j ≠ i and do not mention i."""
 
-    def _singled_out(self, terms: list[Node]) -> str:
+    def _focal(self, terms: list[Node]) -> str:
         found = set()
         for relation in (term for term in terms if term.op in RELATIONS):
-            own = set().union(*(side.free_letters() for side in relation.args))
-            for pair in (pair for pair in relation.value if not own.issuperset(pair)):
+            own = set().union(*(side.free_letters for side in relation.args))
+            for pair in (pair for pair in relation.distinct if not own.issuperset(pair)):
                 found |= {*pair} - own
                 ranges = {limits for letter in pair for limits in self.ranges.get(letter, ())}
                 if len(ranges) != 1 or min(ranges)[0] != _ONE or len(found) > 1:
@@ -103,7 +85,7 @@ class Indices:
 
     def _usual_ranges(self, sums: list[Node]) -> dict[str, Range]:
         """The range of a sum with no limits: 1..N, unless the author counts with another letter."""
-        written = [(node.value, range_of(node)) for node in sums if node.args[2] != USUAL]
+        written = [(node.index, range_of(node)) for node in sums if node.last != USUAL]
         counts = [(letter, limits) for letter, limits in written if limits[0] == _ONE and letter != "t"]
         counts.sort(key=lambda count: count[0] not in CLIENT_LETTERS)
         clients: Range = (_ONE, (("N", 1),))
@@ -116,35 +98,35 @@ class Indices:
 
     def with_limits(self, total: Node) -> Node:
         """The sum ``total``, with the usual limits if it has none."""
-        if total.args[2] != USUAL:
+        if total.last != USUAL:
             return total
-        limits = self.usual.get(total.value, self.usual[""])
-        return total.over(total.args[0], *map(slot_node, limits), *total.args[3:])
+        limits = self.usual.get(total.index, self.usual[""])
+        return total.over(total.body, *map(slot_node, limits), *total.skipped)
 
     def resolved(self, tree: Node) -> Node:
         """``tree`` with every limit written, and with the powers that looked like indices made powers."""
         outside = frozenset(_letters_outside_pairs(tree))
-        bodies = (node.args[0] for node in tree.walk() if node.op == "sum" and node.args[3:])
-        summed = {node.value for node in tree.walk() if node.op == "sum"}
-        varied = set().union(*(body.free_letters() for body in bodies))
+        bodies = (node.body for node in tree.walk() if node.index and node.skipped)
+        summed = {node.index for node in tree.walk() if node.index}
+        varied = set().union(*(body.free_letters for body in bodies))
 
         def walk(node: Node, outside: frozenset[str]) -> Node:
             if node.op == "name":
                 return self._name_or_power(node)
-            if node.op != "sum":
+            if not node.index:
                 return node.over(*(walk(child, outside) for child in node.args))
             body, first, last, *skipped = self.with_limits(node).args
-            if node.args[2] == USUAL:
+            if node.last == USUAL:
                 self._require_usual(self.with_limits(node))
-            total = node.over(walk(body, outside | {node.value}), first, last, *skipped)
-            other = skipped[0].value.stem if skipped and skipped[0].op == "name" else ""
+            total = node.over(walk(body, outside | {node.index}), first, last, *skipped)
+            other = skipped[0].symbol.stem if skipped and skipped[0].op == "name" else ""
             if other not in CLIENT_LETTERS or other in outside:
                 return total
-            if node.value < other and other in varied:  # Σ_{i≠j}, with no j in sight
-                return Node("sum", (total, first, last), other)
-            if node.value < other or (other in summed and other in body.free_letters()):
+            if node.index < other and other in varied:  # Σ_{i≠j}, with no j in sight
+                return Node(node.op, (total, first, last), index=other)
+            if node.index < other or (other in summed and other in body.free_letters):
                 raise Unreadable(
-                    rf"it is ambiguous: \sum_{{{node.value} \ne {other}}} may be over pairs, or skip one term. "
+                    rf"it is ambiguous: \sum_{{{node.index} \ne {other}}} may be over pairs, or skip one term. "
                     rf"Write \sum_{other} before it, or skip an index that no other sum has"
                 )
             return total
@@ -153,27 +135,27 @@ class Indices:
 
     def _require_usual(self, total: Node) -> None:
         """Refuse a sum whose limits were taken from sums that may well have another range."""
-        letter, last = total.value, total.args[2]
+        letter, last = total.index, total.last
         if not _is_whole_range(*range_of(total)):
             raise Unreadable(f"the sum over {letter} needs limits: the others' may be only a part of its range")
         own = {each for other, each in self._written if other == letter}
-        is_borrowed = letter not in self.guessed and last not in (named("N"), named("n")) and not total.args[3:]
+        is_borrowed = letter not in self.guessed and last not in (named("N"), named("n")) and not total.skipped
         if (last not in own and letter != "i") if own else is_borrowed:
             raise Unreadable(f"the sum over {letter} needs limits: they may not be those of the other sums")
 
     def _name_or_power(self, node: Node) -> Node:
         """A superscript that was read as a label may be a power, if the name also stands without it."""
-        stem, slots = node.value
+        stem, slots = node.symbol
         mark = next((mark for mark in ("^{#}", "^{(#)}") if stem.endswith(mark)), "")
-        base = Node("name", value=Symbol(stem.removesuffix(mark), slots[:-1]))
-        if not mark or stem in self.declared or base.value.stem not in {*self.stems, *self.declared, "e"}:
+        base = Node("name", symbol=Symbol(stem.removesuffix(mark), slots[:-1]))
+        if not mark or stem in self.declared or base.symbol.stem not in {*self.stems, *self.declared, "e"}:
             return node
         exponent = slot_node(slots[-1])
         letter = next((letter for letter in CLIENT_LETTERS if exponent == named(letter)), "")
         is_counter = bool(letter) and (letter not in self.ranges or self.ranges[letter][0][0] != _ONE)
         if mark == "^{#}" and (is_counter or (base == named("e") and not letter and stem not in self.stated)):
             return Node("power", (base, exponent))
-        if stem in self.stated or (letter in ("i", "j") and (base.value.letters or mark == "^{(#)}")):
+        if stem in self.stated or (letter in ("i", "j") and (base.symbol.letters or mark == "^{(#)}")):
             return node
         raise Unreadable(
             f"it is ambiguous: {latex(node)} reads as a power or as a family. "
@@ -190,10 +172,63 @@ def _is_whole_range(first: Slot, last: Slot) -> bool:
 
 
 def _letters_outside_pairs(node: Node) -> set[str]:
-    if node.op == "sum" and node.args[3:]:
+    if node.index and node.skipped:
         return set()
     if not node.args:
-        return {*node.free_letters()}
-    own = node.value.letters if isinstance(node.value, Symbol) else []
+        return {*node.free_letters}
+    own = node.symbol.letters if node.symbol else []
     inner = set().union(own, *map(_letters_outside_pairs, node.args))
-    return inner - {node.value} if node.op == "sum" else inner
+    return inner - {node.index} if node.index else inner
+
+
+def require_whole_ranges(given: Given, ranges: Mapping[str, tuple[Range, ...]]) -> None:
+    """Refuse ``given`` if it is about only a part of the ``ranges`` of an index."""
+    for letter, count in given.quantified:
+        for first, last in ranges.get(letter, ()) if count and letter in given.free_letters else ():
+            starts_within = dict(first).keys() == {""} and first[0][1] >= 1
+            spare = _gap(Node("<=", (slot_node(last), named(count))))
+            if not starts_within or spare.keys() - {""} or spare.get("", 0) < 0:
+                raise Unreadable(f"{given.source} is for {letter} in [{count}], but {letter} has other values here")
+    if given.kind == "member" and given.subjects[0].stem in ranges:
+        raise _restricts(given, given.subjects[0].stem)
+    if given.kind != "relation":
+        return
+    gap, sides = _gap(given.terms[0]), given.terms[0].args
+    for letter in ranges:
+        others = [side for side in sides if side != named(letter)]
+        if len(others) == 1 and not gap and not others[0].free_letters & ranges.keys():  # as in t ≥ T/2
+            raise _restricts(given, letter)
+    letters = sorted(gap.keys() & ranges.keys())
+    if letters and given.terms[0].op == "!=":
+        raise _restricts(given, letters[0])
+    for sign in _SIGNS.get(given.terms[0].op, ()) if letters else ():
+        tightest = {name: count for name, count in gap.items() if name not in letters}
+        for letter in letters:
+            for name, times in ranges[letter][0][sign * gap[letter] < 0]:
+                tightest[name] = tightest.get(name, 0) + gap[letter] * times
+        slack = sign * tightest.pop("", 0) - (given.terms[0].op in ("<", ">"))
+        if slack < 0 or any(tightest.values()):  # it would fail at an end, or bound a sum's limit
+            raise _restricts(given, letters[0])
+
+
+def _restricts(given: Given, letter: str) -> Unreadable:
+    return Unreadable(f"{given.source} restricts the index {letter}, but givens hold for all its values")
+
+
+def _gap(relation: Node) -> dict[str, int]:
+    """The right side less the left, if both are whole-number combinations of names."""
+    left, right = relation.args
+    return dict(as_slot(Node("add", (right, Node("negate", (left,))))) or ())
+
+
+def require_fixed_indices(nodes: list[Node], random: list[Symbol]) -> None:
+    """Refuse ``nodes`` in which a ``random`` name is an index or a limit. In σ_X it only labels."""
+    letters = {name.stem for name in random if not name.slots}
+    for node in nodes:
+        used: set[str] = set()
+        if node.index:
+            used = {node.index}.union(*(limit.free_letters for limit in node.args[1:]))
+        elif node.op != "field" and node.symbol:
+            used = {letter for letter in node.symbol.letters if node.op != "name" or letter in INDEX_LETTERS}
+        if found := sorted(used & letters):
+            raise Unreadable(f"{found[0]} is random, and a random index or limit is not read. Write its mean as a sum")

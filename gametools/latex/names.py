@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from gametools.formulas.tree import Slot, Symbol, slot_of
+from gametools.latex.problem import CLIENT_LETTERS, INDEX_LETTERS
 from gametools.latex.tokens import GREEK, Token, Unreadable, argument, commands, spelling, split
-from gametools.latex.tree import CLIENT_LETTERS, INDEX_LETTERS, Slot, Symbol, slot_of
 
 _DECORATIONS = "bar hat tilde vec dot ddot check breve underline mathbf boldsymbol mathcal mathscr mathsf mathfrak"
 DECORATIONS = commands(_DECORATIONS) | {r"\mathrm"}

@@ -1,32 +1,91 @@
-"""A step with the givens that bear on it, typed and ready for the prover or the refuter."""
+"""A step with the givens that it depends on, typed and ready for the prover."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from gametools.latex.indices import Range
+from gametools.formulas.tree import CALLS, MEANS, SCALAR, Node, Shape, Slot, Symbol, as_slot, symbol_at
 from gametools.latex.tokens import Unreadable
-from gametools.latex.tree import CALLS, MEANS, Given, Node, Shape, Symbol, symbol_at
 
-
-class Rival(NamedTuple):
-    """Another reading that the author may have meant. ``problem`` is None if it cannot be posed."""
-
-    reason: str
-    problem: "Problem | None" = None
+CLIENT_LETTERS = ("i", "j", "k")
+INDEX_LETTERS = (*CLIENT_LETTERS, "t")
+DECLARATIONS = ("shape", "random", "function")
+"""The kinds of given that every value meets."""
+Range = tuple[Slot, Slot]
+"""The first and the last value of an index."""
 
 
 @dataclass(frozen=True)
-class Problem:
-    """``step`` is None for givens that share no name with the step: all they need is an instance."""
+class Given:
+    """One premise. ``source`` says where it was stated.
+
+    ``kind`` is "relation" (``terms`` holds it), "shape", "integer", "random", "independent", "fixed", "symmetric",
+    "function", "projection", "convex", "smooth", "strongly convex" or "Lipschitz" (``terms`` holds the constant),
+    "minimizer" (the point), "measurable" (the σ-field), "member" (of the set that is its last subject), or
+    "combination" (the weighted sum of functions that its subject is).
+    """
+
+    kind: str
+    subjects: tuple[Symbol, ...] = ()
+    terms: tuple[Node, ...] = ()
+    shape: Shape = SCALAR
+    source: str = ""
+    quantified: tuple[tuple[str, str], ...] = ()
+    """The indices and points for all of whose values it is said to hold, each with the n of any "∈ [n]"."""
+
+    def symbols(self) -> list[Symbol]:
+        return [*self.subjects, *(symbol for term in self.terms for symbol in term.symbols())]
+
+    @property
+    def defines(self) -> Symbol | None:
+        """The name that stands alone on the left, if this is such an equation."""
+        is_equation = self.kind == "relation" and self.terms[0].op == "=" and self.terms[0].args[0].op == "name"
+        return self.terms[0].args[0].symbol if is_equation else None
+
+    def nodes(self) -> list[Node]:
+        return [node for term in self.terms for node in term.walk()]
+
+    @property
+    def free_letters(self) -> set[str]:
+        in_terms = (letter for term in self.terms for letter in term.free_letters)
+        return {*in_terms, *(letter for subject in self.subjects for letter in subject.letters)}
+
+
+def is_field(symbol: Symbol) -> bool:
+    """Whether ``symbol`` is written as σ-fields are."""
+    return symbol.stem.startswith((r"\mathcal", r"\mathscr"))
+
+
+def stating(left: Node, op: str, right: Node, source: str = "") -> Given:
+    """The given that ``left`` stands in the relation ``op`` to ``right``. ``source`` names it in messages."""
+    return Given("relation", (), (Node(op, (left, right)),), source=source)
+
+
+def range_of(total: Node) -> Range:
+    first, last = as_slot(total.first), as_slot(total.last)
+    assert first is not None
+    assert last is not None
+    return first, last
+
+
+class OtherReading(NamedTuple):
+    """Another reading that the author may have meant. ``problem`` is None if it cannot be posed."""
+
+    reason: str
+    problem: "StepProblem | None" = None
+
+
+@dataclass(frozen=True)
+class StepProblem:
+    """``step`` is None for givens that are not connected to the step: all they need is an instance."""
 
     step: Node | None
     givens: tuple[Given, ...]
     indices: tuple[tuple[str, tuple[Range, ...]], ...]
-    singled_out: str = ""
-    """The i of a given that holds for j ≠ i. It has one value, the same in the step and in every relation."""
-    rivals: tuple[Rival, ...] = ()
+    focal: str = ""
+    """The client i whom a given for "j ≠ i" leaves out. It has one value, in the step and in every relation."""
+    other_readings: tuple[OtherReading, ...] = ()
     """A step is refuted only if it also fails under each of these."""
 
     @cached_property
@@ -42,11 +101,11 @@ class Problem:
         return [given for given in self.givens if given.kind in kinds]
 
     def free_indices(self, part: Node | Given) -> list[str]:
-        return sorted(part.free_letters() & self.ranges.keys())
+        return sorted(part.free_letters & self.ranges.keys())
 
     def varying_indices(self, relation: Node) -> set[str]:
         """The indices for all of whose values ``relation`` holds."""
-        return {*self.free_indices(relation)} - {self.singled_out}
+        return {*self.free_indices(relation)} - {self.focal}
 
     @cached_property
     def dimensions(self) -> list[str]:
@@ -58,6 +117,10 @@ class Problem:
         limits = {name for _, ranges in self.indices for ends in ranges for end in ends for name, _ in end}
         return sorted({*limits, *self.dimensions} - {"", *self.ranges})
 
+    @property
+    def function_constants(self) -> list[Node]:
+        return [given.terms[0] for given in self.of_kind("smooth", "strongly convex", "Lipschitz")]
+
     @cached_property
     def combinations(self) -> dict[str, Node]:
         return {given.subjects[0].stem: given.terms[0] for given in self.of_kind("combination")}
@@ -66,9 +129,9 @@ class Problem:
     def domains(self) -> dict[str, Shape]:
         """The shape of each function's points, by its stem."""
         found = {given.subjects[0].stem: given.terms[0].shape for given in self.of_kind("minimizer")}
-        found |= {n.value.stem: n.args[0].shape for n in self.nodes if n.op in CALLS}
+        found |= {n.symbol.stem: n.args[0].shape for n in self.nodes if n.op in CALLS}
         for stem, body in list(self.combinations.items()) * len(self.combinations):
-            stems = [stem, *(node.value.stem for node in body.walk() if node.op == "function")]
+            stems = [stem, *(node.symbol.stem for node in body.walk() if node.op == "function")]
             shapes = {found[each] for each in stems if each in found}
             if len(shapes) > 1:
                 raise Unreadable(f"{stem} and the functions that define it take points of different shapes")
@@ -92,14 +155,14 @@ class Problem:
         integers = {subject for given in self.of_kind("integer") for subject in given.subjects}
         for equation in self.equations:
             name, body = equation.args
-            indexed = [slot for slot in name.value.slots if self.ranges.keys() & dict(slot)]
+            indexed = [slot for slot in name.symbol.slots if self.ranges.keys() & dict(slot)]
             is_plain = all(len(slot) == 1 and slot[0][1] == 1 for slot in indexed) and len({*indexed}) == len(indexed)
-            is_whole = name.value.stem in (*self.counts, *self.ranges) or name.value in integers
+            is_whole = name.symbol.stem in (*self.counts, *self.ranges) or name.symbol in integers
             used = self._with_parts(body.symbols(), chosen)
-            others = (d.args[0].value for d in chosen if not self._are_complementary(d, equation))
-            clashes = any(self.overlap(name.value, other) for other in (*used, *others))
+            others = (d.args[0].symbol for d in chosen if not self._are_complementary(d, equation))
+            clashes = any(self.overlap(name.symbol, other) for other in (*used, *others))
             is_closed = self.varying_indices(equation) <= {*self.free_indices(name)}
-            is_plain &= all(self.singled_out in pair for pair in equation.value)
+            is_plain &= all(self.focal in pair for pair in equation.distinct)
             if is_plain and is_closed and not (is_whole or clashes):
                 chosen.append(equation)
         return chosen
@@ -108,17 +171,17 @@ class Problem:
         """The ``names``, and those that the ``definitions`` make them of."""
         found = list(dict.fromkeys(names))
         for name in found:  # it grows
-            for definition in (each for each in definitions if self.overlap(each.args[0].value, name)):
+            for definition in (each for each in definitions if self.overlap(each.args[0].symbol, name)):
                 found += [part for part in dict.fromkeys(definition.args[1].symbols()) if part not in found]
         return found
 
     def _are_complementary(self, first: Node, second: Node) -> bool:
         """Whether one equation is for a_i, and the other for a_j with j ≠ i."""
-        own, others = sorted((first, second), key=lambda equation: len(equation.value))
-        if own.value or len(others.value) != 1 or self.singled_out not in own.args[0].value.letters:
+        own, others = sorted((first, second), key=lambda equation: len(equation.distinct))
+        if own.distinct or len(others.distinct) != 1 or self.focal not in own.args[0].symbol.letters:
             return False
-        (letter,) = {*others.value[0]} - {self.singled_out}
-        return symbol_at(others.args[0].value, letter, ((self.singled_out, 1),)) == own.args[0].value
+        (letter,) = {*others.distinct[0]} - {self.focal}
+        return symbol_at(others.args[0].symbol, letter, ((self.focal, 1),)) == own.args[0].symbol
 
     @cached_property
     def declared_random(self) -> list[Symbol]:
@@ -132,7 +195,7 @@ class Problem:
     def random_names(self) -> list[Symbol]:
         """Those declared random, and those set equal to something random."""
         found = list(self.declared_random)
-        pairs = [(equation.args[0].value, equation.args[1]) for equation in self.equations]
+        pairs = [(equation.args[0].symbol, equation.args[1]) for equation in self.equations]
         while more := [name for name, body in pairs if name not in found and self._varies(body, found)]:
             found += more
         return found
@@ -140,12 +203,12 @@ class Problem:
     @cached_property
     def conditioned(self) -> list[Symbol]:
         """The names that an expectation is conditioned on, or that a σ-field holds."""
-        conditions = (each for node in self.nodes if node.op in ("expect", "variance") for each in node.args[1:])
+        conditions = (each for node in self.nodes for each in node.conditions)
         known = (subject for given in self.of_kind("measurable") for subject in given.subjects)
         return [*known, *(symbol for condition in conditions for symbol in condition.symbols())]
 
     @cached_property
-    def kept_apart(self) -> list[Symbol]:
+    def separately_drawn(self) -> list[Symbol]:
         """The names that are independent of others or conditioned on, with those that they are defined by."""
         listed = (subject for given in self.of_kind("independent") for subject in given.subjects)
         return self._with_parts([*self.conditioned, *listed], self.definitions)
@@ -154,12 +217,11 @@ class Problem:
         return self._varies(node, self.random_names)
 
     def _varies(self, node: Node, random: list[Symbol]) -> bool:
-        is_named = isinstance(node.value, Symbol) and node.value not in self.declared_fixed
-        if is_named and any(self.overlap(node.value, other) for other in random):
+        is_named = node.symbol and node.symbol not in self.declared_fixed
+        if is_named and any(self.overlap(node.symbol, other) for other in random):
             return True
         if node.op in MEANS:
-            _, conditions = node.averaged_and_given()
-            return self._varies(node.args[0], random) and any(self._varies(each, random) for each in conditions)
+            return self._varies(node.body, random) and any(self._varies(each, random) for each in node.conditions)
         return node.op == "field" or any(self._varies(child, random) for child in node.args)
 
     def measurable(self, field: Node) -> list[Given]:

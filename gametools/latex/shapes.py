@@ -2,19 +2,17 @@
 
 from dataclasses import replace
 
-from gametools.latex.printing import latex, symbol_text
+from gametools.formulas.operators import shape_of
+from gametools.formulas.printing import latex
+from gametools.formulas.tree import CALLS, RELATIONS, SCALAR, Node, Shape, Symbol, is_zero, named, number
+from gametools.latex.problem import Given, is_field
 from gametools.latex.tokens import Unreadable
-from gametools.latex.tree import RELATIONS, SCALAR, Given, Node, Shape, Symbol, is_field, named, number
 
 
 def _described(node: Node) -> str:
     rows, columns = node.shape
     kind = "a number" if node.shape == SCALAR else "a row vector" if rows == "1" else f"a {rows} by {columns} matrix"
     return f"{latex(node)} is {f'a vector of length {rows}' if columns == '1' != rows else kind}"
-
-
-def is_zero(node: Node) -> bool:
-    return node.op == "number" and node.value == 0
 
 
 class Shapes:
@@ -27,13 +25,13 @@ class Shapes:
         for given in givens:
             for subject in given.subjects if given.kind == "shape" else ():
                 if self.known.setdefault(subject, given.shape) != given.shape:
-                    raise Unreadable(f"{symbol_text(subject)} is given two shapes. `% clear givens` starts afresh")
+                    raise Unreadable(f"{subject} is given two shapes. `% clear givens` starts afresh")
         self.e_is_name = any(Symbol("e") in given.subjects or any(map(_has_bare_e, given.terms)) for given in givens)
         waiting = [
             term.args for given in givens for term in given.terms if term.op == "=" and term.args[0].op == "name"
         ]
-        while waiting := [(name, body) for name, body in waiting if self._declared(name.value) is None]:
-            if not any([self._pass_on(name.value, body) for name, body in waiting]):  # noqa: C419
+        while waiting := [(name, body) for name, body in waiting if self._declared(name.symbol) is None]:
+            if not any([self._pass_on(name.symbol, body) for name, body in waiting]):  # noqa: C419
                 break
 
     def _pass_on(self, symbol: Symbol, body: Node) -> bool:
@@ -56,17 +54,17 @@ class Shapes:
         if node.op == "name":
             if node == named("e") and self.e_is_constant and not self.e_is_name:
                 return Node("exp", (number(1),))
-            return replace(node, shape=self._declared(node.value) or SCALAR)
+            return replace(node, shape=self._declared(node.symbol) or SCALAR)
         if node.op == "field":
             return node
         if node.op == "power" and node.args[0] == named("e") and not self.e_is_name:
             node = Node("exp", node.args[1:])
         if node.op in ("expect", "variance"):
-            node = node.over(node.args[0], *map(_as_condition, node.args[1:]))
+            node = node.over(node.body, *map(_as_condition, node.conditions))
         node = node.over(*map(self.typed, node.args))
         if node.op == "power" and node.args[0].shape != SCALAR and node.args[1] == named("T"):
             node = Node("transpose", node.args[:1])
-        if node.op == "multiply" and node.args[0].shape == node.args[1].shape != SCALAR and node.value == r"\cdot":
+        if node.op == "multiply" and node.args[0].shape == node.args[1].shape != SCALAR and node.notation == r"\cdot":
             node = Node("dot", node.args) if node.args[0].shape[1] == "1" else node
         if node.op in RELATIONS or node.op == "add":
             shape = next((arg.shape for arg in node.args if not is_zero(arg)), SCALAR)
@@ -74,34 +72,17 @@ class Shapes:
         return replace(node, shape=self._shape(node))
 
     def _shape(self, node: Node) -> Shape:
-        op, args = node.op, node.args
-        shapes = [arg.shape for arg in args]
-        if op in ("negate", "expect", "sum"):
-            return shapes[0]
-        if op == "transpose" and shapes[0] != SCALAR:
-            return shapes[0][1], shapes[0][0]
-        if op == "multiply" and SCALAR in shapes:
-            return shapes[shapes[0] == SCALAR]
-        if op == "multiply" and shapes[0][1] == shapes[1][0]:
-            return shapes[0][0], shapes[1][1]
-        if op == "divide" and shapes[1] == SCALAR:
-            return shapes[0]
-        if op in ("add", "=", r"\ne") and len(set(shapes)) == 1:
-            return shapes[0] if op == "add" else SCALAR
-        if op in ("call", "gradient", "projection") and shapes[0][1] == "1":
-            if self.domains.setdefault(node.value.stem, shapes[0]) == shapes[0]:
-                return SCALAR if op == "call" else shapes[0]
-        elif op in ("norm", "dot", "variance", "covariance"):
-            operands = set(shapes[:1] if op == "variance" else shapes)
-            if len(operands) == 1 and shapes[0][1] == "1" and (shapes[0] != SCALAR or op not in ("norm", "dot")):
-                return SCALAR
-        elif set(shapes) <= {SCALAR} and op != "transpose":
-            return SCALAR
+        """By the operator's rule. A function also takes points of one shape throughout."""
+        shape = shape_of(node)
+        if shape and (
+            node.op not in CALLS or self.domains.setdefault(node.symbol.stem, node.body.shape) == node.body.shape
+        ):
+            return shape
         raise self._mismatch(node)
 
     def _mismatch(self, node: Node) -> Unreadable:
         parts = list({arg.shape: arg for arg in reversed(node.args)}.values())[::-1]
-        names = [n for arg in node.args for n in arg.walk() if n.op == "name" and not self._declared(n.value)]
+        names = [n for arg in node.args for n in arg.walk() if n.op == "name" and not self._declared(n.symbol)]
         mend = r"Declare each vector, as in `% given: x \in \mathbb{R}^d`, and each function, as in `F is convex`"
         if node.op == "multiply":
             dot = Node("dot", node.args)
@@ -120,4 +101,4 @@ def _has_bare_e(node: Node) -> bool:
 
 
 def _as_condition(node: Node) -> Node:
-    return replace(node, op="field") if node.op == "name" and is_field(node.value) else node
+    return replace(node, op="field") if node.op == "name" and is_field(node.symbol) else node

@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from gametools.formulas.operators import OPERATORS
+from gametools.formulas.tree import RELATIONS
+
 
 def commands(names: str) -> frozenset[str]:
     """The commands with these ``names``, which spaces separate."""
@@ -18,6 +21,7 @@ GREEK = commands(
 )
 OPENERS = frozenset({"{", "(", "[", r"\{", r"\langle", r"\lVert", r"\lvert"})
 CLOSERS = frozenset({"}", ")", "]", r"\}", r"\rangle", r"\rVert", r"\rvert"})
+RELATION_SIGNS = {sign: op for op in RELATIONS for sign in OPERATORS[op].commands}
 TEXTS = commands("text textrm textit textnormal textup textsf texttt mbox hbox emph")
 
 _SYMBOLS = {

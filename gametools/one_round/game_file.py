@@ -10,9 +10,8 @@ from typing import Any
 
 from gametools.base.disk import read_text
 from gametools.base.errors import InputError, require_at_most, suggest
-from gametools.formulas.parser import FUNCTIONS, parse, parse_term
-from gametools.formulas.syntax import Node, Operation, Statement, Symbol, Term, children
-from gametools.formulas.typesetting import SUMS
+from gametools.formulas.infix import GAMES, parse, parse_term
+from gametools.formulas.tree import Node
 
 MAX_BYTES = 100_000
 MAX_NAMES = 60
@@ -23,25 +22,25 @@ _KEYS = (*_REQUIRED, "symbols", "assume", "constant", "random", "define")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Game:
+class OneRoundGame:
     """``players`` is a number, or the name of one. ``random`` has each variable's mean and variance."""
 
     players: int | str
     symbols: tuple[str, ...]
-    assumptions: Mapping[str, Statement]
+    assumptions: Mapping[str, Node]
     action: str
-    truthful: Term
-    cost: Term
+    truthful: Node
+    cost: Node
     constant: str | None
-    random: Mapping[str, tuple[Term, Term]]
-    definitions: Mapping[str, Term]
+    random: Mapping[str, tuple[Node, Node]]
+    definitions: Mapping[str, Node]
 
     @property
     def per_player(self) -> list[str]:
         return [name for name in self.symbols if name.endswith("_i")]
 
 
-def read_game(path: str | os.PathLike[str], assume: Sequence[str] = ()) -> Game:
+def read_game(path: str | os.PathLike[str], assume: Sequence[str] = ()) -> OneRoundGame:
     """The game in a file, under the file's assumptions and those in ``assume``."""
     text = read_text(os.fspath(path), "the game file", MAX_BYTES)
     try:
@@ -61,7 +60,7 @@ def _within(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def _game(keys: dict[str, Any], assume: Sequence[str]) -> Game:
+def _game(keys: dict[str, Any], assume: Sequence[str]) -> OneRoundGame:
     _require_keys(keys, _KEYS, _REQUIRED)
     players = _players(keys["players"])
     symbols = [name for name in _names(keys.get("symbols", []), "symbols") if name != players]
@@ -99,7 +98,7 @@ def _game(keys: dict[str, Any], assume: Sequence[str]) -> Game:
     assumptions = {}
     for text in [*_listed(keys.get("assume", [])), *assume]:
         assumptions[" ".join(str(text).split())] = _formula(text, "assume", [*known, *in_results], read=parse)
-    return Game(
+    return OneRoundGame(
         players=players,
         symbols=tuple(symbols),
         assumptions=assumptions,
@@ -149,9 +148,9 @@ def _names(values: Any, key: str) -> list[str]:
     for value in _listed(values):
         with _within(key):
             term = parse_term(value) if isinstance(value, str) else None
-            if not isinstance(term, Symbol) or term.name.endswith("_j"):
+            if term is None or term.op != "name" or term.symbol.stem.endswith("_j"):
                 raise InputError(f'{str(value)[:50]!r} cannot be a name. Write one like "sigma", or "mu_i" per player.')
-        names.append(term.name)
+        names.append(term.symbol.stem)
     return names
 
 
@@ -159,18 +158,18 @@ def _formula(text: Any, key: str, known: Collection[str], later: Collection[str]
     with _within(key):
         if type(text) not in (str, int, float):
             raise InputError("give a formula in quotes.")
-        node = read(str(text), FUNCTIONS + SUMS)
+        node = read(str(text), GAMES)
         _require_known(node, known, later, in_sum=False)
     return node
 
 
 def _require_known(node: Node, known: Collection[str], later: Collection[str], in_sum: bool) -> None:
-    if isinstance(node, Symbol):
-        name = re.sub("_j$", "_i", node.name)
+    if written := node.symbol.stem:
+        name = re.sub("_j$", "_i", written)
         if name not in known:
             mend = "A definition may use only earlier ones." if name in later else suggest(name, known)
-            raise InputError(f"the name {node.name[:50]!r} is unknown here. {mend}")
-        if name != node.name and not in_sum:
-            raise InputError(f"{node.name} stands outside any sum. Write {name}, or sum({node.name}).")
-    for child in children(node):
-        _require_known(child, known, later, in_sum or (isinstance(node, Operation) and node.name in SUMS))
+            raise InputError(f"the name {written[:50]!r} is unknown here. {mend}")
+        if name != written and not in_sum:
+            raise InputError(f"{written} stands outside any sum. Write {name}, or sum({written}).")
+    for operand in node.operands:
+        _require_known(operand, known, later, in_sum or bool(node.index))

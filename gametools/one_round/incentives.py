@@ -3,25 +3,51 @@
 Each method yields its steps, and raises `Unproved` before a result whose conditions are not proved.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import sympy
 
 from gametools.base.errors import InputError
 from gametools.formulas.expressions import Expression, to_text
-from gametools.formulas.syntax import Operation
-from gametools.one_round.derivation import Step, step
-from gametools.one_round.game_file import Game
+from gametools.formulas.printing import formulas
+from gametools.one_round.derivation import Derivation, DerivationStep, derivation, step
+from gametools.one_round.game_file import OneRoundGame, read_game
 from gametools.one_round.moments import Profile
 from gametools.one_round.premises import Premises, Unproved
-from gametools.prover.algebra import factored, grouped
+from gametools.one_round.simplification import factored, grouped
+
+
+def derive_game(path: str, assume: Sequence[str]) -> Derivation:
+    """For the game file at ``path``, under its own assumptions and those in ``assume``."""
+    try:
+        game = Incentives(read_game(path, assume))
+        return derivation(path, _introduction(game), game.premises.assumptions, *game.steps())
+    except RecursionError:
+        raise InputError(f"{path} nests its formulas too deeply. Write them flatter.") from None
+
+
+def _introduction(incentives: "Incentives") -> list[str]:
+    game, added = incentives.game, incentives.premises.added
+    player = "`i`" if isinstance(game.players, str) else "0"
+    lines = [f"Player {player} of `{game.players}` chooses `{incentives.action}` to minimise its expected cost."]
+    for name in game.per_player if isinstance(game.players, str) else ():
+        stem = name[:-1]
+        if any(str(symbol) in (f"{stem}bar", f"{stem}var") for symbol in incentives.cost.free_symbols):
+            lines.append(
+                f"`{stem}bar` is the mean of all the `{stem}j`, and `{stem}var` that of `({stem}j - {stem}bar)^2`."
+            )
+    if isinstance(game.players, int) and "N" in game.symbols:
+        lines.append("`N` is one of the symbols, so it is not the number of players.")
+    if added:
+        lines.append(f"The game is defined only where {formulas(added)}, so that is assumed.")
+    return lines
 
 
 def expected_terms(profile: Profile) -> list[Expression]:
     """The mean of each of the cost's terms, as its value without noise plus what the noise adds."""
     cost, means = profile.game.cost, []
-    for term in cost.parts if isinstance(cost, Operation) and cost.name == "+" else [cost]:
+    for term in cost.args if cost.op == "add" else [cost]:
         value = profile.value(term)
         mean, quiet = profile.mean(value), profile.mean(value, noisy=False)
         noise = factored(mean - quiet)
@@ -32,7 +58,7 @@ def expected_terms(profile: Profile) -> list[Expression]:
 class Incentives:
     """One player's incentives in a game. ``action`` renames its action."""
 
-    def __init__(self, game: Game, action: str | None = None) -> None:
+    def __init__(self, game: OneRoundGame, action: str | None = None) -> None:
         self.game, self.profile = game, Profile(game, action=action)
         self.action, self.truthful = self.profile.action, self.profile.value(game.truthful)
         self.terms = expected_terms(self.profile)
@@ -41,7 +67,7 @@ class Incentives:
         self.premises = Premises(self.profile)
         self.best: Expression = None
 
-    def steps(self) -> tuple[list[Step], dict[str, str]]:
+    def steps(self) -> tuple[list[DerivationStep], dict[str, str]]:
         """All the steps, and why each result that they lack is missing."""
         steps = list(self.expected_cost())
         missing: dict[str, str] = {}
@@ -57,15 +83,15 @@ class Incentives:
                 missing |= dict.fromkeys(names, str(error))
         return [step(each.prose, grouped(each.expression), each.name) for each in steps], missing
 
-    def expected_cost(self) -> Iterator[Step]:
+    def expected_cost(self) -> Iterator[DerivationStep]:
         for total, monomial in self.profile.named_sums.items():
             yield step(f"`{total}` stands for the sum over the other players `j` of", monomial)
-        if isinstance(self.game.cost, Operation) and len(self.terms) > 1:
-            for text, mean in zip(self.game.cost.texts, self.terms, strict=True):
-                yield step(f"While the others are truthful, the mean of `{' '.join(text.split())}` is", mean)
+        if len(self.terms) > 1:
+            for term, mean in zip(self.game.cost.args, self.terms, strict=True):
+                yield step(f"While the others are truthful, the mean of `{' '.join(term.text.split())}` is", mean)
         yield step(f"The expected cost of playing `{self.action}` against truthful others", self.cost, "expected_cost")
 
-    def best_response(self) -> Iterator[Step]:
+    def best_response(self) -> Iterator[DerivationStep]:
         action = self.action
         self.premises.prove_smooth(self.cost, self.needs, {action: action})
         slope, curvature = factored(self.cost.diff(action)), factored(self.cost.diff(action, 2))
@@ -98,7 +124,7 @@ class Incentives:
                             return root
         raise Unproved(f"no formula was found for the root of `{to_text(function)}` in `{unknown}`")
 
-    def threshold(self) -> Iterator[Step]:
+    def threshold(self) -> Iterator[DerivationStep]:
         if self.game.constant is None:
             raise Unproved("the game names no constant")
         if self.best is None:
@@ -128,7 +154,7 @@ class Incentives:
         least = sympy.Max(0, root, evaluate=root.is_Rational)
         yield step(f"So the least `{constant}` at which truth is best on {above} is", least, "threshold")
 
-    def equilibrium(self) -> Iterator[Step]:
+    def equilibrium(self) -> Iterator[DerivationStep]:
         if self.game.per_player:
             raise Unproved(f"the players differ in `{self.game.per_player[0]}`, so no one action need suit them all")
         profile = Profile(self.game, "alike")

@@ -14,15 +14,18 @@ import sympy
 from sympy.utilities.iterables import multiset_partitions
 
 from gametools.base.errors import InputError, require_at_most
-from gametools.formulas import syntax
-from gametools.formulas.expressions import Expression, combined, to_expression, to_text
-from gametools.formulas.syntax import Operation, Power, Symbol, Term
-from gametools.formulas.typesetting import SUMS
-from gametools.one_round.game_file import Game
-from gametools.prover.algebra import by_monomial, factored, within_limits
+from gametools.formulas.arithmetic import COMPARISONS
+from gametools.formulas.evaluation import NO_INDICES, Evaluator, IndexValues
+from gametools.formulas.expressions import Expression, Expressions, to_text
+from gametools.formulas.infix import as_typed
+from gametools.formulas.operators import OPERATORS, domain
+from gametools.formulas.tree import Node
+from gametools.one_round.game_file import OneRoundGame
+from gametools.one_round.simplification import by_monomial, factored, within_limits
 
 MAX_RANDOM_SUMS = 4
 MAX_INSIDE_EXP = 4_000  # SymPy works out the digits of such a number, and keeps no time
+_POLYNOMIAL = ("add", "negate", "multiply", "divide", "power")  # in each operand that has no condition on it
 Others = Literal["truthful", "alike", "free"]
 
 
@@ -37,10 +40,44 @@ class _HighMoment(InputError):
     pass
 
 
+class _Terms(Evaluator):
+    """SymPy's expressions for a ``profile``'s terms, within limits. The conditions that they need go to the profile."""
+
+    def __init__(self, profile: "Profile") -> None:
+        super().__init__(Expressions())
+        self.profile = profile
+
+    def value(self, node: Node, at: IndexValues = NO_INDICES) -> Expression:
+        profile, operator, name = self.profile, OPERATORS[node.op], node.symbol.stem
+        if name:
+            return profile.named(name[:-1] + "i", at["j"]) if name.endswith("_j") else profile.named(name, at["i"])
+        if node.op == "sum":
+            return profile.summed(node, at["i"])
+        if operator.value is None or operator.binds or operator.is_lazy:
+            return super().value(node, at)
+        operands = {operand: self.value(operand, at) for operand in node.args}
+        needs = domain(node)
+        unsafe = [need.args[0] for need in needs] if node.op in _POLYNOMIAL else node.args
+        if any(profile.is_random(operands[operand]) for operand in unsafe):
+            raise InputError(
+                f"Means and variances do not fix the mean of {node.text[:100]}. Keep draws in polynomials."
+            )
+        for need in needs:
+            left, right = (operands[side] if side in operands else self.value(side, at) for side in need.args)
+            profile.require(left - right, need.op, as_typed(need.args[0]))
+        values = [operands[operand] for operand in node.args]
+        if node.op == "power":
+            within_limits(sympy.Pow(values[0], abs(values[1].p), evaluate=False))
+        if node.op == "exp":
+            constant, _ = values[0].as_independent(*values[0].free_symbols, as_Add=True)
+            require_at_most(abs(complex(constant)), MAX_INSIDE_EXP, "The size of a number inside exp", "Rescale it.")
+        return within_limits(operator.value(self.arithmetic, *values))
+
+
 class Profile:
     """The game when player 0 plays ``action``. The others are truthful, or all play ``common``, or each is free."""
 
-    def __init__(self, game: Game, others: Others = "truthful", action: str | None = None) -> None:
+    def __init__(self, game: OneRoundGame, others: Others = "truthful", action: str | None = None) -> None:
         self.game, self.others = game, others
         self.is_listed = isinstance(game.players, int) and bool(game.per_player)
         self.count = sympy.Symbol(game.players) if isinstance(game.players, str) else sympy.Integer(game.players)
@@ -51,7 +88,7 @@ class Profile:
         self.named_sums: dict[Expression, Expression] = {}  # the monomial for each sum that has no other name
         self._random_sums: dict[Expression, Expression] = {}
         self._draws: dict[Expression, tuple[Expression, Expression]] = {}
-        self._values: dict[tuple[str | Term, int], Expression] = {}
+        self._values: dict[tuple[str | Node, int], Expression] = {}
         self._unfinished: set[tuple[str, int]] = set()
 
     def symbol(self, name: str, player: int) -> Expression:
@@ -70,35 +107,17 @@ class Profile:
     def is_random(self, expression: Expression) -> bool:
         return any(symbol in self._draws or symbol in self._random_sums for symbol in expression.free_symbols)
 
-    def value(self, term: Term, i: int = 0, j: int = 0) -> Expression:
+    def value(self, term: Node, i: int = 0, j: int = 0) -> Expression:
         """The term, where names in _i are player i's and those in _j player j's."""
-        if isinstance(term, Symbol):
-            return self._named(term.name[:-1] + "i", j) if term.name.endswith("_j") else self._named(term.name, i)
-        if isinstance(term, Operation) and term.name in SUMS:
-            if (term, i) not in self._values:
-                self._values[term, i] = within_limits(self._sum(term.parts[0], i, skip=term.name == "sum_others"))
-            return self._values[term, i]
-        parts = [self.value(part, i, j) for part in syntax.children(term)]  # type: ignore[arg-type]
-        need = syntax.requirement(term)
-        if (need or (isinstance(term, Operation) and term.name not in "+*")) and any(map(self.is_random, parts)):
-            shown = to_text(to_expression(term))[:100]
-            raise InputError(f"Means and variances do not fix the mean of {shown}. Keep draws in polynomials.")
-        if need:
-            self._require(parts[0], need.relation, need.text[0])
-        if isinstance(term, Power):
-            within_limits(sympy.Pow(parts[0], abs(term.exponent.numerator), evaluate=False))
-        if isinstance(term, Operation) and term.name == "exp":
-            constant, _ = parts[0].as_independent(*parts[0].free_symbols, as_Add=True)
-            require_at_most(abs(complex(constant)), MAX_INSIDE_EXP, "The size of a number inside exp", "Rescale it.")
-        return within_limits(combined(term, parts))
+        return _Terms(self).value(term, {"i": i, "j": j})
 
-    def _require(self, expression: Expression, relation: str, text: str) -> None:
-        if expression.is_Rational and not syntax.RELATIONS[relation](expression, 0):
+    def require(self, expression: Expression, relation: str, text: str) -> None:
+        if expression.is_Rational and not COMPARISONS[relation](expression, 0):
             raise InputError(f"The game is undefined: it needs {text[:100]} {relation} 0, but that is {expression}.")
         if not expression.is_Rational:
             self.needs.append(Need(expression, relation))
 
-    def _named(self, name: str, player: int) -> Expression:
+    def named(self, name: str, player: int) -> Expression:
         if not name.endswith("_i"):
             if player and self._is_personal(name):
                 raise InputError(f"{name} differs from player to player. Name it {name}_i.")
@@ -115,12 +134,12 @@ class Profile:
         pending, seen = [name], {name}
         for each in pending:
             terms = [self.game.definitions[each]] if each in self.game.definitions else self.game.random.get(each, ())
-            for node in itertools.chain(*map(syntax.walk, terms)):
-                if isinstance(node, Symbol | Operation) and (node.name.endswith("_i") or node.name == "sum_others"):
+            for node in itertools.chain(*map(Node.walk, terms)):
+                if node.symbol.stem.endswith("_i") or node.skipped:
                     return True
-                if isinstance(node, Symbol) and node.name not in seen:
-                    seen.add(node.name)
-                    pending.append(node.name)
+                if node.symbol and node.symbol.stem not in seen:
+                    seen.add(node.symbol.stem)
+                    pending.append(node.symbol.stem)
         return False
 
     def _evaluate(self, name: str, player: int) -> Expression:
@@ -133,7 +152,7 @@ class Profile:
                 raise InputError(f"The mean or variance of {name} is random. All draws are independent.")
             if not name.endswith("_i") and self._is_personal(name):
                 raise InputError(f"The mean or variance of {name} differs from player to player. Name it {name}_i.")
-            self._require(variance, ">=", f"the variance of {name}")
+            self.require(variance, ">=", f"the variance of {name}")
             draw = sympy.Dummy(f"{player}:{name}")
             self._draws[draw] = mean, variance
             return draw
@@ -144,7 +163,13 @@ class Profile:
         is_count = name == "N" and isinstance(game.players, int) and name not in game.symbols
         return self.count if is_count else self.symbol(name, player)
 
-    def _sum(self, body: Term, i: int, skip: bool) -> Expression:
+    def summed(self, total: Node, i: int) -> Expression:
+        """A sum over the players, as player ``i`` sees it."""
+        if (total, i) not in self._values:
+            self._values[total, i] = within_limits(self._sum(total.body, i, skip=bool(total.skipped)))
+        return self._values[total, i]
+
+    def _sum(self, body: Node, i: int, skip: bool) -> Expression:
         if self.is_listed:
             return sympy.Add(*(self.value(body, i, j) for j in range(self.count) if j != i or not skip))
         index = 2 if i == 1 else 1
@@ -163,7 +188,7 @@ class Profile:
             if monomial.free_symbols & self._variables(3 - index):
                 raise InputError("A sum inside a sum does not split into products. Give players as a number.")
             draws = monomial.free_symbols & self._draws.keys()
-            as_first = {draw: self._named(draw.name.partition(":")[2], 1) for draw in draws}
+            as_first = {draw: self.named(draw.name.partition(":")[2], 1) for draw in draws}
             monomial = monomial.xreplace(self.renaming(index, 1) | as_first)
             if monomial not in self.sums:
                 self.sums[monomial] = self._new_sum(monomial)

@@ -5,13 +5,11 @@ from contextlib import suppress
 import sympy
 
 from gametools.base.errors import InputError
-from gametools.formulas import syntax
 from gametools.formulas.expressions import Expression, has_text, to_text
-from gametools.formulas.parser import parse
-from gametools.formulas.syntax import Comparison, Operation, Statement
-from gametools.formulas.tokens import tokenize
-from gametools.formulas.typesetting import SUMS
+from gametools.formulas.infix import as_typed, names_in, parse
+from gametools.formulas.tree import RELATIONS, Node, conjuncts
 from gametools.one_round.moments import Need, Profile
+from gametools.prover.questions import Decision
 from gametools.prover.worker import decide_within
 
 SECONDS_FOR_A_PROOF = 10.0
@@ -22,13 +20,13 @@ class Unproved(ArithmeticError):
     """A condition of a result was not proved. The message is prose that says which."""
 
 
-def _decide(claim: str, known: list[str], seconds: float) -> dict:
+def _decide(claim: str, known: list[str], seconds: float) -> Decision:
     try:
         for text in claim, *known:
             parse(text)
     except InputError:
-        return {"verdict": "unknown", "reason": "it is too large for the prover, or outside its grammar"}
-    return decide_within(claim, known, seconds)
+        return Decision("unknown", "it is too large for the prover, or outside its grammar")
+    return decide_within("decide_text", (claim, known), seconds)
 
 
 class Premises:
@@ -41,7 +39,7 @@ class Premises:
         for text, statement in game.assumptions.items():
             for player in range(profile.count if profile.is_listed else 1):
                 written = self._written(statement, player)
-                unchanged = set(syntax.symbol_names(parse(written))) == set(syntax.symbol_names(statement))
+                unchanged = names_in(written) == {*statement.stems()}
                 self.assumptions.append(text if unchanged and not _has_sum(statement) else written)
         self.assumptions = list(dict.fromkeys(self.assumptions))
         count = profile.count
@@ -59,36 +57,36 @@ class Premises:
                 self._require_consistent()
 
     def _require_consistent(self) -> None:
-        if _decide("0 = 0", self._known("0 = 0"), SECONDS_FOR_A_PROOF)["verdict"] == "contradictory":
+        if _decide("0 = 0", self._known("0 = 0"), SECONDS_FOR_A_PROOF).verdict == "contradictory":
             raise InputError(
                 f"No values satisfy {'; '.join(self.assumptions)[:300]}. "
                 "The assumptions contradict each other, or leave the game undefined: drop or correct one."
             )
 
-    def _written(self, statement: Statement, player: int) -> str:
-        if not isinstance(statement, Comparison):
-            parts = [self._written(part, player) for part in statement.parts]
-            return f" {statement.name} ".join(f"({part})" if " or " in part else part for part in parts)
-        sides = [self.profile.value(side, player) for side in (statement.left, statement.right)]
+    def _written(self, statement: Node, player: int) -> str:
+        if statement.op not in RELATIONS:
+            parts = [self._written(part, player) for part in statement.args]
+            return f" {statement.op} ".join(f"({part})" if " or " in part else part for part in parts)
+        sides = [self.profile.value(side, player) for side in statement.args]
         if any(side.has(self.profile.action) or self.profile.is_random(side) for side in sides):
             raise InputError(
-                f"The assumption {statement} is about the action or a draw. Assume things of the symbols only: "
-                "the action ranges over all reals."
+                f"The assumption {as_typed(statement)} is about the action or a draw. "
+                "Assume things of the symbols only: the action ranges over all reals."
             )
-        return f" {statement.relation} ".join(map(to_text, sides))
+        return f" {statement.op} ".join(map(to_text, sides))
 
     def _learn_of_others(self) -> None:
         """What holds for every player holds for each of the others, and so for their sum."""
         profile, game = self.profile, self.profile.game
-        for part in (part for each in game.assumptions.values() for part in syntax.conjuncts(each)):
-            names = set(syntax.symbol_names(part))
+        for part in (part for each in game.assumptions.values() for part in conjuncts(each)):
+            names = {*part.stems()}
             # One that compares mu_i with mu_bar is taken to be about player i alone.
             if names & set(game.per_player) and names <= {*game.symbols, game.players} and not _has_sum(part):
                 self._of_another.append(self._written(part, 1))
-                if isinstance(part, Comparison) and part.relation != "!=":
+                if part.op in RELATIONS and part.op != "!=":
                     with suppress(InputError):
-                        gap = profile.value(syntax.difference(part.left, part.right), 1)
-                        self._of_sums.append(self._summed(profile.over_others(gap), part.relation))
+                        gap = profile.value(part.args[0] - part.args[1], 1)
+                        self._of_sums.append(self._summed(profile.over_others(gap), part.op))
         for monomial, total in profile.sums.items():
             if monomial != 1 and not profile.is_random(monomial):
                 signs = (sign for sign in (">", ">=", "<", "<=") if self._holds(f"{to_text(monomial)} {sign} 0"))
@@ -112,12 +110,12 @@ class Premises:
     def _known(self, claim: str) -> list[str]:
         """Facts about the others come in only where they bear on the claim, since each slows the prover."""
         own = {*self.profile.game.symbols, str(self.profile.count)}
-        used = {name for text in (claim, *self.assumptions) for name in _names(text)}
-        facts = [fact for fact in (*self._of_another, *self._of_sums) if (_names(fact) - own) & used]
+        used = {name for text in (claim, *self.assumptions) for name in names_in(text)}
+        facts = [fact for fact in (*self._of_another, *self._of_sums) if (names_in(fact) - own) & used]
         return [*self.assumptions, *self._whole, *facts]
 
     def _holds(self, claim: str) -> bool:
-        return bool(_decide(claim, self._known(claim), _SECONDS_FOR_A_SIGN)["verdict"] == "proved")
+        return _decide(claim, self._known(claim), _SECONDS_FOR_A_SIGN).verdict == "proved"
 
     def prove(self, what: str, expression: Expression, relation: str, *also: str) -> Expression:
         """``expression relation 0`` once it is proved, given ``also``. Otherwise raises `Unproved` about ``what``."""
@@ -125,13 +123,17 @@ class Premises:
         if not has_text(expression):
             raise Unproved(f"it is not proved that {what}: `{claim}` is not about real numbers")
         answer = _decide(claim, [*self._known(claim), *also], SECONDS_FOR_A_PROOF)
-        if answer["verdict"] == "proved":
+        if answer.verdict == "proved":
             return sympy.Rel(expression, 0, "==" if relation == "=" else relation, evaluate=False)
-        if answer["verdict"] == "refuted":
-            point = [f"`{name} = {value}`" for name, value in answer["counterexample"].items() if name in _names(claim)]
+        if answer.verdict == "refuted":
+            point = [
+                f"`{name} = {value}`"
+                for name, value in (answer.counterexample or {}).items()
+                if name in names_in(claim)
+            ]
             cause = f"`{claim}` fails at {', '.join(point)}" if point else f"`{claim}` is false"
         else:
-            cause = f"`{claim}` is undecided, as {answer.get('reason', 'the assumptions rule out every case')}"
+            cause = f"`{claim}` is undecided, as {answer.reason or 'the assumptions rule out every case'}"
         raise Unproved(f"it is not proved that {what}: {cause}")
 
     def prove_smooth(
@@ -148,9 +150,5 @@ class Premises:
                 self.prove(what, expression.xreplace(variables), relation, *also)
 
 
-def _has_sum(statement: Statement) -> bool:
-    return any(isinstance(node, Operation) and node.name in SUMS for node in syntax.walk(statement))
-
-
-def _names(text: str) -> set[str]:
-    return {token.text for token in tokenize(text) if token.kind == "name"}
+def _has_sum(statement: Node) -> bool:
+    return any(node.index for node in statement.walk())

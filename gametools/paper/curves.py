@@ -11,7 +11,7 @@ from gametools.base.arrays import Array
 from gametools.base.errors import InputError, require_at_most
 from gametools.base.limits import MAX_ROUNDS
 from gametools.paper import bounds, instances
-from gametools.paper.instances import X1, X2, X5, Instance
+from gametools.paper.instances import X1, X2, X5, Counterexample
 from gametools.paper.setting import Setting, nonnegative
 
 
@@ -26,7 +26,7 @@ class ErrorCurve(NamedTuple):
     repaired: Array
 
 
-def _gains(instance: Instance, epsilon: ArrayLike) -> GainCurve:
+def _gains(instance: Counterexample, epsilon: ArrayLike) -> GainCurve:
     values = nonnegative(epsilon, "epsilon", 1)
     if np.any(values == 0):
         raise InputError("epsilon is 0, and Theorem 6's constants divide by it. Give positive values.")

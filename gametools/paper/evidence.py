@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from gametools.base.progress import on_progress
 from gametools.prover.prove import prove
-from gametools.prover.steps.check import check_steps
+from gametools.prover.steps import check_steps
 
 SEED = 0
 TRIALS = 240
@@ -32,7 +32,7 @@ class Evidence(NamedTuple):
     """Of the statement in ``text``: "proved", "refuted", "supported" or "unknown"."""
 
 
-class Finding(NamedTuple):
+class Judgement(NamedTuple):
     verdict: str
     evidence: str
 
@@ -41,7 +41,7 @@ class Finding(NamedTuple):
 class Claim:
     id: str
     statement: str
-    examine: Callable[[], Finding]
+    examine: Callable[[], Judgement]
     reconstructed: bool = False
     """The formula was unreadable in the copy at hand, and was rebuilt from the proofs."""
     repairs: str | None = None
@@ -90,24 +90,24 @@ def searched(text: str, sides: Iterable[Sides]) -> Evidence:
     )
 
 
-def _finding(verdict: str, evidence: Iterable[Evidence], notes: Iterable[str]) -> Finding:
-    return Finding(verdict, "\n".join([*(piece.text for piece in evidence), *notes]))
+def _finding(verdict: str, evidence: Iterable[Evidence], notes: Iterable[str]) -> Judgement:
+    return Judgement(verdict, "\n".join([*(piece.text for piece in evidence), *notes]))
 
 
-def proof(*parts: Evidence, notes: Iterable[str] = ()) -> Finding:
+def proof(*parts: Evidence, notes: Iterable[str] = ()) -> Judgement:
     """For parts that together are the claim itself, so that a counterexample to one refutes it."""
     outcomes = {part.outcome for part in parts}
     verdict = "proved" if outcomes == {"proved"} else "refuted" if "refuted" in outcomes else "unknown"
     return _finding(verdict, parts, notes)
 
 
-def support(*pieces: Evidence, notes: Iterable[str] = ()) -> Finding:
+def support(*pieces: Evidence, notes: Iterable[str] = ()) -> Judgement:
     """For steps of an argument and random searches, which never amount to a proof."""
     stands = all(piece.outcome in ("proved", "supported") for piece in pieces)
     return _finding("supported" if stands else "unknown", pieces, notes)
 
 
-def refutation(*pieces: Evidence, notes: Iterable[str] = ()) -> Finding:
+def refutation(*pieces: Evidence, notes: Iterable[str] = ()) -> Judgement:
     """For an instance whose hypotheses and failing conclusion must all be proved."""
     stands = all(piece.outcome == "proved" for piece in pieces)
     return _finding("refuted" if stands else "unknown", pieces, notes)

@@ -15,7 +15,7 @@ _HALF, _TENTH = Rational(1, 2), Rational(1, 10)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Instance:
+class Counterexample:
     name: str
     game: ScalarGame
     domain: tuple[int, int]
@@ -74,11 +74,11 @@ def _game(optima: Row, start: int, steps: Row, curvatures: Row = (1, 1)) -> Scal
 
 X5_STEP = 4 / (4 + t)
 
-X1 = Instance(name="X1", game=_game((0, -6), 1, [_HALF]), domain=(-6, 1), lipschitz=7, lie=(-1,))
-X2 = Instance(name="X2", game=_game((-1, 7), 0, [_HALF] * 2), domain=(-1, 7), lipschitz=8, lie=(2, 1))
-X3 = Instance(name="X3", game=_game((1, 3), 0, [_HALF] * 2), domain=(-1, 3), lipschitz=4, lie=(2, 43))
-X4 = Instance(name="X4", game=_game((0, 0), 1, [_HALF] * 2, (1, 3)), domain=(-1, 1), lipschitz=3, lie=(2, 1))
-X5 = Instance(
+X1 = Counterexample(name="X1", game=_game((0, -6), 1, [_HALF]), domain=(-6, 1), lipschitz=7, lie=(-1,))
+X2 = Counterexample(name="X2", game=_game((-1, 7), 0, [_HALF] * 2), domain=(-1, 7), lipschitz=8, lie=(2, 1))
+X3 = Counterexample(name="X3", game=_game((1, 3), 0, [_HALF] * 2), domain=(-1, 3), lipschitz=4, lie=(2, 43))
+X4 = Counterexample(name="X4", game=_game((0, 0), 1, [_HALF] * 2, (1, 3)), domain=(-1, 1), lipschitz=3, lie=(2, 1))
+X5 = Counterexample(
     name="X5",
     game=_game((1, -1), 0, [X5_STEP.subs(t, 1)]),  # its later rounds follow by induction
     domain=(-1, 1),
@@ -87,7 +87,7 @@ X5 = Instance(
     epsilon=_HALF,
     gradient_gap=sympy.sqrt(3),
 )
-X6 = Instance(
+X6 = Counterexample(
     name="X6",
     game=_game((3, 3), 0, [_TENTH]),
     domain=(0, 1),

@@ -7,7 +7,7 @@ from pathlib import Path
 import sympy
 
 from gametools.formulas.expressions import Expression
-from gametools.one_round.derivation import Step, step
+from gametools.one_round.derivation import DerivationStep, step
 from gametools.one_round.game_file import read_game
 from gametools.one_round.incentives import Incentives, expected_terms
 from gametools.one_round.moments import Profile
@@ -30,7 +30,7 @@ def bias_and_variance(expected: Expression) -> Expression:
     return sympy.factor(bias) + sympy.factor(expected - bias)
 
 
-def proposition_3(game: Incentives) -> list[Step]:
+def proposition_3(game: Incentives) -> list[DerivationStep]:
     *conditions, best, gain = game.best_response()
     top, bottom = sympy.fraction(sympy.cancel(game.best - 1))
     game.premises.prove("the denominator is positive", bottom, ">")
@@ -44,7 +44,7 @@ def proposition_3(game: Incentives) -> list[Step]:
     ]
 
 
-def payment(game: Incentives) -> list[Step]:
+def payment(game: Incentives) -> list[DerivationStep]:
     *steps, least = *game.best_response(), *game.threshold()
     flip = "On `abs(c) >= 1` truth is best only if, besides, `c = -1` gains nothing. Whatever `C` is, it gains"
     return [
@@ -55,7 +55,7 @@ def payment(game: Incentives) -> list[Step]:
     ]
 
 
-def equilibrium(game: Incentives) -> list[Step]:
+def equilibrium(game: Incentives) -> list[DerivationStep]:
     """The clients differ, so each has its own scaling. They meet only through the mean estimate."""
     profile = Profile(game.game, "free", "c")
     terms = expected_terms(profile)
@@ -107,7 +107,7 @@ def _total(term: Expression) -> Expression:
     return sympy.Sum(sympy.factor(term).subs(mu_i, sympy.IndexedBase("mu")[index]), (index, 0, N - 1))
 
 
-def budget_balance() -> list[Step]:
+def budget_balance() -> list[DerivationStep]:
     """An identity in the messages, with no action or draw, so it needs no game."""
     own, total = sympy.symbols("q_i Q")
     paid = rule_one(C, own, total - own, N)

@@ -9,7 +9,7 @@ from typing import Any, Self
 from gametools.base.errors import InputError, suggest
 from gametools.base.report import Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
-from gametools.formulas.typesetting import prose_html, text_html
+from gametools.formulas.printing import prose_html, text_html
 
 _HINT = "For the evidence add --evidence, or --claim ID for one claim. In Python, call .explain() or .explain(ID)."
 _SCRIPT = re.compile(r"([_^])(\{[^{}]*\}|\([^()]*\)|[0-9]+\.[0-9]+|[^\W_²⁴])")
@@ -51,7 +51,7 @@ class Audit(Result):
         if not self.with_evidence:
             return replace(brief, notes=(*brief.notes, _HINT))
         details = (f"\n{each.id}: {each.verdict}\n{each.statement}\n{_bullets(each)}" for each in self.claims)
-        return Report(brief.headline, (*brief.tables, *self.background()), (*brief.notes, *details))
+        return replace(brief, tables=(*brief.tables, *self.background()), notes=(*brief.notes, *details))
 
     def _repr_html_(self) -> str:
         folds = [(f"{each.id}: {each.verdict}", self._claim_html(each)) for each in self.claims]

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import sympy
 
 from gametools.formulas.expressions import Expression
-from gametools.formulas.typesetting import formulas
-from gametools.one_round.derivation import Step, step
+from gametools.formulas.printing import formulas
+from gametools.one_round.derivation import DerivationStep, step
 from gametools.paper.mean_game import bias_and_variance, rule_one, sigma
 
 Row = Sequence[Expression]
@@ -28,7 +28,7 @@ def expectation(expression: Expression, noises: Sequence[Expression]) -> Express
 
 
 @dataclass(frozen=True)
-class Play:
+class ScalarPlay:
     """``models`` holds θ_1 … θ_{T+1}. The tables hold expected values, by client and then by round."""
 
     models: Row
@@ -56,7 +56,7 @@ class ScalarGame:
         pairs = zip(self.curvatures, self.optima, strict=True)
         return [curvature * (theta - optimum) ** 2 / sympy.Integer(2) for curvature, optimum in pairs]
 
-    def play(self, *scalings: Row) -> Play:
+    def play(self, *scalings: Row) -> ScalarPlay:
         """One row of scalings for each of the first clients; the rest are truthful."""
         clients, rounds = sympy.Integer(len(self.optima)), len(self.steps)
         rows = [*scalings, *[[1] * rounds] * (clients - len(scalings))]
@@ -70,7 +70,7 @@ class ScalarGame:
             payments.append([rule_one(constant, own, sum(sent) - own, clients) for own in sent])
             models.append(models[-1] - size * sum(a * g for a, g in zip(played, drawn, strict=True)) / clients)
         losses = [expectation(loss, noises) for loss in self.losses(models[-1])]
-        return Play(models, list(zip(*powers, strict=True)), list(zip(*payments, strict=True)), losses)
+        return ScalarPlay(models, list(zip(*powers, strict=True)), list(zip(*payments, strict=True)), losses)
 
     def gain(self, scalings: Row) -> Expression:
         """What client 0 gains by these scalings while the others are truthful."""
@@ -92,7 +92,7 @@ class ScalarGame:
         return replace(self, constants=[sympy.sqrt(2 * growth) * size * scale for growth, size in pairs])
 
 
-def two_rounds() -> list[Step]:
+def two_rounds() -> list[DerivationStep]:
     a_1, a_2, first, second, epsilon = sympy.symbols("a_1 a_2 C_1 C_2 epsilon")
     mu_0, mu_1, size = sympy.symbols("mu_0 mu_1 gamma")
     game = ScalarGame(

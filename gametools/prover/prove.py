@@ -1,27 +1,28 @@
 """Prove or refute an identity or inequality over the reals."""
 
-import numbers
+import re
+import unicodedata
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from gametools.base.errors import GametoolsWarning, InputError, require_at_most
 from gametools.base.report import Report
 from gametools.base.result import Result
-from gametools.formulas.misreadings import lookalikes, misreadings
-from gametools.formulas.parser import MAX_CHARACTERS, parse
-from gametools.formulas.syntax import requirements, symbol_names
-from gametools.formulas.typesetting import formulas, prose_html, prose_text
+from gametools.formulas.infix import CLAIMS, MAX_CHARACTERS, as_typed, parse
+from gametools.formulas.operators import requirements
+from gametools.formulas.printing import GREEK, formulas, prose_html, prose_text
+from gametools.prover.questions import EXIT_CODES, as_texts, checked_timeout
 from gametools.prover.worker import decide_within
 
 MAX_SYMBOLS = 200
-MAX_SECONDS = 86_400
-
-_EXIT_CODES = {"proved": 0, "refuted": 1, "unknown": 3}
+_NOT_CONSTANTS = ("pi", "π", "inf", "oo")
+_LONGEST_PRODUCT = 60
+_EULER = re.compile(r"(?<![\w.])e\s*(?:\^|\*\*)|\b(?:exp|log|ln)\s*\(")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Proof(Result):
+class ClaimResult(Result):
     """What `prove` decided.
 
     Attributes
@@ -49,7 +50,7 @@ class Proof(Result):
 
     @property
     def exit_code(self) -> int:
-        return _EXIT_CODES[self.verdict]
+        return EXIT_CODES[self.verdict]
 
     def report(self) -> Report:
         headline, *notes = map(prose_text, self._prose())
@@ -83,11 +84,11 @@ class Proof(Result):
 
 
 def _definedness(texts: tuple[str, ...]) -> str:
-    needs = (need for text in texts for need in requirements(parse(text)) if symbol_names(need))
-    return formulas(dict.fromkeys(map(str, needs)))
+    needs = (need for text in texts for need in requirements(parse(text)) if need.symbols())
+    return formulas(dict.fromkeys(map(as_typed, needs)))
 
 
-def prove(claim: str, assume: str | Iterable[str] | None = (), *, timeout: float = 10.0) -> Proof:
+def prove(claim: str, assume: str | Iterable[str] | None = (), *, timeout: float = 10.0) -> ClaimResult:
     """Decide whether a claim holds for all real values of its symbols that meet the assumptions.
 
     Parameters
@@ -104,42 +105,77 @@ def prove(claim: str, assume: str | Iterable[str] | None = (), *, timeout: float
     InputError
         If a text cannot be read or is past a limit, or if the assumptions contradict each other.
     """
-    texts = as_texts(assume, claim)
-    if not isinstance(timeout, numbers.Real) or not 0 < float(timeout) <= MAX_SECONDS:
-        raise InputError(f"The timeout is {timeout!r}. Give seconds above 0 and up to {MAX_SECONDS:,}.")
+    texts, seconds = [*as_texts([claim]), *as_texts(assume)], checked_timeout(timeout)
     length = sum(map(len, texts))
     require_at_most(length, MAX_CHARACTERS, "The length of the claim and its assumptions", "Split the claim.")
-    names = sorted({name for text in texts for name in symbol_names(parse(text))})
+    names = sorted({name for text in texts for name in parse(text).stems()})
     require_at_most(len(names), MAX_SYMBOLS, "The number of symbols", "Split the claim.")
 
-    answer = decide_within(texts[0], texts[1:], float(timeout))
-    if answer["verdict"] == "contradictory":
+    answer = decide_within("decide_text", (texts[0], texts[1:]), seconds)
+    if answer.verdict == "contradictory":
         raise InputError(
             f"The assumptions contradict each other: no real values satisfy {'; '.join(texts[1:])[:300]}. "
             "Anything would follow from them, so drop or correct one."
         )
-    doubts = misreadings(names)
-    if answer["verdict"] != "proved":  # what holds for a free xy holds for x*y too
+    doubts = _misreadings(names)
+    if answer.verdict != "proved":  # what holds for a free xy holds for x*y too
         for doubt in doubts:
             warnings.warn(doubt, GametoolsWarning, stacklevel=2)
-    return Proof(
-        verdict=answer["verdict"],
+    return ClaimResult(
+        verdict=answer.verdict,
         claim=texts[0],
         assumptions=tuple(texts[1:]),
         symbols=tuple(names),
-        counterexample=answer.get("counterexample"),
-        missing_assumptions=tuple(answer.get("missing_assumptions", ())),
-        reason=answer.get("reason"),
-        warnings=(*doubts, *lookalikes(texts, names)),
+        counterexample=answer.counterexample,
+        missing_assumptions=answer.missing,
+        reason=answer.reason,
+        warnings=(*doubts, *_lookalikes(texts, names)),
     )
 
 
-def as_texts(assume: str | Iterable[str] | None, *first: str) -> list[str]:
-    """One assumption, several or none as a list, after the texts in ``first``."""
-    if isinstance(assume, str) or not isinstance(assume, Iterable):
-        assume = [] if assume is None else [assume]
-    texts = [*first, *assume]
-    for text in texts:
-        if not isinstance(text, str):
-            raise InputError(f'A claim or assumption must be text, as in "x >= 0", not {type(text).__name__}.')
-    return [text.strip() for text in texts]
+def _misreadings(names: Sequence[str]) -> list[str]:
+    """A sentence for each place where an operator seems to be missing."""
+    return [
+        f"{name} is read as one symbol. If you mean {meant}, write that."
+        for name in names
+        if name not in GREEK and len(name) <= _LONGEST_PRODUCT and (meant := _other_reading(name, names))
+    ]
+
+
+def _other_reading(name: str, names: Sequence[str]) -> str | None:
+    others = [other for other in names if other != name]
+    if factors := _factors(name, others):
+        return f"the product {'*'.join(factors)}"
+    for function in CLAIMS.calls():
+        if name.startswith(function) and (factors := _factors(name.removeprefix(function), others)):
+            return f"{function}({'*'.join(factors)})"
+    if name.isalpha() and any(sorted(other) == sorted(name) for other in others):
+        return f"the product {'*'.join(name)}"
+    # A power that was pasted from a PDF; x2 beside x1 is a label.
+    stem, digit = name[:-1], name[-1]
+    numbered = any(other[:-1] == stem and other[-1] in "01" for other in others)
+    if digit in "23456789" and not numbered and (factors := _factors(stem, others)):
+        return f"{'*'.join(factors)}^{digit}"
+    return None
+
+
+def _factors(word: str, names: Sequence[str]) -> list[str]:
+    """Names that spell the word, or none."""
+    spelt: dict[int, list[str]] = {0: []}
+    for start in range(len(word)):
+        for name in names if start in spelt else ():
+            if word.startswith(name, start):
+                spelt.setdefault(start + len(name), [*spelt[start], name])
+    return spelt.get(len(word), [])
+
+
+def _lookalikes(texts: Sequence[str], names: Sequence[str]) -> list[str]:
+    """A sentence for each symbol that looks like a constant, or like another symbol."""
+    constants = (*_NOT_CONSTANTS, "e") if any(map(_EULER.search, texts)) else _NOT_CONSTANTS
+    notes = [f"{name} is a free symbol here, not a constant." for name in names if name in constants]
+    first_of_form: dict[str, str] = {}
+    for name in names:
+        first = first_of_form.setdefault(unicodedata.normalize("NFKC", name).replace("′", "'"), name)
+        if first != name:
+            notes.append(f"{first} ({first!a}) and {name} ({name!a}) look alike but are different symbols.")
+    return notes

@@ -19,6 +19,7 @@ from importlib import import_module
 from typing import Any
 
 from gametools.base.child_process import abrupt_end, exit_with_parent
+from gametools.prover.questions import Decision
 
 MAX_MEGABYTES = 2_000
 _OUT_OF_TIME, _OUT_OF_MEMORY = 1, (102, 101)  # the child's exit statuses; 1 is also faulthandler's, and 101 is Z3's
@@ -115,12 +116,12 @@ def run_within(function: str, arguments: tuple[Any, ...], seconds: float, patien
     return answer
 
 
-def decide_within(claim: str, assumptions: list[str], seconds: float) -> dict[str, Any]:
-    """`decision.decide`, or the verdict "unknown" after ``seconds``."""
+def decide_within(function: str, arguments: tuple[Any, ...], seconds: float, patience: float = 1) -> Decision:
+    """What that ``function`` of `decision` gives, or the verdict "unknown" at the limit; see `run_within`."""
     try:
-        return run_within("gametools.prover.decision.decide", (claim, assumptions), seconds)
+        return run_within(f"{__package__}.decision.{function}", arguments, seconds, patience)
     except Stopped as error:
-        return {"verdict": "unknown", "reason": str(error)}
+        return Decision("unknown", str(error))
 
 
 @atexit.register

@@ -29,6 +29,8 @@ def verdicts(text):
         (r"\[ \delta M = a + b \]", "unknown"),
         (r"\[ OPT = a + b \] \[ OPT - a = b \]", "unknown unknown"),
         (r"\[ x^{k+1} = x^k - \eta g^k \]", "unknown"),
+        ("% given: x_k \\ge 0\n\\[ x_{k+1} = x_k - g_k \\]", "unknown"),
+        (r"\[ A_{ij} = A_{ji} \]", "unknown"),
         # What is none
         (r"\[ a = a + 1 \]", "refuted"),
         ("% given: a > 0\n\\[ a = 1 \\]", "refuted"),

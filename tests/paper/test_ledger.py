@@ -65,7 +65,7 @@ def test_one_line_for_each_claim_and_the_evidence_on_request(audited):
 
 def test_a_notebook_gets_mathematics(audited):
     page = audited._repr_html_()
-    assert r"\(\frac{7 \, \sqrt{2} \, \varepsilon}{4}\)" in page
+    assert r"\(\frac{7 \sqrt{2} \varepsilon}{4}\)" in page
     assert "E‖Δ<sub>t+1</sub>‖² ≤ c<sub>t</sub>" in page
     words = re.sub(r"\\\(.*?\\\)|<[^<>]*>", "", page)
     assert not re.search(r"\*\*|sqrt|[_^`]", words)

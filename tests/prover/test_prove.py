@@ -3,12 +3,14 @@ import signal
 import subprocess
 import sys
 import threading
+from fractions import Fraction
 
 import pytest
 import sympy
 
 import gametools as gt
-from gametools.prover import decision, encoding, worker
+from gametools.prover import decision, worker
+from gametools.prover.reals.encoding import Answer, Encoding
 
 # Far beyond what cylindrical decomposition finishes, and true, so no search refutes it.
 HARD = " + ".join(f"x{i}^14" for i in range(14)) + " >= 14*" + "*".join(f"x{i}" for i in range(14))
@@ -132,8 +134,8 @@ def test_a_solver_that_is_killed_gives_no_verdict(cli, command, monkeypatch):
 
 
 def test_a_wrong_model_is_not_shown(monkeypatch):
-    monkeypatch.setattr(encoding.Encoding, "holds", lambda self, _: self.variables["x"] == 5)
-    assert decision.decide("x^2 >= 0", [])["verdict"] == "unknown"
+    monkeypatch.setattr(Encoding, "solve", lambda *_, **__: Answer("sat", {"x": Fraction(5)}))
+    assert decision.decide_text("x^2 >= 0", []).verdict == "unknown"
 
 
 def test_the_time_limit_ends_in_unknown_and_the_prover_recovers():

@@ -13,7 +13,18 @@ from gametools.base.arrays import Array
 from gametools.game.schedules import theorem9_offset
 from gametools.paper import bounds
 from gametools.paper.curves import x5_gap, x5_next_model
-from gametools.paper.evidence import BIAS, Claim, Evidence, Finding, Sides, drawn, refutation, searched, shown, support
+from gametools.paper.evidence import (
+    BIAS,
+    Claim,
+    Evidence,
+    Judgement,
+    Sides,
+    drawn,
+    refutation,
+    searched,
+    shown,
+    support,
+)
 from gametools.paper.instances import X5, X5_STEP, t
 from gametools.paper.random_games import power, random_quadratics
 from gametools.paper.setting import Setting
@@ -49,11 +60,11 @@ def _x5_floor() -> list[Evidence]:
     ]
 
 
-def _theorem_9() -> Finding:
+def _theorem_9() -> Judgement:
     return refutation(*_x5_floor(), notes=["Scaled messages are biased, and Lemma 25 needs unbiased ones."])
 
 
-def _example_rates() -> Finding:
+def _example_rates() -> Judgement:
     return refutation(
         *_x5_floor(),
         notes=[
@@ -63,7 +74,7 @@ def _example_rates() -> Finding:
     )
 
 
-class _Training:
+class _TrainingRun:
     """A random game, played with each liar's distortion at exactly ε in every round."""
 
     def __init__(self, generator: np.random.Generator, dimension: int) -> None:
@@ -106,7 +117,7 @@ class _Training:
 
 
 def _truthful_sides(generator: np.random.Generator, dimension: int) -> Sides:
-    training, rounds = _Training(generator, dimension), np.arange(2.0, _ROUNDS + 1)
+    training, rounds = _TrainingRun(generator, dimension), np.arange(2.0, _ROUNDS + 1)
     offset = theorem9_offset(training.setting.curvature, training.setting.clients)
     gaps, setting = training.gaps(offset, np.zeros(training.setting.clients))
     remainder = bounds.start_term(gaps[0], offset, rounds)
@@ -121,7 +132,7 @@ def _induction_step() -> Evidence:
     )
 
 
-def _theorem_9_truthful() -> Finding:
+def _theorem_9_truthful() -> Judgement:
     return support(
         _induction_step(),
         searched("the bound at ε = 0, with gap_1 ((η + 1)/(η + t))⁴ for its O(·) terms,", drawn(_truthful_sides)),
@@ -130,13 +141,13 @@ def _theorem_9_truthful() -> Finding:
 
 
 def _repaired_sides(generator: np.random.Generator, dimension: int) -> Sides:
-    training = _Training(generator, dimension)
+    training = _TrainingRun(generator, dimension)
     liars = (generator.random(training.setting.clients) < 0.6).astype(float)
     gaps, setting = training.gaps(bounds.repaired_offset(training.setting), liars)
     return gaps[1:], bounds.theorem9_repaired_bound(setting, np.arange(2, _ROUNDS + 1), first_gap=gaps[0])
 
 
-def _theorem_9_repaired() -> Finding:
+def _theorem_9_repaired() -> Judgement:
     return support(_induction_step(), searched("the bound, with lies of distortion ε,", drawn(_repaired_sides)))
 
 
@@ -152,7 +163,7 @@ def _variance_sides(generator: np.random.Generator, dimension: int) -> Sides:
     return scalings**2 @ variances / clients**2, allowed
 
 
-def _claim_27() -> Finding:
+def _claim_27() -> Judgement:
     return support(
         shown(
             "the step that one client's message has variance a² v ≤ 2ε² + 2v, where v = E‖noise‖²",

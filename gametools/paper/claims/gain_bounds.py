@@ -11,7 +11,7 @@ from gametools.paper.evidence import (
     UNCOUNTED_LIES,
     Claim,
     Evidence,
-    Finding,
+    Judgement,
     Sides,
     drawn,
     proof,
@@ -20,7 +20,7 @@ from gametools.paper.evidence import (
     shown,
     support,
 )
-from gametools.paper.instances import X1, X2, Instance, theta
+from gametools.paper.instances import X1, X2, Counterexample, theta
 from gametools.paper.mean_game import rule_one
 from gametools.paper.random_games import Trial
 from gametools.paper.setting import Setting
@@ -28,7 +28,7 @@ from gametools.paper.setting import Setting
 _SMALL_EPSILON = "0 < epsilon <= 1/10"
 
 
-def _beats_the_bound(instance: Instance) -> list[Evidence]:
+def _beats_the_bound(instance: Counterexample) -> list[Evidence]:
     gain, allowed = instance.gain(), instance.allowed_gain()
     return [
         instance.hypotheses(),
@@ -50,7 +50,7 @@ def _no_truthful_best_response() -> Evidence:
     )
 
 
-def _theorem_6() -> Finding:
+def _theorem_6() -> Judgement:
     return refutation(
         *_beats_the_bound(X1),
         _no_truthful_best_response(),
@@ -62,7 +62,7 @@ def _theorem_6() -> Finding:
     )
 
 
-def _corollary_7() -> Finding:
+def _corollary_7() -> Judgement:
     loss = X2.game.losses(theta)[0]
     reward = max(loss.subs(theta, end) for end in X2.domain) - loss
     return refutation(
@@ -75,11 +75,11 @@ def _corollary_7() -> Finding:
     )
 
 
-def _claim_23() -> Finding:
+def _claim_23() -> Judgement:
     return refutation(*_beats_the_bound(X2), notes=["It adds up bounds that leave out the later payments."])
 
 
-def _claim_21() -> Finding:
+def _claim_21() -> Judgement:
     a, constant, own, others, clients = sympy.symbols("a C own others N")
     rise = rule_one(constant, a**2 * own, others, clients) - rule_one(constant, own, others, clients)
     return proof(
@@ -102,7 +102,7 @@ def _one_round_sides(generator: np.random.Generator, dimension: int) -> Sides:
     return gain + constant * distortion**2, slope * distortion
 
 
-def _proposition_22() -> Finding:
+def _proposition_22() -> Judgement:
     return support(
         shown(
             "the step that C (ε x − x²) is at most C ε², and negative for x > ε",
@@ -144,7 +144,7 @@ def _repaired_x2() -> Evidence:
     )
 
 
-def _theorem_6_repaired() -> Finding:
+def _theorem_6_repaired() -> Judgement:
     return support(
         shown(
             "the step that each term is at most 0 once 2 C_t s = k_t + w_t and s_t ≥ s",

@@ -1,0 +1,335 @@
+"""The table of operators. Each is one record, which both readers, the printer, the evaluator and the prover consult.
+
+To add one, add its record. The prover knows + × ^ abs min max exp log, and the operators of vectors and expectations.
+It takes any other by its ``expansion`` into those. Without one it is an opaque term, of which only its ``facts`` are
+known.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass, replace
+from fractions import Fraction
+from typing import Any, Literal
+
+from gametools.formulas.arithmetic import NumberSystem
+from gametools.formulas.tree import SCALAR, Node, Shape, apply, number
+
+ShapeRule = Callable[[list[Shape]], Shape | None]
+"""From the shapes of the operands to that of the value, or None if they do not fit."""
+
+
+def of_numbers(shapes: list[Shape]) -> Shape | None:
+    return SCALAR if set(shapes) <= {SCALAR} else None
+
+
+def alike(shapes: list[Shape]) -> Shape | None:
+    return shapes[0] if len(set(shapes)) == 1 else None
+
+
+def of_points(shapes: list[Shape]) -> Shape | None:
+    """A number, from numbers or from vectors of one length."""
+    return SCALAR if alike(shapes) and shapes[0][1] == "1" else None
+
+
+def of_vectors(shapes: list[Shape]) -> Shape | None:
+    return None if SCALAR in shapes else of_points(shapes)
+
+
+def like_its_point(shapes: list[Shape]) -> Shape | None:
+    return of_points(shapes) and shapes[0]
+
+
+def _of_product(shapes: list[Shape]) -> Shape | None:
+    rows, columns = SCALAR
+    for shape in (shape for shape in shapes if shape != SCALAR):
+        if (rows, columns) != SCALAR and columns != shape[0]:
+            return None
+        rows, columns = shape if (rows, columns) == SCALAR else (rows, shape[1])
+    return rows, columns
+
+
+def everywhere(*operands: Node) -> list[Node]:
+    return []
+
+
+def _domain_of_power(base: Node, exponent: Node) -> list[Node]:
+    fixed = rational(exponent)
+    if fixed is not None and fixed.denominator == 1:
+        return [apply("!=", base, 0)] * (fixed < 0)
+    return [apply(">=" if fixed is not None and fixed > 0 else ">", base, 0)]
+
+
+@dataclass(frozen=True)
+class Operation:
+    """What an operator is called, takes and means.
+
+    Attributes
+    ----------
+    latex
+        Its template, with {0}, {1} for the operands, {all} for their list and {symbol} for the node's symbol.
+    shape
+        The rule for its shape.
+    domain
+        From its operands, the relations that must hold for it to be defined once they are.
+    value
+        From a `NumberSystem` and its operands' values, its own. It is None where only an instance gives the meaning,
+        as for a name or an expectation, and then nothing is refuted by it without one.
+    calls
+        Its names in the infix reader, as in ``log(x)``.
+    commands
+        Its tokens in the LaTeX reader. That of a norm has its subscript.
+    arity
+        How many operands a call takes; 0 for two or more.
+    takes_conditions
+        How many of the first operands are statements, and not numbers.
+    is_lazy
+        Whether ``value`` is given functions for its operands, so that it can leave some of them out.
+    binds
+        Whether it runs over an index. Then ``value`` is given each term's value, and the infix reader also knows it
+        with ``_others`` after its name.
+    brackets
+        What the printer brackets: no operand, each one that is a sum, or the base of a power unless it is closed.
+    expansion
+        From its operands, a formula in other operators that equals it wherever it is defined. Only proofs use it,
+        and only ``value`` confirms a counterexample, so a slip in one is not repeated in the other.
+    facts
+        From a node of it, relations that hold wherever it is defined.
+    """
+
+    name: str
+    latex: str
+    shape: ShapeRule
+    domain: Callable[..., list[Node]]
+    value: Callable[..., Any] | None
+    _: KW_ONLY
+    calls: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    arity: int = 1
+    takes_conditions: int = 0
+    is_lazy: bool = False
+    binds: bool = False
+    brackets: Literal["none", "sums", "base"] = "none"
+    expansion: Callable[..., Node] | None = None
+    facts: Callable[[Node], list[Node]] = everywhere
+
+
+def word(*names: str) -> tuple[str, ...]:
+    r"""The LaTeX tokens of an operator that is written as a word, such as \exp."""
+    return tuple(token for name in names for token in (f"\\{name}", rf"\operatorname{{{name}}}"))
+
+
+def _relation(name: str, sign: str) -> Operation:
+    def shape(shapes: list[Shape]) -> Shape | None:
+        return alike(shapes) and SCALAR if name in ("=", "!=") else of_numbers(shapes)
+
+    def value(arithmetic: NumberSystem, left: Any, right: Any) -> Any:
+        return arithmetic.compare(arithmetic.add(left, arithmetic.negate(right)), name)
+
+    return Operation(name, f"{{0}} {sign} {{1}}", shape, everywhere, value, commands=(sign,))
+
+
+_TABLE = [
+    # Leaves. A field is a σ-field, and a function stands with no point only in the definition of another.
+    Operation("number", "", of_numbers, everywhere, None),
+    Operation("usual", "", of_numbers, everywhere, None),
+    Operation("name", "{symbol}", of_numbers, everywhere, None),
+    Operation("field", "{symbol}", lambda _: SCALAR, everywhere, None),
+    Operation("function", "{symbol}", of_numbers, everywhere, None),
+    # Numbers. Sums and products take any number of operands, and a quotient any number of divisors.
+    Operation("add", "{all}", alike, everywhere, lambda a, *terms: a.add(*terms), brackets="sums"),
+    Operation("multiply", "{all}", _of_product, everywhere, lambda a, *factors: a.multiply(*factors), brackets="sums"),
+    Operation(
+        "negate", "-{0}", alike, everywhere, lambda a, x: a.negate(x), brackets="sums", expansion=lambda x: -1 * x
+    ),
+    Operation(
+        "divide",
+        r"\frac{{{0}}}{{{1}}}",
+        lambda shapes: of_numbers(shapes[1:]) and shapes[0],
+        lambda _, *divisors: [apply("!=", each, 0) for each in divisors],
+        lambda a, x, *divisors: a.multiply(x, *map(a.reciprocal, divisors)),
+        expansion=lambda x, *divisors: apply("multiply", x, *(each**-1 for each in divisors)),
+    ),
+    Operation("power", "{0}^{{{1}}}", of_numbers, _domain_of_power, lambda a, x, p: a.power(x, p), brackets="base"),
+    Operation(  # x^0 as `prove` reads it. In LaTeX that is a power, and 0⁰ is 1, as a geometric series needs
+        "zeroth power",
+        "{0}^{{0}}",
+        of_numbers,
+        lambda x: [apply("!=", x, 0)],
+        lambda a, x: a.multiply(x, a.reciprocal(x)),
+        brackets="base",
+        expansion=lambda _: number(1),
+    ),
+    Operation(
+        "sqrt",
+        r"\sqrt{{{0}}}",
+        of_numbers,
+        lambda x: [apply(">=", x, 0)],
+        lambda a, x: a.root(x, 2),
+        calls=("sqrt",),
+        expansion=lambda x: x ** Fraction(1, 2),
+    ),
+    Operation("abs", r"\lvert {0} \rvert", of_numbers, everywhere, lambda a, x: a.absolute(x), calls=("abs",)),
+    Operation(
+        "min",
+        r"\min({all})",
+        of_numbers,
+        everywhere,
+        lambda a, *x: a.minimum(*x),
+        calls=("min",),
+        commands=word("min"),
+        arity=0,
+    ),
+    Operation(
+        "max",
+        r"\max({all})",
+        of_numbers,
+        everywhere,
+        lambda a, *x: a.maximum(*x),
+        calls=("max",),
+        commands=word("max"),
+        arity=0,
+    ),
+    Operation("exp", r"\exp({0})", of_numbers, everywhere, lambda a, x: a.exp(x), calls=("exp",), commands=word("exp")),
+    Operation(
+        "log",
+        r"\ln({0})",
+        of_numbers,
+        lambda x: [apply(">", x, 0)],
+        lambda a, x: a.log(x),
+        calls=("log", "ln"),
+        commands=word("log", "ln"),
+    ),
+    # Vectors and matrices
+    Operation(
+        "dot", r"\langle {0}, {1} \rangle", of_vectors, everywhere, lambda a, x, y: a.dot(x, y), calls=("dot",), arity=2
+    ),
+    Operation(
+        "norm",
+        r"\lVert {0} \rVert",
+        of_vectors,
+        everywhere,
+        lambda a, x: a.length(x),
+        calls=("norm",),
+        commands=(r"\|_2",),
+    ),
+    Operation(
+        "norm2",
+        r"\lVert {0} \rVert^{{2}}",
+        of_vectors,
+        everywhere,
+        lambda a, x: a.dot(x, x),
+        calls=("norm2",),
+        expansion=lambda x: apply("norm", x) ** 2,
+    ),
+    Operation(
+        "transpose",
+        r"{0}^{{\top}}",
+        lambda shapes: None if shapes == [SCALAR] else (shapes[0][1], shapes[0][0]),
+        everywhere,
+        lambda a, x: a.transpose(x),
+        brackets="base",
+    ),
+    # Over an index
+    Operation(
+        "sum",
+        r"\sum{limits} {0}",
+        alike,
+        everywhere,
+        lambda a, *terms: a.add(a.number(Fraction(0)), *terms),
+        calls=("sum",),
+        commands=(r"\sum",),
+        binds=True,
+        brackets="sums",
+    ),
+    # Functions that the givens describe
+    Operation("call", "{symbol}({all})", of_points, everywhere, None),
+    Operation("gradient", r"\nabla {symbol}({all})", like_its_point, everywhere, None),
+    Operation("projection", "{symbol}({all})", like_its_point, everywhere, None),
+    # Expectations. A vector's variance is E‖X − EX‖².
+    Operation("expect", r"\mathbb{{E}}[{0}{given}]", alike, everywhere, None, commands=(r"\operatorname{E}",)),
+    Operation(
+        "variance",
+        r"\operatorname{{Var}}[{0}{given}]",
+        of_points,
+        everywhere,
+        None,
+        commands=(r"\operatorname{Var}", r"\operatorname{var}", r"\operatorname{V}"),
+    ),
+    Operation(
+        "covariance",
+        r"\operatorname{{Cov}}({all})",
+        of_points,
+        everywhere,
+        None,
+        commands=(r"\operatorname{Cov}", r"\operatorname{cov}"),
+        arity=2,
+    ),
+    # Statements
+    *map(_relation, ("<", "<=", "=", "!=", ">=", ">"), ("<", r"\le", "=", r"\ne", r"\ge", ">")),
+    Operation("and", r" \text{ and } ", of_numbers, everywhere, lambda a, *truths: a.every(list(truths))),
+    Operation("or", r" \text{ or } ", of_numbers, everywhere, lambda a, *truths: a.some(list(truths))),
+]
+OPERATORS = {operator.name: operator for operator in _TABLE}
+
+
+def commanded(token: str) -> list[Operation]:
+    """The operators that a LaTeX ``token`` may stand for."""
+    return [operator for operator in OPERATORS.values() if token in operator.commands]
+
+
+def shape_of(node: Node) -> Shape | None:
+    """From the shapes of its operands. None if they do not fit."""
+    return OPERATORS[node.op].shape([operand.shape for operand in node.operands])
+
+
+def rational(node: Node) -> Fraction | None:
+    """The value of a plain fraction, as an exponent is most often."""
+    if node.op == "number":
+        return node.number
+    parts = [rational(child) for child in node.args] if node.op in ("add", "negate", "multiply", "divide") else [None]
+    if None in parts or (node.op == "divide" and 0 in parts[1:]):
+        return None
+    value = OPERATORS[node.op].value
+    return value and value(NumberSystem(), *parts)
+
+
+def domain(node: Node) -> list[Node]:
+    """What must hold for ``node`` to be defined, once the nodes inside it are."""
+    return OPERATORS[node.op].domain(*node.operands)
+
+
+def requirements(node: Node) -> list[Node]:
+    """What must hold for every term in ``node`` to be defined, innermost first."""
+    inner = (need for child in node.args for need in requirements(child))
+    return list(dict.fromkeys([*inner, *domain(node)]))
+
+
+def expansion(node: Node) -> Node | None:
+    """``node`` in other operators, if its record says how."""
+
+    def shaped(part: Node) -> Node:
+        if not part.args or any(part is operand for operand in node.args):
+            return part
+        part = part.over(*map(shaped, part.args))
+        return replace(part, shape=shape_of(part) or SCALAR)
+
+    expand = OPERATORS[node.op].expansion
+    if expand is None:
+        return None
+    is_scalar = all(operand.shape == SCALAR for operand in node.args)
+    return expand(*node.args) if is_scalar else shaped(expand(*node.args))
+
+
+def primitives(node: Node) -> Iterator[Node]:
+    """Every distinct node that ``node`` is made of, once all is expanded."""
+    waiting, seen = [node], {node}
+    while waiting:
+        expanded = expansion(part := waiting.pop())
+        if expanded is None:
+            yield part
+        inner = [each for each in dict.fromkeys([expanded] if expanded else part.args) if each not in seen]
+        seen.update(inner)
+        waiting += inner
+
+
+def is_transcendental(node: Node) -> bool:
+    return any(part.op in ("exp", "log") for part in primitives(node))

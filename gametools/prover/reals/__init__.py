@@ -1,0 +1,1 @@
+"""Statements about real numbers: find a point where one holds, or show that there is none."""

@@ -1,1 +1,0 @@
-"""Check each step of a derivation written in LaTeX."""

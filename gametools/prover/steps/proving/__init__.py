@@ -1,1 +1,0 @@
-"""Proofs of a step for every dimension and every number of terms."""

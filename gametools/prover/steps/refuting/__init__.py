@@ -1,1 +1,0 @@
-"""Concrete instances of the givens, evaluated exactly. Nothing here is shared with the prover."""
