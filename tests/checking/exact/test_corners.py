@@ -9,10 +9,10 @@ import gametools as gt
 from tests.checking.exact.reference import exact_gain, quadratic
 
 
-def ridge(features, target, owners, *, rounds, step, start=0, constant=0, **keys):
+def ridge(rows, target, owners, *, rounds, step, start=0, constant=0, **keys):
     clients = gt.Clients(
         model="ridge",
-        data=np.array(features),
+        data=np.array(rows),
         target=np.array(target),
         client_column=np.array(owners),
         standardize=False,
@@ -57,7 +57,7 @@ def test_a_direction_that_least_squares_would_drop_still_counts(size):
 
 def test_a_timestamp_as_a_feature_is_not_certified():
     seconds = np.array([0, 50, 100, 20, 60, 90.0])
-    scenario = ridge(1.7e9 + seconds[:, None], seconds / 10, [0, 0, 0, 1, 1, 1], rounds=5, step=3e-19)
+    scenario = ridge(1.7e9 + seconds[:, None], seconds / 10, [0, 0, 0, 1, 1, 1], rounds=5, step=3e-19, features=["0"])
     lie = [1.258925411794748e34, 1.3068049314336168, 1.3068049314336168, 1.3075983956687074, -100694934225466.05]
     assert gain_on_the_rows(scenario, lie) > 8
     assert gt.check(scenario).verdict != "certified"
