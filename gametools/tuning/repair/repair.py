@@ -125,7 +125,7 @@ def _payment_of(scenario: Scenario) -> dict[str, object]:
 
 def _recommended(trial: PaymentTrial) -> Candidate:
     """A rule that passes only by trusting the server's curvatures is made to bear errors in them, if it can."""
-    if trial.scenario.game.score is None or trial.verdict() not in PASSING:
+    if rule_of(trial.scenario).parameters != "tau and floor" or trial.verdict() not in PASSING:
         return _candidate(trial)
     announce("Trying wrong curvatures and pairs", 0, 1)
     trial, wrong_curvatures = against_wrong_curvatures(trial)

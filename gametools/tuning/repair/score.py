@@ -31,7 +31,7 @@ _ERROR_SIGNS = {
 _SHARE_OF_THE_SLACK = 1 / 3
 """Other errors of the same size can gain more than those checked, so these should use only part of the room under ε."""
 _TAUS = (1.0, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.0)
-_FLOOR_PROBES = 5
+_FLOOR_PROBES = 4
 _MOST_PAIRS = 10
 
 
