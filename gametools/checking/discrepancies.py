@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from gametools.base.result import to_plain
+from gametools.base.verdict import EXIT_CODES
 from gametools.checking.response import Group, Response
 from gametools.checking.result import CheckResult
-from gametools.checking.verdict import EXIT_CODES, Judgement, judge
+from gametools.checking.verdict import Judgement, judge
 from gametools.game.fields import brief
 
 _PLATFORMS = 1e-9

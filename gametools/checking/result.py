@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 from gametools.base.arrays import floats
 from gametools.base.report import Report, Table
 from gametools.base.result import to_plain
+from gametools.base.verdict import EXIT_CODES, Verdict
 from gametools.checking.beyond import best_beyond
 from gametools.checking.explanation import beyond_sentence, headline, notes_on, on_coalitions_left_out
 from gametools.checking.groups import count_coalitions
 from gametools.checking.response import Findings, Group, Response, response_table
 from gametools.checking.scenario_result import ScenarioResult
-from gametools.checking.verdict import EXIT_CODES, judge
+from gametools.checking.verdict import judge
 from gametools.engines.alone import alone_utilities
 from gametools.engines.evaluation import data_notes, engine_note
 from gametools.engines.exact.mechanism import obstacles
@@ -35,7 +36,7 @@ _FRAME_COLUMNS = (
 class CheckResult(ScenarioResult):
     """The verdict, and a bracket on each client's best gain."""
 
-    verdict: str
+    verdict: Verdict
     summary: str
     engine: str
     engine_reason: str

@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gametools.base.verdict import EXIT_CODES as EXIT_CODES
+from gametools.base.verdict import Verdict
 from gametools.checking.response import Response, is_within
-
-EXIT_CODES = {"certified": 0, "violated": 1, "no-violation-found": 3, "inconclusive": 4}
 
 
 @dataclass(frozen=True)
 class Judgement:
-    verdict: str
+    verdict: Verdict
     worst: Response
     tolerance: float
     too_coarse: bool

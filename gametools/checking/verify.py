@@ -14,6 +14,7 @@ from gametools.base.errors import InputError
 from gametools.base.progress import announce
 from gametools.base.report import Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
+from gametools.base.verdict import Verdict
 from gametools.checking.beyond import unrestricted
 from gametools.checking.discrepancies import false_claims, false_claims_about, members_of
 from gametools.checking.explanation import beyond_sentence, not_covered
@@ -52,7 +53,7 @@ class Verification(Result):
     """Whether a proof file's claims hold. All but ``failures`` is as it was worked out again."""
 
     valid: bool
-    verdict: str | None = None
+    verdict: Verdict | None = None
     summary: str | None = None
     only_client: int | None = None
     """The client that the proof is about, if it is not about all."""
