@@ -87,6 +87,8 @@ class Definitions:
         self.is_among_prose = is_among_prose
         self.made: list[Definition] = []
         self.used: set[Symbol] = set()
+        self.parts: dict[Symbol, set[Symbol]] = {}
+        """The names on the right of each name's definition."""
 
     def see(self, formula: Iterable[Token]) -> None:
         """Note that the names in ``formula`` have been used."""
@@ -113,6 +115,8 @@ class Definitions:
         if role != "claim" or sign in UNCHECKED:  # as x ∈ [0, 1] does, which is not read
             is_usable = role == "definition" and not (self.is_among_prose or written.conditions or written.obstacle)
             stated = Stated(Given("relation", source=f"{DEFINED} {line}"), (tuple(left), tuple(right)), "=")
+            if name and role == "definition":
+                self.parts[name] = _names_in(right, lexicon_of(givens, [left, right]))
             letters = [token.text for token in left if is_letter(token.text)]
             if sign in (":=", "=:") and role != "definition":  # what rested on the old meaning is lost
                 self.made = [m._replace(stated=None) if {m.letter, *m.uses} & {*letters[:1]} else m for m in self.made]
@@ -134,9 +138,11 @@ class Definitions:
             is_iterate = end == len(left) and any(letter for letter, _ in read_slot(reader.powers[0]) or ())
             return "either" if is_iterate else "claim", None
         on_right = _names_in(right, lexicon)
-        for made in reversed(self.made):
-            if made.stated and made.name in on_right:
-                on_right |= _names_in(made.stated.formulas[1], lexicon)
+        waiting = list(on_right)
+        for each in waiting:  # it grows, as no definition may lead back to its own name
+            inner = self.parts.get(each, set()) - on_right
+            on_right |= inner
+            waiting += inner
         if name in on_right or outermost(left[end:], BINARY):
             return "claim", None
         described = {made.name for made in self.made if made.name}

@@ -23,6 +23,7 @@ from gametools.latex.tokens import RELATION_SIGNS, Token, Unreadable
 
 MAX_STEPS = 2_000
 MAX_GIVENS = 300
+_MAX_DEFINITIONS = 30
 _EVERY_CLIENT = re.compile(r"[ijk,]+ ?(\\in ?\[\w\]|(=|\\in ?\\\{)1,(2,)?\\[lc]?dots ?,\w(\\\})?)")
 _SOME_CLIENT = apply(">=", named("N"), 1)
 
@@ -46,7 +47,7 @@ class Unposed:
         """The step's problem, then those of the givens that are not connected to it. Raises `Unreadable`."""
         if self.written.obstacle:
             raise Unreadable(self.written.obstacle)
-        usable = [made.stated for made in self.definitions[-MAX_GIVENS:] if made.stated]
+        usable = [made.stated for made in self.definitions[-_MAX_DEFINITIONS:] if made.stated]
         try:
             problem, *others = self._posed(usable)
         except Unreadable:
@@ -74,7 +75,7 @@ class Unposed:
         """Why a counterexample to ``problem``, which has the definitions ``used``, may be none to the step."""
         if self.role == "either":
             yield "it may define its left side. Write := for a definition, or swap the sides of a claim"
-        for made in (made for made in self.definitions if made.stated not in used):
+        if made := next((made for made in self.definitions if made.stated not in used), None):
             yield f"what line {made.line} says of {made.letter} is not read. State it in a `% given:` comment"
         letters = {letter_of(symbol.stem) for node in problem.nodes for symbol in node.symbols()}
         letters |= letters_in([*self.written.left, *self.written.right]) - {*CLIENT_LETTERS}

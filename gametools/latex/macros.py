@@ -85,7 +85,7 @@ class Stream:
         return expanded
 
     def argument(self) -> list[Token]:
-        return self._until("}") if self.skip("{") else [self.take()]
+        return self._until("}") if self.skip("{") else [self.take()] if self.peek() else []
 
     def optional(self) -> list[Token] | None:
         return self._until("]") if self.skip("[") else None

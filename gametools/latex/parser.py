@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
-from itertools import pairwise
 
 from gametools.formulas.operators import OPERATORS, commanded
 from gametools.formulas.printing import latex
@@ -65,9 +64,18 @@ def parse(tokens: list[Token], lexicon: Lexicon) -> Node:
 def _with_one_pairing(tokens: list[Token], lexicon: Lexicon) -> Node:
     """The tree of ``tokens``, unless their bars also pair in another way, as those of |a|b|c| do."""
     node = _LatexParser(tokens, lexicon, 0).whole()
-    bars = [position for position, token in enumerate(tokens) if token.text == "|"]
-    for opener, closer in pairwise(bars[1:-1]):
-        if tokens[opener + 1].text not in {*_ENDS, "^", "_"} and tokens[opener - 1].text not in ("+", "-"):
+    groups: dict[int, list[int]] = {}  # the bars that stand directly in each bracket
+    brackets = [-1]
+    for position, (text, _) in enumerate(tokens):
+        if text == "|":
+            groups.setdefault(brackets[-1], []).append(position)
+        elif text in OPENERS - {"{"}:
+            brackets.append(position)
+        elif text in CLOSERS - {"}"} and brackets[1:]:
+            brackets.pop()
+    # A bar that closed one value may have opened another inside it.
+    for opener, closer in (pair for bars in groups.values() for pair in zip(bars[1::2], bars[2:-1:2], strict=False)):
+        if tokens[opener + 1].text not in {*_ENDS, "^", "_"} and tokens[closer - 1].text not in ("+", "-"):
             nested = list(tokens)
             nested[opener], nested[closer] = Token(r"\lvert", 0), Token(r"\rvert", 0)
             try:

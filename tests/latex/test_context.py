@@ -34,7 +34,7 @@ def verdicts(text):
         # What is none
         (r"\[ a = a + 1 \]", "refuted"),
         ("% given: a > 0\n\\[ a = 1 \\]", "refuted"),
-        (r"\[ a = b \] \[ b = a + 1 \]", "assumed refuted"),
+        (r"\[ a = b \] \[ b = c \] \[ c = a + 1 \]", "assumed assumed refuted"),
         (r"Let $y$ be the sum. Then \[ y = 2 x \]", "unknown"),
         (r"\begin{proof} \[ y = 2 x \] \end{proof}", "unknown"),
         # Where a definition ends
@@ -74,6 +74,7 @@ def test_text_that_may_bear_on_a_step_stops_its_refutation(text):
     "text",
     [
         SQUARE,
+        rf"{SQUARE} \label",
         SQUARE.replace(r"\[", "$").replace(r"\]", "$"),
         rf"\documentclass{{article}} \begin{{document}} \section{{Let us see}} {SQUARE} \end{{document}}",
         r"\begin{align} (a + b)^2 \le a^2 + b^2 \quad \text{(by Young's rule)} \tag{Young} \end{align}",

@@ -202,6 +202,7 @@ def test_it_is_refused(step, given, cause):
         (r"\mathbb{E}[(x - x^*)^2] \ge \mathrm{Var}(x)", "x random", "proved"),
         (r"\sum_i a_i - b = \sum_i (a_i - b)", "b > 0", "refuted"),
         (r"|a| + 2 |b| - |a| |b| \ge -|a b|", "", "proved"),
+        (r"|a - |b|| + |1 + |a| + b| \ge 0", "", "proved"),
         (r"3 \cdot \frac12 + 2 \frac{1}{a} \le 4", r"a \ge 1", "proved"),
         (r"p_\text{1} + q_{\mathrm{1}, 2} + a^\text{2} = q_{1,2} + p_1 + a a", "", "proved"),
         (r"T^\frac{1}{2} \le T", r"T \ge 1", "proved"),
