@@ -16,9 +16,9 @@ from threadpoolctl import threadpool_limits
 
 import gametools as gt
 from gametools.proofs.convex.bound import convex_bound
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import Refusal
 from tests.proofs.convex.games import losses, play, random_game
-from tests.proofs.convex.inequalities import HUGE, REFERENCE_ERROR, Proof
+from tests.proofs.convex.inequalities import HUGE, REFERENCE_ERROR, GainProof
 
 EPSILON = 1e-3
 DIFFERENCE_STEP = 1e-6
@@ -78,7 +78,7 @@ def climbing_finds_nothing(game, client):
 
 
 def search_finds_nothing(game, client):
-    return Proof(game, client).search(generations=4, population=12)[0] <= EPSILON and climbing_finds_nothing(
+    return GainProof(game, client).search(generations=4, population=12)[0] <= EPSILON and climbing_finds_nothing(
         game, client
     )
 
@@ -128,7 +128,7 @@ def random(count=630, first=0):
     tally = Counter()
     for seed in range(first, first + count):
         game = random_game(seed)
-        proof, rounds = Proof(game, seed % game.clients, seed), range(game.rounds)
+        proof, rounds = GainProof(game, seed % game.clients, seed), range(game.rounds)
         excesses = {"reward": proof.reward_excess(), "budget": proof.budget_excess()}
         for step in ("curvature", "remainder", "contraction"):
             excesses[step] = max(getattr(proof, f"{step}_excess")(number) for number in (rounds[0], rounds[-1]))

@@ -8,8 +8,7 @@ from gametools.checking.response import Findings, Response, revised
 from gametools.game.rules import Game
 from gametools.proofs.convex.bound import MAX_RESOLUTION, caveat, obstacles
 from gametools.proofs.identities import NoInfluence, ScoreIdentity
-from gametools.proofs.problem import Bound, Problem
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import BestResponseProblem, Bound, Refusal
 from gametools.proofs.verifier import ConvexBound, attempt
 
 _WORTH_REFINING = 30
@@ -27,7 +26,7 @@ def with_proofs(game: Game, findings: Findings, profile: Array | None) -> Findin
     is_convex, may_certify = not reasons, not any(each.gain > game.epsilon for each in findings.responses)
     responses: list[Response] = []
     for response in findings.responses:
-        problem = Problem(game, response.members, profile)
+        problem = BestResponseProblem(game, response.members, profile)
         proved = attempt(NoInfluence(), problem) or attempt(ScoreIdentity(), problem)
         if proved is None and is_convex:
             announce("Proving a bound", len(responses), len(findings.responses))
@@ -49,7 +48,7 @@ def with_proofs(game: Game, findings: Findings, profile: Array | None) -> Findin
     return Findings(tuple(responses), findings.searched, tuple(notes))
 
 
-def _convex_bound(problem: Problem, *, refine: bool) -> Bound:
+def _convex_bound(problem: BestResponseProblem, *, refine: bool) -> Bound:
     best, epsilon = ConvexBound().bound(problem), problem.game.epsilon
     for resolution in range(1, MAX_RESOLUTION + 1):
         if refine and epsilon < best.value < _WORTH_REFINING * epsilon:

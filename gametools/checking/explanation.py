@@ -11,7 +11,7 @@ from gametools.game.actions import ActionSet
 from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
 from gametools.game.wording import describe_strategy
-from gametools.proofs.convex.supply import declares_constants
+from gametools.proofs.convex.conditions import declares_constants
 
 
 def _gain(response: Response, game: Game) -> str:

@@ -14,7 +14,7 @@ from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
 from gametools.game.rules import Game
 from gametools.game.strategy import Strategy
-from gametools.proofs.problem import Problem
+from gametools.proofs.problem import BestResponseProblem
 from gametools.proofs.verifier import rigorous_bound, rigorous_gain
 
 _MOST_BALL_PRODUCTS = 50_000_000
@@ -29,7 +29,7 @@ def in_balls(game: Game, response: Response, profile: Array | None) -> Response:
     elif not (comparison := rigorous_gain(game, response.client, witness, profile, response)).gain >= 0:
         rows = game.played(profile)[list(members)]
         witness, comparison = Strategy.joint(members, [Strategy.of(row) for row in rows]), NO_CHANGE
-    proved = proved and rigorous_bound(proved.proof, Problem(game, members, profile), proved.value)
+    proved = proved and rigorous_bound(proved.proof, BestResponseProblem(game, members, profile), proved.value)
     return revised(game, response, witness, comparison, proved)
 
 

@@ -32,8 +32,7 @@ from gametools.files.saved import scenario_as_saved
 from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
 from gametools.game.strategy import Strategy
-from gametools.proofs.problem import Problem
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import BestResponseProblem, Refusal
 from gametools.proofs.verifier import proof_from
 
 _MEND = "Save one with `gametools check SCENARIO --proof FILE`."
@@ -251,7 +250,7 @@ def _worked_out(
     if entry.get("multipliers") is not None:
         proof = proof_from(entry["multipliers"])
         try:
-            proved = proof.bound(Problem(game, group))
+            proved = proof.bound(BestResponseProblem(game, group))
         except Refusal as refusal:
             complaints.append(f"the {proof.name} does not go through: {str(refusal).rstrip('.')}")
     if comparison.gain_interval is not None and (proved or engine.name == "exact"):

@@ -10,17 +10,17 @@ from gametools.engines.exact.algebra import is_definite, trace
 from gametools.engines.exact.gradients import starts_silent
 from gametools.engines.exact.mechanism import Mechanism
 from gametools.game.rules import Game
-from gametools.proofs.problem import Bound, Problem, Proof, require
+from gametools.proofs.problem import BestResponseProblem, Bound, GainProof, require
 
 
 @dataclass(frozen=True, eq=False)
-class NoInfluence(Proof):
+class NoInfluence(GainProof):
     """The deviators have one scaling to choose from, or true messages that are always zero."""
 
     name: ClassVar[str] = "no influence"
     kind: Literal["no-influence"] = "no-influence"
 
-    def bound(self, problem: Problem) -> Bound:
+    def bound(self, problem: BestResponseProblem) -> Bound:
         game, members = problem.game, list(problem.members)
         require(game.messages == "scaled" and not game.max_noise, "it covers only scalings")
         if game.actions.is_single_point and (problem.profile is None or np.all(problem.profile[members] == 1)):
@@ -42,18 +42,23 @@ def _silence_moves_nothing(game: Game) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class ScoreIdentity(Proof):
-    """Under the score rule with true curvatures, U_i = (terms free of i's messages) − S(e)/2 on every path.
+class ScoreIdentity(GainProof):
+    """Under the score rule with true curvatures, a client's utility is (terms free of its messages) − S(e)/2.
 
-    Here e_t is the message less the gradient of F_i, and S ≥ 0 if no step overshoots. So nothing gains more than
-    removing one's own noise, which gains E S(ξ)/2. A bias only adds S(bias). With τ = 1 and φ = 0, a scaling fixed
-    before the sample has E e′W_t e ≥ a² E ξ′W_t ξ, so none with |a| ≥ 1 gains.
+    That holds on every path. Here e_t is the message less the gradient of the client's loss, so under the truth it is
+    the own noise ξ_t. With W_t the rule's ``influence``, M its ``pooled_weight``, τ its ``tau`` and φ its ``floor``,
+
+        S(e) = τ Σ_t e_t′W_t e_t + (Σ_t W_t e_t)′M (Σ_t W_t e_t) + φ Σ_t ‖e_t − mean e‖²,
+
+    which is never negative if no step overshoots. So nothing gains more than removing one's own noise, which gains
+    E S(ξ)/2. A bias only adds S(bias). With τ = 1 and φ = 0, a scaling a that is fixed before the sample has
+    E e′W_t e ≥ a² E ξ′W_t ξ, so none with |a| ≥ 1 gains.
     """
 
     name: ClassVar[str] = "score identity"
     kind: Literal["score-identity"] = "score-identity"
 
-    def bound(self, problem: Problem) -> Bound:
+    def bound(self, problem: BestResponseProblem) -> Bound:
         game, numbers, population = problem.game, problem.numbers, problem.game.population
         require(game.score is not None and game.score.is_informed, "the server does not know the curvatures")
         understood = "rule", "message", "prior_std", "schedule", "max_noise", "messages", "coalition"
@@ -80,7 +85,7 @@ class ScoreIdentity(Proof):
         )
 
 
-def _never_overshoots(problem: Problem, curvature: np.ndarray) -> bool:
+def _never_overshoots(problem: BestResponseProblem, curvature: np.ndarray) -> bool:
     """Whether I − γ_t · mean H is positive semidefinite from the second round on."""
     game, given = problem.game, problem.game.population.given
     step = game.step_sizes[1:].max(initial=0)

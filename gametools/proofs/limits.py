@@ -1,4 +1,7 @@
-"""The scalings allowed in each round, and the quadratic inequality that says so."""
+"""The scalings allowed in each round, and the quadratic inequality that says so.
+
+Around a reference scaling a, every allowed a + b has c₀ + 2c₁b + c₂b² ≥ 0. The proofs add multiples of that to a gain.
+"""
 
 from dataclasses import dataclass
 

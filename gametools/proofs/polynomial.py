@@ -17,7 +17,7 @@ from gametools.engines.exact.play import Baseline
 from gametools.engines.exact.rounding import tolerances
 from gametools.game.actions import ActionSet
 from gametools.proofs.limits import Limits
-from gametools.proofs.problem import Bound, Numbers, Problem, Proof, require
+from gametools.proofs.problem import BestResponseProblem, Bound, GainProof, Numbers, require
 from gametools.proofs.relaxation import PricedScalings
 
 _OVERSAMPLING = 64
@@ -26,7 +26,7 @@ _LEBESGUE = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Polynomial(Proof):
+class Polynomial(GainProof):
     """``tail`` covers all |a| ≥ ``reach``, and ``cuts`` split the rest into pieces."""
 
     name: ClassVar[str] = "polynomial bound"
@@ -35,7 +35,7 @@ class Polynomial(Proof):
     tail: PricedScalings | None = None
     kind: Literal["polynomial"] = "polynomial"
 
-    def bound(self, problem: Problem) -> Bound:
+    def bound(self, problem: BestResponseProblem) -> Bound:
         game, actions, bounds = problem.game, problem.game.actions, [0.0]
         require(game.schedule == "constant" and len(problem.members) == 1, "it covers only one constant scaling")
         require(problem.numbers.unit, "it is worked out only in floats")
@@ -49,6 +49,7 @@ class Polynomial(Proof):
 
 
 def beyond(reach: float, rounds: int) -> Limits:
+    """Every |a| ≥ ``reach``."""
     return Limits(*(np.full((rounds, 1), end) for end in (-math.inf, math.inf, reach)))
 
 
@@ -70,6 +71,7 @@ def constant_gains(baseline: Baseline, scalings: Array) -> tuple[Array, Array]:
 
 
 def bound_on_piece(baseline: Baseline, low: float, high: float) -> float:
+    """At least the gain of every constant from ``low`` to ``high``."""
     count, base = 2 * baseline.form.rounds + 1, baseline.form.base[:, 0, 0]
     points = (low + high) / 2 + (high - low) / 2 * np.cos(np.pi * (np.arange(count) + 0.5) / count)
     gains, errors = constant_gains(baseline, points)

@@ -1,4 +1,8 @@
-"""What a proof is about, and what it gives."""
+"""What a proof is about, and what it gives.
+
+A ``BestResponseProblem`` asks how much some deviators can gain. A ``GainProof`` answers with a ``Bound`` on that, or
+with a ``Refusal``. A search may choose a proof's multipliers in any way, since the proof checks them.
+"""
 
 import math
 from dataclasses import dataclass
@@ -16,11 +20,14 @@ from gametools.engines.exact.play import Baseline, Play
 from gametools.engines.exact.rounding import tolerances
 from gametools.game.rules import Game
 from gametools.proofs.limits import Limits
-from gametools.proofs.refusal import Refusal
 
 Numbers = Annotated[Any, PlainValidator(lambda values: np.asarray_chkfinite(values, dtype=float))]
 """An array, as a proof holds it and a file spells it."""
 OptionalNumbers = Annotated[Any, PlainValidator(lambda values: values and np.asarray_chkfinite(values, dtype=float))]
+
+
+class Refusal(Exception):
+    """The proof does not go through, for the reason in the message. That shows nothing about the game."""
 
 
 def require(condition: object, reason: str) -> None:
@@ -29,7 +36,7 @@ def require(condition: object, reason: str) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class BestResponseProblem:
     """The most that ``members`` can gain together over ``profile``, by the lies that the game allows."""
 
     game: Game
@@ -37,9 +44,11 @@ class Problem:
     profile: Array | None = None
     numbers: Arithmetic = FLOATS
     separate: bool | None = None
+    """Whether coordinates that never interact are held as separate blocks. By default the engine chooses."""
 
     @classmethod
-    def on(cls, engine: ExactEngine, members: tuple[int, ...], profile: Array | None) -> "Problem":
+    def on(cls, engine: ExactEngine, members: tuple[int, ...], profile: Array | None) -> "BestResponseProblem":
+        """One that shares an engine, and so the work of compiling the game."""
         problem = cls(engine.game, members, profile)
         vars(problem)["engine"] = engine
         return problem
@@ -58,7 +67,7 @@ class Problem:
 
     @cached_property
     def baseline(self) -> Baseline:
-        """With the members taking turns."""
+        """The play that gains are measured from, with the members taking turns: one sender in each of its rounds."""
         return self.engine.baseline([self.members], self.profile)
 
     @cached_property
@@ -70,11 +79,11 @@ class Problem:
         return self.engine.joint(self.members, self.profile, by_presence)
 
     @cached_property
-    def coupled(self) -> "Problem":
+    def coupled(self) -> "BestResponseProblem":
         """The same, with all coordinates in one block."""
         if self.engine.mechanism.blocks == 1:
             return self
-        return Problem(self.game, self.members, self.profile, self.numbers, separate=False)
+        return BestResponseProblem(self.game, self.members, self.profile, self.numbers, separate=False)
 
     @property
     def may_react(self) -> bool:
@@ -98,25 +107,26 @@ class Problem:
 
 @dataclass(frozen=True, eq=False)
 class Bound:
-    """Only this package makes one."""
+    """No allowed lie gains more than ``value``; if that is infinite, the gain has no limit. Only proofs make one."""
 
     value: float
-    proof: "Proof"
+    proof: "GainProof"
     rounding: float = 0.0
     """The part of the value that only reflects ties which rounding cannot break."""
 
 
 @dataclass(frozen=True, eq=False)
-class Proof:
+class GainProof:
     """The multipliers and other free choices of one argument. They may be anything: ``bound`` checks them."""
 
     name: ClassVar[str]
 
-    def bound(self, problem: Problem) -> Bound:
+    def bound(self, problem: BestResponseProblem) -> Bound:
         """Raises ``Refusal`` unless the argument goes through in the problem's arithmetic."""
         raise NotImplementedError
 
     def at_most(self, value: float, rounding: float = 0.0) -> Bound:
+        """The bound that this proof gives, which is never below the 0 that not deviating gains."""
         require(value < math.inf, "a step of it fails")
         return Bound(max(float(value), 0.0), self, rounding)
 

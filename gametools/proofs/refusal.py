@@ -1,5 +1,5 @@
-"""How a proof says no."""
+"""The old home of ``Refusal``, until calibration imports it from ``problem``."""
 
+from gametools.proofs.problem import Refusal
 
-class Refusal(Exception):
-    """The proof does not go through, for the reason in the message. That shows nothing about the game."""
+__all__ = ["Refusal"]

@@ -1,13 +1,19 @@
 """Bounds that let the deviators add any u to their messages, after seeing the state and their own samples.
 
-Over a reference strategy a, that gains Σ_t E[2u′(K z − a R g) − u′R u], and the Riccati recursion gives the most
-that this can be. A bias is fixed beforehand, so for it the same recursion runs on the means.
+In each round the state is z, the true message is g = G z + ξ, and a reference strategy sends a g. Sending m instead,
+and following the reference afterwards, is worth 2 m′K z − m′R m. So adding u gains, over the reference,
 
-An allowed scaling has u = b g with c₀ + 2c₁b + c₂b² ≥ 0. So for D positive semidefinite and Ω skew,
+    Σ_t E[2u′(K z − a R g) − u′R u].
+
+``FreeMessages`` takes the most that this can be, from the Riccati recursion. A bias is fixed beforehand, so for it the
+same recursion runs on the means.
+
+``PricedScalings`` covers only scalings. An allowed a + b has u = b g with c₀ + 2c₁b + c₂b² ≥ 0. So for D positive
+semidefinite and Ω skew,
 
     c₀ g′D g + 2 u′(c₁D + Ω) g + c₂ u′D u ≥ 0,
 
-and adding that to each round can only raise the gain. Nothing is assumed about how b is chosen.
+and adding that to each round can only raise the gain. Nothing is assumed about how b is chosen, so it may be adaptive.
 """
 
 import dataclasses
@@ -18,12 +24,20 @@ import numpy as np
 
 from gametools.base.arrays import Array, Mask
 from gametools.engines.exact.algebra import diagonal, inner, joined, lifted, norm, product, trace
-from gametools.engines.exact.arithmetic import FRACTIONS
+from gametools.engines.exact.arithmetic import FRACTIONS, Arithmetic
 from gametools.engines.exact.form import Form
 from gametools.engines.exact.play import Play
 from gametools.engines.exact.rounding import stake_errors
 from gametools.proofs.limits import Limits
-from gametools.proofs.problem import Bound, Numbers, OptionalNumbers, Problem, Proof, most_gained, require
+from gametools.proofs.problem import (
+    BestResponseProblem,
+    Bound,
+    GainProof,
+    Numbers,
+    OptionalNumbers,
+    most_gained,
+    require,
+)
 from gametools.proofs.riccati import Solution, riccati
 
 MAX_FRACTION_WORK = 150_000
@@ -36,6 +50,7 @@ class Relaxation:
     form: Form
     stage: Array
     inputs: Array
+    """The state and the message, as a map of (z, ξ, u)."""
     gradient: Array
     """g as a map of (z, ξ)."""
 
@@ -53,13 +68,9 @@ class Relaxation:
         # A message that is never sent, as by members who are never present together, gets a cost.
         diagonal(stage)[..., free:] -= _idle(play.form) * (1 + norm(stage))[..., None, None]
         if form.relative_error:
-            # 2 e ‖u‖‖v‖ ≤ e (s ‖u‖² + ‖v‖²/s), with s about ‖v‖/‖u‖ for the best u.
-            on_both, on_control = stake_errors(play)
-            position = norm(play.moments.mean[:-1])
-            typical = norm(coupling[..., :states] @ play.moments.mean[:-1]) + 1e-2 * norm(coupling) * position
-            balance = np.clip(norm(stakes.stiffness) * position / (typical + 1e-300), 1e-8, 1e2)
-            diagonal(stage)[..., free:] += (on_control + on_both * balance)[..., None, None]
-            diagonal(stage)[..., :free] += (on_both / balance)[..., None, None]
+            on_control, on_rest = _stage_margins(play, coupling)
+            diagonal(stage)[..., free:] += on_control[..., None, None]
+            diagonal(stage)[..., :free] += on_rest[..., None, None]
         inputs = joined([np.eye(states, free + controls), joined([message, np.eye(controls)], -1)], -2)
         return cls(form, stage, inputs, gradient)
 
@@ -70,6 +81,7 @@ class Relaxation:
         return bordered(on_gradient, (linear * definite + skew) @ self.gradient, square * definite)
 
     def solve(self, added: Array | float = 0) -> Solution:
+        """The recursion, with ``added`` joined to each round's stage."""
         return riccati(self.form, self.stage + added, self.inputs, self.gradient.shape[-2])
 
     def worth(self, solution: Solution, start: Array | None = None) -> float:
@@ -84,10 +96,11 @@ class Relaxation:
 
 
 def _idle(form: Form) -> Mask:
+    """The coordinates of the message that neither move the state nor are paid for."""
     return np.asarray(np.all(form.leverage == 0, axis=-2) & np.all(form.charges[..., form.states :, :] == 0, axis=-1))
 
 
-def fraction_work(problem: Problem) -> int:
+def fraction_work(problem: BestResponseProblem) -> int:
     """A fraction's digits grow with each round, and the cost of an operation as their square."""
     mechanism, game = problem.engine.mechanism, problem.game
     inputs = mechanism.states + 2 * mechanism.width * len(problem.members) * 2 ** (len(problem.members) - 1)
@@ -96,11 +109,18 @@ def fraction_work(problem: Problem) -> int:
 
 
 def bordered(corner: Array, side: Array, end: Array) -> Array:
+    """The symmetric matrix [[corner, side′], [side, end]]."""
     return joined([joined([corner, side.mT], -1), joined([side, end], -1)], -2)
 
 
+def price_matrices(root: Array, twist: Array, numbers: Arithmetic) -> tuple[Array, Array]:
+    """D = root root′ and Ω = twist − twist′, which are semidefinite and skew whatever a proof file holds."""
+    root, twist = (numbers.exactly(each)[:, None, None] for each in (root, twist))
+    return root @ root.mT, twist - twist.mT
+
+
 @dataclass(frozen=True, eq=False)
-class FreeMessages(Proof):
+class FreeMessages(GainProof):
     """No multipliers. It is exact for any message and for a bias, unless a prior hides part of the state.
 
     Where several lies tie, only fractions can show it, and those grow too long in all but small games.
@@ -110,7 +130,7 @@ class FreeMessages(Proof):
     in_fractions: bool = False
     kind: Literal["free-messages"] = "free-messages"
 
-    def bound(self, problem: Problem) -> Bound:
+    def bound(self, problem: BestResponseProblem) -> Bound:
         if self.in_fractions:
             require(fraction_work(problem) <= MAX_FRACTION_WORK, "the game is too large for fractions")
             problem = dataclasses.replace(problem, numbers=FRACTIONS)
@@ -119,7 +139,7 @@ class FreeMessages(Proof):
 
 
 @dataclass(frozen=True, eq=False)
-class PricedScalings(Proof):
+class PricedScalings(GainProof):
     """D = price · I + root root′ and Ω = twist − twist′ in each round. With the matrices, a coalition takes turns."""
 
     name: ClassVar[str] = "multiplier bound"
@@ -129,11 +149,12 @@ class PricedScalings(Proof):
     twist: OptionalNumbers = None
     kind: Literal["priced-scalings"] = "priced-scalings"
 
-    def bound(self, problem: Problem, limits: Limits | None = None) -> Bound:
+    def bound(self, problem: BestResponseProblem, limits: Limits | None = None) -> Bound:
         play, relaxation, solution = self.solved(problem, limits)
         return self.at_most(most_gained(play, np.array([relaxation.worth(solution)]))[0])
 
-    def solved(self, problem: Problem, limits: Limits | None = None) -> tuple[Play, Relaxation, Solution]:
+    def solved(self, problem: BestResponseProblem, limits: Limits | None = None) -> tuple[Play, Relaxation, Solution]:
+        """The reference's play, the gain over it, and the recursion of that gain with the prices added."""
         game, exactly, has_matrices = problem.game, problem.numbers.exactly, self.root is not None
         require(game.messages == "scaled", "it covers only scalings")
         if has_matrices and len(problem.members) > 1:
@@ -147,14 +168,34 @@ class PricedScalings(Proof):
         definite, skew = lifted(exactly(self.price[:, None])) * identity, 0 * identity
         if has_matrices:
             require(np.shape(self.root) == np.shape(self.twist) == (rounds, *identity.shape), "its matrices do not fit")
-            root, twist = (exactly(each)[:, None, None] for each in (self.root, self.twist))
-            definite, skew = definite + root @ root.mT, twist - twist.mT
+            of_root, skew = price_matrices(self.root, self.twist, problem.numbers)
+            definite = definite + of_root
         # A cost on a message that is never sent is harmless only if leaving it as it is is allowed.
         is_allowed = np.array_equal(limits.nearest(self.reference[:, None])[:, 0], self.reference)
         require(is_allowed or not _idle(baseline.form).any(), "its reference is not allowed")
         inequality, relaxation = limits.inequality(self.reference[:, None], problem.numbers), Relaxation.of(play)
         added = relaxation.priced(inequality, definite, skew)
-        if error := baseline.form.relative_error:
-            size = (np.abs(trace(definite)) + norm(skew + 0 * definite)) * (1 + norm(relaxation.gradient)) ** 2
-            diagonal(added)[...] += error * size[..., None, None]
+        if baseline.form.relative_error:
+            diagonal(added)[...] += _price_margin(relaxation, definite, skew)[..., None, None]
         return play, relaxation, relaxation.solve(added)
+
+
+# Margins for rounding. In exact arithmetic the arguments above need none of them.
+
+
+def _stage_margins(play: Play, coupling: Array) -> tuple[Array, Array]:
+    """The weights on ‖u‖² and on ‖v‖², for v = (z, ξ), that pay for the errors of K and R.
+
+    An error e in the coupling adds 2 e ‖u‖‖v‖ ≤ e (s ‖u‖² + ‖v‖²/s), with s about ‖v‖/‖u‖ for the best u.
+    """
+    on_both, on_control = stake_errors(play)
+    position = norm(play.moments.mean[:-1])
+    typical = norm(coupling[..., : play.form.states] @ play.moments.mean[:-1]) + 1e-2 * norm(coupling) * position
+    balance = np.clip(norm(play.stakes.stiffness) * position / (typical + 1e-300), 1e-8, 1e2)
+    return on_control + on_both * balance, on_both / balance
+
+
+def _price_margin(relaxation: Relaxation, definite: Array, skew: Array) -> Array:
+    """At least the error of what D and Ω add to the stage."""
+    size = (np.abs(trace(definite)) + norm(skew + 0 * definite)) * (1 + norm(relaxation.gradient)) ** 2
+    return relaxation.form.relative_error * size

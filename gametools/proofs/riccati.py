@@ -1,7 +1,7 @@
 """The Riccati recursion that the proofs share: the most that free controls can make of a quadratic payoff.
 
-Round t has variables v = (state, own noise, controls), which give the form's w = inputs · v and the payoff
-v′·stage·v. With V the next round's cost-to-go, write the total as a form in v:
+Round t has variables v = (state, own noise, controls) and the payoff v′·stage·v. The state and the message are
+inputs · v, and they lead to the next state z⁺. With V the next round's cost-to-go, write the total as a form in v:
 
     stage + E z⁺′V z⁺ = [[X, F′], [F, −M]],      split at the controls.
 
@@ -18,7 +18,7 @@ from gametools.base.arrays import Array, Mask
 from gametools.engines.exact.algebra import congruence, diagonal, is_definite, product, solve
 from gametools.engines.exact.arithmetic import FRACTIONS
 from gametools.engines.exact.form import Form, at
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import Refusal
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +42,17 @@ def riccati(form: Form, stage: Array, inputs: Array, controls: int) -> Solution:
     rows = np.broadcast_shapes(stage.shape[1:3], dynamics.shape[1:3])
     totals = np.array(np.broadcast_to(stage, (form.rounds, *rows, *stage.shape[-2:])))
     values = np.zeros((form.rounds + 1, *rows, states, states), dtype=totals.dtype)
-    diagonals, reach = diagonal(totals), None
+    diagonals, of_later = diagonal(totals), None
     if form.numbers.unit:
-        # A symmetric error is at most the diagonal matrix of its absolute row sums.
-        diagonals += form.relative_error * (np.abs(totals) @ np.ones(stage.shape[-1]))
-        scatter = sum(channel.size[..., None, None] for channel in form.channels)
-        columns = np.ones(states) @ np.abs(dynamics) + (scatter * np.abs(inputs).sum(axis=-2) if form.channels else 0)
-        reach = form.relative_error * columns * columns.sum(axis=-1, keepdims=True)
+        of_stage, of_later = _rounding_margins(form, totals, dynamics, inputs)
+        diagonals += of_stage
     for t in range(form.rounds - 1, -1, -1):
         later, total, step = values[t + 1], totals[t], at(dynamics, t)
         total += product(product(step.mT, later), step)
         if form.channels:
             total += congruence(at(inputs, t).mT, form.scatter(later, t))
-        if reach is not None:
-            diagonals[t] += at(reach, t) * np.abs(later).max(axis=(-2, -1))[..., None]
+        if of_later is not None:
+            diagonals[t] += at(of_later, t) * np.abs(later).max(axis=(-2, -1))[..., None]
         if form.numbers is FRACTIONS:
             _drop_flat_directions(total, free)
         coupling = total[..., free:, :free]
@@ -67,6 +64,17 @@ def riccati(form: Form, stage: Array, inputs: Array, controls: int) -> Solution:
     return Solution(
         values, totals[..., states:free, states:free], pivots, totals[..., free:, :free], is_definite(pivots)
     )
+
+
+def _rounding_margins(form: Form, stages: Array, dynamics: Array, inputs: Array) -> tuple[Array, Array]:
+    """What to add to a total's diagonal for its stage, and for each unit of the largest entry of the next V.
+
+    A symmetric error is at most the diagonal matrix of its absolute row sums.
+    """
+    of_stage = form.relative_error * (np.abs(stages) @ np.ones(stages.shape[-1]))
+    scatter = sum(channel.size[..., None, None] for channel in form.channels)
+    columns = np.ones(form.states) @ np.abs(dynamics) + (scatter * np.abs(inputs).sum(axis=-2) if form.channels else 0)
+    return of_stage, form.relative_error * columns * columns.sum(axis=-1, keepdims=True)
 
 
 def _drop_flat_directions(totals: Array, free: int) -> None:

@@ -1,17 +1,24 @@
 """The tethered bound on fixed scalings, which takes a matrix of multipliers where the certificate takes a number.
 
-In the certificate's notation, a fixed b acts separately on the means, on the state's spread and on the own noise ξ,
-which must be additive. The means' controls are E u and b itself, whose "true message" is 1, so their multipliers D and
-Ω can tie E u to b. The spread has its own. Write it as δ + z, where z is the witness's own spread times a ``tether`` θ.
-With N = K − a R G + (c₁D + Ω) G, its only term that is not a form in δ and u is
+In each round the true message is g = G z + ξ, where the own noise ξ must be additive. A witness sends a g, and sending
+m instead is worth 2 m′K z − m′R m. A challenger scales by a + b, which is allowed if c₀ + 2c₁b + c₂b² ≥ 0. As in
+``relaxation``, what it adds to its message becomes a free control u, and that inequality gets multipliers D and Ω.
 
-    2⟨u, N z⟩ = 2b ⟨G z, N z⟩ + 2b ⟨G δ, N z⟩ ≤ 2b ⟨G z, N z⟩ + β ‖G δ‖² + b² ‖N z‖²/β.
+A fixed b acts separately on the means, on the state's spread and on ξ. So there are two recursions.
 
-At θ = 1 only the lie drives δ, and the bound can be exact. A smaller θ lets the share 1 − θ of all noise into δ, where
-the free u can cancel it, but more often leaves the pivots positive.
+**The means.** The controls are E u and b itself, whose "true message" is 1. So their D and Ω can tie E u to b.
 
-The own noise adds (a + b − θa)² τ to δ's cost-to-go. Only second moments matter, so a rival that flips its sign may be
-run on −ξ. From a = ±1 on |a| ≥ 1, that allows any further 2θab ν with 0 ≤ ν ≤ τ.
+**The spread** has its own D and Ω. Write the challenger's spread as δ + z, where z is now the witness's own spread
+times a ``tether`` θ. With N = K − a R G + (c₁D + Ω) G, its only term that is not a form in δ and u is
+
+    2⟨u, N z⟩ = 2b ⟨G z, N z⟩ + 2b ⟨G δ, N z⟩ ≤ 2b ⟨G z, N z⟩ + β ‖G δ‖² + b² ‖N z‖²/β,    for any β > 0.
+
+The terms in b join the means. At θ = 1 only the lie drives δ, and the bound can be exact. A smaller θ lets the share
+1 − θ of all noise into δ, where the free u can cancel it, but more often leaves the pivots positive.
+
+**The own noise** adds (a + b − θa)² τ to the means, where τ is what ξ costs under the spread's next cost-to-go. Only
+second moments matter, so a challenger that flips its sign may be run on −ξ. From a = ±1 on |a| ≥ 1, that allows any
+further 2θab ν with 0 ≤ ν ≤ τ.
 """
 
 import dataclasses
@@ -25,46 +32,55 @@ from gametools.engines.exact.algebra import congruence, diagonal, inner, joined,
 from gametools.engines.exact.play import Play
 from gametools.engines.exact.rounding import RoundingErrors
 from gametools.proofs.limits import Limits
-from gametools.proofs.problem import Bound, Numbers, Problem, Proof, most_gained, require
-from gametools.proofs.relaxation import Relaxation, bordered
+from gametools.proofs.problem import BestResponseProblem, Bound, GainProof, Numbers, most_gained, require
+from gametools.proofs.relaxation import Relaxation, bordered, price_matrices
 
 _MISFIT = "its matrices do not fit"
 
 
-class Parts:
-    """The two relaxations before any multiplier. The means' variables are (1, E δ, E u, b · ``unit``)."""
+class TetheredRelaxations:
+    """The ``spread``'s relaxation in (δ, u), and the ``means``' in (1, E δ, E u, b · ``unit``), before any prices."""
 
     def __init__(self, play: Play, limits: Limits, tether: float) -> None:
-        gaps, stakes, numbers = play.form.between_paths(), play.stakes, play.form.numbers
-        states, controls, scalings = play.form.states, gaps.controls, numbers.midpoint(play.scalings)
-        tied, self.loose = numbers.exactly(tether), 1 - numbers.exactly(tether)
-        self.play, self.covariance = play, play.moments.covariance[:-1, ..., 1:, 1:] * tied * tied
-        self.unit = float(power_of_two(np.sqrt(numbers.midpoint(play.slopes.energy).mean())))
+        numbers = play.form.numbers
+        scalings, tied = numbers.midpoint(play.scalings), numbers.exactly(tether)
+        self.play, self.loose = play, 1 - tied
+        self.covariance = play.moments.covariance[:-1, ..., 1:, 1:] * tied * tied  # of z
+        self.unit = float(power_of_two(np.sqrt(numbers.midpoint(play.slopes.energy).mean())))  # about ‖g‖
         self.inequality, binds = limits.inequality(scalings, numbers), limits.binds(scalings)
-        # With c₀ ≠ 0 there would be a term between δ and z that b does not multiply.
+        # The spread's inequality. With c₀ ≠ 0 there would be a term between δ and z that b does not multiply.
         constant, linear, square = (each * (binds | (tether == 0)) for each in self.inequality)
         self.at_ends = constant, linear, square
-        self.signs = scalings * (binds & (limits.gap == 1)) * tether
-        scaled = lifted(play.scalings) * stakes.stiffness
-        coupling, message = stakes.coupling[..., 1:] - scaled @ gaps.gradient, play.loop.scaling * gaps.gradient
-        inputs = joined([np.eye(states - 1, states - 1 + controls), joined([message, np.eye(controls)], -1)], -2)
-        self.spread = Relaxation(
-            gaps, bordered(0 * self.covariance, coupling, -stakes.stiffness), inputs, gaps.gradient
-        )
+        self.signs = scalings * (binds & (limits.gap == 1)) * tether  # θa, where a flip may be run on −ξ
+        size = play.form.states + play.form.controls + 1
+        self.padding = np.eye(size - 2, size, 1)  # picks (E δ, E u) from the means' variables
+        self.spread = self._of_spread()
+        self.means = self._of_means()
 
-        size, rest = states + controls + 1, np.eye(controls + 1, controls)
-        self.padding = np.eye(size - 2, size, 1)
-        incentive = stakes.coupling @ play.moments.mean[:-1] - scaled @ play.gradient
+    def _of_spread(self) -> Relaxation:
+        play, gaps, stakes = self.play, self.play.form.between_paths(), self.play.stakes
+        coupling = stakes.coupling[..., 1:] - (lifted(play.scalings) * stakes.stiffness) @ gaps.gradient
+        message = joined([play.loop.scaling * gaps.gradient, np.eye(gaps.controls)], -1)
+        inputs = joined([np.eye(gaps.states, gaps.states + gaps.controls), message], -2)
+        return Relaxation(gaps, bordered(0 * self.covariance, coupling, -stakes.stiffness), inputs, gaps.gradient)
+
+    def _of_means(self) -> Relaxation:
+        """The spread's stage, with the terms that are linear in E u, and those in b."""
+        play, gaps, stakes = self.play, self.spread.form, self.play.stakes
+        states, controls = play.form.states, gaps.controls
+        scaled_stiffness = lifted(play.scalings) * stakes.stiffness
+        incentive = stakes.coupling @ play.moments.mean[:-1] - scaled_stiffness @ play.gradient
         stage = congruence(self.padding.T, self.spread.stage)
         stage[..., states:-1, :1], stage[..., :1, states:-1] = incentive, incentive.mT
         noise = inner(stakes.stiffness, gaps.sample_noise)
         stage = stage + self.on_scaling(self.crossed(self.spread.stage) - play.scalings * noise, -noise)
-        gradient = (
-            rest @ joined([play.gradient, gaps.gradient], -1) + np.eye(controls + 1, states, -controls) * self.unit
-        )
-        still = joined([np.eye(states, 1), play.form.dynamics[..., 1:]], -1)
-        form = dataclasses.replace(play.form.without_noise(), dynamics=still)
-        self.means = Relaxation(form, stage, joined([np.eye(1, size), inputs @ self.padding], -2), gradient)
+        # The true messages of E u and of b · unit.
+        gradient = np.eye(controls + 1, controls) @ joined([play.gradient, gaps.gradient], -1)
+        gradient = gradient + np.eye(controls + 1, states, -controls) * self.unit
+        without_drift = joined([np.eye(states, 1), play.form.dynamics[..., 1:]], -1)
+        form = dataclasses.replace(play.form.without_noise(), dynamics=without_drift)
+        inputs = joined([np.eye(1, self.padding.shape[1]), self.spread.inputs @ self.padding], -2)
+        return Relaxation(form, stage, inputs, gradient)
 
     def coupling(self, stage: Array) -> Array:
         """N, from a stage of the spread."""
@@ -99,7 +115,7 @@ class Parts:
 
 
 @dataclass(frozen=True, eq=False)
-class Tethered(Proof):
+class Tethered(GainProof):
     """Per round: D = root root′ and Ω = twist − twist′ for both parts, β as ``weight``, and ν as ``relief``."""
 
     name: ClassVar[str] = "tethered bound"
@@ -113,45 +129,51 @@ class Tethered(Proof):
     tether: float
     kind: Literal["tethered"] = "tethered"
 
-    def bound(self, problem: Problem, limits: Limits | None = None) -> Bound:
+    def bound(self, problem: BestResponseProblem, limits: Limits | None = None) -> Bound:
         problem.require_fixed_scalings()
-        limits, numbers, size = limits or problem.limits, problem.numbers, problem.game.dimension
-        rounds = len(limits.low)
+        limits, numbers = limits or problem.limits, problem.numbers
+        self._require_in_range(len(limits.low), problem.game.dimension)
+        play = problem.coupled.baseline.play(self.witness[:, None])
+        require(not play.form.sample_channels, "the own noise is not additive")
+        parts, errors = TetheredRelaxations(play, limits, self.tether), RoundingErrors.of(play)
+        weight, relief = numbers.exactly(self.weight[:, None]), numbers.exactly(self.relief[:, None])
+        spread_margin, means_margin = self._rounding_margins(parts, errors)
+
+        # The spread pays for its prices, and for β ‖G δ‖².
+        spread_prices = parts.spread.priced(
+            parts.at_ends, *price_matrices(self.spread_root, self.spread_twist, numbers)
+        )
+        gradient_gap = parts.spread.gradient @ np.eye(*parts.spread.inputs.shape[-2:])[: parts.spread.form.states]
+        spread = parts.spread.solve(spread_prices + lifted(weight) * (gradient_gap.mT @ gradient_gap) + spread_margin)
+
+        # The means pay for the noise, for 2b (⟨G z, N z⟩ + θaν) + b² ‖N z‖²/β, and for their own prices.
+        noise_cost, of_noise = parts.from_spread(spread.cost_to_go[1:])
+        coupling = parts.coupling(parts.spread.stage + spread_prices)
+        pull_error = numbers.exactly((norm(coupling) * self.tether) ** 2 * errors.covariance)
+        pull_square = abs(inner(coupling @ parts.covariance, coupling)) + pull_error  # ‖N z‖²
+        # A ν beyond τ is paid for in b².
+        excess_relief = numbers.exactly(np.maximum(numbers.upper(relief - noise_cost), 0) * (parts.signs != 0))
+        of_scaling = parts.on_scaling(
+            parts.crossed(spread_prices) + relief * parts.signs, pull_square / weight + excess_relief
+        )
+        mean_prices = parts.means.priced(parts.inequality, *price_matrices(self.mean_root, self.mean_twist, numbers))
+        added = of_noise + of_scaling + mean_prices
+        diagonal(added)[...] += means_margin
+        means = parts.means.solve(added)
+
+        require(spread.holds.all() and means.holds.all(), "a pivot is not positive definite")
+        # The untied share of the first state's spread is a gap from the start.
+        of_start = inner(spread.cost_to_go[0], play.form.start_covariance[0, ..., 1:, 1:]) * parts.loose * parts.loose
+        return self.at_most(most_gained(play, numbers.upper(means.cost_to_go[0, :, 0, 0, 0] + of_start))[0])
+
+    def _require_in_range(self, rounds: int, size: int) -> None:
         require(self.witness.shape == self.weight.shape == self.relief.shape == (rounds,), "it has other rounds")
         require(self.mean_root.shape == self.mean_twist.shape == (rounds, size + 1, size + 1), _MISFIT)
         require(self.spread_root.shape == self.spread_twist.shape == (rounds, size, size), _MISFIT)
         require(self.weight.min() > 0 and self.relief.min() >= 0 and 0 <= self.tether <= 1, "a weight is out of range")
-        play = problem.coupled.baseline.play(self.witness[:, None])
-        require(not play.form.sample_channels, "the own noise is not additive")
-        parts, errors = Parts(play, limits, self.tether), RoundingErrors.of(play)
-        mean_root, mean_twist, root, twist = (
-            numbers.exactly(each)[:, None, None]
-            for each in (self.mean_root, self.mean_twist, self.spread_root, self.spread_twist)
-        )
-        weight, relief = numbers.exactly(self.weight[:, None]), numbers.exactly(self.relief[:, None])
-        margin = self._margin(parts, errors)
 
-        gradient = parts.spread.gradient @ np.eye(*parts.spread.inputs.shape[-2:])[: parts.spread.form.states]
-        priced = parts.spread.priced(parts.at_ends, root @ root.mT, twist - twist.mT)
-        coupling = parts.coupling(parts.spread.stage + priced)
-        spread = parts.spread.solve(
-            priced + lifted(weight) * (gradient.mT @ gradient) + lifted(margin) * np.eye(priced.shape[-1])
-        )
-        noise, added = parts.from_spread(spread.cost_to_go[1:])
-        length = abs(inner(coupling @ parts.covariance, coupling)) + numbers.exactly(
-            (norm(coupling) * self.tether) ** 2 * errors.covariance
-        )
-        excess = numbers.exactly(np.maximum(numbers.upper(relief - noise), 0) * (parts.signs != 0))
-        added = added + parts.on_scaling(parts.crossed(priced) + relief * parts.signs, length / weight + excess)
-        added = added + parts.means.priced(parts.inequality, mean_root @ mean_root.mT, mean_twist - mean_twist.mT)
-        diagonal(added)[...] += margin[..., None, None] * np.append(parts.unit**2, np.ones(added.shape[-1] - 1))
-        means = parts.means.solve(added)
-        require(spread.holds.all() and means.holds.all(), "a pivot is not positive definite")
-        first = inner(spread.cost_to_go[0], play.form.start_covariance[0, ..., 1:, 1:]) * parts.loose * parts.loose
-        return self.at_most(most_gained(play, numbers.upper(means.cost_to_go[0, :, 0, 0, 0] + first))[0])
-
-    def _margin(self, parts: Parts, errors: RoundingErrors) -> Array:
-        """At least the error of either stage, where the constant counts as ``unit``."""
+    def _rounding_margins(self, parts: TetheredRelaxations, errors: RoundingErrors) -> tuple[Array, Array]:
+        """A matrix above the error of the spread's stage, and a diagonal above the means', where 1 is a ``unit``."""
         play, unit = parts.play, parts.unit
         roots, twists = (self.mean_root, self.spread_root), (self.mean_twist, self.spread_twist)
         prices = sum(
@@ -167,4 +189,6 @@ class Tethered(Proof):
             + errors.incentive / unit
             + (errors.slopes.slope + errors.slopes.curvature) / unit**2
         )
-        return 4 * (own + sizes * reach * relative)
+        margin = 4 * (own + sizes * reach * relative)
+        on_means = margin[..., None, None] * np.append(unit**2, np.ones(parts.means.stage.shape[-1] - 1))
+        return lifted(margin) * np.eye(parts.spread.stage.shape[-1]), on_means

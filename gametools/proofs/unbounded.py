@@ -1,4 +1,8 @@
-"""Proofs that a gain has no upper limit."""
+"""Proofs that a gain has no upper limit. Each names a path of allowed lies along which the gain is a polynomial.
+
+In a round the true message is g, the scaling is a, and R is the curvature of the utility in the message that is sent.
+A sign counts only if it stands ``_SAFETY`` times clear of its estimated rounding error.
+"""
 
 import dataclasses
 import math
@@ -17,14 +21,13 @@ from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.play import Play
 from gametools.engines.exact.rounding import RoundingErrors, tolerances
 from gametools.game.strategy import Strategy
-from gametools.proofs.problem import Bound, Problem, Proof, require
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import BestResponseProblem, Bound, GainProof, Refusal, require
 
 _SAFETY = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Runaway(Proof):
+class Runaway(GainProof):
     """Two allowed strategies that differ in one round's scalings, or in what they add to their messages.
 
     Along the line through them the gain is quadratic. It has no limit if that is convex, or is exactly linear and
@@ -36,22 +39,13 @@ class Runaway(Proof):
     step: Strategy
     kind: Literal["runaway"] = "runaway"
 
-    def bound(self, problem: Problem) -> Bound:
+    def bound(self, problem: BestResponseProblem) -> Bound:
         game, numbers, ends = problem.game, problem.numbers, (self.origin, self.step)
         require(
             all(game.allows(each) and each.players(problem.members[0]) == problem.members for each in ends),
             "it is not allowed",
         )
-        require(
-            len(
-                {
-                    each.feedback and (each.feedback.reads, each.feedback.update, each.feedback.by_presence)
-                    for each in ends
-                }
-            )
-            == 1,
-            "its strategies see different things",
-        )
+        require(_what_it_sees(self.origin) == _what_it_sees(self.step), "its strategies see different things")
         try:
             ends = checked_strategy(game, self.origin), checked_strategy(game, self.step)
             first, second = (problem.engine.play(problem.members[0], each, problem.profile) for each in ends)
@@ -77,6 +71,11 @@ class Runaway(Proof):
         return Bound(math.inf, self)
 
 
+def _what_it_sees(strategy: Strategy) -> object:
+    feedback = strategy.feedback
+    return feedback and (feedback.reads, feedback.update, feedback.by_presence)
+
+
 def _feedback(play: Play) -> Array:
     return 0 * play.form.gradient if play.loop.feedback is None else play.loop.feedback
 
@@ -87,7 +86,7 @@ def _same_slopes(origin: Strategy, step: Strategy) -> bool:
     return np.array_equal(origin.feedback.arrays[0][..., :-1], step.feedback.arrays[0][..., :-1])
 
 
-def _utility_is_linear(problem: Problem) -> bool:
+def _utility_is_linear(problem: BestResponseProblem) -> bool:
     """Whether nothing is paid and the curvatures in the deviators' rewards cancel exactly."""
     game, scored = problem.game, problem.game.population.scored_quadratics
     if game.constants.any() or game.charge is None or game.reward_weights is None or scored is None:
@@ -100,19 +99,20 @@ def _utility_is_linear(problem: Problem) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class LeadingTerm(Proof):
+class LeadingTerm(GainProof):
     """For one scaling a in all rounds, the gain's term in a^2T is −E g′R g in the last round, with g the part of the
     true message that every earlier round has scaled. The gain has no limit if that is positive."""
 
     name: ClassVar[str] = "unbounded direction"
     kind: Literal["leading-term"] = "leading-term"
 
-    def bound(self, problem: Problem) -> Bound:
+    def bound(self, problem: BestResponseProblem) -> Bound:
         game, numbers = problem.game, problem.numbers
         require(game.messages == "scaled" and not game.actions.is_bounded, "the action set ends")
         require(len(problem.members) == 1, "it covers one client")
         play = problem.baseline.staying()
         form, errors, second = play.form, RoundingErrors.of(play), play.moments.second[0]
+        # E g g′, for the part of g that every round so far has scaled.
         sent = congruence(play.gradient[0], np.ones((1, 1))) + congruence(
             at(form.gradient, 0), play.moments.covariance[0]
         )

@@ -14,25 +14,27 @@ from gametools.engines.exact.rounding import comparisons
 from gametools.engines.interface import Comparison
 from gametools.game.rules import Game
 from gametools.game.strategy import Strategy
+from gametools.proofs.certificate import Certificate
 from gametools.proofs.convex.bound import convex_bound
 from gametools.proofs.floor import Floor
 from gametools.proofs.identities import NoInfluence, ScoreIdentity
-from gametools.proofs.open_loop import Certificate, Split
 from gametools.proofs.polynomial import Polynomial
-from gametools.proofs.problem import Bound, Problem, Proof, require
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import BestResponseProblem, Bound, GainProof, Refusal, require
 from gametools.proofs.relaxation import FreeMessages, PricedScalings
+from gametools.proofs.split import Split
 from gametools.proofs.tethered import Tethered
 from gametools.proofs.unbounded import LeadingTerm, Runaway
 
 
 @dataclass(frozen=True, eq=False)
-class ConvexBound(Proof):
+class ConvexBound(GainProof):
+    """The bound of ``convex``, whose only free choice is how fine its grids are."""
+
     name: ClassVar[str] = "convex bound"
     resolution: int = 0
     kind: Literal["convex"] = "convex"
 
-    def bound(self, problem: Problem) -> Bound:
+    def bound(self, problem: BestResponseProblem) -> Bound:
         require(len(problem.members) == 1, "it covers one client")
         require(problem.profile is None or np.all(problem.profile == 1), "the others are not truthful")
         rigorous = not problem.numbers.unit
@@ -56,13 +58,13 @@ AnyProof = Annotated[
 ]
 
 
-def proof_from(plain: Any) -> Proof:
+def proof_from(plain: Any) -> GainProof:
     """From its JSON. Raises pydantic's ``ValidationError``."""
     return TypeAdapter(AnyProof).validate_python(plain)  # type: ignore[no-any-return]
 
 
 @np.errstate(all="ignore")
-def attempt(proof: Proof, problem: Problem) -> Bound | None:
+def attempt(proof: GainProof, problem: BestResponseProblem) -> Bound | None:
     """``None`` where the proof is refused."""
     try:
         return proof.bound(problem)
@@ -81,7 +83,7 @@ def rigorous_gain(game: Game, client: int, witness: Strategy, profile: Array | N
     for bits in _precisions(game, witness.players(client)):
         with precision(bits):
             try:
-                play = Problem(game, (client,), profile, balls()).engine.play(client, witness, profile)
+                play = BestResponseProblem(game, (client,), profile, balls()).engine.play(client, witness, profile)
             except InputError:  # the balls grew past float64
                 continue
             (enclosed,), highest = comparisons(play), play.form.numbers.upper(play.gains)[0]
@@ -90,7 +92,7 @@ def rigorous_gain(game: Game, client: int, witness: Strategy, profile: Array | N
     return dataclasses.replace(found, gain=-np.inf, tolerance=0.0)
 
 
-def rigorous_bound(proof: Proof, problem: Problem, expected: float) -> Bound | None:
+def rigorous_bound(proof: GainProof, problem: BestResponseProblem, expected: float) -> Bound | None:
     """The proof in ball arithmetic, or ``None`` if that does not confirm it."""
     best = None
     for bits in _precisions(problem.game, problem.members)[: 1 if isinstance(proof, ConvexBound) else None]:

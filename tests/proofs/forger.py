@@ -3,15 +3,14 @@
 import numpy as np
 
 from gametools.engines.exact.rounding import RoundingErrors
-from gametools.proofs.open_loop import certified_bounds
-from gametools.proofs.problem import Problem
-from gametools.proofs.rounds import Multipliers
+from gametools.proofs.certificate import Multipliers, certified_bounds
+from gametools.proofs.problem import BestResponseProblem
 from gametools.proofs.verifier import attempt
 
 
 def bound_of(proof, scenario, members=(0,), profile=None):
     """``None`` where the proof is refused."""
-    bound = attempt(proof, Problem(scenario.game, members, profile))
+    bound = attempt(proof, BestResponseProblem(scenario.game, members, profile))
     return bound and bound.value
 
 

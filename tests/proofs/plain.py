@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from gametools.engines.exact.form import at
-from gametools.proofs.problem import Problem
+from gametools.proofs.problem import BestResponseProblem
 from tests.games import BATCH_ROWS, base_game
 
 _PLANE = {
@@ -38,11 +38,11 @@ def scenario_of(name, scalings="a>=1", constant=0.3):
 
 @functools.cache
 def _engine(*key):
-    return Problem(scenario_of(*key).game, (0,)).engine
+    return BestResponseProblem(scenario_of(*key).game, (0,)).engine
 
 
 def problem_of(*key):
-    return Problem.on(_engine(*key), (0,), None)
+    return BestResponseProblem.on(_engine(*key), (0,), None)
 
 
 @functools.cache

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import gametools as gt
-from gametools.proofs.open_loop import Certificate, Split
-from gametools.proofs.problem import Problem
+from gametools.proofs.certificate import Certificate
+from gametools.proofs.problem import BestResponseProblem
+from gametools.proofs.split import Split
 from gametools.proofs.verifier import attempt, rigorous_bound
 from tests.checking.exact.reference import quadratic, random_game
 from tests.games import base_game, mean_game, mixed_game
@@ -19,7 +20,7 @@ EITHER = pytest.mark.parametrize("directional", [False, True], ids=["plain", "di
 
 
 def lowest(scenario, directional, witness=None, members=(0,)):
-    return lowest_certificate(Problem(scenario.game, members), directional, witness=witness)
+    return lowest_certificate(BestResponseProblem(scenario.game, members), directional, witness=witness)
 
 
 def test_a_forger_never_gets_below_the_best_gain_of_a_mixed_game():
@@ -156,10 +157,10 @@ def test_anything_random_gives_a_policy_something_to_react_to(changes):
 def split():
     """The last round's best scaling is negative."""
     scenario = quadratic([1, 9], rounds=2, step=[0.1, 1], noise_std=1, constant=[1, 1e-3], scalings="|a|>=1")
-    problem = Problem(scenario.game, (0,))
+    problem = BestResponseProblem(scenario.game, (0,))
     sides = []
     for above in False, True:
-        side = Problem(scenario.game, (0,))
+        side = BestResponseProblem(scenario.game, (0,))
         vars(side)["limits"] = problem.limits.narrowed(0, 0.0, above=above)
         sides.append(lowest_certificate(side, True, generations=25))
     return scenario, sides
@@ -193,6 +194,6 @@ def test_a_split_outside_the_game_is_refused(proved, round_index, threshold):
 @EITHER
 def test_balls_confirm_a_certificate_and_do_not_take_its_value_on_trust(proved, directional):
     scenario, _ = proved
-    problem, found = Problem(scenario.game, (0,)), lowest(scenario, directional)
+    problem, found = BestResponseProblem(scenario.game, (0,)), lowest(scenario, directional)
     assert attempt(found.proof, problem).value == pytest.approx(found.value)
     assert rigorous_bound(found.proof, problem, 0.0).value == pytest.approx(found.value, rel=1e-5)

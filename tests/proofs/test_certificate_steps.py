@@ -11,9 +11,8 @@ from gametools.engines.exact.arithmetic import FLOATS
 from gametools.engines.exact.play import Slopes
 from gametools.engines.exact.rounding import RoundingErrors
 from gametools.proofs import certificate
+from gametools.proofs.certificate import Multipliers, Rounds, best_gain_in_one_round
 from gametools.proofs.limits import Limits
-from gametools.proofs.one_round import best_gain_in_one_round
-from gametools.proofs.rounds import Multipliers, Rounds
 from tests.proofs.plain import (
     dot,
     is_positive,
@@ -67,7 +66,7 @@ def split_up(now, ends, multipliers, form, directional):
 
 
 def homogeneous(now, parts, state, own, u, on_control=0, on_gap=0):
-    """The rest of the rival's gain, with the price, and the map to w."""
+    """The rest of the challenger's gain, with the price, and the map to w."""
     gap = now.G[:, 1:] @ state + own
     stage = twice(u, now.K[:, 1:] @ state - now.a * now.R @ gap + parts.c1 * gap) - u.T @ now.R @ u
     stage += (parts.c2 + parts.whole + on_control) * square(u) + on_gap * square(gap)
@@ -186,7 +185,9 @@ def test_the_multiplier_is_never_negative_and_the_margin_pays_for_what_it_leaves
     for share in 0.5, 1.9, 2.1, 2.9, 5:
         rounds = Rounds(play, errors, limits, replace(chosen, slack=share * abs(play.slopes.slope)), False)
         assert np.all((rounds.multiplier > 0) if share < 2 else (rounds.multiplier == 0))
-        assert rounds.margin * rounds.slack == close((play.slopes.slope + rounds.multiplier * rounds.linear) ** 2)
+        assert rounds.leftover_cost * rounds.slack == close(
+            (play.slopes.slope + rounds.multiplier * rounds.linear) ** 2
+        )
 
 
 @pytest.mark.parametrize("witness", [0.5, 3.0])

@@ -9,11 +9,10 @@ import pytest
 
 from gametools.engines.exact.play import Slopes
 from gametools.engines.exact.rounding import RoundingErrors
-from gametools.proofs.certificate import certify
-from gametools.proofs.open_loop import Certificate, Cover, Split, _rounding, certified_bounds
-from gametools.proofs.problem import Bound, Problem, Proof
+from gametools.proofs.certificate import Certificate, Multipliers, _slack_of_ties, certified_bounds, certify
+from gametools.proofs.problem import BestResponseProblem, Bound, GainProof
 from gametools.proofs.relaxation import PricedScalings
-from gametools.proofs.rounds import Multipliers
+from gametools.proofs.split import Cover, Split
 from gametools.proofs.tethered import Tethered
 from gametools.proofs.verifier import attempt
 from tests.checking.exact.reference import quadratic
@@ -35,7 +34,7 @@ SPLIT = Split(1, 2.0, PRICED, PRICED)
 @pytest.mark.parametrize("witness", [(1, 1), (1.25, 1), (1.5, 1.25)], ids=str)
 def test_a_certificates_bound_is_its_witnesss_gain_and_its_slack(witness, directional):
     scenario = base_game({"deviation.scalings": [1, 1.5], "payment.constant": 0.1, "protocol.start": -1})
-    problem, multipliers = Problem(scenario.game, (0,)), np.array([[0.1, 0.05], [0.2, 0.4], [0.02, 0.03]])
+    problem, multipliers = BestResponseProblem(scenario.game, (0,)), np.array([[0.1, 0.05], [0.2, 0.4], [0.02, 0.03]])
     play, chosen = (
         problem.baseline.play(np.array(witness)[:, None]),
         Multipliers(*multipliers[..., None], ONES[:, None] > 0),
@@ -55,7 +54,9 @@ def test_a_plain_certificate_is_the_same_in_blocks_and_a_directional_one_joins_t
     game = quadratic(optima, rounds=2, noise_std=0.5, constant=1).game
     for directional in False, True:
         proof = dataclasses.replace(CERTIFICATE, witness=np.array([1.2, 1.1]), slack=9 * ONES, directional=directional)
-        apart, together = (attempt(proof, Problem(game, (0,), separate=each)).value for each in (True, False))
+        apart, together = (
+            attempt(proof, BestResponseProblem(game, (0,), separate=each)).value for each in (True, False)
+        )
         assert apart == pytest.approx(together)
 
 
@@ -123,7 +124,7 @@ def test_one_field_out_of_range_is_refused(proof, field, value):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Stated(Proof):
+class Stated(GainProof):
     """Gives a value, and notes the limits that it was asked about."""
 
     value: float
@@ -144,13 +145,15 @@ def test_a_split_asks_each_side_about_its_own_limits_and_takes_the_worst(values)
 
 @pytest.mark.parametrize("proof", [CERTIFICATE, PRICED, TETHERED], ids=lambda proof: proof.kind)
 def test_a_side_is_proved_as_a_game_with_its_limits_would_be(proof):
-    whole, part = (Problem(base_game(RISING | {"deviation.scalings": each}).game, (0,)) for each in ("any", [1, 3]))
+    whole, part = (
+        BestResponseProblem(base_game(RISING | {"deviation.scalings": each}).game, (0,)) for each in ("any", [1, 3])
+    )
     assert proof.bound(whole, part.limits).value == proof.bound(part).value
 
 
 @pytest.mark.parametrize("first", [0, 1])
 def test_a_cover_has_a_bound_only_when_every_part_has_one(first):
-    problem = Problem(base_game({"deviation.scalings": [-1, 3]}).game, (0,))
+    problem = BestResponseProblem(base_game({"deviation.scalings": [-1, 3]}).game, (0,))
     cover, proofs = Cover(problem.limits), [Stated(1), Stated(2)]
     sides = cover.split(problem.limits, 1)
     for side in first, 1 - first:
@@ -180,9 +183,9 @@ def test_only_a_negligible_tie_at_the_truth_counts_as_rounding(changes, is_round
     """The slack is a share of the stake, and the first round's part and errors are shares of the slack."""
     given = {"share": 0.9e-10, "witness": 1, "later_error": 0.07, "opening": 0, "first_error": 1e-3} | changes
     game = quadratic([[3, 4], [0, 1]], rounds=2, curvature=0.5, constant=0.1).game
-    play = Problem(game, (0,), separate=separate).baseline.play(np.array([[1], [given["witness"]]], float))
+    play = BestResponseProblem(game, (0,), separate=separate).baseline.play(np.array([[1], [given["witness"]]], float))
     slack = given["share"] * (0.5 / 2 * 2.5) ** 2 * np.linalg.norm(0.25 * np.eye(2))  # ‖γ g / N‖² · ‖H/2‖
     error = np.array([[given["first_error"] * slack / 2], given["later_error"] * abs(play.slopes.slope[1])])
     errors = dataclasses.replace(RoundingErrors.of(play), slopes=Slopes(error, error, 0))
     chosen = Multipliers(None, np.array([[0], [(1 - given["opening"]) * slack]]), None, None)
-    assert _rounding(play, errors, chosen, np.array([slack])).tolist() == [slack * is_rounding]
+    assert _slack_of_ties(play, errors, chosen, np.array([slack])).tolist() == [slack * is_rounding]

@@ -10,7 +10,7 @@ import gametools as gt
 from gametools.engines.exact.arithmetic import FLOATS
 from gametools.proofs.limits import Limits
 from gametools.proofs.relaxation import PricedScalings
-from gametools.proofs.tethered import Parts, Tethered
+from gametools.proofs.tethered import Tethered, TetheredRelaxations
 from gametools.proofs.verifier import attempt
 from tests.proofs.plain import (
     dot,
@@ -74,7 +74,7 @@ def tethered_case(key, witness, tether, weight=0.05, relief=(1e-4, 0.3, 1e-4), r
     (play, limits, inequalities, gain), rng = setting(key, witness), np.random.default_rng(1)
     matrices = [*rng.normal(0, 0.1, (2, 3, 3, 3)), rng.normal(0, root, (3, 2, 2)), rng.normal(0, 0.1, (3, 2, 2))]
     proof = Tethered(np.array(witness), *matrices, weight * rng.uniform(1, 2, 3), np.array(relief), tether)
-    gaps, loose, unit = play.form.between_paths(), 1 - tether, Parts(play, limits, tether).unit
+    gaps, loose, unit = play.form.between_paths(), 1 - tether, TetheredRelaxations(play, limits, tether).unit
     still = dataclasses.replace(play.form.without_noise(), dynamics=play.form.dynamics.copy())
     still.dynamics[..., 1:, 0] = 0
     of_spread, of_means, holds = np.zeros((gaps.states,) * 2), np.zeros((still.states,) * 2), True

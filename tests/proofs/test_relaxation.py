@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 import gametools as gt
 from gametools.engines.exact.algebra import is_definite
-from gametools.proofs.problem import Problem
+from gametools.proofs.problem import BestResponseProblem
 from gametools.proofs.relaxation import FreeMessages, PricedScalings, Relaxation, _idle
 from gametools.proofs.verifier import attempt
 from tests.checking.exact.reference import quadratic
@@ -38,7 +38,7 @@ def test_no_multipliers_around_any_reference_get_below_the_best_gain():
         changes = {"deviation.coalition": len(members), "deviation.schedule": ["per-round", "adaptive"][seed % 3 == 0]}
         scenario = mixed_game(seed, changes, rounds=2, dimension=1 + seed % 2)
         reference = np.random.default_rng(seed).normal(1, 1.5, 2)
-        bound = lowest_priced(Problem(scenario.game, members), reference, matrices=seed % 2)
+        bound = lowest_priced(BestResponseProblem(scenario.game, members), reference, matrices=seed % 2)
         assert bound >= best_scalings(scenario, members, starts=6, sweeps=3)[0] - 1e-10, seed
         finite.append(bound < np.inf)
     assert np.mean(finite) > 0.7
@@ -50,7 +50,7 @@ def test_no_multipliers_around_any_reference_get_below_the_best_gain():
 def test_one_scalar_constraint_is_priced_exactly(scalings, optima):
     """The S-lemma leaves no gap, so an error in any term shows."""
     scenario = quadratic(optima, constant=0.03, scalings=scalings)
-    problem, reference = Problem(scenario.game, (0,)), np.array([1.7])
+    problem, reference = BestResponseProblem(scenario.game, (0,)), np.array([1.7])
 
     def bound(root):
         found = attempt(PricedScalings(reference, root**2), problem)
@@ -71,7 +71,7 @@ def test_a_bound_on_adaptive_scalings_covers_a_policy_that_sees_its_sample():
         gain += (cost[0] - cost.min()) / 2
     assert gain > best_scalings(scenario)[0] + 0.01
     assert gain <= gt.best_response(scenario, 0).upper_bound
-    assert gain <= lowest_priced(Problem(scenario.game, (0,)), np.ones(1), matrices=True) < np.inf
+    assert gain <= lowest_priced(BestResponseProblem(scenario.game, (0,)), np.ones(1), matrices=True) < np.inf
 
 
 def test_a_message_that_is_never_sent_earns_nothing_from_its_price():
@@ -88,7 +88,7 @@ def test_a_message_that_is_never_sent_earns_nothing_from_its_price():
 
 
 def test_a_message_is_idle_only_if_it_neither_moves_the_state_nor_is_charged():
-    form = Problem(base_game().game, (0,)).baseline.form
+    form = BestResponseProblem(base_game().game, (0,)).baseline.form
     for moves, is_charged in itertools.product([0, 1], repeat=2):
         changed = dataclasses.replace(form, dynamics=moves * form.dynamics, charges=is_charged * form.charges)
         assert np.all(_idle(changed) == (not moves and not is_charged))
@@ -141,7 +141,7 @@ def test_the_bound_on_a_bias_is_the_best_bias():
             excess = bound - best_bias(scenario, members)
             assert excess > -1e-11, seed
             # The margins for rounding are magnified by a pivot that is all but singular.
-            play = Problem(scenario.game, members).joint.staying()
+            play = BestResponseProblem(scenario.game, members).joint.staying()
             least = np.linalg.eigvalsh(Relaxation.of(play, of_means=True).solve().pivots).min()
             assert excess < 1e-6 * (1 + bound) or least < 1e-7 * np.abs(play.stakes.stiffness).max(), seed
             finite += 1

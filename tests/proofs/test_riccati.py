@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from gametools.engines.exact.arithmetic import FRACTIONS
-from gametools.proofs.problem import Problem
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import BestResponseProblem, Refusal
 from gametools.proofs.riccati import riccati
 from tests.games import base_game
 from tests.proofs.plain import GAMES, is_positive, matrix, play_of, step_back
@@ -68,7 +67,7 @@ def test_the_margin_covers_any_error_of_the_stated_size(name):
 )
 def test_in_fractions_a_flat_direction_must_have_no_slope(slope, cost, best):
     """The most of 2 slope′u − u′·cost·u."""
-    form = Problem(base_game({"protocol.rounds": 1}).game, (0,), numbers=FRACTIONS).baseline.form
+    form = BestResponseProblem(base_game({"protocol.rounds": 1}).game, (0,), numbers=FRACTIONS).baseline.form
     stage = np.zeros((1, 1, 1, form.states + 3, form.states + 3))
     stage[..., 0, -3:], stage[..., -3:, 0], stage[..., -3:, -3:] = slope, slope, -np.array(cost)
     given = form, FRACTIONS.exactly(stage), np.eye(form.states + 1, form.states + 3)[None, None, None], 3

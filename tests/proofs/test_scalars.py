@@ -12,11 +12,10 @@ from numpy.polynomial import chebyshev
 
 from gametools.engines.exact.arithmetic import FLOATS, FRACTIONS
 from gametools.game.actions import NAMED_ACTION_SETS, ActionSet
+from gametools.proofs.certificate import best_gain_in_one_round
 from gametools.proofs.limits import Limits
-from gametools.proofs.one_round import best_gain_in_one_round
 from gametools.proofs.polynomial import _OVERSAMPLING, Polynomial, beyond, bound_on_piece, greatest_value, pieces
-from gametools.proofs.problem import Problem
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import BestResponseProblem, Refusal
 from gametools.proofs.relaxation import PricedScalings
 from tests.checking.exact.reference import quadratic
 from tests.games import base_game, mixed_game
@@ -140,7 +139,7 @@ def test_the_polynomial_bound_covers_one_constant_scaling():
 def test_the_polynomial_bound_names_what_it_lacks(proof, numbers, reason):
     game = base_game({"deviation.schedule": "constant", "payment.constant": 1}).game
     with pytest.raises(Refusal, match=reason):
-        proof.bound(Problem(game, (0,), numbers=numbers))
+        proof.bound(BestResponseProblem(game, (0,), numbers=numbers))
 
 
 def test_a_tail_is_every_scaling_beyond_the_reach():
@@ -174,5 +173,5 @@ def test_a_piece_is_bounded_for_any_gain_of_degree_twice_the_rounds(piece, base)
 
 
 def test_a_gain_that_only_falls_from_the_base_is_bounded_by_exactly_zero():
-    baseline = Problem(base_game({"payment.constant": 1}).game, (0,)).baseline
+    baseline = BestResponseProblem(base_game({"payment.constant": 1}).game, (0,)).baseline
     assert bound_on_piece(baseline, 1, 1.5) == 0

@@ -8,8 +8,7 @@ import pytest
 import gametools as gt
 from gametools.proofs.floor import Floor
 from gametools.proofs.identities import NoInfluence, ScoreIdentity
-from gametools.proofs.problem import Problem
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import BestResponseProblem, Refusal
 from gametools.proofs.relaxation import FreeMessages
 from gametools.proofs.verifier import ConvexBound, rigorous_bound
 from tests.games import BATCH_ROWS, RAW_RIDGE, base_game, mixed_game
@@ -173,7 +172,7 @@ def test_a_tail_needs_a_round_before_it_a_lie_that_reacts_and_a_top():
     for changes in {"deviation.messages": "biased"}, {"payment.constant": [0, 9]}:
         assert bound_of(Floor(1), scenario.replace(changes)) is None
     with pytest.raises(Refusal, match="not a part of the game"):
-        Floor(2).bound(Problem(scenario.game, (0,)))
+        Floor(2).bound(BestResponseProblem(scenario.game, (0,)))
 
 
 def test_a_bias_that_changes_the_noise_gets_the_floor_of_any_message():
@@ -199,7 +198,7 @@ def test_a_flat_reward_gains_at_most_the_losses_that_count(changes, weights):
     scenario = base_game(clients | rules | {"clients.noise_std": [1, 0, 0]} | changes)
     (losses,) = (reference := Reference(scenario)).outcome(reference.profile())[1]
     assert bound_of(Floor(), scenario) == (weights and pytest.approx(losses @ weights))
-    assert rigorous_bound(Floor(), Problem(scenario.game, (0,)), 0) is None
+    assert rigorous_bound(Floor(), BestResponseProblem(scenario.game, (0,)), 0) is None
 
 
 @pytest.mark.parametrize("rule", ["none", "audited-groves"])

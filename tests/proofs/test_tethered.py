@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gametools.checking.exact.semidefinite import propose_prices, propose_tether
-from gametools.proofs.problem import Problem
+from gametools.proofs.problem import BestResponseProblem
 from gametools.proofs.verifier import attempt
 from tests.games import base_game, mixed_game
 from tests.proofs.forger import bound_of
@@ -30,7 +30,7 @@ def bounds_and_best(seed):
     scenario = mixed_game(seed, changes, rounds=3, dimension=1 + (seed % 4 == 1))
     best, peak = best_scalings(scenario, members, starts=8, sweeps=3)
     moved = np.where(rng.random(peak.size) < 0.6, peak.T.ravel(), rng.choice([-2, -1, 1, 1, 3], peak.size))
-    problem, witness = Problem(scenario.game, members), scenario.game.actions.nearest(moved)
+    problem, witness = BestResponseProblem(scenario.game, members), scenario.game.actions.nearest(moved)
     found = [optimised(problem, witness, tether) for tether in (1.0, 0.5, 0.0, None)[: 5 - len(members)]]
     return [bound.value if bound else np.inf for bound in found], best
 
@@ -47,7 +47,7 @@ def test_optimised_multipliers_never_get_below_the_best_gain():
 @pytest.fixture(scope="module")
 def proved():
     scenario = base_game({"payment.constant": 0.1})
-    return scenario, optimised(Problem(scenario.game, (0,)), [1, 1], 0.5).proof
+    return scenario, optimised(BestResponseProblem(scenario.game, (0,)), [1, 1], 0.5).proof
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from gametools.engines.exact.play import Baseline, Play
 from gametools.engines.exact.rounding import comparisons, tolerances
 from gametools.engines.interface import Comparison
 from gametools.game.strategy import Strategy
-from gametools.proofs.problem import Bound, Problem, Proof
+from gametools.proofs.problem import BestResponseProblem, Bound, GainProof
 from gametools.proofs.verifier import attempt
 
 CLOSE_SHARE = 0.009
@@ -36,7 +36,7 @@ def sure_gains(baseline: Baseline, candidates: Array) -> Array:
 
 @dataclass(eq=False)
 class Bracket:
-    problem: Problem
+    problem: BestResponseProblem
     scalings: Array
     """The best fixed scalings so far, with the members taking turns."""
     comparison: Comparison = NO_CHANGE
@@ -124,9 +124,9 @@ class Bracket:
         if bound is not None and bound.value < self.bound:
             self.proved = bound
 
-    def offer_proof(self, proof: Proof) -> None:
+    def offer_proof(self, proof: GainProof) -> None:
         self.offer_bound(attempt(proof, self.problem))
 
-    def offer_runaway(self, proof: Proof) -> bool:
+    def offer_runaway(self, proof: GainProof) -> bool:
         self.proved = attempt(proof, self.problem) or self.proved
         return self.unbounded

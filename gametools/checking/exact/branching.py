@@ -13,7 +13,7 @@ from gametools.engines.exact.batches import take_rows
 from gametools.engines.exact.play import Play
 from gametools.engines.exact.rounding import comparisons
 from gametools.proofs.limits import Limits
-from gametools.proofs.open_loop import Cover
+from gametools.proofs.split import Cover
 
 _SPLITS_AT_ONCE = 4
 

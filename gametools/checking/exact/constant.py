@@ -10,7 +10,7 @@ from gametools.checking.exact.bracket import Bracket, sure_gains
 from gametools.checking.exact.priced import own_prices
 from gametools.checking.exact.restarts import overshoot
 from gametools.proofs.polynomial import Polynomial, beyond, bound_on_piece, pieces
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import Refusal
 from gametools.proofs.relaxation import PricedScalings
 from gametools.proofs.unbounded import LeadingTerm
 

@@ -7,10 +7,10 @@ from gametools.engines.exact.algebra import congruence, joined
 from gametools.engines.exact.form import at
 from gametools.engines.exact.loop import Loop
 from gametools.game.feedback import Feedback
-from gametools.proofs.problem import Problem
+from gametools.proofs.problem import BestResponseProblem
 
 
-def filtered(problem: Problem, on_state: Array, on_gradient: Array) -> Feedback:
+def filtered(problem: BestResponseProblem, on_state: Array, on_gradient: Array) -> Feedback:
     """m = on_state · ẑ + on_gradient · g. The memory is ẑ less the first state, without its constant."""
     mechanism, form = problem.engine.mechanism, problem.joint.form
     states, width, unit = form.states, mechanism.width, mechanism.frame.unit

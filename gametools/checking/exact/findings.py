@@ -27,7 +27,7 @@ from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.rounding import comparisons
 from gametools.proofs.floor import Floor
 from gametools.proofs.identities import NoInfluence, ScoreIdentity
-from gametools.proofs.problem import Problem
+from gametools.proofs.problem import BestResponseProblem
 
 _SEARCHED = {
     "per-round": "every round's scaling, by exact ascent, with further starts where no proof closed the bracket",
@@ -44,8 +44,8 @@ _FLOOR_TAILS = (0, 4, 12, 24)
 class _Step:
     stage: str
     run: Callable[[Bracket], object]
-    work: Callable[[Problem], float]
-    applies: Callable[[Problem], object] = lambda problem: True
+    work: Callable[[BestResponseProblem], float]
+    applies: Callable[[BestResponseProblem], object] = lambda problem: True
 
 
 def _couple(bracket: Bracket) -> None:
@@ -63,17 +63,17 @@ def _split(bracket: Bracket) -> None:
     split_intervals(bracket, int(min(4 * work.MOST_LEAVES, budget / 2 / work.of_intervals(bracket.problem))))
 
 
-def _can_tether(problem: Problem) -> bool:
+def _can_tether(problem: BestResponseProblem) -> bool:
     is_noisy = problem.game.population.noise_std[list(problem.members)].all()
     return bool(is_noisy) and problem.engine.mechanism.messages.tensor is None
 
 
-def _can_split(problem: Problem) -> bool:
+def _can_split(problem: BestResponseProblem) -> bool:
     """Without a payment, no part that reaches to infinity has a bound below the loss floor."""
     return problem.game.actions.is_bounded or problem.game.charges_messages(len(problem.members))
 
 
-def _is_alone(problem: Problem) -> bool:
+def _is_alone(problem: BestResponseProblem) -> bool:
     return len(problem.members) == 1
 
 
@@ -101,7 +101,9 @@ class _Run:
 
     def opened(self, members: Group) -> Bracket:
         """The bracket before any search, with the proofs that need none."""
-        bracket = Bracket(Problem.on(self.engine, members, self.profile), self.played[list(members)].T.ravel())
+        bracket = Bracket(
+            BestResponseProblem.on(self.engine, members, self.profile), self.played[list(members)].T.ravel()
+        )
         if np.any(bracket.scalings != 1):
             bracket.comparison = comparisons(bracket.problem.baseline.staying())[0]
         if self.prove:

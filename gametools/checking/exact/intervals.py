@@ -15,7 +15,7 @@ from gametools.checking.exact.semidefinite import Proposal, propose_prices
 from gametools.engines.exact.algebra import norm
 from gametools.engines.exact.play import Play
 from gametools.proofs.limits import Limits
-from gametools.proofs.open_loop import Cover
+from gametools.proofs.split import Cover
 
 _FIRST_REVIEW, _PROGRESS = 6, 0.8
 """Each doubling of the parts must leave less than this share of the gap."""

@@ -19,7 +19,7 @@ from gametools.engines.exact.play import Play
 from gametools.engines.exact.strategies import cases_of
 from gametools.game.feedback import READINGS, Feedback, from_blocks
 from gametools.game.strategy import Strategy
-from gametools.proofs.problem import Problem
+from gametools.proofs.problem import BestResponseProblem
 from gametools.proofs.relaxation import FreeMessages, Relaxation
 
 _RELUCTANCES = (1e-10, 1e-5, 1e-4, 1e-3, 1e-1, 10.0)
@@ -49,7 +49,7 @@ class _Control:
             self.kick[self.failed, 0, block] = vectors[block, :, :1]
 
 
-def _as_bias(problem: Problem, play: Play, control: _Control, kick: float) -> Strategy:
+def _as_bias(problem: BestResponseProblem, play: Play, control: _Control, kick: float) -> Strategy:
     form, mean, added = play.form, play.form.start[0], []
     for t in range(form.rounds):
         added.append(control.on_state[t] @ mean + kick * control.kick[t])
@@ -60,7 +60,7 @@ def _as_bias(problem: Problem, play: Play, control: _Control, kick: float) -> St
     return Strategy.joint(problem.members, [Strategy.of(row if is_free else row**0, bias=bias) for row, bias in rows])
 
 
-def _as_feedback(problem: Problem, on_state: Array, on_gradient: Array) -> Strategy:
+def _as_feedback(problem: BestResponseProblem, on_state: Array, on_gradient: Array) -> Strategy:
     """From m = on_state · z + on_gradient · g. A hidden part of z is taken at its mean, or estimated."""
     mechanism, game = problem.engine.mechanism, problem.game
     if game.prior_std and game.participation is None and on_state[..., _first_hidden(mechanism) :].any():
@@ -85,7 +85,9 @@ def _first_hidden(mechanism: Mechanism) -> int:
     return 1 + mechanism.width * sum(mechanism.memory.get(name, 0) for name in ("theta", "velocity", "previous"))
 
 
-def _reacting(problem: Problem, play: Play, control: _Control, kick: float, *, sees_all: bool = True) -> Strategy:
+def _reacting(
+    problem: BestResponseProblem, play: Play, control: _Control, kick: float, *, sees_all: bool = True
+) -> Strategy:
     form = play.form
     on_state = control.on_state - control.on_noise @ form.gradient
     on_state[..., :1] += kick * control.kick / form.start[0, 0, 0, 0, 0]
@@ -94,7 +96,7 @@ def _reacting(problem: Problem, play: Play, control: _Control, kick: float, *, s
     return _as_feedback(problem, on_state, control.on_noise + play.loop.scaling * np.eye(form.controls))
 
 
-def _without_own_noise(problem: Problem, play: Play) -> Strategy:
+def _without_own_noise(problem: BestResponseProblem, play: Play) -> Strategy:
     """Send the gradient's mean. A member's own shift is zero."""
     form, theta = play.form, np.arange(play.form.states) <= problem.engine.mechanism.width
     on_state = np.broadcast_to(form.gradient * theta, (form.rounds, *form.gradient.shape[1:]))

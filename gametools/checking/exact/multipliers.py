@@ -8,8 +8,8 @@ from gametools.base.arrays import Array
 from gametools.engines.exact.algebra import diagonal, inner, lifted, norm, product
 from gametools.engines.exact.play import Play
 from gametools.engines.exact.rounding import RoundingErrors
+from gametools.proofs.certificate import Multipliers, Rounds
 from gametools.proofs.limits import Limits
-from gametools.proofs.rounds import Multipliers, Rounds
 
 _MARGIN = 1e-3
 """The share of a round's curvature that may pay for what is left of its slope."""

@@ -13,11 +13,9 @@ from gametools.checking.exact.runaway import offer_runaway_scalings
 from gametools.engines.exact.batches import take_rounds, take_rows
 from gametools.engines.exact.play import Baseline, Play
 from gametools.engines.exact.rounding import RoundingErrors, comparisons
-from gametools.proofs.certificate import certify
+from gametools.proofs.certificate import Multipliers, certified_bounds, certify
 from gametools.proofs.limits import Limits
-from gametools.proofs.open_loop import certified_bounds
 from gametools.proofs.problem import Bound
-from gametools.proofs.rounds import Multipliers
 
 SWEEPS = 40
 _WORTH_A_TRIAL, _LARGE = 20_000, 200_000

@@ -10,8 +10,7 @@ from gametools.checking.exact.restarts import climb, settle_best_of
 from gametools.checking.exact.semidefinite import Proposal, propose_prices, propose_tether
 from gametools.engines.exact.algebra import diagonal
 from gametools.proofs.limits import Limits
-from gametools.proofs.problem import Bound, Problem
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import BestResponseProblem, Bound, Refusal
 from gametools.proofs.relaxation import PricedScalings
 from gametools.proofs.tethered import Tethered
 
@@ -20,14 +19,14 @@ _TETHERS = (1.0, 0.85, 0.5, 0.0)
 _DRAWS = 8
 
 
-def own_prices(problem: Problem) -> Array:
+def own_prices(problem: BestResponseProblem) -> Array:
     """Per round, what a unit of one's own squared message costs in that round."""
     form = problem.joint.form
     return np.maximum(form.constants * diagonal(form.charges)[..., form.states :].min(axis=(-2, -1)), 0)[:, 0]
 
 
 def least_along(
-    problem: Problem, proofs: Iterable[PricedScalings | Tethered], limits: Limits | None = None
+    problem: BestResponseProblem, proofs: Iterable[PricedScalings | Tethered], limits: Limits | None = None
 ) -> Bound | None:
     """The bound is convex along a line of multipliers, so the first rise ends the search."""
     least = None

@@ -16,7 +16,7 @@ from gametools.engines.exact.algebra import congruence, inner, norm, power_of_tw
 from gametools.engines.exact.play import Play
 from gametools.proofs.limits import Limits
 from gametools.proofs.relaxation import PricedScalings, Relaxation
-from gametools.proofs.tethered import Parts, Tethered
+from gametools.proofs.tethered import Tethered, TetheredRelaxations
 
 _MARGIN = 1e-7
 """Keeps the Riccati recursion's pivots away from zero, in units of each round's scale."""
@@ -151,7 +151,12 @@ def propose_prices(play: Play, limits: Limits) -> Proposal | None:
 
 def propose_tether(play: Play, limits: Limits, tether: float) -> Proposal | None:
     """For one row of one block. Beside β there is a ρ with ρβ ≥ ‖N z‖², which is the coefficient of b²."""
-    parts, program, states, controls = Parts(play, limits, tether), _Program(play), play.form.states, play.form.controls
+    parts, program, states, controls = (
+        TetheredRelaxations(play, limits, tether),
+        _Program(play),
+        play.form.states,
+        play.form.controls,
+    )
     units = np.concatenate([[1 / parts.unit], np.full(states - 1, program.position), np.ones(controls + 1)])
     means = _Inequality(program, parts.means, np.diag(units)[None, None, None])
     spread = _Inequality(program, parts.spread, np.diag(units[1:-1])[None, None, None])

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 
 from gametools.checking.exact.bracket import Bracket
-from gametools.proofs.problem import Problem
+from gametools.proofs.problem import BestResponseProblem
 
 BUDGET_TO_NARROW = 3.0
 """For one method, where it can only narrow a bracket."""
@@ -21,14 +21,14 @@ MOST_LEAVES = 64
 _MOST_ROUNDS_SPLIT = 24
 
 
-def _size(problem: Problem, *, coupled: bool) -> tuple[int, int, int]:
+def _size(problem: BestResponseProblem, *, coupled: bool) -> tuple[int, int, int]:
     """Rounds, blocks, and the size of a block's state, with the members taking turns."""
     mechanism, count = problem.engine.mechanism, len(problem.members)
     blocks, width = (1, problem.game.dimension) if coupled else (mechanism.blocks, mechanism.width)
     return problem.game.rounds * count, blocks, 1 + width * (sum(mechanism.memory.values()) + count - 1)
 
 
-def _of_one_pass(problem: Problem, *, coupled: bool = False) -> float:
+def _of_one_pass(problem: BestResponseProblem, *, coupled: bool = False) -> float:
     rounds, blocks, states = _size(problem, coupled=coupled)
     if coupled and problem.engine.mechanism.blocks > 1 and rounds * states**2 > MAX_COUPLED_ENTRIES:
         return math.inf
@@ -37,23 +37,23 @@ def _of_one_pass(problem: Problem, *, coupled: bool = False) -> float:
     return rounds * (1e-7 + blocks * (3e-8 * states**2 * (1 + states / 50) + channels))
 
 
-def of_restarts(problem: Problem) -> float:
+def of_restarts(problem: BestResponseProblem) -> float:
     return 600 * _of_one_pass(problem) + 3e-3 * problem.game.rounds
 
 
-def of_certificates(problem: Problem) -> float:
+def of_certificates(problem: BestResponseProblem) -> float:
     return 20 * _of_one_pass(problem, coupled=True) + 5e-4 * problem.game.rounds
 
 
-def of_branching(problem: Problem) -> float:
+def of_branching(problem: BestResponseProblem) -> float:
     return 6 * of_certificates(problem)
 
 
-def most_leaves(problem: Problem, budget: float) -> int:
+def most_leaves(problem: BestResponseProblem, budget: float) -> int:
     return int(min(MOST_LEAVES, 4 + budget / (40 * _of_one_pass(problem, coupled=True))))
 
 
-def _of_solving(problem: Problem) -> float:
+def _of_solving(problem: BestResponseProblem) -> float:
     """One semidefinite program."""
     if _of_one_pass(problem, coupled=True) == math.inf:
         return math.inf
@@ -64,21 +64,21 @@ def _of_solving(problem: Problem) -> float:
     return per_entry * rounds * each_round
 
 
-def of_program(problem: Problem) -> float:
+def of_program(problem: BestResponseProblem) -> float:
     return _of_solving(problem) + of_restarts(problem) / 2
 
 
-def of_intervals(problem: Problem) -> float:
+def of_intervals(problem: BestResponseProblem) -> float:
     """For a part. Splitting is hopeless in a long game."""
     rounds = problem.game.rounds * len(problem.members)
     return 0.02 + _of_solving(problem) if rounds <= _MOST_ROUNDS_SPLIT else math.inf
 
 
-def of_even_prices(problem: Problem) -> float:
+def of_even_prices(problem: BestResponseProblem) -> float:
     return 30 * _of_one_pass(problem) + 3e-4 * problem.game.rounds
 
 
-def of_polynomial(problem: Problem) -> float:
+def of_polynomial(problem: BestResponseProblem) -> float:
     return 16 * problem.game.rounds * _of_one_pass(problem)
 
 

@@ -1,11 +1,12 @@
 """An upper bound on what one client gains by any allowed scalings, for smooth convex losses under Rule (1).
 
-Add λ_{t+1}·δ_{t+1} − λ_t·δ_t to each round, where δ is the change from the truthful path. The sum telescopes, and
-δ_1 = 0. So if ``reward``, ``projection`` and ``recursion`` each keep their inequality
+Let δ_t be the change of the model from the ``truthful`` path. The proof finds a costate λ_t and a rising function V_t,
+the cost-to-go, such that
 
     the rest of the gain from round t  ≤  λ_t·δ_t + V_t(‖δ_t‖)
 
-along every strategy within ``reach``, then no gain exceeds V_1(0).
+along every strategy within ``reach``. It works backwards from the reward, and ``projection`` and ``recursion`` each
+keep that inequality. Play starts at δ_1 = 0, so no gain exceeds V_1(0).
 """
 
 from collections.abc import Iterator
@@ -19,16 +20,20 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.game.population import Population
 from gametools.game.rules import Game
-from gametools.proofs.convex.conditions import failed_rules, failed_step_condition
+from gametools.proofs.convex.conditions import (
+    declares_constants,
+    failed_rules,
+    failed_step_condition,
+    held_out_losses,
+    training_losses,
+)
 from gametools.proofs.convex.declared import DeclaredLosses
 from gametools.proofs.convex.grid import MAX_RESOLUTION, CostToGo, Grid
 from gametools.proofs.convex.projection import before_projection
 from gametools.proofs.convex.reach import reach_of
-from gametools.proofs.convex.recursion import BackwardStep, lie_cost
-from gametools.proofs.convex.reward import Reward
-from gametools.proofs.convex.supply import declares_constants, held_out_losses, training_losses
+from gametools.proofs.convex.recursion import BackwardStep, Reward, lie_cost
 from gametools.proofs.convex.truthful import TruthfulPath, truthful_path
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import Refusal
 
 __all__ = ["MAX_RESOLUTION", "Stage", "caveat", "convex_bound", "obstacles", "stages"]
 

@@ -1,6 +1,7 @@
 """The constants of the user's own model, which it declares and which sampling can refute but never prove.
 
-With an M_j-Lipschitz Hessian, on a ball of radius r:
+Client j's loss f_j has an H_j-Lipschitz gradient and an M_j-Lipschitz Hessian. The proof asks for a bound K on the
+error of linearising the gradients, given vectors v_j and weights e_j (see ``Expansion``). On a ball of radius r:
 
     K ≤ r² Σ (M_j‖v_j‖/2 + H_j max(e_j, 0))
     K ≤ Σ H_j‖v_j‖²/(−4e_j) + r ‖Σ ∇²f_j v_j‖,   if every e_j < 0
@@ -14,9 +15,9 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.game.fields import numbers
 from gametools.game.plugins import OwnModel
-from gametools.proofs.convex.assumptions import ConvexLosses, Expansion
-from gametools.proofs.convex.outward import Interval, above
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.convex.losses import ConvexLosses, Expansion
+from gametools.proofs.convex.outward import IntervalArray, above
+from gametools.proofs.problem import Refusal
 from gametools.tables.partition import Rows
 
 GRADIENT_ERROR = 1e-11
@@ -55,22 +56,22 @@ class DeclaredLosses(ConvexLosses):
         self._model, self._clients, self.convexity = model, clients, l2
         self._declared = [DeclaredConstants.of(model, rows) for rows in clients]
         self.smoothness = np.array([each.smoothness for each in self._declared])
-        self.mean_smoothness = float((Interval.of(self.smoothness).sum() / len(clients)).high)
+        self.mean_smoothness = float((IntervalArray.of(self.smoothness).sum() / len(clients)).high)
         self.hessian_lipschitz = np.array([each.hessian_lipschitz for each in self._declared])
         bounds = [each.gradient_bound for each in self._declared if each.gradient_bound is not None]
         self.gradient_bound = max(bounds) if len(bounds) == len(clients) else None
 
-    def gradients(self, theta: Interval) -> Interval:
+    def gradients(self, theta: IntervalArray) -> IntervalArray:
         each = [self.data_gradient(client, theta) for client in range(len(self._clients))]
-        return Interval.stack(each) + self.convexity * theta
+        return IntervalArray.stack(each) + self.convexity * theta
 
-    def around(self, theta: Interval) -> Expansion:
+    def around(self, theta: IntervalArray) -> Expansion:
         return _DeclaredExpansion(self, theta)
 
-    def data_gradient(self, client: int, theta: Interval) -> Interval:
+    def data_gradient(self, client: int, theta: IntervalArray) -> IntervalArray:
         """∇f of ``client`` at ``theta``."""
         gradient, error = self._evaluate(client, theta.middle)
-        return Interval.of(gradient).widened(above(error + self.smoothness[client] * theta.error))
+        return IntervalArray.of(gradient).widened(above(error + self.smoothness[client] * theta.error))
 
     def probe(self, models: Array) -> None:
         """Refuse if a declared constant fails between points at many distances from the ``models`` (count, d)."""
@@ -124,28 +125,28 @@ class DeclaredLosses(ConvexLosses):
 
 
 class _DeclaredExpansion(Expansion):
-    def __init__(self, losses: DeclaredLosses, theta: Interval) -> None:
+    def __init__(self, losses: DeclaredLosses, theta: IntervalArray) -> None:
         self._losses, self._theta = losses, theta
         self.curvatures, self.mean_curvature = losses.smoothness[:, None], np.array([losses.mean_smoothness])
 
-    def hessian_sum(self, vectors: Interval) -> Interval:
+    def hessian_sum(self, vectors: IntervalArray) -> IntervalArray:
         """A central difference over ±sv errs by at most M s‖v‖²/2."""
         losses, products = self._losses, []
         for client, size in enumerate(vectors.norm().high):
             vector, step = vectors[client], _DIFFERENCE_STEP * (1 + _length(self._theta.middle)) / size
-            offset = Interval.of(vector.middle) * step
+            offset = IntervalArray.of(vector.middle) * step
             ahead, behind = (losses.data_gradient(client, self._theta + side) for side in (offset, -offset))
             error = losses.hessian_lipschitz[client] * step * size**2 / 2 + losses.smoothness[client] * vector.error
             products.append(((ahead - behind) / (2 * step)).widened(above(error)))
-        return Interval.stack(products).sum(axis=0)
+        return IntervalArray.stack(products).sum(axis=0)
 
-    def remainder(self, vectors: Interval, weights: Array, distances: Array) -> Array:
+    def remainder(self, vectors: IntervalArray, weights: Array, distances: Array) -> Array:
         smoothness, sizes, weights = self._losses.smoothness, vectors.norm().high, weights[:, 0]
         growth = above(self._losses.hessian_lipschitz * sizes / 2 + smoothness * np.maximum(weights, 0))
-        near = above(Interval.of(growth).sum().high[:, None] * distances**2)
+        near = above(IntervalArray.of(growth).sum().high[:, None] * distances**2)
 
         paid_for = (weights < 0).all(axis=-1, keepdims=True)
-        offset = Interval.of(above(smoothness * sizes**2 / np.where(paid_for, -4 * weights, 1))).sum().high
+        offset = IntervalArray.of(above(smoothness * sizes**2 / np.where(paid_for, -4 * weights, 1))).sum().high
         far = above(offset[:, None] + self.hessian_sum(vectors).norm().high * distances)
         return np.where(paid_for, np.minimum(near, far), near)
 

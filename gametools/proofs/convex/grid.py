@@ -1,4 +1,7 @@
-"""The grids of the recursion. Every choice of them is sound; they set only how tight and how slow the bound is."""
+"""The grids of the recursion: of the distance ‖δ‖ from the truthful path, of multipliers, and of a gradient's change.
+
+Every choice of them is sound; they set only how tight and how slow the bound is.
+"""
 
 from dataclasses import dataclass
 from typing import Self

@@ -1,7 +1,8 @@
 """The projection, whose error of linearisation is paid for by the distance that it takes away.
 
-Let a model lie at the distance r from the truthful point v̄ before projection, and at z ≤ r after it. With J the
-Jacobian at v̄, the error is λ′·δ′ − (Jλ′)·δ. For each price ν ≥ 0 it is at most outer(r) + inner(z) + ν(r² − z²), so
+Let a model differ from the truthful point v̄ by δ before projection, and by δ′ after it, so z = ‖δ′‖ ≤ r = ‖δ‖. After
+it, the rest of the gain is at most λ′·δ′ + V′(z). With J the Jacobian at v̄, the costate before it is Jλ′, with the
+error λ′·δ′ − (Jλ′)·δ. For each price ν ≥ 0 that is at most outer(r) + inner(z) + ν(r² − z²), so the cost-to-go is
 
     V(r) = min_ν max_{z ≤ r} [ V′(z) + outer(r) + inner(z) + ν(r² − z²) ]
 """
@@ -13,7 +14,7 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.game.domains import Ball, Domain
 from gametools.proofs.convex.grid import CostToGo
-from gametools.proofs.convex.outward import Interval, above
+from gametools.proofs.convex.outward import IntervalArray, above
 
 
 class Linearisation(NamedTuple):
@@ -25,7 +26,7 @@ class Linearisation(NamedTuple):
 
 
 def before_projection(
-    domain: Domain, stepped: Interval, costate: Array, following: CostToGo, nodes: Array, prices: Array
+    domain: Domain, stepped: IntervalArray, costate: Array, following: CostToGo, nodes: Array, prices: Array
 ) -> tuple[Array, CostToGo]:
     """The costate and the cost-to-go before projection.
 
@@ -46,13 +47,13 @@ def before_projection(
     return error.costate, CostToGo.tightened(nodes, values.min(axis=0))
 
 
-def linearise(domain: Domain, stepped: Interval, costate: Array, nodes: Array, prices: Array) -> Linearisation:
+def linearise(domain: Domain, stepped: IntervalArray, costate: Array, nodes: Array, prices: Array) -> Linearisation:
     """The error's bounds. ``domain``, ``stepped``, ``costate``, ``nodes`` and ``prices`` are as in the recursion."""
     if isinstance(domain, Ball):
         margin = domain.radius - stepped.norm()
         if margin.high < 0:
             return _on_the_sphere(domain.radius, stepped, costate, nodes, prices)
-        return _past_walls(costate, Interval.of(costate).norm().high[None], margin.low[None], nodes, prices)
+        return _past_walls(costate, IntervalArray.of(costate).norm().high[None], margin.low[None], nodes, prices)
     inside = (domain.low < stepped.middle) & (stepped.middle < domain.high)
     margins = np.minimum(abs(stepped - domain.low).low, abs(stepped - domain.high).low)
     return _past_walls(costate * inside, np.abs(costate), margins, nodes, prices)
@@ -64,12 +65,12 @@ def _past_walls(costate: Array, sizes: Array, margins: Array, nodes: Array, pric
     A wall within rounding of v̄ has μ = 0. The bound is then ‖λ′‖r, which holds whichever side v̄ is on.
     """
     margins = np.maximum(margins, 0)
-    rates = (sizes - Interval.of(2 * prices[:, None]) * margins).clip(0).norm().high
+    rates = (sizes - IntervalArray.of(2 * prices[:, None]) * margins).clip(0).norm().high
     outer = above(rates[:, None] * np.maximum(nodes - margins.min(), 0))
     return Linearisation(costate, outer, np.zeros_like(outer))
 
 
-def _on_the_sphere(radius: float, stepped: Interval, costate: Array, nodes: Array, prices: Array) -> Linearisation:
+def _on_the_sphere(radius: float, stepped: IntervalArray, costate: Array, nodes: Array, prices: Array) -> Linearisation:
     """For v̄ at μ outside the ball, with the normal n:  inner = ‖λ⊥‖²z²/(4ν‖v̄‖²) + β n·δ′,  β = λ′·n + 2νμ.
 
     The ball gives −z ≤ n·δ′ ≤ −z²/(2·radius). For ν = 0 the error is at most ‖λ′‖r, as every Jacobian is in [0, I].
@@ -82,7 +83,7 @@ def _on_the_sphere(radius: float, stepped: Interval, costate: Array, nodes: Arra
     outer = np.tile(above(pulled_back.error * nodes), (len(prices), 1))
     inner = np.zeros_like(outer)
     priced = prices > 0
-    outer[~priced] = above((pulled_back.error + Interval.of(costate).norm().high) * nodes)
+    outer[~priced] = above((pulled_back.error + IntervalArray.of(costate).norm().high) * nodes)
 
     price = prices[priced, None]
     beta = (outward + 2 * price * (length - radius)).low

@@ -1,12 +1,13 @@
 """How far from the truthful path a strategy can lead and still gain. The recursion need not look further.
 
+The deviator scales its gradient g_i by a. A message moves the model by h times itself, and costs C times its square.
 Split a scaling into its part in [−1, 1] and the excess, which makes the message longer by w = (|a| − 1)₊‖g_i‖. The
-excess costs at least Cw². So a strategy that gains, and whose greatest distance is ρ, has
+excess costs at least Cw². So a strategy that gains, and whose greatest distance from the truthful path is ρ, has
 
     Σ_t C_t w_t² ≤ budget(ρ) = the most that the reward and the other payments can improve within ρ
     ρ ≤ drift + √(S · budget(ρ))                                                       by Cauchy and Schwarz
 
-where ``drift`` is how far scalings in [−1, 1] lead, and S is the largest sum of h²/C, discounted by the contraction.
+where ``drift`` is how far scalings in [−1, 1] lead, and S is the largest sum of h²/C, discounted by the contraction q.
 As budget(sρ) ≤ s² budget(ρ) for s ≥ 1, a ρ that breaks the second line rules out every larger one.
 """
 
@@ -17,11 +18,11 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.game.domains import Ball
 from gametools.game.rules import Game
-from gametools.proofs.convex.assumptions import FARTHEST
-from gametools.proofs.convex.outward import Interval, above
-from gametools.proofs.convex.reward import Reward
+from gametools.proofs.convex.losses import FARTHEST
+from gametools.proofs.convex.outward import IntervalArray, above
+from gametools.proofs.convex.recursion import Reward
 from gametools.proofs.convex.truthful import TruthfulPath, TruthfulRound
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import Refusal
 
 _CANDIDATES = np.geomspace(1e-10, FARTHEST / 1e6, 500)
 
@@ -69,7 +70,7 @@ def reach_of(game: Game, client: int, path: TruthfulPath, reward: Reward) -> Rea
 def budget_within(game: Game, client: int, path: TruthfulPath, reward: Reward, distances: Array) -> Array:
     """budget(ρ) at the ``distances``. ``game``, ``client``, ``path`` and ``reward`` are as in ``reach_of``."""
     others = np.arange(game.clients) != client
-    total = Interval.of(reward.change(distances))
+    total = IntervalArray.of(reward.change(distances))
     for played, constant in zip(path.rounds, game.constants, strict=True):
         # mean_{j≠i} ‖g_j‖² − min(a², 1) ‖g_i‖²
         receipts = above(_gradient_norms(played, distances)[others].max(axis=0) ** 2)
@@ -128,11 +129,11 @@ def _never_expands(game: Game, client: int, played: TruthfulRound) -> bool:
     return bool(above(truthful + added) <= 2)
 
 
-def _farthest_point(game: Game, theta: Interval) -> float:
+def _farthest_point(game: Game, theta: IntervalArray) -> float:
     """At least the distance from ``theta`` to any point of the domain."""
     if game.domain is None:
         return np.inf
     if isinstance(game.domain, Ball):
         return float((theta.norm() + game.domain.radius).high)
     sides = np.maximum((game.domain.high - theta).high, (theta - game.domain.low).high)
-    return float(Interval.of(sides).norm().high)
+    return float(IntervalArray.of(sides).norm().high)

@@ -1,7 +1,7 @@
 """The truthful path, enclosed. It does not depend on the payment, so one serves every client and constant.
 
-A truthful step multiplies distances by at most q = 1 − γm, and the projection by at most 1. So the errors of the
-rounds add up, where iterating in intervals would multiply them.
+With the step size γ and the losses' convexity m, a truthful step multiplies distances by at most q = 1 − γm, and the
+projection by at most 1. So the errors of the rounds add up, where iterating in intervals would multiply them.
 """
 
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from functools import cached_property
 
 from gametools.base.arrays import Array
 from gametools.game.domains import Ball, Domain
-from gametools.proofs.convex.assumptions import ConvexLosses, Expansion
-from gametools.proofs.convex.outward import Interval, above
+from gametools.proofs.convex.losses import ConvexLosses, Expansion
+from gametools.proofs.convex.outward import IntervalArray, above
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +18,8 @@ class TruthfulRound:
     losses: ConvexLosses
     step_size: float
     """γ."""
-    theta: Interval
-    gradients: Interval
+    theta: IntervalArray
+    gradients: IntervalArray
     """ḡ, (N, d)."""
 
     @property
@@ -27,22 +27,22 @@ class TruthfulRound:
         return len(self.gradients.low)
 
     @cached_property
-    def share(self) -> Interval:
+    def share(self) -> IntervalArray:
         """h = γ/N, by which one message moves the model."""
-        return Interval.of(self.step_size) / self.clients
+        return IntervalArray.of(self.step_size) / self.clients
 
     @cached_property
-    def contraction(self) -> Interval:
+    def contraction(self) -> IntervalArray:
         """q."""
-        return 1 - Interval.of(self.step_size) * self.losses.convexity
+        return 1 - IntervalArray.of(self.step_size) * self.losses.convexity
 
     @cached_property
-    def stepped(self) -> Interval:
+    def stepped(self) -> IntervalArray:
         """v̄, the next model before projection."""
         return self.theta - self.share * self.gradients.sum(axis=0)
 
     @cached_property
-    def gradient_norms(self) -> Interval:
+    def gradient_norms(self) -> IntervalArray:
         return self.gradients.norm()
 
     @cached_property
@@ -53,7 +53,7 @@ class TruthfulRound:
 @dataclass(frozen=True, eq=False)
 class TruthfulPath:
     rounds: tuple[TruthfulRound, ...]
-    final: Interval
+    final: IntervalArray
     """θ̄ after the last round."""
 
 
@@ -61,17 +61,17 @@ def truthful_path(losses: ConvexLosses, start: Array, step_sizes: Array, domain:
     """Training on ``losses`` from ``start`` within ``domain``. The ``step_sizes`` must meet the step condition."""
     rounds, centre, drift = [], start, 0.0
     for step_size in step_sizes:
-        point = Interval.of(centre)
+        point = IntervalArray.of(centre)
         computed = TruthfulRound(losses, step_size, point, losses.gradients(point))
         lipschitz = above(losses.smoothness + abs(losses.convexity))[:, None]
         gradients = computed.gradients.widened(above(lipschitz * drift))
         rounds.append(TruthfulRound(losses, step_size, point.widened(drift), gradients))
         following = _projected(computed.stepped, domain)
         centre, drift = following.middle, above(computed.contraction.high * drift + following.error)
-    return TruthfulPath(tuple(rounds), Interval.of(centre).widened(drift))
+    return TruthfulPath(tuple(rounds), IntervalArray.of(centre).widened(drift))
 
 
-def _projected(theta: Interval, domain: Domain | None) -> Interval:
+def _projected(theta: IntervalArray, domain: Domain | None) -> IntervalArray:
     if domain is None:
         return theta
     if isinstance(domain, Ball):

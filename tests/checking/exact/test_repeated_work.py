@@ -12,8 +12,8 @@ from gametools.checking.exact.ascent import ascend_from_the_end
 from gametools.checking.exact.multipliers import DIRECTIONAL, PLAIN, choose
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.rounding import RoundingErrors, comparisons
+from gametools.proofs.certificate import certified_bounds
 from gametools.proofs.limits import Limits
-from gametools.proofs.open_loop import certified_bounds
 from tests.checking.exact.reference import quadratic
 from tests.games import base_game
 

@@ -8,11 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from gametools.proofs.convex.bound import stages
-from gametools.proofs.convex.outward import Interval
+from gametools.proofs.convex.conditions import held_out_losses, training_losses
+from gametools.proofs.convex.outward import IntervalArray
 from gametools.proofs.convex.reach import budget_within, drift_and_leverage, reach_of
-from gametools.proofs.convex.recursion import BackwardStep
-from gametools.proofs.convex.reward import Reward
-from gametools.proofs.convex.supply import held_out_losses, training_losses
+from gametools.proofs.convex.recursion import BackwardStep, Reward
 from gametools.proofs.convex.truthful import truthful_path
 from tests.proofs.convex.games import losses, play, play_round, reward
 
@@ -41,7 +40,7 @@ def random_scalings(rng, actions, *shape):
     return actions.capped(HUGE).nearest(rng.choice([1, 1, 1, -1], shape) * (1 + changes))
 
 
-class Proof:
+class GainProof:
     def __init__(self, game, client, seed=0, points=300):
         self.game, self.client, self.rng, self.points = game, client, np.random.default_rng(seed), points
         self.losses = training_losses(game)
@@ -109,7 +108,7 @@ class Proof:
         weights = np.concatenate([weights, -np.abs(weights), -30 * np.abs(weights), 0 * weights[:1]])
         ball = played.expansion.ball_of(distances)
         beyond_linear = np.sum((change - self.linear_changes(number, delta)) * vectors, axis=(1, 2))
-        bound = played.expansion.remainder(Interval.of(vectors), weights[:, : ball[-1] + 1], distances)
+        bound = played.expansion.remainder(IntervalArray.of(vectors), weights[:, : ball[-1] + 1], distances)
         return excess(beyond_linear + np.sum(weights[:, ball] * energy, axis=-1), bound, 100 * distances)
 
     def contraction_excess(self, number):

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from gametools.game.quadratics import Quadratics
-from gametools.proofs.convex.eigenvalues import OuterProducts, top_eigenvalues
-from gametools.proofs.convex.outward import Interval, above, below
-from gametools.proofs.convex.quadratic import QuadraticLosses
-from gametools.proofs.convex.supply import training_losses
+from gametools.proofs.convex.classifiers import OuterProducts
+from gametools.proofs.convex.conditions import training_losses
+from gametools.proofs.convex.losses import QuadraticLosses
+from gametools.proofs.convex.outward import IntervalArray, above, below, top_eigenvalues
 from gametools.proofs.convex.truthful import truthful_path
 from tests.proofs.convex.games import random_game
 
@@ -28,7 +28,7 @@ def assert_encloses(interval, values, convert=exact):
 def random_interval(rng, *shape):
     """Half of the entries are points, and some hold 0."""
     low = rng.normal(size=shape) * 10.0 ** rng.integers(-3, 4, shape)
-    return Interval(low, low + rng.integers(2, size=shape) * 3 * np.abs(low) * rng.random(shape))
+    return IntervalArray(low, low + rng.integers(2, size=shape) * 3 * np.abs(low) * rng.random(shape))
 
 
 def members(rng, interval):
@@ -50,7 +50,7 @@ def test_arithmetic_encloses_the_exact_result_and_little_else(operation):
 
 def test_a_divisor_that_may_be_zero_is_an_error():
     with pytest.raises(FloatingPointError):
-        1 / Interval(np.array([1.0, 0.0]), np.array([2.0, 1.0]))
+        1 / IntervalArray(np.array([1.0, 0.0]), np.array([2.0, 1.0]))
 
 
 def test_sizes_and_roots_enclose():
@@ -63,14 +63,14 @@ def test_sizes_and_roots_enclose():
     assert np.all(abs(values - exact(interval.middle)) <= exact(interval.radius))
     assert np.sum((values[0] - exact(interval.middle[0])) ** 2) <= Fraction(interval[0].error) ** 2
     norm = interval.norm()
-    assert_encloses(Interval(exact(norm.low) ** 2, exact(norm.high) ** 2), np.sum(values**2, axis=1))
+    assert_encloses(IntervalArray(exact(norm.low) ** 2, exact(norm.high) ** 2), np.sum(values**2, axis=1))
 
 
 def test_sums_that_cancel_are_enclosed():
     rng = np.random.default_rng(2)
     terms = np.hstack([np.ones((1, 2)), np.full((1, 2), 2.0**-54), -np.ones((1, 2))]).repeat([1, 1, 300, 300, 1, 1], 1)
-    assert_encloses(Interval.of(terms.T).sum(axis=0), exact(terms).sum(axis=1))
-    assert_encloses(Interval.of(terms) @ np.ones((604, 2)), exact(terms).sum())
+    assert_encloses(IntervalArray.of(terms.T).sum(axis=0), exact(terms).sum(axis=1))
+    assert_encloses(IntervalArray.of(terms) @ np.ones((604, 2)), exact(terms).sum())
     interval, matrix = random_interval(rng, 20, 5), rng.normal(size=(5, 4))
     assert_encloses(interval @ matrix, members(rng, interval) @ exact(matrix))
 
@@ -79,7 +79,7 @@ def test_margins_cover_a_sum_of_products_and_underflow():
     a, b, c = np.random.default_rng(3).normal(size=(3, 300))
     cancelling = a * b * c
     value = exact(a) * exact(b) * exact(c) - exact(cancelling)
-    assert_encloses(Interval(below(a * b * c) + below(-cancelling), above(a * b * c) + above(-cancelling)), value)
+    assert_encloses(IntervalArray(below(a * b * c) + below(-cancelling), above(a * b * c) + above(-cancelling)), value)
     assert below(-1e-200 * 1e-200) < 0 < above(1e-200 * 1e-200)
 
 
@@ -87,10 +87,10 @@ def test_margins_cover_a_sum_of_products_and_underflow():
 def test_exp_encloses_and_is_tight():
     rng = np.random.default_rng(4)
     points = np.concatenate([rng.uniform(-200, 600, 200), rng.normal(size=100), [0, -650, -1e30]])
-    enclosure = Interval.of(points).exp()
+    enclosure = IntervalArray.of(points).exp()
     assert_encloses(enclosure, np.vectorize(mpmath.exp)(precise(points)), precise)
     assert enclosure.low == pytest.approx(enclosure.high, rel=1e-11, abs=1e-90)
-    assert_encloses(Interval(np.array(0.0), np.array(1.0)).exp(), np.array([1, 2.718]), np.asarray)
+    assert_encloses(IntervalArray(np.array(0.0), np.array(1.0)).exp(), np.array([1, 2.718]), np.asarray)
 
 
 @mpmath.workdps(60)

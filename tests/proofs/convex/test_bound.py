@@ -9,9 +9,9 @@ import pytest
 import gametools as gt
 from gametools.proofs.convex.bound import MAX_RESOLUTION, caveat, convex_bound, obstacles, stages
 from gametools.proofs.convex.conditions import failed_rules
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import Refusal
 from tests.proofs.convex.games import LogCosh, play, reward
-from tests.proofs.convex.inequalities import Proof
+from tests.proofs.convex.inequalities import GainProof
 
 PAIR = {
     "clients": {"optima": [-1, 2]},
@@ -82,7 +82,7 @@ def test_a_game_with_the_same_clients_does_not_inherit_another_path():
 def test_each_stage_covers_the_reach_of_its_own_round():
     game = game_of(PAIR, {"protocol.rounds": 3, "deviation.scalings": [1, 2], "payment.constant": 0})
     last_nodes = [stage.cost_to_go.nodes[-1] for stage in stages(game, 1)]
-    assert np.all(last_nodes[::-1] >= Proof(game, 1).reach.models)
+    assert np.all(last_nodes[::-1] >= GainProof(game, 1).reach.models)
 
 
 def test_the_last_costate_is_the_slope_of_the_reward_on_held_out_rows():

@@ -9,15 +9,14 @@ from scipy.special import expit
 from gametools.game.losses import Softmax
 from gametools.game.plugins import OwnModel
 from gametools.game.quadratics import Quadratics
-from gametools.proofs.convex.classifiers import ClassifierLosses
+from gametools.proofs.convex.classifiers import ClassifierLosses, SoftmaxLink
 from gametools.proofs.convex.declared import DeclaredLosses
-from gametools.proofs.convex.links import SoftmaxLink
-from gametools.proofs.convex.outward import Interval
-from gametools.proofs.convex.quadratic import QuadraticLosses
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.convex.losses import QuadraticLosses
+from gametools.proofs.convex.outward import IntervalArray
+from gametools.proofs.problem import Refusal
 from gametools.tables.partition import Rows
 
-ORIGIN = Interval.of([0])
+ORIGIN = IntervalArray.of([0])
 
 
 def one_row(feature):
@@ -38,7 +37,7 @@ def test_a_sure_and_wrong_softmax_attains_the_gradient_bound():
 
 def test_two_classes_attain_the_curvature_at_the_edge_of_each_small_ball():
     """The logit starts at 8, and a change of length r lowers it by √2 r."""
-    expansion = ClassifierLosses(SoftmaxLink, Softmax(2), [one_row(1)], 0).around(Interval.of([4, -4]))
+    expansion = ClassifierLosses(SoftmaxLink, Softmax(2), [one_row(1)], 0).around(IntervalArray.of([4, -4]))
     swings = 2**0.5 * expansion.radii[:9]
     assert expansion.curvatures[0, :9] == pytest.approx(2 * (expit(8) - expit(8 - swings)) / swings)
 
@@ -75,26 +74,26 @@ def test_the_gradient_is_bounded_only_if_every_clients_is(bounds, expected):
 
 
 def test_a_declared_gradient_and_hessian_enclose_those_of_a_whole_interval():
-    losses, doubtful = steep_line(), Interval(np.array([1.0]), np.array([2.0]))
+    losses, doubtful = steep_line(), IntervalArray(np.array([1.0]), np.array([2.0]))
     for found in losses.gradients(doubtful), losses.around(ORIGIN).hessian_sum(doubtful[None]):
         assert found.low <= 3 < 6 <= found.high
         assert found.radius == pytest.approx(1.5, rel=1e-4)
 
 
 def test_a_declared_gradient_is_not_taken_as_exact():
-    assert steep_line().gradients(Interval.of([100])).radius == pytest.approx(1e-11 * (300 + 3 * 101), rel=0.01)
+    assert steep_line().gradients(IntervalArray.of([100])).radius == pytest.approx(1e-11 * (300 + 3 * 101), rel=0.01)
 
 
 def test_a_difference_of_gradients_pays_for_a_kink_in_the_hessian():
     """Near 0 the Hessian is M|θ|, where a central difference errs by all that M allows."""
     losses = declared(lambda x: 1e5 * x * np.abs(x) / 2, {"smoothness": 1, "hessian_lipschitz": 1e5})
-    product = losses.around(ORIGIN).hessian_sum(Interval.of([[5]]))
+    product = losses.around(ORIGIN).hessian_sum(IntervalArray.of([[5]]))
     assert -1e-3 * product.high < product.low <= 0
 
 
 def test_the_declared_remainder_grows_with_the_smoothness():
     """E = 3r² near the path. Far from it, Young's inequality leaves H v²/(−4e) beside the tangent."""
-    expansion, vector = steep_line().around(ORIGIN), Interval.of([[2]])
+    expansion, vector = steep_line().around(ORIGIN), IntervalArray.of([[2]])
     assert expansion.remainder(vector, np.full((1, 1, 1), 0.5), np.array([4.0])) == pytest.approx(0.5 * 3 * 4**2)
     bending = declared(lambda x: 0 * x, {"smoothness": 3, "hessian_lipschitz": 1}).around(ORIGIN)
     far = bending.remainder(vector, np.full((1, 1, 1), -0.5), np.array([100.0]))

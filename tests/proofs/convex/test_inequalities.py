@@ -5,12 +5,12 @@ import pytest
 
 import gametools as gt
 from tests.proofs.convex.games import play, random_game, random_scenario
-from tests.proofs.convex.inequalities import REFERENCE_ERROR, Proof
+from tests.proofs.convex.inequalities import REFERENCE_ERROR, GainProof
 
 
 def proof_of(seed):
     game = random_game(seed, most_rounds=4)
-    return Proof(game, seed % game.clients, seed, points=120)
+    return GainProof(game, seed % game.clients, seed, points=120)
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -8,8 +8,8 @@ from scipy.optimize import isotonic_regression
 
 from gametools.game.actions import ActionSet
 from gametools.proofs.convex.grid import CostToGo, Grid
-from gametools.proofs.convex.lies import BestLies, Branch, ConcaveMajorant, best_alignment, branches
-from gametools.proofs.convex.outward import Interval
+from gametools.proofs.convex.outward import IntervalArray
+from gametools.proofs.convex.recursion import BestLies, Branch, ConcaveMajorant, best_alignment, branches
 from tests.proofs.convex.inequalities import directions, length, random_scalings
 
 COARSE = Grid(unit=1.0, spacing=0.1, refinement=1)
@@ -33,25 +33,25 @@ def test_the_best_alignment_is_that_of_a_point_on_the_circle(seed):
     changes, angles = length(gradient) * np.array([0, 0.1, 0.5, 0.9, 1.01, 5]), np.linspace(0, 2 * np.pi, 5000)
     turned = gradient + changes[:, None, None] * np.stack([np.cos(angles), np.sin(angles)], axis=1)
     best = (turned @ direction / length(turned)).max(axis=1)
-    bound = best_alignment(direction, Interval.of(gradient), changes)
+    bound = best_alignment(direction, IntervalArray.of(gradient), changes)
     assert np.all(best <= bound)
     assert bound == pytest.approx(best, abs=0.01)
 
 
 def test_a_gradient_that_is_zero_or_unknown_may_point_anywhere():
-    for gradient in (Interval.of([0, 0]), Interval.of([-3, -4]).widened(5)):
+    for gradient in (IntervalArray.of([0, 0]), IntervalArray.of([-3, -4]).widened(5)):
         assert best_alignment(np.array([3.0, 4.0]), gradient, np.zeros(1)) == pytest.approx(5)
 
 
 def test_doubt_about_the_gradient_turns_it_as_a_change_does():
     """Within √2 of (2, 0), the steepest direction is the diagonal."""
-    bound = best_alignment(np.array([0.0, 1]), Interval.of([2, 0]).widened(1), np.zeros(1))
+    bound = best_alignment(np.array([0.0, 1]), IntervalArray.of([2, 0]).widened(1), np.zeros(1))
     assert bound == pytest.approx(0.5**0.5)
 
 
 def test_the_best_flip_is_that_of_a_gradient_which_has_just_changed_sign():
     """λ′ = 3 and k = 5. From ḡ = −2 the gradient can reach +0, where a flip gains 3w − 5w², or 0.45 at best."""
-    arguments = np.array([3.0]), Interval.of([-2]), np.array([2.0001]), Interval.of(0.5), Interval.of(5)
+    arguments = np.array([3.0]), IntervalArray.of([-2]), np.array([2.0001]), IntervalArray.of(0.5), IntervalArray.of(5)
     _, flips = branches(ActionSet(has_gap=True), *arguments)
     assert 0.45 <= flips.offset + flips.slope * flips.least - 5 * flips.least**2 <= 0.451
 
@@ -66,7 +66,9 @@ def test_some_branch_covers_every_scaling(actions, seed):
     scalings, cost = random_scalings(rng, actions, 2000, 3), constant / share**2
     gains = -share * (scalings - 1) * (gradients @ costate) - constant * (scalings**2 - 1) * length(gradients) ** 2
     moves, covered = share * np.abs(scalings - 1) * length(gradients), False
-    for branch in branches(actions, costate, Interval.of(truthful), changes, Interval.of(share), Interval.of(cost)):
+    for branch in branches(
+        actions, costate, IntervalArray.of(truthful), changes, IntervalArray.of(share), IntervalArray.of(cost)
+    ):
         w = np.maximum(moves, branch.least)
         bound = branch.offset + branch.slope * w - cost * w**2
         covered |= (w <= branch.most * (1 + 1e-12)) & (gains <= bound + 1e-9 * (1 + np.abs(bound)))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from gametools.proofs.convex.links import Sigmoid, SoftmaxLink, Swing
-from gametools.proofs.convex.outward import Interval
+from gametools.proofs.convex.classifiers import Sigmoid, SoftmaxLink, Swing
+from gametools.proofs.convex.outward import IntervalArray
 from tests.proofs.convex.inequalities import directions
 
 RADII = np.array([0.01, 0.3, 1, 3, 10, 40])
@@ -21,9 +21,9 @@ def sampled(link, outputs):
     probability = expit if link is Sigmoid else lambda z: softmax(z, axis=-1)
     p = probability(scores)
     change, linear = probability(scores + u) - p, p * (u - np.sum(p * u, axis=-1, keepdims=True))
-    bounds = link(Interval.of(scores), Swing(np.outer(RADII * link.logit_per_score, np.ones(len(scores)))))
+    bounds = link(IntervalArray.of(scores), Swing(np.outer(RADII * link.logit_per_score, np.ones(len(scores)))))
     assert bounds.probabilities.middle == pytest.approx(p)
-    assert bounds.jacobian_times(Interval.of(u[0, 0] + 0 * p)).middle == pytest.approx(linear[0, 0])
+    assert bounds.jacobian_times(IntervalArray.of(u[0, 0] + 0 * p)).middle == pytest.approx(linear[0, 0])
     return bounds, omega, np.sum(u * change, axis=-1), np.sum(u**2, axis=-1), change, linear
 
 
@@ -34,8 +34,10 @@ def test_each_bound_of_a_link_holds(link, outputs):
     slack = 1e-14
     assert np.all(least * squares <= energy + slack)
     assert np.all(np.sum(change**2, axis=-1) <= greatest * energy + slack)
-    assert np.all(np.sum(omega * (change - linear), -1) <= bounds.skew(Interval.of(omega), len(RADII)) * energy + slack)
-    assert np.all(np.sum(omega * change, -1) ** 2 <= bounds.spread(Interval.of(omega)) * greatest * energy + slack)
+    assert np.all(
+        np.sum(omega * (change - linear), -1) <= bounds.skew(IntervalArray.of(omega), len(RADII)) * energy + slack
+    )
+    assert np.all(np.sum(omega * change, -1) ** 2 <= bounds.spread(IntervalArray.of(omega)) * greatest * energy + slack)
 
 
 def test_the_sigmoids_bounds_are_attained():
@@ -44,10 +46,10 @@ def test_the_sigmoids_bounds_are_attained():
     assert least == pytest.approx((energy / squares).min(axis=0), rel=1e-4)
     assert greatest == pytest.approx((energy / squares).max(axis=0), rel=0.05)
     skews = np.sum(omega * (change - linear), axis=-1) / energy
-    assert bounds.skew(Interval.of(omega), len(RADII)) == pytest.approx(skews.max(axis=0), abs=1e-4)
+    assert bounds.skew(IntervalArray.of(omega), len(RADII)) == pytest.approx(skews.max(axis=0), abs=1e-4)
 
 
 def test_a_rare_class_attains_the_softmaxs_skew():
     """Its probability grows as exp(u), so for a small u, Δp − p′u is half of u Δp."""
-    link = SoftmaxLink(Interval.of([[-500, 0]]), Swing(np.array([[0.001]])))
-    assert link.skew(Interval.of([[100, 0]]), 1) == pytest.approx(100 / 2, rel=1e-3)
+    link = SoftmaxLink(IntervalArray.of([[-500, 0]]), Swing(np.array([[0.001]])))
+    assert link.skew(IntervalArray.of([[100, 0]]), 1) == pytest.approx(100 / 2, rel=1e-3)

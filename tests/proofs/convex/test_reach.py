@@ -8,7 +8,7 @@ import pytest
 import gametools as gt
 from gametools.proofs.convex.reach import budget_within, drift_and_leverage
 from tests.proofs.convex.games import losses, random_game
-from tests.proofs.convex.inequalities import Proof, excess, length, random_scalings
+from tests.proofs.convex.inequalities import GainProof, excess, length, random_scalings
 
 AT_REST = {
     "clients": {"optima": [-1, 5]},
@@ -21,7 +21,7 @@ TWO_ROWS = {"model": "logistic", "data": {"x": [2, -4], "target": [0, 1], "owner
 
 
 def proof_of(changes):
-    return Proof(gt.load(AT_REST, overrides=changes).game, 0)
+    return GainProof(gt.load(AT_REST, overrides=changes).game, 0)
 
 
 def budget(proof, distance):
@@ -50,7 +50,7 @@ def test_flips_move_the_model_for_free():
 def test_a_bounded_gradient_bounds_what_the_others_pay():
     """L = 4, m = 0.5 and θ̄ = 0. Client 1 has ḡ = 2, and pays 2² − 1² times C when truthful."""
     clients = {**TWO_ROWS, "l2": 0.5, "standardize": False, "intercept": False}
-    proof = Proof(
+    proof = GainProof(
         gt.Scenario(clients, {"rounds": 1, "step_size": 0.1}, {"constant": 0.5}, {"scalings": "a>=1"}).game, 1
     )
     assert budget(proof, 100.0) == pytest.approx(proof.reward.change(100.0) + 0.5 * (3 + 4**2 + 4 * 0.5 * 4 * 100))
@@ -97,7 +97,7 @@ def three_clients(model, scalings):
 @pytest.mark.parametrize("distance", [0.01, 100.0])
 def test_the_budget_is_its_formula(scalings, distance):
     """L = 4, m = 1.5, and the others have H = 1 and 2.25. Only a message that cannot shrink cancels the penalty."""
-    proof = Proof(three_clients("logistic", scalings), 1)
+    proof = GainProof(three_clients("logistic", scalings), 1)
     expected = proof.reward.change(distance)
     for theta in proof.models[:-1]:
         first, own, last = np.abs(losses(proof.game, theta)[1][:, 0])
@@ -112,7 +112,7 @@ def test_the_budget_is_its_formula(scalings, distance):
 @pytest.mark.parametrize("model", ["logistic", "ridge"])
 def test_the_drift_is_that_of_flipping_the_largest_gradient(model):
     """h = 0.01. A logistic gradient is at most 4 + 1.5|θ|, and client 1's ridge gradient has the slope 17.5."""
-    proof = Proof(three_clients(model, "any"), 1)
+    proof = GainProof(three_clients(model, "any"), 1)
     thetas = proof.models[:-1]
     sizes = 4 + 1.5 * thetas[:, 0] if model == "logistic" else losses(proof.game, thetas)[1][:, 1, 0]
     growth = 1 - 0.03 * proof.losses.convexity + 0.02 * (1.5 if model == "logistic" else 17.5)
@@ -122,7 +122,7 @@ def test_the_drift_is_that_of_flipping_the_largest_gradient(model):
 
 @pytest.mark.parametrize("seed", [1, 3, 5, 8, 10, 12, 15, 17, 19])
 def test_no_allowed_scalings_lead_further_when_nothing_is_paid(seed):
-    proof = Proof(random_game(seed).with_constants(0), 0, seed)
+    proof = GainProof(random_game(seed).with_constants(0), 0, seed)
     scalings = random_scalings(proof.rng, proof.game.actions, 200, proof.game.rounds)
     _, models, stepped = proof.run(np.vstack([scalings, np.full(proof.game.rounds, proof.game.actions.high)]))
     assert excess(length(models - proof.models[:, None]), proof.reach.models[:, None]) <= 0

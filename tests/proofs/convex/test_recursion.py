@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 from gametools.proofs.convex.grid import CostToGo, Grid
-from gametools.proofs.convex.lies import BestLies, branches
-from gametools.proofs.convex.recursion import BackwardStep, lie_cost
+from gametools.proofs.convex.recursion import BackwardStep, BestLies, branches, lie_cost
 from tests.proofs.convex.games import random_game
-from tests.proofs.convex.inequalities import Proof
+from tests.proofs.convex.inequalities import GainProof
 
 GRID = Grid(unit=0.1, spacing=0.2, refinement=1)
 NODES = GRID.nodes(8)
@@ -18,7 +17,7 @@ NODES = GRID.nodes(8)
 
 def first_round(seed):
     game = random_game(seed, most_rounds=1).with_constants(0.05)
-    proof = Proof(game, 0, seed)
+    proof = GainProof(game, 0, seed)
     return game, BackwardStep(proof.path.rounds[0], 0, 0.05, proof.rng.normal(size=game.dimension))
 
 

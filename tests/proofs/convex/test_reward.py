@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from gametools.proofs.convex.outward import Interval
-from gametools.proofs.convex.reward import Reward
+from gametools.proofs.convex.outward import IntervalArray
+from gametools.proofs.convex.recursion import Reward
 
-GRADIENTS = Interval.of(np.array([[3.0, 0], [0, -0.25]]))
+GRADIENTS = IntervalArray.of(np.array([[3.0, 0], [0, -0.25]]))
 LOSSES = SimpleNamespace(smoothness=np.array([5.0, 3]), convexity=0.25, gradients=lambda _: GRADIENTS)
 
 
@@ -28,5 +28,5 @@ def test_the_reward_grows_by_its_tangent_and_its_rivals_smoothness(weights, grad
 
 
 def test_the_remainder_pays_for_a_gradient_that_is_not_known_exactly():
-    reward = Reward(Interval(np.array([1.0]), np.array([2.0])), 0.0)
+    reward = Reward(IntervalArray(np.array([1.0]), np.array([2.0])), 0.0)
     assert reward.remainder(np.array([3.0])) == pytest.approx(1.5)
