@@ -8,7 +8,7 @@ import math
 
 from gametools.base.progress import announce
 from gametools.proofs.convex.bound import MAX_RESOLUTION, convex_bound
-from gametools.proofs.refusal import Refusal
+from gametools.proofs.problem import Refusal
 from gametools.tuning.calibration.cuts import binding
 from gametools.tuning.calibration.survey import Survey
 from gametools.tuning.search import near, probes_in
