@@ -9,7 +9,7 @@ GAMES, ERRORS = ("game-a", "diabetes"), (0, 0.1, 0.2)
 
 def worst_gain(name, tau, floor, error):
     scenario = gt.load(name, overrides={"deviation.messages": "any", "payment.rule": "score"})
-    true = scenario.game.score.curvature
+    true = scenario.game.rule.curvature
     believed = true * (1 + error * (-1.0) ** np.arange(len(true)))[:, None, None]
     keys = {"payment.tau": tau, "payment.floor": floor, "payment.public_curvature": believed if error else None}
     clients = gt.check(scenario.replace(keys)).clients

@@ -5,7 +5,7 @@ from .base.errors import InputError as InputError
 from .base.progress import on_progress as on_progress
 from .checking.check import best_response as best_response
 from .checking.check import check as check
-from .checking.replay import evaluate as evaluate
+from .checking.evaluate import evaluate as evaluate
 from .checking.verify import verify as verify
 from .equilibria.dynamics.equilibrium import equilibrium as equilibrium
 from .equilibria.finite.nash import nash as nash

@@ -44,9 +44,9 @@ class Reference:
             if batch := self.learners.batch_size:
                 picks = itertools.product(*(range(len(x)) for x in rows for _ in range(game.local_steps * batch)))
                 self.draws = np.reshape(list(picks), (-1, self.count, game.local_steps, batch)).transpose(1, 2, 0, 3)
-        if game.score is not None:
+        if game.rule.name == "score":
             given = self.payment.public_curvature
-            self.believed = self.curvature if given is None else exactly(game.score.curvature)
+            self.believed = self.curvature if given is None else exactly(game.rule.curvature)
             carried, self.influence = self.identity, []
             for step in self.steps[::-1]:
                 self.influence.insert(0, step * carried / self.count)
@@ -86,7 +86,7 @@ class Reference:
     def lay_out(self, feedback):
         """Name the variables: 1, the state's vectors, a feedback's memory, and the round's additive noise."""
         game, count, size = self.game, self.count, self.size
-        scored, shifted = count * (game.score is not None), count * (game.prior_std > 0)
+        scored, shifted = count * (game.rule.name == "score"), count * (game.prior_std > 0)
         shapes = {"one": (1, 1), "theta": (1, size), "velocity": (1, size), "previous": (1, size)}
         shapes |= {"totals": (scored, size), "sums": (scored, size), "shifts": (shifted, size)}
         shapes["memory"] = np.shape(feedback.update)[1:3] if feedback and feedback.update else (0, 0)
@@ -166,7 +166,7 @@ class Reference:
         if self.payment.rule == "audited-groves":
             changes = [losses[j] - self.loss(j, self.constant(self.game.start)) for j in everyone]
             return [sum(changes) / self.count - own for own in changes]
-        if self.game.score is None:
+        if self.game.rule.name != "score":
             return [0] * self.count
         pooled = (1 - self.number(self.payment.tau)) * _inverse(sum(self.influence))
         c = [[-self.dot(y[j], self.believed[j] @ y[k]) for k in everyone] for j in everyone]
@@ -190,7 +190,7 @@ class Reference:
             news = [np.split(each, len(seen), axis=-2) for each in (*(messages[j] for j in self.members), theta)]
             blocks = zip(self.exactly(feedback.update[t]), zip(seen, *news, strict=True), strict=True)
             following["memory"] = [update @ _joined(parts) for update, parts in blocks]
-        paid = self.score(t, messages, following) if game.score is not None else {}
+        paid = self.score(t, messages, following) if game.rule.name == "score" else {}
         if game.constants[t]:
             paid = {j: self.number(game.constants[t]) * q for j, q in self.charges(messages).items()}
         rows = [vector for name in self.kept for vector in following[name]]

@@ -14,7 +14,7 @@ def best_scalings(scenario, members=(0,), profile=None, *, starts=12, sweeps=6):
     """The best gain found, and its scalings (members, T). The gain is a parabola in any one scaling."""
     reference, game, rng = Reference(scenario, members), scenario.game, np.random.default_rng(0)
     actions, shape = game.actions.capped(_LARGEST), (len(members), game.rounds)
-    if game.schedule == "constant":
+    if game.lies.is_constant:
         grid = np.unique(actions.nearest(np.sinh(np.linspace(-3.5, 3.5, 401 if len(members) == 1 else 15))))
         points = np.array(list(itertools.product(grid, repeat=len(members))))[..., None] * np.ones(shape)
     else:

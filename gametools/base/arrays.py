@@ -1,9 +1,12 @@
-"""Array types, and the conversions between arrays and frozen values."""
+"""Array types, and arrays from a key's value or as the frozen values that results hold."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from gametools.base.errors import InputError, require_at_most
+from gametools.base.limits import MAX_NUMBERS
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -26,3 +29,40 @@ def nested(values: ArrayLike) -> Any:
     """An array as the tuples within tuples that results hold."""
     array = np.asarray(values, dtype=float)
     return tuple(array.tolist()) if array.ndim == 1 else tuple(map(nested, array))
+
+
+def one_each(values: Array | float, count: int, key: str, unit: str) -> Array:
+    """Spread one number over ``count`` places, or check that there is one for each."""
+    array = np.asarray(values, dtype=float)
+    if array.ndim and len(array) != count:
+        raise InputError(f"{key} has {len(array)} entries. Give one number, or one per {unit} ({count}).")
+    return np.broadcast_to(array, (count,))
+
+
+def require_dense_fits(count: int, dimension: int) -> None:
+    require_at_most(count * dimension**2, MAX_NUMBERS, "Clients × dimension² of the curvature", "Use a smaller game.")
+
+
+def curvatures_from(given: float | Array | tuple[Array, ...], count: int, dimension: int, key: str) -> Array:
+    """From one number or an entry for each client, to diagonals (N, d) or, if any entry is one, matrices (N, d, d)."""
+    if not isinstance(given, tuple):
+        return np.full((count, dimension), float(given))
+    if len(given) != count:
+        raise InputError(
+            f"{key} has {len(given)} entries, but there are {count} clients. "
+            "Give one number, or per client a number, a diagonal or a matrix."
+        )
+    for client, entry in enumerate(given):
+        if entry.shape != (dimension,) * entry.ndim:
+            raise InputError(
+                f"{key} has shape {entry.shape} for client {client}, but the model has "
+                f"dimension {dimension}. Give a number, {dimension} numbers or a square matrix of that size."
+            )
+    if all(entry.ndim < 2 for entry in given):
+        return np.array([np.broadcast_to(entry, dimension) for entry in given])
+    require_dense_fits(count, dimension)
+    matrices = np.array([entry if entry.ndim == 2 else entry * np.eye(dimension) for entry in given])
+    asymmetry = np.abs(matrices - matrices.mT).max(axis=(1, 2))
+    for client in np.flatnonzero(asymmetry > 1e-12 * np.abs(matrices).max(axis=(1, 2))).tolist():
+        raise InputError(f"{key} is not symmetric for client {client}. Give a symmetric matrix.")
+    return (matrices + matrices.mT) / 2

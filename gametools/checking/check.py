@@ -3,9 +3,8 @@
 import os
 
 from gametools.base.errors import InputError
-from gametools.checking.groups import groups_of
 from gametools.checking.proof_file import require_nameable, save_proof
-from gametools.checking.respond import respond
+from gametools.checking.respond import groups_of, respond
 from gametools.checking.response import Response
 from gametools.checking.result import CheckResult, conclude, with_alone_utilities
 from gametools.engines.select import choose_engine, engine_reason
@@ -38,14 +37,14 @@ def check(
     """
     chosen = choose_engine(scenario, engine)
     game = scenario.game
-    if rigorous and chosen.name != "exact" and (engine == "simulation" or obstacles(game)):
+    if rigorous and not chosen.is_exact and (engine == "simulation" or obstacles(game)):
         simulated = f"--rigorous needs the exact engine, but this game is simulated: {engine_reason(chosen)}."
         raise InputError(" ".join([simulated, *obstacles(game)]))
     if proof is not None:
         require_nameable(scenario, proof)
     index = None if client is None else game.find_client(client)
-    findings = respond(chosen, groups_of(game, index, chosen.name), prove=engine != "simulation", rigorous=rigorous)
-    result = with_alone_utilities(conclude(scenario, chosen, index, findings, rigorous), chosen)
+    found = respond(chosen, groups_of(chosen, index), prove=engine != "simulation", rigorous=rigorous)
+    result = with_alone_utilities(conclude(scenario, chosen, index, found, rigorous), chosen)
     if proof is not None:
         save_proof(result, proof)
     return result

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from gametools.base.text import clients_named, interval_text, number
-from gametools.checking.response import Findings, Response
+from gametools.checking.response import BestResponses, Response
 from gametools.checking.verdict import Judgement
-from gametools.game.actions import ActionSet
-from gametools.game.rules import Game
+from gametools.engines.interface import Engine
+from gametools.game.game import Game
 from gametools.game.scenario import Scenario
-from gametools.game.wording import describe_strategy
+from gametools.game.strategy import describe_strategy
 from gametools.proofs.convex.conditions import declares_constants
 
 
@@ -23,12 +23,7 @@ def _gain(response: Response, game: Game) -> str:
 
 def lies_covered(game: Game) -> str:
     """The lies that the game allows, as a phrase that follows "by"."""
-    if game.messages == "scaled":
-        noise = f" and added noise of norm up to {number(game.max_noise)}" * (game.max_noise > 0)
-        lies = f"any {game.schedule} scaling with {game.actions}{noise}"
-    else:
-        lies = "any bias" if game.messages == "biased" else "any message"
-    return lies + f", alone or in a coalition of up to {game.coalition}" * (game.coalition > 1)
+    return game.lies.phrase + f", alone or in a coalition of up to {game.coalition}" * (game.coalition > 1)
 
 
 def certified_claim(game: Game, client: int | None = None) -> str:
@@ -78,14 +73,8 @@ def headline(judgement: Judgement, game: Game, client: int | None) -> str:
 
 def not_covered(game: Game, client: int | None) -> str:
     """The lies and liars that a certificate leaves out, and how to ask about them."""
-    left_out, settings = [], []
-    if game.messages == "scaled":
-        left_out += [f"scalings outside {game.actions}"] * (game.actions != ActionSet())
-        left_out += ["scalings that change over the rounds"] * (game.schedule == "constant" and game.rounds > 1)
-        left_out += ["scalings that react to the run"] * (game.schedule != "adaptive") + ["a bias", "any other message"]
-    elif game.messages == "biased":
-        left_out += ["scalings", "messages that react to the run"]
-    settings += ["--set deviation.messages=any"] * bool(left_out)
+    left_out = game.lies.left_out(game.rounds)
+    settings = ["--set deviation.messages=any"] * bool(left_out)
     if game.coalition < game.clients:
         left_out.append("coalitions" if game.coalition == 1 else f"coalitions of more than {game.coalition}")
         settings.append(f"--set deviation.coalition={game.coalition + 1}")
@@ -130,7 +119,7 @@ def _what_would_settle(worst: Response, game: Game) -> str:
 
 def _on_payments(scenario: Scenario) -> Iterator[str]:
     constants = scenario.game.constants
-    if not constants.any() and scenario.game.rule not in ("score", "audited-groves"):
+    if not scenario.game.has_payments:
         yield "Nothing is paid in this game."
     elif scenario.lipschitz is not None:
         origin = "as given"
@@ -144,27 +133,27 @@ def _on_payments(scenario: Scenario) -> Iterator[str]:
 
 
 def notes_on(
-    judgement: Judgement, findings: Findings, scenario: Scenario, client: int | None, engine: str, rigorous: bool
+    judgement: Judgement, found: BestResponses, scenario: Scenario, client: int | None, engine: Engine, rigorous: bool
 ) -> Iterator[str]:
-    game, responses = scenario.game, findings.responses
+    game, responses = scenario.game, found.responses
     if judgement.verdict == "certified":
         yield not_covered(game, client)
     if judgement.verdict == "inconclusive":
         yield _what_would_settle(judgement.worst, game)
     if judgement.too_coarse and judgement.verdict != "violated":
-        mend = "Try --rigorous, or a larger epsilon." if engine == "exact" else "Use a larger epsilon."
+        mend = "Try --rigorous, or a larger epsilon." if engine.is_exact else "Use a larger epsilon."
         yield f"Rounding may reach {number(judgement.tolerance)}, over ε/100, so nothing is certified. {mend}"
     if unbounded := [response.label for response in responses if response.unbounded]:
         yield f"Larger lies raise the gain without limit for {clients_named(unbounded)}."
     if limited := [response.label for response in responses if response.at_search_limit]:
         yield f"The witness of {clients_named(limited)} reaches simulation.max_scaling; a larger lie may gain more."
-    if judgement.verdict != "certified" and (engine != "exact" or judgement.verdict != "violated"):
-        yield findings.searched
-    if (engine == "exact" or any(each.proved for each in responses)) and judgement.verdict == "no-violation-found":
+    if judgement.verdict != "certified" and (not engine.is_exact or judgement.verdict != "violated"):
+        yield found.searched
+    if (engine.is_exact or any(each.proved for each in responses)) and judgement.verdict == "no-violation-found":
         unproved = [each.label for each in responses if each.upper_bound is None or each.upper_bound > game.epsilon]
         if unproved:
             yield f"No proof reaches ε for {clients_named(unproved)}."
-    yield from findings.notes
+    yield from found.notes
     yield from _on_payments(scenario)
     if rigorous:
         yield "Every exact gain and upper bound in the tables was confirmed in interval arithmetic."

@@ -12,7 +12,7 @@ from gametools.engines.exact.arithmetic import balls
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.game.strategy import Strategy
 from gametools.proofs.problem import BestResponseProblem
 from gametools.proofs.verifier import rigorous_bound, rigorous_gain

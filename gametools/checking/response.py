@@ -11,9 +11,8 @@ from gametools.base.report import Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
 from gametools.base.text import client_label, interval_text, number
 from gametools.engines.interface import Comparison
-from gametools.game.rules import Game
-from gametools.game.strategy import Strategy
-from gametools.game.wording import describe_strategy
+from gametools.game.game import Game
+from gametools.game.strategy import Strategy, describe_strategy
 from gametools.proofs.problem import Bound
 
 CLOSED_SHARE = 0.01
@@ -22,6 +21,7 @@ _EXCUSED_SHARE = 1e-9
 NO_CHANGE = Comparison(
     gain=0.0, gain_interval=None, reward_gain=0.0, payment_change=0.0, max_distortion=0.0, tolerance=0.0
 )
+NO_SAMPLED_CHANGE = dataclasses.replace(NO_CHANGE, gain_interval=(0.0, 0.0))
 
 Group = tuple[int, ...]
 """A client alone, or a coalition's members in order."""
@@ -133,7 +133,7 @@ def revised(
 
 
 @dataclass(frozen=True)
-class Findings:
+class BestResponses:
     responses: tuple[Response, ...]
     searched: str
     """The deviations that were tried, as a sentence."""

@@ -1,21 +1,18 @@
 """What ``check`` returns, and how it follows from the best responses."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from gametools.base.arrays import floats
 from gametools.base.report import Report, Table
-from gametools.base.result import to_plain
+from gametools.base.result import NOT_IN_JSON, Result, to_plain
 from gametools.base.verdict import EXIT_CODES, Verdict
-from gametools.checking.beyond import best_beyond
 from gametools.checking.explanation import beyond_sentence, headline, notes_on, on_coalitions_left_out
-from gametools.checking.groups import count_coalitions
-from gametools.checking.response import Findings, Group, Response, response_table
-from gametools.checking.scenario_result import ScenarioResult
+from gametools.checking.respond import best_beyond, count_coalitions
+from gametools.checking.response import BestResponses, Group, Response, response_table
 from gametools.checking.verdict import judge
 from gametools.engines.alone import alone_utilities
-from gametools.engines.evaluation import data_notes, engine_note
 from gametools.engines.exact.mechanism import obstacles
 from gametools.engines.interface import Engine
 from gametools.engines.select import engine_reason
@@ -30,6 +27,18 @@ _FRAME_COLUMNS = (
     *("client", "name", "truthful_utility", "gain", "upper_bound", "unbounded", "reward_gain", "payment_change"),
     *("max_distortion", "approximately_truthful", "proof", "diverged"),
 )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ScenarioResult(Result):
+    source: Scenario = field(metadata=NOT_IN_JSON, compare=False)
+
+    @property
+    def scenario(self) -> dict[str, Any]:
+        return self.source.to_dict()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "scenario": to_plain(self.scenario)}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -120,13 +129,23 @@ class CheckResult(ScenarioResult):
         )
 
 
-def conclude(scenario: Scenario, engine: Engine, client: int | None, findings: Findings, rigorous: bool) -> CheckResult:
-    game, responses = scenario.game, findings.responses
+def engine_note(engine: str, reason: str) -> str:
+    return f"Engine: {engine} ({reason})."
+
+
+def data_notes(data: DataSummary | None) -> tuple[str, ...]:
+    return () if data is None else (data.sentence(),)
+
+
+def conclude(
+    scenario: Scenario, engine: Engine, client: int | None, found: BestResponses, rigorous: bool
+) -> CheckResult:
+    game, responses = scenario.game, found.responses
     alone, coalitions = (tuple(each for each in responses if (len(each.members) > 1) == many) for many in (False, True))
     allowed = count_coalitions(game, client)
     is_complete = len(alone) == (game.clients if client is None else 1) and len(coalitions) == allowed
     judgement = judge(responses, game.epsilon, is_complete=is_complete)
-    notes = list(notes_on(judgement, findings, scenario, client, engine.name, rigorous))
+    notes = list(notes_on(judgement, found, scenario, client, engine, rigorous))
     if len(coalitions) < allowed:
         notes.insert(0, on_coalitions_left_out(coalitions, allowed))
     return CheckResult(
@@ -144,7 +163,7 @@ def conclude(scenario: Scenario, engine: Engine, client: int | None, findings: F
         clients=alone,
         coalitions=coalitions,
         coalitions_allowed=allowed,
-        searched=findings.searched,
+        searched=found.searched,
         notes=tuple(notes),
         step_sizes=floats(game.step_sizes),
         constants=floats(game.constants),

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gametools.base.verdict import EXIT_CODES as EXIT_CODES
 from gametools.base.verdict import Verdict
 from gametools.checking.response import Response, is_within
 

@@ -1,6 +1,5 @@
 """``verify``: every gain, bound and verdict of a proof file, worked out again with no search."""
 
-import dataclasses
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,21 +14,28 @@ from gametools.base.progress import announce
 from gametools.base.report import Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
 from gametools.base.verdict import Verdict
-from gametools.checking.beyond import unrestricted
 from gametools.checking.discrepancies import false_claims, false_claims_about, members_of
 from gametools.checking.explanation import beyond_sentence, not_covered
 from gametools.checking.precision import in_balls, settled
 from gametools.checking.proof_file import BUNDLED_FOLDER, BUNDLED_PREFIX, digest_of, digest_of_file
-from gametools.checking.response import NO_CHANGE, Findings, Group, Response, response_of, response_table
+from gametools.checking.respond import unrestricted
+from gametools.checking.response import (
+    NO_CHANGE,
+    NO_SAMPLED_CHANGE,
+    BestResponses,
+    Group,
+    Response,
+    response_of,
+    response_table,
+)
 from gametools.checking.result import CheckResult, conclude, with_alone_utilities
 from gametools.checking.witness import read_result, strategy_from
-from gametools.engines.evaluation import checked_strategy
 from gametools.engines.exact.arithmetic import balls
-from gametools.engines.exact.strategies import is_linear
 from gametools.engines.interface import Engine
-from gametools.engines.select import choose_engine
+from gametools.engines.select import choose_engine, engine_for
 from gametools.files.saved import scenario_as_saved
-from gametools.game.rules import Game
+from gametools.game.game import Game
+from gametools.game.given import checked_strategy
 from gametools.game.scenario import Scenario
 from gametools.game.strategy import Strategy
 from gametools.proofs.problem import BestResponseProblem, Refusal
@@ -188,7 +194,7 @@ def _verified(claimed: dict[str, Any], scenario: Scenario, rigorous: bool) -> Ve
             )
         responses.append((response, confirmed))
     plain, result = (
-        conclude(scenario, engine, only, Findings(found, ""), rigorous) for found in zip(*responses, strict=True)
+        conclude(scenario, engine, only, BestResponses(found, ""), rigorous) for found in zip(*responses, strict=True)
     )
     if any("alone_utility" in entry for entry in entries):
         result = with_alone_utilities(result, engine)
@@ -215,7 +221,7 @@ def _verified(claimed: dict[str, Any], scenario: Scenario, rigorous: bool) -> Ve
 def _replayed_beyond(entry: dict[str, Any] | None, game: Game, statements: int) -> tuple[Response | None, list[str]]:
     if entry is None:
         return None, []
-    if game.messages == "any" or len(group := _group_of(entry, game)) > 1:
+    if game.lies.is_unrestricted or len(group := _group_of(entry, game)) > 1:
         raise ValueError("its beyond is not one client's lie outside those allowed")
     engine = choose_engine(unrestricted(game))
     rough, complaints = _worked_out(engine, group, entry, statements)
@@ -237,32 +243,25 @@ def _worked_out(
     """The response that the entry's witness and multipliers give, and whatever is wrong with those."""
     game, complaints, proved = engine.game, [], None
     truth = Strategy.joint(group, [Strategy.of(np.ones(game.rounds))] * len(group))
+    comparison = NO_CHANGE if engine.is_exact else NO_SAMPLED_CHANGE
     try:
         witness = checked_strategy(game, strategy_from(entry["witness"]))
         if witness.players(group[0]) != group or not game.allows(witness):
             raise InputError("the scenario does not allow it")
-        comparison = _measured(engine, group[0], witness, statements) if witness != truth else None
+        if witness != truth:
+            comparison = engine_for(witness, engine).compare(group[0], witness, statements=statements)
     except InputError as error:
-        witness, comparison = truth, None
+        witness = truth
         complaints.append(f"the witness is not valid: {str(error).rstrip('.')}")
-    if comparison is None:
-        comparison = NO_CHANGE if engine.name == "exact" else dataclasses.replace(NO_CHANGE, gain_interval=(0.0, 0.0))
     if entry.get("multipliers") is not None:
         proof = proof_from(entry["multipliers"])
         try:
             proved = proof.bound(BestResponseProblem(game, group))
         except Refusal as refusal:
             complaints.append(f"the {proof.name} does not go through: {str(refusal).rstrip('.')}")
-    if comparison.gain_interval is not None and (proved or engine.name == "exact"):
+    if comparison.gain_interval is not None and (proved or engine.is_exact):
         comparison = comparison.without_tolerance()
     return response_of(game, group, engine.outcome().utilities, witness, comparison, proved), complaints
-
-
-def _measured(engine: Engine, client: int, witness: Strategy, statements: int) -> Any:
-    if engine.name == "exact" and is_linear(witness):
-        return engine.compare(client, witness)
-    simulator: Any = engine if engine.name == "simulation" else choose_engine(engine.game, "simulation")
-    return simulator.compare(client, witness, statements=statements)
 
 
 def _notes(claimed: dict[str, Any], result: CheckResult) -> Iterator[str]:

@@ -12,13 +12,13 @@ import numpy as np
 
 from gametools.base.arrays import Array, Indices
 from gametools.base.progress import announce
-from gametools.engines.exact.algebra import arranged, congruence, expected, product
-from gametools.engines.exact.batches import batches
+from gametools.engines.exact.algebra import arranged, batches, congruence, expected, product
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.mechanism import Mechanism
 from gametools.engines.interface import Engine
+from gametools.game.game import Game
 from gametools.game.population import Population
-from gametools.game.rules import Game
+from gametools.payments.rule import PaymentRule
 
 _ABOUT_THE_FEDERATION: dict[str, Any] = {
     "aggregator": "mean",
@@ -29,7 +29,6 @@ _ABOUT_THE_FEDERATION: dict[str, Any] = {
 }
 """The features that mean nothing to a single client, with their plain values."""
 _IN_THE_RECURSION = ("reward_weights", "momentum", "local_steps", "message")
-_ABOUT_LYING = ("rule", "schedule", "max_noise", "messages")
 
 
 @np.errstate(all="ignore")
@@ -38,7 +37,7 @@ def alone_utilities(engine: Engine, clients: Sequence[int] | None = None) -> Arr
     game = engine.game
     chosen = np.arange(game.clients) if clients is None else np.array(clients, dtype=np.intp)
     if isinstance(engine, ExactEngine) and not game.unsupported(
-        *_ABOUT_THE_FEDERATION, *_IN_THE_RECURSION, *_ABOUT_LYING
+        *_ABOUT_THE_FEDERATION, *_IN_THE_RECURSION, "rule", *game.lies.features
     ):
         parts = batches(len(chosen), engine.entries_per_client // game.rounds)
         utilities = np.array([each for part in parts for each in _exact_utilities(engine.mechanism, chosen[part])])
@@ -105,9 +104,7 @@ def _solo_game(game: Game, client: int) -> Game:
         game.with_constants(0),
         population=_only(game.population, slice(client, client + 1)),
         reward_weights=None,
-        rule="squared-norm",
-        charge=None,
-        score=None,
+        rule=PaymentRule(),
         **_ABOUT_THE_FEDERATION,
     )
 

@@ -1,7 +1,6 @@
 """A game round by round: the expected losses, and what the deviators send and pay."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,17 +8,14 @@ from gametools.base.arrays import Array, Indices
 from gametools.engines.exact.algebra import congruence, diagonal, expected, inner
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.mechanism import Mechanism
-from gametools.engines.exact.strategies import is_linear
 from gametools.engines.interface import Engine
+from gametools.engines.select import engine_for
 from gametools.engines.simulation.draws import Draws
 from gametools.engines.simulation.engine import Simulator
 from gametools.engines.simulation.plays import Plays
-from gametools.engines.simulation.rounds import attendance
+from gametools.engines.simulation.rounds import Round, attendance
 from gametools.engines.simulation.training import padded
 from gametools.game.strategy import Strategy
-
-if TYPE_CHECKING:
-    from gametools.engines.simulation.rounds import Round
 
 _MOST_SCORING_WORK = 2e9
 _SPREAD_ROUNDS, _LAST_ROUNDS = 30, 10
@@ -43,10 +39,11 @@ def histories(engine: Engine, client: int, strategy: Strategy, profile: Array | 
     """Truthful play, and ``strategy`` while the others keep their rows of ``profile``, on the same random numbers."""
     game, members = engine.game, strategy.players(client)
     with np.errstate(all="ignore"):
-        if isinstance(engine, ExactEngine) and is_linear(strategy):
+        if isinstance(engine := engine_for(strategy, engine), ExactEngine):
             truth = Strategy.joint(members, [Strategy.of(np.ones(game.rounds))] * len(members))
             return _exact(engine, client, truth, None), _exact(engine, client, strategy, profile)
-        return _sampled(engine if isinstance(engine, Simulator) else Simulator(game), client, strategy, profile)
+        assert isinstance(engine, Simulator)
+        return _sampled(engine, client, strategy, profile)
 
 
 def _exact(engine: ExactEngine, client: int, strategy: Strategy, profile: Array | None) -> History:
@@ -81,7 +78,7 @@ def _sampled(simulator: Simulator, client: int, strategy: Strategy, profile: Arr
     def sums(plays: Plays, draws: Draws) -> list[Array]:
         losses, rounds = [], []
 
-        def watch(played: "Round") -> None:
+        def watch(played: Round) -> None:
             if played.number in scored:
                 losses.append(padded(training.losses(played.before.theta, played.draws.shifts), 2))
             present = attendance(played.draws, plays).all(axis=1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Protocol
 
 from gametools.base.arrays import Array
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.game.strategy import Strategy
 
 
@@ -51,7 +51,17 @@ class Engine(Protocol):
     """An engine refuses, when it is built, a game whose truthful training diverges."""
 
     name: str
+    """For results and messages. Callers ask what follows, and never test the name."""
     game: Game
+    is_exact: bool
+    """Whether its gains are worked out and not sampled. Its searches are then cheap, and bring their own proofs."""
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether work that takes many searches should make do with fewer."""
+        ...
+
+    def can_value(self, strategy: Strategy) -> bool: ...
 
     def utilities(self, profiles: Array) -> Array:
         """From profiles (P, N, T) to expected utilities (P, N); NaN where training overflows."""
@@ -61,4 +71,11 @@ class Engine(Protocol):
         """The profile's worth, with one client playing a strategy in place of its row."""
         ...
 
-    def compare(self, client: int, strategy: Strategy, profile: Array | None = None) -> Comparison: ...
+    def compare(
+        self, client: int, strategy: Strategy, profile: Array | None = None, *, statements: int = 1
+    ) -> Comparison:
+        """What the client, or its coalition, gains by playing ``strategy`` in place of its row.
+
+        If the gain is sampled, the intervals of ``statements`` such comparisons all hold at once.
+        """
+        ...

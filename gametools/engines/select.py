@@ -3,14 +3,15 @@
 from gametools.base.errors import InputError, suggest
 from gametools.engines.exact.mechanism import obstacles
 from gametools.engines.interface import Engine
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.game.scenario import Scenario, require_scenario
+from gametools.game.strategy import Strategy
 
 ENGINES = ("auto", "exact", "simulation")
 
 
 def engine_reason(engine: Engine) -> str:
-    if engine.name == "exact":
+    if engine.is_exact:
         return "the losses are quadratic and the updates linear, so expectations need no sampling"
     return "; ".join(obstacles(engine.game)) or "it was asked for"
 
@@ -26,3 +27,8 @@ def choose_engine(source: Scenario | Game, engine: str = "auto") -> Engine:
     from gametools.engines.exact.engine import ExactEngine
 
     return ExactEngine(game)
+
+
+def engine_for(strategy: Strategy, engine: Engine) -> Engine:
+    """``engine``, or the simulator where that cannot value the strategy."""
+    return engine if engine.can_value(strategy) else choose_engine(engine.game, "simulation")

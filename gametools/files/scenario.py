@@ -11,9 +11,9 @@ from gametools.base.disk import read_text
 from gametools.base.errors import InputError
 from gametools.files.examples import find_scenario
 from gametools.files.plugins import load_plugin, names_a_plugin
-from gametools.game.client_settings import ClientSettings, DataSource
 from gametools.game.fields import brief
 from gametools.game.scenario import PLUGIN_KEYS, Scenario, with_changes
+from gametools.game.settings import ClientSettings, DataSource
 from gametools.tables.options import ReadOptions
 
 MAX_SCENARIO_BYTES = 50_000_000

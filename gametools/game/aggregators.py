@@ -7,7 +7,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError
-from gametools.game.operators import Context, Cotangents, Operator
+from gametools.base.operators import Context, Cotangents, Operator
 
 _MOST_CLIENTS_SORTED_BY_SWAPS = 10
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, one_each
 from gametools.base.errors import InputError
-from gametools.game.population import one_each
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,17 +2,18 @@
 
 import inspect
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import GametoolsWarning, InputError
+from gametools.base.operators import Context, Cotangents, Operator
 from gametools.game.fields import brief, describe
-from gametools.game.operators import Context, Cotangents, Operator
+from gametools.payments.rule import Federation, PaymentRule
 
 _LARGEST_SOUND_INPUT = 1e100
 _VECTORS, _NUMBERS = ("theta", "previous"), ("round", "step_size")
@@ -150,6 +151,27 @@ def own_operator(name: str, function: Any, dropped_axis: int, dimension: int) ->
         return Cotangents(backward(context, messages.shape, messages, spread), **on_vectors)
 
     return Operator(apply, adjoint)
+
+
+@dataclass(frozen=True, eq=False)
+class OwnRule(PaymentRule):
+    """The user's function from a round's messages to their charges."""
+
+    written_in = "rule"
+    obstacle = "payment.rule is a plug-in"
+
+    function: Any
+    dimension: int
+    name: str
+    title: str
+
+    @classmethod
+    def of(cls, keys: Mapping[str, Any], federation: Federation) -> Self:
+        name = str(describe(keys["rule"]))
+        return cls(keys["rule"], len(federation.start), name, name)
+
+    def operator(self) -> Operator:
+        return own_operator(plugin_name("payment.rule", self.function), self.function, -1, self.dimension)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, curvatures_from, one_each, require_dense_fits
 from gametools.base.errors import InputError, require_at_most
-from gametools.base.limits import MAX_CLIENTS, MAX_DIMENSION, MAX_MAGNITUDE, MAX_NUMBERS
+from gametools.base.limits import MAX_CLIENTS, MAX_DIMENSION, MAX_MAGNITUDE
 from gametools.base.text import client_label
-from gametools.game.client_settings import ClientSettings
 from gametools.game.fields import describe
-from gametools.game.losses import MODELS, Ridge
+from gametools.game.losses import MODELS, Quadratics, Ridge
 from gametools.game.plugins import OwnModel
 from gametools.game.pytorch.model import torch_model_of
-from gametools.game.quadratics import Quadratics
+from gametools.game.settings import ClientSettings
 from gametools.tables.columns import ENCODING
 from gametools.tables.partition import Partition, partition
 from gametools.tables.summary import DataSummary
@@ -64,7 +63,7 @@ class Population:
         """The training losses, where they are quadratic."""
         if self.learners is None or not isinstance(self.learners.model, Ridge):
             return self.given
-        _require_dense_fits(self.count, self.dimension)
+        require_dense_fits(self.count, self.dimension)
         return Quadratics.of_ridge(self.learners.rows.training, self.learners.l2)
 
     @cached_property
@@ -76,14 +75,6 @@ class Population:
 
     def label(self, client: int) -> str:
         return client_label(client, self.names[client])
-
-
-def one_each(values: Array | float, count: int, key: str, unit: str) -> Array:
-    """Spread one number over ``count`` places, or check that there is one for each."""
-    array = np.asarray(values, dtype=float)
-    if array.ndim and len(array) != count:
-        raise InputError(f"{key} has {len(array)} entries. Give one number, or one per {unit} ({count}).")
-    return np.broadcast_to(array, (count,))
 
 
 def build_population(settings: ClientSettings) -> Population:
@@ -131,34 +122,6 @@ def _learning_population(settings: ClientSettings) -> Population:
     noise_std = one_each(settings.noise_std, count, "clients.noise_std", "client")
     learners = Learners(model, rows, settings.l2, settings.batch_size, settings.data.frame.attrs.get(ENCODING))
     return Population(rows.names, dimension, noise_std, learners=learners)
-
-
-def _require_dense_fits(count: int, dimension: int) -> None:
-    require_at_most(count * dimension**2, MAX_NUMBERS, "Clients × dimension² of the curvature", _SMALLER_GAME)
-
-
-def curvatures_from(given: float | Array | tuple[Array, ...], count: int, dimension: int, key: str) -> Array:
-    if not isinstance(given, tuple):
-        return np.full((count, dimension), float(given))
-    if len(given) != count:
-        raise InputError(
-            f"{key} has {len(given)} entries, but there are {count} clients. "
-            "Give one number, or per client a number, a diagonal or a matrix."
-        )
-    for client, entry in enumerate(given):
-        if entry.shape != (dimension,) * entry.ndim:
-            raise InputError(
-                f"{key} has shape {entry.shape} for client {client}, but the model has "
-                f"dimension {dimension}. Give a number, {dimension} numbers or a square matrix of that size."
-            )
-    if all(entry.ndim < 2 for entry in given):
-        return np.array([np.broadcast_to(entry, dimension) for entry in given])
-    _require_dense_fits(count, dimension)
-    matrices = np.array([entry if entry.ndim == 2 else entry * np.eye(dimension) for entry in given])
-    asymmetry = np.abs(matrices - matrices.mT).max(axis=(1, 2))
-    for client in np.flatnonzero(asymmetry > 1e-12 * np.abs(matrices).max(axis=(1, 2))).tolist():
-        raise InputError(f"{key} is not symmetric for client {client}. Give a symmetric matrix.")
-    return (matrices + matrices.mT) / 2
 
 
 def _require_semidefinite(quadratics: Quadratics) -> None:

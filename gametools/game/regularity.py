@@ -12,8 +12,8 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError
 from gametools.game.domains import Ball, Box, Domain
+from gametools.game.losses import Quadratics
 from gametools.game.population import Learners, Population
-from gametools.game.quadratics import Quadratics
 from gametools.game.schedules import Curvature
 
 _MOST_COORDINATES_TO_ENUMERATE = 12

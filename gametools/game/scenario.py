@@ -1,19 +1,27 @@
 """A scenario: the user's settings, and the game that they describe."""
 
+import math
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gametools.base.errors import InputError, require_format
+import numpy as np
+
+from gametools.base.arrays import Array, frozen, one_each
+from gametools.base.errors import InputError, require_at_most, require_format
+from gametools.base.limits import MAX_NUMBERS
 from gametools.base.report import Report, Table
-from gametools.game.client_settings import ClientSettings
-from gametools.game.fields import Section, brief, keys_by_table, numbers
-from gametools.game.key_names import suggest_key
-from gametools.game.resolution import resolve
-from gametools.game.rules import Game
-from gametools.game.settings import Deviation, Payment, Prior, Protocol, Simulation, payment_keys
+from gametools.game.domains import Domain, build_domain
+from gametools.game.fields import Section, brief, keys_by_table, numbers, suggest_key
+from gametools.game.game import Game
+from gametools.game.population import Population, build_population
+from gametools.game.pytorch.model import torch_model_of
+from gametools.game.regularity import curvature_of, lipschitz_of
+from gametools.game.schedules import STEP_SCHEDULES, log_constants
+from gametools.game.settings import ClientSettings, Deviation, Payment, Prior, Protocol, Simulation, rule_class
+from gametools.payments.rule import Federation
 
 SCENARIO_FORMAT = 1
 SECTIONS: dict[str, type[Section]] = {
@@ -22,6 +30,8 @@ SECTIONS: dict[str, type[Section]] = {
 PLUGIN_KEYS = (("clients", "model"), ("protocol", "aggregator"), ("payment", "rule"))
 
 SectionType = TypeVar("SectionType", bound=Section)
+_BESIDE_ACCOUNTS = ("reward_weights", "message", "rule", "prior_std", "coalition")
+"""The features of a game that a rule with accounts can serve, whatever the lies."""
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -73,7 +83,7 @@ class Scenario:
             folder=folder,
         )
         sections = self.clients, self.protocol, self.payment, self.prior, self.deviation, self.simulation
-        game, lipschitz = resolve(*sections, self.epsilon)
+        game, lipschitz = _game_of(*sections, self.epsilon)
         vars(self).update(game=game, lipschitz=lipschitz)
 
     @classmethod
@@ -119,10 +129,9 @@ class Scenario:
 
     def __repr__(self) -> str:
         game = self.game
-        lies = game.actions if game.messages == "scaled" else f"{game.messages} messages"
         return (
             f"Scenario({self.clients.to_dict()['model']}: {game.clients} clients, dimension {game.dimension}, "
-            f"{game.rounds} rounds, {lies}, epsilon {self.epsilon:g})"
+            f"{game.rounds} rounds, {game.lies.label}, epsilon {self.epsilon:g})"
         )
 
 
@@ -149,7 +158,7 @@ def _without_old_rule(payment: Mapping[str, Any], rule: object, formula: object)
     """A new rule does not inherit the keys that only the old one took."""
     if rule is None and formula is None:
         return payment
-    return {key: value for key, value in payment.items() if key in payment_keys(rule, formula)}
+    return {key: value for key, value in payment.items() if key in rule_class(rule, formula).keys}
 
 
 def require_scenario(scenario: object) -> Scenario:
@@ -171,3 +180,136 @@ def _epsilon(value: Any) -> float:
         return float(numbers(value, 0, least=0, largest=sys.float_info.max))
     except ValueError as error:
         raise InputError(f"epsilon {error}.") from None
+
+
+def _game_of(
+    clients: ClientSettings,
+    given_protocol: Protocol | None,
+    payment: Payment,
+    prior: Prior,
+    deviation: Deviation,
+    simulation: Simulation,
+    epsilon: float,
+) -> tuple[Game, float | None]:
+    """The game, and the L inside its payment schedule if that is a named one.
+
+    Here the keys of different tables are checked against each other, and names become numbers.
+    """
+    protocol = _protocol_of(clients, given_protocol)
+    population = build_population(clients)
+    size = population.count * protocol.rounds
+    require_at_most(size, MAX_NUMBERS, "Clients × protocol.rounds", "Use fewer clients or rounds.")
+    start = one_each(protocol.start, population.dimension, "protocol.start", "coordinate")
+    if "start" not in protocol.model_fields_set and (torch_model := torch_model_of(clients.model)) is not None:
+        start = torch_model.start
+    domain = build_domain(protocol.domain, start)
+    if isinstance(protocol.step_size, str):
+        steps = STEP_SCHEDULES[protocol.step_size](curvature_of(population), population.count, protocol.rounds)
+    else:
+        steps = one_each(protocol.step_size, protocol.rounds, "protocol.step_size", "round")
+    reward_weights = _reward_weights(clients.reward_weights, population.count)
+    rule = rule_class(payment.rule, payment.formula)
+    constants, lipschitz = np.zeros(len(steps)), None
+    if rule.tuned_by == "constant":
+        constants, lipschitz = _constants(payment, population, reward_weights, start, domain, steps)
+    for key, count in ("protocol.participation", protocol.participation), ("deviation.coalition", deviation.coalition):
+        if (count or 0) > population.count:
+            raise InputError(f"{key} is {count}, but there are only {population.count} clients. Lower it.")
+    if prior.optima_std and population.quadratics is None:
+        raise InputError("prior.optima_std moves the optima of quadratic losses. Remove it, or use ridge.")
+    present = protocol.participation or population.count
+    if present == 1 and constants.any():
+        raise InputError("A payment needs two clients in each round. Raise protocol.participation, or pay nothing.")
+    federation = Federation(
+        clients=population.count,
+        present=present,
+        start=frozen(start),
+        step_sizes=frozen(steps),
+        message_units=frozen(steps) if protocol.message == "delta" else np.ones(len(steps)),
+        loss_scale=population.loss_scale,
+        curvatures=lambda: None if population.quadratics is None else population.quadratics.curvature,
+    )
+    game = Game(
+        population=population,
+        start=frozen(start),
+        step_sizes=frozen(steps),
+        constants=frozen(constants),
+        rule=rule.of({key: getattr(payment, key) for key in rule.keys}, federation),
+        lies=deviation.lies,
+        trim=protocol.trim,
+        momentum_on=protocol.momentum_on,
+        epsilon=epsilon,
+        simulation=simulation,
+        reward_weights=reward_weights,
+        domain=domain,
+        aggregator=protocol.aggregator,
+        weights=_weights(protocol, population, present),
+        momentum=protocol.momentum,
+        participation=None if present == population.count else present,
+        local_steps=protocol.local_steps,
+        message=protocol.message,
+        prior_std=prior.optima_std,
+        coalition=deviation.coalition,
+    )
+    if game.rule.accounts and (features := game.unsupported(*_BESIDE_ACCOUNTS, *game.lies.features)):
+        raise InputError(
+            f"{game.rule.title.capitalize()} needs plain FedSGD with everyone present, but {'; '.join(features)}. "
+            'Change that, or use payment.rule = "audited-groves".'
+        )
+    return game, lipschitz
+
+
+def _protocol_of(clients: ClientSettings, protocol: Protocol | None) -> Protocol:
+    if clients.model == "mean":
+        if protocol is not None:
+            raise InputError('The "mean" model has one round and takes no [protocol] table. Remove the table.')
+        return Protocol(rounds=1, step_size=1.0)
+    if protocol is None:
+        raise InputError("The [protocol] table is missing. Add it, with protocol.rounds and protocol.step_size.")
+    return protocol
+
+
+def _weights(protocol: Protocol, population: Population, present: int) -> Array | None:
+    if protocol.weights is None:
+        return None
+    if protocol.aggregator != "mean":
+        raise InputError('protocol.weights needs protocol.aggregator = "mean". Remove one of them.')
+    if not isinstance(protocol.weights, str):
+        weights = one_each(protocol.weights, population.count, "protocol.weights", "client")
+    elif population.learners is not None:
+        weights = np.array([len(rows.target) for rows in population.learners.rows.training], dtype=float)
+    else:
+        raise InputError('protocol.weights = "rows" needs clients with data. Give one weight per client.')
+    if np.sum(weights == 0) >= present:
+        raise InputError(f"protocol.weights could be 0 for all {present} clients present. Give fewer weights of 0.")
+    return None if np.all(weights == weights[0]) else frozen(weights)
+
+
+def _reward_weights(weights: Array | None, count: int) -> Array | None:
+    if weights is None:
+        return None
+    if weights.shape != (count, count):
+        raise InputError(
+            f"clients.reward_weights has shape {weights.shape}. Give a row and a column for each of the "
+            f"{count} clients."
+        )
+    return None if np.array_equal(weights, np.eye(count)) else weights
+
+
+def _constants(
+    payment: Payment, population: Population, weights: Array | None, start: Array, domain: Domain | None, steps: Array
+) -> tuple[Array, float | None]:
+    if not isinstance(payment.constant, str):
+        return one_each(payment.constant, len(steps), "payment.constant", "round"), None
+    assert payment.epsilon is not None
+    lipschitz = payment.lipschitz or lipschitz_of(population, start, domain).of_rewards(weights, population.loss_scale)
+    with np.errstate(over="ignore", invalid="ignore"):
+        logs = log_constants(
+            payment.constant, curvature_of(population), steps, population.count, lipschitz, payment.epsilon
+        )
+    if not logs.max() < math.log(sys.float_info.max):
+        raise InputError(
+            f'payment.constant = "{payment.constant}" reaches 1e{logs.max() / math.log(10):.0f}, beyond float64. '
+            'Lower protocol.rounds or protocol.step_size, or use "contraction" or a number.'
+        )
+    return np.exp(logs), lipschitz

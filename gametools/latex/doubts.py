@@ -31,7 +31,7 @@ _OPERATOR = re.compile(r"\\Delta$|\\mathrm\{[a-zA-Z]{2}|\\math(cal|scr)")
 _MARKED = re.compile(r"'|\\(bar|hat|tilde)(?![a-z])")
 _USUAL_FUNCTION = re.compile(r"([fFgh]|\\(ell|phi|varphi|psi))(?![a-z])|\\math(cal|scr)")
 
-Findings = Iterator[tuple[Any, ...]]
+BestResponses = Iterator[tuple[Any, ...]]
 """For each place in doubt, the parts that its advice and its other reading need."""
 
 
@@ -99,7 +99,7 @@ def read_formula(tokens: Iterable[Token], lexicon: Lexicon) -> Node:
 # How far an operator reaches
 
 
-def _marked(notation: str) -> Callable[[Node], Findings]:
+def _marked(notation: str) -> Callable[[Node], BestResponses]:
     return lambda formula: ((node,) for node in formula.walk() if node.notation == notation)
 
 
@@ -113,21 +113,21 @@ def _inside_the_operator(node: Node) -> Node:
     return operator.over(node.over(operator.body, rest), *operator.conditions)
 
 
-def _mixed_numbers(formula: Node) -> Findings:
+def _mixed_numbers(formula: Node) -> BestResponses:
     for (product,) in _marked(MIXED)(formula):
         fraction = product.args[1]
         if fraction.op == "divide" and all(each.op == "number" for each in fraction.args):
             yield (_last_factor(product.args[0]) * fraction,)
 
 
-def _random_before_the_last(posed: Posed) -> Findings:
+def _random_before_the_last(posed: Posed) -> BestResponses:
     """E X Y takes both factors, unless X is random."""
     for product in posed.problem.nodes:
         if product.notation == UNBRACKETED and posed.problem.is_random(product.args[0]):
             yield apply("expect", product.args[0]) * product.args[1], product
 
 
-def _open_ended_operators(posed: Posed) -> Findings:
+def _open_ended_operators(posed: Posed) -> BestResponses:
     """A logarithm with no brackets may take in the next factor, and such an expectation any random one after it."""
 
     def found_in(node: Node, right: Node, is_last: bool) -> tuple[Node, Node] | None:
@@ -153,7 +153,7 @@ def _taking_in(product: Node, operator: Node, rest: Node) -> Node:
     return operator.over(inside, *operator.conditions)
 
 
-def _sums_before_terms(posed: Posed) -> Findings:
+def _sums_before_terms(posed: Posed) -> BestResponses:
     if (wider := _with_wider_sums(posed.parsed)) != posed.parsed:
         yield (wider,)
 
@@ -185,7 +185,7 @@ def _last_factor(node: Node) -> Node:
     return node.args[-1] if node.op == "multiply" else node
 
 
-def _factors_before(problem: StepProblem, is_like_a_call: Callable[[Node, Node], object]) -> Findings:
+def _factors_before(problem: StepProblem, is_like_a_call: Callable[[Node, Node], object]) -> BestResponses:
     """Each name that is written as a function or an operator is, those products, and whether it is never alone."""
     uses = Counter(node.symbol.stem for node in problem.nodes if node.op == "name")
     uses.update(subject.stem for given in problem.of_kind("shape", "integer", "fixed") for subject in given.subjects)
@@ -201,13 +201,13 @@ def _is_like_a_call(name: Node, product: Node) -> object:
     return product.notation == BEFORE_BRACKET or (not product.notation and _OPERATOR.match(name.symbol.stem))
 
 
-def _operators_as_factors(posed: Posed) -> Findings:
+def _operators_as_factors(posed: Posed) -> BestResponses:
     for name, products, is_never_alone in _factors_before(posed.problem, _is_like_a_call):
         if is_never_alone and not products[0].notation:
             yield (name,)
 
 
-def _functions_as_factors(posed: Posed) -> Findings:
+def _functions_as_factors(posed: Posed) -> BestResponses:
     """A product would need no brackets around x, nor around 2x or x^2."""
     for name, products, is_never_alone in _factors_before(posed.problem, _is_like_a_call):
         points = [product.args[1] for product in products if product.notation]
@@ -218,7 +218,7 @@ def _functions_as_factors(posed: Posed) -> Findings:
             yield (name,)
 
 
-def _undescribed_factors(posed: Posed) -> Findings:
+def _undescribed_factors(posed: Posed) -> BestResponses:
     """The C of C(a + b) and the δ of δM, if they have no other use."""
 
     def is_like_a_call(name: Node, product: Node) -> bool:
@@ -241,7 +241,7 @@ def _means(posed: Posed) -> list[Node]:
     return [node for node in posed.problem.nodes if node.op in MEANS]
 
 
-def _means_of_nothing_random(posed: Posed) -> Findings:
+def _means_of_nothing_random(posed: Posed) -> BestResponses:
     problem = posed.problem
     for mean in (mean for mean in _means(posed) if not any(map(problem.is_random, mean.operands))):
         names = {name.symbol for name in _names(mean.body)}
@@ -251,14 +251,14 @@ def _means_of_nothing_random(posed: Posed) -> Findings:
             yield (mean,)
 
 
-def _both_random_and_fixed(posed: Posed) -> Findings:
+def _both_random_and_fixed(posed: Posed) -> BestResponses:
     problem = posed.problem
     for fixed in (name for name in problem.declared_fixed if problem.ranges.keys() & name.letters or not name.slots):
         if any(problem.overlap(fixed, other) for other in problem.declared_random):
             yield (fixed,)
 
 
-def _fixed_in_a_random_family(posed: Posed) -> Findings:
+def _fixed_in_a_random_family(posed: Posed) -> BestResponses:
     problem, means = posed.problem, _means(posed)
     families = {name.stem for name in problem.declared_random if name.letters}
     settled = {*problem.declared_fixed, *(equation.args[0].symbol for equation in problem.equations)}
@@ -268,7 +268,7 @@ def _fixed_in_a_random_family(posed: Posed) -> Findings:
             yield (name,)
 
 
-def _made_constant(posed: Posed) -> Findings:
+def _made_constant(posed: Posed) -> BestResponses:
     """An equation with just one random part, if only arithmetic joins that to the rest."""
     problem = posed.problem
 
@@ -283,7 +283,7 @@ def _made_constant(posed: Posed) -> Findings:
             yield given.source, varying[0]
 
 
-def _derived_from_random(posed: Posed) -> Findings:
+def _derived_from_random(posed: Posed) -> BestResponses:
     """The x̄, x′ or x_0 of a random x, a y_x, and what is conditioned on, are seldom meant as fixed. The μ of μ̂ is."""
     problem = posed.problem
     stated = {symbol for given in problem.of_kind("relation", "minimizer") for symbol in given.symbols()}
@@ -307,7 +307,7 @@ def _draws(posed: Posed) -> list[tuple[Node, Node]]:
     return [(mean, field) for mean in _means(posed) for field in mean.conditions if field.op == "field" and field.args]
 
 
-def _two_laws(posed: Posed) -> Findings:
+def _two_laws(posed: Posed) -> BestResponses:
     laws: dict[Node, Node] = {}
     for _, field in _draws(posed):
         first = laws.setdefault(field.body, field)
@@ -315,14 +315,14 @@ def _two_laws(posed: Posed) -> Findings:
             yield (field.body,)
 
 
-def _means_over_the_fixed(posed: Posed) -> Findings:
+def _means_over_the_fixed(posed: Posed) -> BestResponses:
     for mean, field in _draws(posed):
         drawn = (name for name in _names(mean.body) if name.symbol == field.body.symbol)
         if any(not posed.problem.is_random(name) for name in drawn):
             yield (field.body,)
 
 
-def _random_starts(posed: Posed) -> Findings:
+def _random_starts(posed: Posed) -> BestResponses:
     """An x_0 or x_1 outside every expectation, in a step that has one."""
     problem, step = posed.problem, posed.step
     means = [node for node in step.walk() if node.op in ("expect", "variance")]
@@ -336,13 +336,13 @@ def _random_starts(posed: Posed) -> Findings:
 # Indices
 
 
-def _indices_outside_their_sums(posed: Posed) -> Findings:
+def _indices_outside_their_sums(posed: Posed) -> BestResponses:
     problem = posed.problem
     free = problem.free_indices(posed.step)
     return ((letter,) for letter in free if letter not in CLIENT_LETTERS and len(problem.ranges[letter]) > 1)
 
 
-def _indices_as_numbers(posed: Posed) -> Findings:
+def _indices_as_numbers(posed: Posed) -> BestResponses:
     def counts_with(node: Node, letter: str) -> bool:
         children = (node.first, node.last) if node.index == letter else node.args
         return node == named(letter) or any(counts_with(child, letter) for child in children)
@@ -353,14 +353,14 @@ def _indices_as_numbers(posed: Posed) -> Findings:
         yield from ((letter,) for letter in letters if counts_with(tree, letter))
 
 
-def _words_of_indices(posed: Posed) -> Findings:
+def _words_of_indices(posed: Posed) -> BestResponses:
     for total in (node for node in posed.problem.nodes if node.index):
         for word in (w for s in total.symbols() for w in re.findall(r"[{,]\\mathrm\{(\w{2,3})\}", s.stem)):
             if total.index in word and word != "min" and len({*word} - {*posed.problem.ranges, *INDEX_LETTERS}) <= 1:
                 yield word, ",".join(word)
 
 
-def _definitions_without_the_index(posed: Posed) -> Findings:
+def _definitions_without_the_index(posed: Posed) -> BestResponses:
     def outside_means(node: Node) -> set[str]:
         if node.op in ("add", "negate", "multiply", "divide", "sqrt", "power"):
             return set().union(*map(outside_means, node.args))
@@ -372,12 +372,12 @@ def _definitions_without_the_index(posed: Posed) -> Findings:
         yield from ((given.source, letter, name) for letter in sorted(loose & outside_means(body)))
 
 
-def _minimizers_without_the_index(posed: Posed) -> Findings:
+def _minimizers_without_the_index(posed: Posed) -> BestResponses:
     focal, givens = posed.problem.focal, posed.problem.of_kind("minimizer")
     return ((given.source,) for given in givens if focal in given.free_letters - given.terms[0].free_letters)
 
 
-def _guessed_limits(posed: Posed, from_zero: bool) -> Findings:
+def _guessed_limits(posed: Posed, from_zero: bool) -> BestResponses:
     """A sum with no limits runs from 1 to N or T, but the author may count from 0, or with another letter."""
     problem, indices = posed.problem, posed.indices
     stems = {node.symbol.stem for node in problem.nodes if node.op == "name"}
@@ -389,7 +389,7 @@ def _guessed_limits(posed: Posed, from_zero: bool) -> Findings:
             yield letter, slot_node(last), sorted(counts)
 
 
-def _other_clients(posed: Posed) -> Findings:
+def _other_clients(posed: Posed) -> BestResponses:
     problem, step = posed.problem, posed.step
     others = sorted(problem.varying_indices(step) & {*CLIENT_LETTERS})
     return ((named(other), named(problem.focal)) for other in others[:1] if problem.focal and not step.distinct)
@@ -407,19 +407,19 @@ def _undescribed(posed: Posed) -> list[Node]:
     return [name for name in _scalars(posed) if name.symbol not in stated]
 
 
-def _bare(stem: str, where: Callable[[StepProblem], object] = bool) -> Callable[[Posed], Findings]:
+def _bare(stem: str, where: Callable[[StepProblem], object] = bool) -> Callable[[Posed], BestResponses]:
     """The test for a name that no given describes."""
     return lambda posed: ((name,) for name in _undescribed(posed) if name == named(stem) and where(posed.problem))
 
 
-def _powers_of_t(posed: Posed) -> Findings:
+def _powers_of_t(posed: Posed) -> BestResponses:
     problem = posed.problem
     return (
         (name,) for name in _undescribed(posed) if name ** named("T") in problem.nodes and "T" not in problem.counts
     )
 
 
-def _parts_of_arrays(posed: Posed) -> Findings:
+def _parts_of_arrays(posed: Posed) -> BestResponses:
     indices = posed.indices
     for name in (name for name in _scalars(posed) if name.symbol.stem not in indices.declared):
         stem, letter = name.symbol.stem, letter_of(name.symbol.stem)
@@ -433,13 +433,13 @@ def _respelled(stem: str) -> str:
     return re.sub(r"\\(?:mathbf|boldsymbol)\{([^{}]*)\}|(?<=\\)var|[()\[\]]", r"\1", stem)
 
 
-def _respelled_givens(posed: Posed) -> Findings:
+def _respelled_givens(posed: Posed) -> BestResponses:
     stated = posed.indices.stated
     spellings = {*map(_respelled, stated - posed.indices.arrays)}
     return ((n,) for n in _scalars(posed) if n.symbol.stem not in stated and _respelled(n.symbol.stem) in spellings)
 
 
-def _upright_twins(posed: Posed) -> Findings:
+def _upright_twins(posed: Posed) -> BestResponses:
     spellings: dict[str, Node] = {}
     for name in _undescribed(posed):
         first = spellings.setdefault(re.sub(r"\\mathrm\{(\w)\}", r"\1", str(name.symbol)), name)

@@ -14,7 +14,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.game.domains import Ball
-from gametools.game.quadratics import Quadratics
+from gametools.game.losses import Quadratics
 from gametools.paper.mean_game import rule_one
 from gametools.paper.setting import Setting
 

@@ -6,12 +6,11 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, one_each
 from gametools.base.errors import InputError, require_at_most
 from gametools.base.limits import MAX_ROUNDS
 from gametools.game import schedules
 from gametools.game.fields import numbers
-from gametools.game.population import one_each
 
 
 def nonnegative(value: Any, name: str, depth: int = 0) -> Array:

@@ -10,7 +10,6 @@ from gametools.plots.labels import legend_above, math_number, name_ticks, verdic
 from gametools.plots.scales import drawable, mark_zero
 from gametools.plots.style import GREY, PALE, drawing_on, panel_above
 from gametools.tuning.repair.result import Repair
-from gametools.tuning.rules import rule_named
 
 
 def plot_repair(result: Repair, ax: Axes | None = None) -> Axes:
@@ -25,7 +24,7 @@ def plot_repair(result: Repair, ax: Axes | None = None) -> Axes:
     """
     require_result(result, Repair, "repair")
     shown = (result.original, *result.candidates)
-    titles = (rule_named(each.rule).title for each in result.candidates)
+    titles = (each.title for each in result.candidates)
     names = ["as given", *(title.removeprefix("the ").removesuffix(" rule") for title in titles)]
     places, chosen = np.arange(len(shown)), 1 + result.candidates.index(result.recommended)
     with drawing_on(ax) as ax:

@@ -13,11 +13,9 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
-from gametools.engines.exact.algebra import diagonal, expected, inner, is_definite, norm, solve, trace
-from gametools.engines.exact.batches import take_rounds
+from gametools.engines.exact.algebra import diagonal, expected, inner, is_definite, norm, solve, take_rounds, trace
 from gametools.engines.exact.form import at
 from gametools.engines.exact.rounding import Sizes
-from gametools.game.score import audited_payments
 from gametools.proofs.problem import BestResponseProblem, Bound, GainProof, require
 from gametools.proofs.relaxation import Relaxation
 
@@ -65,12 +63,8 @@ def _excess_loss(problem: BestResponseProblem, second: Array, noise: Array) -> f
     """For a reward that is flat in some direction: each loss that counts stays above its own floor."""
     game, mechanism, moments = problem.game, problem.engine.mechanism, problem.joint.moments
     require(problem.numbers.unit, "a loss's floor is known only in floats")
-    members = np.isin(np.arange(game.clients), problem.members).astype(float)
-    weights = members if game.reward_weights is None else members @ game.reward_weights
-    weights = weights + audited_payments(members) if game.rule == "audited-groves" else weights
-    require(
-        weights.min() > -1e-15 * len(problem.members) * (game.rule == "audited-groves") - 1e-300, "a loss is a gain"
-    )
+    weights = game.loss_weights(problem.members)
+    require(weights.min() > -1e-15 * len(problem.members) * game.rule.is_audited - 1e-300, "a loss is a gain")
     scored = game.population.scored_quadratics
     assert scored is not None
     mean = moments.mean[-1]

@@ -7,9 +7,9 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from gametools.engines.exact.algebra import is_definite, trace
-from gametools.engines.exact.gradients import starts_silent
-from gametools.engines.exact.mechanism import Mechanism
-from gametools.game.rules import Game
+from gametools.engines.exact.mechanism import Mechanism, starts_silent
+from gametools.game.game import Game
+from gametools.payments.score import ScoreRule
 from gametools.proofs.problem import BestResponseProblem, Bound, GainProof, require
 
 
@@ -22,7 +22,7 @@ class NoInfluence(GainProof):
 
     def bound(self, problem: BestResponseProblem) -> Bound:
         game, members = problem.game, list(problem.members)
-        require(game.messages == "scaled" and not game.max_noise, "it covers only scalings")
+        require(game.lies.only_scales, "it covers only scalings")
         if game.actions.is_single_point and (problem.profile is None or np.all(problem.profile[members] == 1)):
             return self.at_most(0)
         given, noise = game.population.given, game.population.noise_std
@@ -60,7 +60,7 @@ class ScoreIdentity(GainProof):
 
     def bound(self, problem: BestResponseProblem) -> Bound:
         game, numbers, population = problem.game, problem.numbers, problem.game.population
-        require(game.score is not None and game.score.is_informed, "the server does not know the curvatures")
+        require(isinstance(game.rule, ScoreRule) and game.rule.is_informed, "the server does not know the curvatures")
         understood = "rule", "message", "prior_std", "schedule", "max_noise", "messages", "coalition"
         require(not game.unsupported(*understood), "the reward is not the client's own loss")
         require(population.scored_quadratics is population.quadratics, "rewards use other rows than the gradients")
@@ -69,12 +69,11 @@ class ScoreIdentity(GainProof):
         )
         require(len(problem.members) == 1, "members gain through each other's rebates")
         require(problem.profile is None or np.all(problem.profile == 1), "the others are not truthful")
-        rule = Mechanism(game, numbers).score
+        rule = Mechanism(game, numbers).accounting
+        assert isinstance(rule, ScoreRule)
         require(_never_overshoots(problem, rule.curvature), "a step may be too long")
-        never_shrinks = game.schedule != "adaptive" and (game.actions.has_gap or game.actions.low >= 1)
-        if game.messages == "biased" or (
-            game.messages == "scaled" and never_shrinks and (rule.tau, rule.floor) == (1, 0)
-        ):
+        never_shrinks = not game.lies.is_adaptive and (game.actions.has_gap or game.actions.low >= 1)
+        if game.lies.only_adds_bias or (not game.lies.may_bias and never_shrinks and (rule.tau, rule.floor) == (1, 0)):
             return self.at_most(0)
         weights, deviation = rule.influence, numbers.exactly(population.noise_std[problem.members[0]])
         total = trace(weights * rule.tau + weights @ rule.pooled_weight @ weights).sum()

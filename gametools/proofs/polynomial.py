@@ -12,7 +12,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.engines.exact.batches import batches
+from gametools.engines.exact.algebra import batches
 from gametools.engines.exact.play import Baseline
 from gametools.engines.exact.rounding import tolerances
 from gametools.game.actions import ActionSet
@@ -37,7 +37,7 @@ class Polynomial(GainProof):
 
     def bound(self, problem: BestResponseProblem) -> Bound:
         game, actions, bounds = problem.game, problem.game.actions, [0.0]
-        require(game.schedule == "constant" and len(problem.members) == 1, "it covers only one constant scaling")
+        require(game.lies.is_constant and len(problem.members) == 1, "it covers only one constant scaling")
         require(problem.numbers.unit, "it is worked out only in floats")
         if self.tail is not None and self.reach is not None:
             require(1 <= self.reach < math.inf, "its tail starts nowhere")

@@ -18,7 +18,7 @@ from gametools.engines.exact.arithmetic import FLOATS, Arithmetic
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.play import Baseline, Play
 from gametools.engines.exact.rounding import tolerances
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.proofs.limits import Limits
 
 Numbers = Annotated[Any, PlainValidator(lambda values: np.asarray_chkfinite(values, dtype=float))]
@@ -87,7 +87,7 @@ class BestResponseProblem:
 
     @property
     def may_react(self) -> bool:
-        return self.game.messages == "any" or self.game.schedule == "adaptive"
+        return self.game.lies.may_react
 
     @cached_property
     def limits(self) -> Limits:
@@ -97,12 +97,12 @@ class BestResponseProblem:
     def only_adds_a_bias(self) -> bool:
         """Whether every allowed lie is the members' own play plus fixed vectors."""
         is_truthful = self.profile is None or bool(np.all(self.profile[list(self.members)] == 1))
-        return self.game.messages == "biased" and is_truthful
+        return self.game.lies.only_adds_bias and is_truthful
 
     def require_fixed_scalings(self) -> None:
         # With nothing random to react to, a policy is a fixed sequence.
         is_fixed = not self.may_react or not self.engine.is_random
-        require(self.game.messages == "scaled" and is_fixed, "it covers only fixed scalings")
+        require(self.game.lies.only_scales and is_fixed, "it covers only fixed scalings")
 
 
 @dataclass(frozen=True, eq=False)

@@ -156,7 +156,7 @@ class PricedScalings(GainProof):
     def solved(self, problem: BestResponseProblem, limits: Limits | None = None) -> tuple[Play, Relaxation, Solution]:
         """The reference's play, the gain over it, and the recursion of that gain with the prices added."""
         game, exactly, has_matrices = problem.game, problem.numbers.exactly, self.root is not None
-        require(game.messages == "scaled", "it covers only scalings")
+        require(game.lies.only_scales, "it covers only scalings")
         if has_matrices and len(problem.members) > 1:
             problem.require_fixed_scalings()
         baseline = problem.coupled.baseline if has_matrices else problem.joint

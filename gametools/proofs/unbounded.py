@@ -14,12 +14,12 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError
-from gametools.engines.evaluation import checked_strategy
 from gametools.engines.exact.algebra import congruence, inner, joined, norm, trace
 from gametools.engines.exact.form import at
 from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.play import Play
 from gametools.engines.exact.rounding import RoundingErrors, tolerances
+from gametools.game.given import checked_strategy
 from gametools.game.strategy import Strategy
 from gametools.proofs.problem import BestResponseProblem, Bound, GainProof, Refusal, require
 
@@ -55,9 +55,9 @@ class Runaway(GainProof):
         changed = numbers.midpoint(scalings) * np.ones((game.rounds, 1, 1, 1, 1))
         if changed.any():
             in_one_round = np.count_nonzero(changed.any(axis=(1, 2, 3, 4))) == 1 and np.all(added == 0)
-            require(in_one_round and (game.schedule != "constant" or game.rounds == 1), "its gain is not quadratic")
+            require(in_one_round and (not game.lies.is_constant or game.rounds == 1), "its gain is not quadratic")
             goes_on = np.where(changed > 0, game.actions.high, -game.actions.low)[changed != 0] == math.inf
-            require(game.messages == "any" or goes_on.all(), "the action set ends")
+            require(game.lies.is_unrestricted or goes_on.all(), "the action set ends")
         else:
             require(_same_slopes(self.origin, self.step), "its gain is not quadratic")
         third = Play(first.baseline, Loop(first.form, second.loop.scaling + scalings, _feedback(second) + added))
@@ -89,7 +89,7 @@ def _same_slopes(origin: Strategy, step: Strategy) -> bool:
 def _utility_is_linear(problem: BestResponseProblem) -> bool:
     """Whether nothing is paid and the curvatures in the deviators' rewards cancel exactly."""
     game, scored = problem.game, problem.game.population.scored_quadratics
-    if game.constants.any() or game.charge is None or game.reward_weights is None or scored is None:
+    if game.has_payments or game.reward_weights is None or scored is None:
         return False
     weights = [sum(map(Fraction, column)) for column in game.reward_weights[list(problem.members)].T]
     columns = scored.curvature.reshape(game.clients, -1).T
@@ -108,7 +108,7 @@ class LeadingTerm(GainProof):
 
     def bound(self, problem: BestResponseProblem) -> Bound:
         game, numbers = problem.game, problem.numbers
-        require(game.messages == "scaled" and not game.actions.is_bounded, "the action set ends")
+        require(game.lies.only_scales and not game.actions.is_bounded, "the action set ends")
         require(len(problem.members) == 1, "it covers one client")
         play = problem.baseline.staying()
         form, errors, second = play.form, RoundingErrors.of(play), play.moments.second[0]

@@ -12,7 +12,7 @@ from gametools.base.errors import InputError
 from gametools.engines.exact.arithmetic import balls, precision
 from gametools.engines.exact.rounding import comparisons
 from gametools.engines.interface import Comparison
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.game.strategy import Strategy
 from gametools.proofs.certificate import Certificate
 from gametools.proofs.convex.bound import convex_bound

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from gametools.files.plugins import Plugin
-from gametools.game.client_settings import DataSource
 from gametools.game.pytorch.model import torch_model_of
+from gametools.game.settings import DataSource
 from gametools.sweeps.check_point import Job
 from gametools.sweeps.fingerprint import (
     Parts,

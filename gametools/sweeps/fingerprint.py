@@ -19,8 +19,8 @@ from typing import Any
 import numpy as np
 
 from gametools.files.plugins import Plugin
-from gametools.game.client_settings import DataSource
 from gametools.game.pytorch.model import TorchModel, torch_model_of
+from gametools.game.settings import DataSource
 
 _LIBRARY_FOLDERS = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),

@@ -13,10 +13,9 @@ import numpy as np
 from gametools.base.errors import InputError
 from gametools.files.plugins import load_plugin, names_a_plugin
 from gametools.files.scenario import READING_KEYS, names_tables, with_table
-from gametools.game.client_settings import DataSource
-from gametools.game.fields import brief
-from gametools.game.key_names import suggest_key
+from gametools.game.fields import brief, suggest_key
 from gametools.game.scenario import PLUGIN_KEYS, SECTIONS, Scenario, with_changes
+from gametools.game.settings import DataSource
 from gametools.sweeps.check_point import cause_of
 from gametools.sweeps.fingerprint import fingerprint
 from gametools.sweeps.grid import PointError, Resolve, require_rows

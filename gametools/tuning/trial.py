@@ -5,10 +5,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from gametools.checking.beside_simulation import with_proofs
-from gametools.checking.groups import groups_of
-from gametools.checking.respond import respond
-from gametools.checking.response import Findings, Response
+from gametools.checking.respond import groups_of, respond, with_proofs
+from gametools.checking.response import BestResponses, Response
 from gametools.checking.result import CheckResult, conclude
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
@@ -51,7 +49,7 @@ class PaymentTrial:
     def check(self) -> CheckResult:
         """What ``check`` concludes. The simulator's search is the same with and without proofs, so it is run once."""
         if self._checked is None:
-            if self.engine.name == "exact":
+            if self.engine.is_exact:
                 findings = self._respond(prove=True)
             elif self.requested_engine == "simulation":
                 findings = self._searched
@@ -65,11 +63,11 @@ class PaymentTrial:
         return "violated" if self.result.verdict == "violated" else self.check().verdict
 
     @cached_property
-    def _searched(self) -> Findings:
+    def _searched(self) -> BestResponses:
         return self._respond(prove=False)
 
-    def _respond(self, *, prove: bool) -> Findings:
-        return respond(self.engine, groups_of(self.scenario.game, None, self.engine.name), prove=prove)
+    def _respond(self, *, prove: bool) -> BestResponses:
+        return respond(self.engine, groups_of(self.engine), prove=prove)
 
-    def _conclude(self, findings: Findings) -> CheckResult:
+    def _conclude(self, findings: BestResponses) -> CheckResult:
         return conclude(self.scenario, self.engine, None, findings, rigorous=False)

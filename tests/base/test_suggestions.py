@@ -4,7 +4,7 @@ import pytest
 
 import gametools as gt
 from gametools.base.errors import misspelt, suggest
-from gametools.game.key_names import OTHER_NAMES
+from gametools.game.fields import OTHER_NAMES
 from gametools.game.scenario import SECTIONS
 
 KEYS = [(section, key) for section, kind in SECTIONS.items() for key in kind.model_fields]

@@ -3,8 +3,8 @@
 import pytest
 
 import gametools as gt
-from gametools.checking import beyond, result
-from gametools.checking.simulated import search
+from gametools.checking import respond, result
+from gametools.checking.simulated import landscape
 from gametools.engines.exact import mechanism
 from tests.checking.games import small_logistic_game
 from tests.games import base_game, mixed_game
@@ -63,7 +63,7 @@ def test_in_simulation_it_is_at_least_silence():
 
 
 def test_a_very_large_game_makes_do_with_scalings(monkeypatch, tmp_path):
-    monkeypatch.setattr(beyond, "MAX_ENTRIES_OF_A_MESSAGE", 1)
+    monkeypatch.setattr(respond, "MAX_ENTRIES_OF_A_MESSAGE", 1)
     found = gt.check(gt.load("game-a"), proof=tmp_path / "proof.json")
     assert (found.beyond.witness.kind, found.beyond.gain > 2.565) == ("per-round", True)
     assert gt.verify(tmp_path / "proof.json").failures == ()
@@ -91,7 +91,7 @@ def test_a_convex_game_that_restricts_no_lie_is_told_what_a_proof_would_cover():
 
 
 def test_a_model_too_large_for_a_bias_is_still_searched(monkeypatch):
-    monkeypatch.setattr(search, "MAX_BIAS_NUMBERS", 1)
+    monkeypatch.setattr(landscape, "MAX_BIAS_NUMBERS", 1)
     scenario = small_logistic_game(payment__constant=0.1, deviation__scalings=None)
     found = gt.check(scenario)
     assert found.worst_gain >= max(gt.evaluate(scenario, client, 0).gain for client in range(3)) > 0

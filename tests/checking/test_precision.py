@@ -7,7 +7,7 @@ import pytest
 
 import gametools as gt
 from gametools.checking.precision import settled
-from gametools.checking.response import Findings
+from gametools.checking.response import BestResponses
 from gametools.checking.result import conclude
 from gametools.checking.verdict import judge
 from gametools.engines.exact.arithmetic import balls
@@ -52,6 +52,6 @@ def test_balls_settle_a_random_game_and_without_them_it_is_inconclusive(barely_v
     assert judge([settled(engine, unproved)], scenario.epsilon).verdict == "violated"
     balls.cache_clear()
     monkeypatch.setitem(sys.modules, "flint", None)
-    found = conclude(scenario, engine, 0, Findings((settled(engine, unproved),), ""), rigorous=False)
+    found = conclude(scenario, engine, 0, BestResponses((settled(engine, unproved),), ""), rigorous=False)
     assert found.verdict == "inconclusive"
     assert "--rigorous" in found.notes[0]

@@ -1,9 +1,11 @@
 """From brackets to a verdict, and what the verdict says that it covers."""
 
+from types import SimpleNamespace
+
 import pytest
 
 import gametools as gt
-from gametools.checking import groups
+from gametools.checking import respond
 from gametools.checking.response import Response
 from gametools.checking.verdict import judge
 from gametools.engines.interface import Comparison
@@ -55,7 +57,7 @@ def test_coalitions_that_are_left_out_are_never_certified(monkeypatch):
     whole = gt.check(scenario)
     assert whole.verdict == "certified"
     assert [each.members for each in whole.coalitions] == [(0, 1), (0, 2), (1, 2), (0, 1, 2)]
-    monkeypatch.setitem(groups.MOST_COALITIONS, "exact", 3)
+    monkeypatch.setattr(respond, "MOST_COALITIONS", 3)
     partial = gt.check(scenario)
     assert (partial.verdict, len(partial.coalitions), partial.coalitions_allowed) == ("no-violation-found", 3, 4)
     assert "Only 3 of size 2 were checked" in partial.notes[0]
@@ -64,9 +66,9 @@ def test_coalitions_that_are_left_out_are_never_certified(monkeypatch):
 
 def test_the_coalitions_of_many_clients_are_not_listed():
     game = gt.Scenario({"model": "mean", "optima": [0] * 1000}, deviation={"coalition": 500}).game
-    listed = groups.groups_of(game, None, "exact")
-    assert len(set(listed)) == len(listed) == 1000 + groups.MOST_COALITIONS["exact"]
-    assert groups.count_coalitions(game, None) > 2**998
+    listed = respond.groups_of(SimpleNamespace(game=game, is_exact=True))
+    assert len(set(listed)) == len(listed) == 1000 + respond.MOST_COALITIONS
+    assert respond.count_coalitions(game, None) > 2**998
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gametools as gt
-from gametools.game.feedback import Feedback
+from gametools.game.strategy import Feedback
 from gametools.proofs.unbounded import LeadingTerm, Runaway
 from tests.checking.exact.reference import quadratic
 from tests.games import base_game, mixed_game

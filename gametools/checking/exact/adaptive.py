@@ -15,7 +15,7 @@ from gametools.base.progress import announce
 from gametools.checking.exact.bracket import Bracket
 from gametools.engines.exact.play import Play, Stakes
 from gametools.engines.interface import Comparison
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.game.strategy import Policy, Strategy
 from gametools.proofs.relaxation import PricedScalings
 

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
-from gametools.engines.exact.algebra import congruence, flat, lifted, norm, product, zeros
-from gametools.engines.exact.batches import take_rounds, take_rows
+from gametools.engines.exact.algebra import congruence, flat, lifted, norm, product, take_rounds, take_rows, zeros
 from gametools.engines.exact.form import Form, at
 from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.play import Baseline, Play, Stakes

@@ -7,7 +7,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.checking.response import NO_CHANGE, is_within, rounding_of
-from gametools.engines.exact.batches import batches
+from gametools.engines.exact.algebra import batches
 from gametools.engines.exact.play import Baseline, Play
 from gametools.engines.exact.rounding import comparisons, tolerances
 from gametools.engines.interface import Comparison

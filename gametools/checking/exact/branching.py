@@ -9,7 +9,7 @@ from gametools.checking.exact.ascent import ascend, with_jitter
 from gametools.checking.exact.bracket import Bracket
 from gametools.checking.exact.multipliers import GENEROUS, SPARING
 from gametools.checking.exact.open_loop import SWEEPS, certify_rows
-from gametools.engines.exact.batches import take_rows
+from gametools.engines.exact.algebra import take_rows
 from gametools.engines.exact.play import Play
 from gametools.engines.exact.rounding import comparisons
 from gametools.proofs.limits import Limits

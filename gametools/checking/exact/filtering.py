@@ -6,7 +6,7 @@ from gametools.base.arrays import Array, nested
 from gametools.engines.exact.algebra import congruence, joined
 from gametools.engines.exact.form import at
 from gametools.engines.exact.loop import Loop
-from gametools.game.feedback import Feedback
+from gametools.game.strategy import Feedback
 from gametools.proofs.problem import BestResponseProblem
 
 

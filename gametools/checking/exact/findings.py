@@ -21,20 +21,21 @@ from gametools.checking.exact.open_loop import settle
 from gametools.checking.exact.priced import bound_by_even_prices, bound_by_program, bound_by_tether
 from gametools.checking.exact.restarts import restart
 from gametools.checking.precision import settled
-from gametools.checking.response import Findings, Group, Response, response_of, revised
-from gametools.engines.exact.batches import batches
+from gametools.checking.response import BestResponses, Group, Response, response_of, revised
+from gametools.engines.exact.algebra import batches
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.rounding import comparisons
+from gametools.game.lies import AdaptiveScalings, AnyMessage, Biases, ConstantScaling, Scalings
 from gametools.proofs.floor import Floor
 from gametools.proofs.identities import NoInfluence, ScoreIdentity
 from gametools.proofs.problem import BestResponseProblem
 
 _SEARCHED = {
-    "per-round": "every round's scaling, by exact ascent, with further starts where no proof closed the bracket",
-    "constant": "one scaling for all rounds, on a grid refined around its peaks",
-    "adaptive": "every round's scaling, then feedback policies built on the best of those and on the bound",
-    "biased": "every round's bias, by a Riccati recursion on the means",
-    "any": "every message that is linear in what the client has seen, by a Riccati recursion",
+    Scalings: "every round's scaling, by exact ascent, with further starts where no proof closed the bracket",
+    ConstantScaling: "one scaling for all rounds, on a grid refined around its peaks",
+    AdaptiveScalings: "every round's scaling, then feedback policies built on the best of those and on the bound",
+    Biases: "every round's bias, by a Riccati recursion on the means",
+    AnyMessage: "every message that is linear in what the client has seen, by a Riccati recursion",
 }
 _TIGHTENING = "Tightening the bounds"
 _FLOOR_TAILS = (0, 4, 12, 24)
@@ -139,7 +140,7 @@ class _Run:
         """Run costly steps on the brackets that need them, the widest gains first, as far as the budget goes."""
         for step in steps:
             wanting = [each for each in brackets if each.needs_work and step.applies(each.problem)]
-            if step is _EVEN_PRICES and self.game.schedule != "adaptive":
+            if step is _EVEN_PRICES and not self.game.lies.is_adaptive:
                 wanting = [each for each in wanting if each.proved is None]
             wanting.sort(key=lambda each: -each.gain)
             affordable = work.affordable(
@@ -169,7 +170,7 @@ class _Run:
 
     def widened(self, brackets: list[Bracket]) -> None:
         """A constant is one sequence among all, so a bound on those holds for it too."""
-        game = dataclasses.replace(self.game, schedule="per-round")
+        game = dataclasses.replace(self.game, lies=Scalings(self.game.actions))
         wider = _Run(ExactEngine(game), [each.problem.members for each in brackets], self.profile, prove=True)
         for bracket, other in zip(brackets, wider.per_round(), strict=True):
             bracket.offer_bound(other.proved)
@@ -191,19 +192,19 @@ class _Run:
 @np.errstate(all="ignore")
 def exact_responses(
     engine: ExactEngine, groups: Sequence[Group], profile: Array | None, *, prove: bool, rigorous: bool = False
-) -> Findings:
+) -> BestResponses:
     run, game, utilities = _Run(engine, groups, profile, prove), engine.game, engine.outcome(profile).utilities
     policies, notes = {}, []
-    if game.messages != "scaled":
+    if not game.lies.only_scales:
         brackets = run.one_by_one(partial(settle_messages, prove=prove))
-    elif game.schedule == "constant" and game.rounds > 1:
+    elif game.lies.is_constant and game.rounds > 1:
         run.prove = prove and not rigorous
         brackets = run.constant()
         if prove and (wanting := [bracket for bracket in brackets if bracket.needs_work]):
             run.widened(wanting)
         if rigorous:
             notes.append("--rigorous bounds all per-round scalings, which can be far above the best constant's gain.")
-    elif game.schedule == "adaptive" and engine.is_random:
+    elif game.lies.is_adaptive and engine.is_random:
         brackets = run.adaptive()
         wanting = [bracket for bracket in brackets if bracket.needs_work and _is_alone(bracket.problem)]
         policies = measure_policies(wanting, game, len(brackets))
@@ -222,8 +223,8 @@ def exact_responses(
     if skipped := sum(each.problem.members in run.skipped and each.needs_work for each in brackets):
         alone = " With --client, one client gets a larger budget." if len(brackets) > 1 else ""
         notes.append(f"To bound the work, the costliest methods were left out for {skipped} of them.{alone}")
-    searched = _SEARCHED[game.schedule if game.messages == "scaled" else game.messages]
-    return Findings(tuple(responses), f"Searched {searched}.", tuple(notes))
+    searched = _SEARCHED[type(game.lies)]
+    return BestResponses(tuple(responses), f"Searched {searched}.", tuple(notes))
 
 
 def _revisit_swamped(engine: ExactEngine, brackets: list[Bracket], responses: list[Response]) -> None:

@@ -10,15 +10,12 @@ from gametools.checking.exact.bracket import Bracket
 from gametools.checking.exact.filtering import filtered
 from gametools.checking.exact.runaway import follow
 from gametools.checking.response import Group
-from gametools.engines.exact.algebra import lifted, norm, solve, trace
-from gametools.engines.exact.batches import batches, take_rows
+from gametools.engines.exact.algebra import batches, lifted, norm, solve, take_rows, trace
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.form import at
 from gametools.engines.exact.mechanism import Mechanism
 from gametools.engines.exact.play import Play
-from gametools.engines.exact.strategies import cases_of
-from gametools.game.feedback import READINGS, Feedback, from_blocks
-from gametools.game.strategy import Strategy
+from gametools.game.strategy import Feedback, Strategy, cases_of, from_blocks
 from gametools.proofs.problem import BestResponseProblem
 from gametools.proofs.relaxation import FreeMessages, Relaxation
 
@@ -56,7 +53,7 @@ def _as_bias(problem: BestResponseProblem, play: Play, control: _Control, kick: 
         mean = at(play.loop.transition, t) @ mean + at(form.leverage, t) @ added[-1]
     biases = from_blocks(np.array(added)[:, 0, ..., 0], len(problem.members)) / form.message_scale
     rows = zip(form.base[:, 0].T, biases.swapaxes(0, 1), strict=True)
-    is_free = problem.game.messages == "any"
+    is_free = problem.game.lies.is_unrestricted
     return Strategy.joint(problem.members, [Strategy.of(row if is_free else row**0, bias=bias) for row, bias in rows])
 
 
@@ -66,7 +63,7 @@ def _as_feedback(problem: BestResponseProblem, on_state: Array, on_gradient: Arr
     if game.prior_std and game.participation is None and on_state[..., _first_hidden(mechanism) :].any():
         feedback = filtered(problem, on_state, on_gradient)
     else:
-        reads = tuple(name for name in READINGS if name in mechanism.memory)
+        reads = tuple(problem.game.readings)
         known = on_state[..., : 1 + mechanism.width * sum(mechanism.memory[name] for name in reads)]
         maps = known @ np.linalg.inv(mechanism.readings(reads)[..., : known.shape[-1]]) / mechanism.message_scale
         by_presence = on_state.shape[-2] > mechanism.width * len(problem.members)
@@ -105,7 +102,7 @@ def _without_own_noise(problem: BestResponseProblem, play: Play) -> Strategy:
 
 def settle_messages(bracket: Bracket, *, prove: bool) -> None:
     problem, game = bracket.problem, bracket.problem.game
-    play, reacts = problem.joint.staying(), game.messages == "any"
+    play, reacts = problem.joint.staying(), game.lies.is_unrestricted
     # A bias is the same whoever is present, so its form has one message for each member.
     fixed = problem.engine.joint(problem.members, problem.profile).staying()
     if prove and bracket.needs_work:
@@ -113,7 +110,7 @@ def settle_messages(bracket: Bracket, *, prove: bool) -> None:
         if bracket.proved is None:
             bracket.offer_proof(FreeMessages(in_fractions=True))
     size = float(np.sqrt(trace(play.moments.second).max()))
-    if reacts and problem.engine.is_random and game.score is not None:
+    if reacts and problem.engine.is_random and game.rule.accounts:
         bracket.offer_strategy(_without_own_noise(problem, play))
     for reluctance in _RELUCTANCES:
         if (

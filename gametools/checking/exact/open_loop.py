@@ -10,7 +10,7 @@ from gametools.checking.exact.ascent import ascend_from_the_end
 from gametools.checking.exact.bracket import Bracket
 from gametools.checking.exact.multipliers import DIRECTIONAL, PLAIN, Tuning, choose
 from gametools.checking.exact.runaway import offer_runaway_scalings
-from gametools.engines.exact.batches import take_rounds, take_rows
+from gametools.engines.exact.algebra import take_rounds, take_rows
 from gametools.engines.exact.play import Baseline, Play
 from gametools.engines.exact.rounding import RoundingErrors, comparisons
 from gametools.proofs.certificate import Multipliers, certified_bounds, certify

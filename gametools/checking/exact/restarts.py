@@ -6,7 +6,7 @@ from gametools.base.arrays import Array, Mask
 from gametools.checking.exact.ascent import ascend, with_jitter, with_noise
 from gametools.checking.exact.bracket import Bracket, sure_gains
 from gametools.checking.exact.open_loop import settle
-from gametools.engines.exact.batches import batches, take_rows
+from gametools.engines.exact.algebra import batches, take_rows
 from gametools.engines.exact.play import Baseline
 from gametools.proofs.limits import Limits
 

@@ -3,20 +3,23 @@
 A plan is an array (M, C, T), as ``Plays`` reads it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.engines.simulation.adjoint import Slopes
+from gametools.base.errors import require_at_most
+from gametools.engines.simulation.adjoint import PlanSlopes
 from gametools.engines.simulation.draws import Sample, batch_size, is_random
-from gametools.engines.simulation.expectations import can_expect
-from gametools.engines.simulation.plays import BIAS, EXPECTED, NOISE, SCALING
+from gametools.engines.simulation.plays import BIAS, EXPECTED, NOISE, SCALING, can_expect
 from gametools.engines.simulation.sampler import Sampler
 from gametools.game.actions import ActionSet
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.game.strategy import Strategy
+
+MAX_BIAS_NUMBERS = 2_000_000
+"""Members × rounds × the model's dimension. A larger bias is not searched."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,7 @@ class Landscape:
     @property
     def can_react(self) -> bool:
         """Whether a message that depends on the draws is allowed, and may do what no bias can."""
-        return self.game.messages == "any" and is_random(self.game, len(self.members))
+        return self.game.lies.is_unrestricted and is_random(self.game, len(self.members))
 
     @cached_property
     def can_shed_noise(self) -> bool:
@@ -69,14 +72,14 @@ class Landscape:
     def home(self) -> Array:
         """The searched plan that is nearest to the incumbent."""
         plan = self.incumbent.copy()
-        if self.game.schedule == "constant":
+        if self.game.lies.is_constant:
             plan[:, SCALING] = np.median(plan[:, SCALING], axis=-1, keepdims=True)
         return self.legal(plan)
 
     def legal(self, plans: Array) -> Array:
         plans = plans.copy()
         plans[..., SCALING, :] = self.actions.nearest(plans[..., SCALING, :])
-        plans[..., NOISE, :] = plans[..., NOISE, :].clip(0, self.game.max_noise)
+        plans[..., NOISE, :] = plans[..., NOISE, :].clip(0, self.game.lies.max_noise)
         return plans
 
     def gains(self, plans: Array, sample: Sample, over: Array | None = None) -> Array:
@@ -84,7 +87,7 @@ class Landscape:
         stacked = np.concatenate([(self.incumbent if over is None else over)[None], plans])
         return self.sampler.gains(self.profile, self.members, stacked, sample)[1:]
 
-    def slopes(self, plan: Array, sample: Sample, backward: bool) -> Slopes:
+    def slopes(self, plan: Array, sample: Sample, backward: bool) -> PlanSlopes:
         expecting = self.is_biased and self.can_shed_noise
         return self.sampler.slopes(self.profile, self.members, plan, sample, backward=backward, expecting=expecting)
 
@@ -108,4 +111,21 @@ class Landscape:
     def _allowed(self) -> ActionSet:
         if self.is_biased and not self.can_react:
             return ActionSet(1.0, 1.0)
-        return self.game.actions if self.game.messages == "scaled" else ActionSet()
+        return ActionSet() if self.game.lies.may_bias else self.game.actions
+
+
+def stages(landscape: Landscape) -> list[Landscape]:
+    """The landscapes that are searched in turn. The limit on a bias is not yet known."""
+    game = landscape.game
+    if not game.lies.may_bias:
+        return [landscape]
+    size = len(landscape.members) * game.rounds * game.dimension
+    if game.lies.is_unrestricted and size > MAX_BIAS_NUMBERS:
+        return [landscape]  # every scaling is a message too
+    require_at_most(
+        size,
+        MAX_BIAS_NUMBERS,
+        "The size of a searched bias (members × rounds × the model's dimension)",
+        'Lower protocol.rounds, use a smaller model, or set deviation.messages = "any".',
+    )
+    return [landscape, replace(landscape, bias_limit=np.zeros(game.rounds))]

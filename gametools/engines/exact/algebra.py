@@ -5,18 +5,28 @@ keeps time and memory linear in the dimension. Entries are floats, or balls in a
 
 ``@`` calls BLAS once for each block. So many small blocks are stored with the block as the fastest axis, and
 ``product`` runs along it. That order affects only the speed.
+
+The engine passes such arrays around in frozen records, of which `take_rows` and `take_rounds` take parts.
 """
 
+import dataclasses
 import functools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, wraps
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gametools.base.arrays import Array, Mask
+from gametools.base.arrays import Array, Indices, Mask
 
 _MANY_BLOCKS, _SMALL_SIDE = 32, 4
+ENTRIES_PER_BATCH = 1_000_000
+
+Record = TypeVar("Record")
+Value = TypeVar("Value")
 
 
 def _runs_along_blocks(shape: tuple[int, ...]) -> bool:
@@ -152,3 +162,49 @@ def power_of_two(size: Array | float) -> Array:
 def expected(form: Array, mean: Array, covariance: Array) -> Array:
     """The mean of a quadratic form."""
     return inner(mean, product(form, mean)) + inner(form, covariance)
+
+
+def once_each(function: Callable[[Record], Value]) -> Callable[[Record], Value]:
+    """Keep each record's result for as long as the record lives. The result must not refer to the record."""
+    known: WeakKeyDictionary[Record, Value] = WeakKeyDictionary()
+
+    @wraps(function)
+    def remembering(record: Record) -> Value:
+        if record not in known:
+            known[record] = function(record)
+        return known[record]
+
+    return remembering
+
+
+def map_arrays(record: Any, change: Callable[[Array], Array]) -> Any:
+    """A copy with each array changed, in nested dataclasses and tuples too."""
+    if isinstance(record, np.ndarray):
+        return change(record)
+    if isinstance(record, tuple):
+        return tuple(map_arrays(part, change) for part in record)
+    if dataclasses.is_dataclass(record) and not isinstance(record, type):
+        names = (field.name for field in dataclasses.fields(record))
+        return dataclasses.replace(record, **{name: map_arrays(getattr(record, name), change) for name in names})
+    return record
+
+
+def take_rows(record: Record, rows: Indices | list[int]) -> Record:
+    return map_arrays(record, lambda array: array if array.shape[1] == 1 else array.take(rows, axis=1))
+
+
+def take_rounds(record: Record, rounds: slice) -> Record:
+    return map_arrays(record, lambda array: array if len(array) == 1 else array[rounds])
+
+
+@cache
+def keep_temporaries() -> None:
+    """Once glibc has seen a block this large freed, it keeps the recursions' temporaries instead of handing each back
+    to the system and faulting it in again, which is a quarter of a check's time. The block is never touched."""
+    np.empty(30_000_000, dtype=np.uint8)
+
+
+def batches(count: int, entries_each: int) -> Iterator[Indices]:
+    """Split ``range(count)`` evenly, so that no batch has many more than ``ENTRIES_PER_BATCH`` entries."""
+    if count:
+        yield from np.array_split(np.arange(count), min(count, -(-count * entries_each // ENTRIES_PER_BATCH)))

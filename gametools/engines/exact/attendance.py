@@ -14,7 +14,7 @@ import numpy as np
 
 from gametools.base.arrays import Array, Mask
 from gametools.engines.exact.arithmetic import Arithmetic
-from gametools.game.rules import Game
+from gametools.game.game import Game
 
 MAX_LISTED_ENTRIES = 4_000_000
 """Sets × clients."""
@@ -70,14 +70,19 @@ def shares(game: Game, numbers: Arithmetic, present: Mask, absent: Mask) -> Shar
     if game.weights is None or game.participation is None:
         weights = numbers.exactly(np.ones(game.clients) if game.weights is None else game.weights)
         share = weights / (weights.sum() if game.participation is None else game.participation)
-        there = presence(game, numbers, present, absent)
-        scaled = there.mean * share, there.diagonal * share * share, there.left * share, there.right * share
-        return Shares(there.chance, *scaled)
+        unweighted = presence(game, numbers, present, absent)
+        scaled = (
+            unweighted.mean * share,
+            unweighted.diagonal * share * share,
+            unweighted.left * share,
+            unweighted.right * share,
+        )
+        return Shares(unweighted.chance, *scaled)
     sets, weights = _sets(game.clients, game.present), numbers.exactly(game.weights)
     events, which = np.unique(np.stack([present, absent], axis=1), axis=0, return_inverse=True)
     chances, means, moments = [], [], []
-    for there, away in events:
-        chosen = sets[sets[:, there].all(axis=1) & ~sets[:, away].any(axis=1)] * weights
+    for needed, barred in events:
+        chosen = sets[sets[:, needed].all(axis=1) & ~sets[:, barred].any(axis=1)] * weights
         portions = chosen / chosen.sum(axis=1, keepdims=True)
         chances.append([Fraction(len(chosen), len(sets))])
         means.append(portions.sum(axis=0) / len(sets))

@@ -1,6 +1,7 @@
 """The exact engine. Losses and payments are quadratic in the state, so its first two moments give their means."""
 
 import dataclasses
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from weakref import WeakValueDictionary
@@ -8,30 +9,35 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
-from gametools.base.errors import InputError, require_at_most
-from gametools.engines.exact.algebra import expected, inner
+from gametools.base.errors import GametoolsWarning, InputError, require_at_most
+from gametools.engines.exact.algebra import batches, expected, flat, inner, joined, keep_temporaries, trace
 from gametools.engines.exact.arithmetic import FLOATS, Arithmetic
-from gametools.engines.exact.assembly import Assembly
-from gametools.engines.exact.batches import batches, keep_temporaries
-from gametools.engines.exact.billing import payments_of
-from gametools.engines.exact.compilation import form_of
+from gametools.engines.exact.compilation import Assembly, form_of, payments_of
+from gametools.engines.exact.form import Form
 from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.mechanism import Mechanism, is_separable, obstacles
 from gametools.engines.exact.play import OVERFLOW_MEND, Baseline, Play
 from gametools.engines.exact.rounding import comparisons
-from gametools.engines.exact.stability import require_stable_training
-from gametools.engines.exact.strategies import loop_of
 from gametools.engines.interface import Comparison, Outcome
-from gametools.game.rules import Game
-from gametools.game.strategy import Strategy
+from gametools.game.game import Game
+from gametools.game.strategy import Feedback, Strategy, in_blocks
 
 MAX_ENTRIES_PER_CLIENT = 20_000_000
 MAX_GRADIENT_ENTRIES = 100_000_000
 _ARRAYS_HELD = 30
+MAX_TRUTHFUL_GROWTH = 100
+_MAX_SPREAD_GROWTH = 1e6
 
 
 class ExactEngine:
+    """Works out what linear strategies are worth, in floats or in ``numbers``.
+
+    ``separate`` says whether each coordinate is a block of its own. By default it is where that pays.
+    """
+
     name = "exact"
+    is_exact = True
+    is_costly = False
 
     def __init__(self, game: Game, numbers: Arithmetic = FLOATS, separate: bool | None = None) -> None:
         if found := obstacles(game):
@@ -55,13 +61,16 @@ class ExactEngine:
                 f"This game needs about {gigabytes:.0f} GB of memory, more than there is. {smaller}"
             ) from None
         if numbers.unit:
-            require_stable_training(self.mechanism)
+            _require_stable_training(self.mechanism)
 
     @property
     def is_random(self) -> bool:
         game = self.game
         is_sampled = self.mechanism.messages.tensor is not None or game.participation is not None
         return is_sampled or bool(game.population.noise_std.any()) or game.prior_std > 0
+
+    def can_value(self, strategy: Strategy) -> bool:
+        return is_linear(strategy)
 
     def assembly(
         self, groups: Sequence[Sequence[int]] | Indices, profile: Array | None, by_presence: bool = False
@@ -88,7 +97,9 @@ class ExactEngine:
         loop = loop_of(baseline.form, engine.mechanism, strategy)
         return Play(baseline if loop.form is baseline.form else Baseline.of(loop.form), loop)
 
-    def compare(self, client: int, strategy: Strategy, profile: Array | None = None) -> Comparison:
+    def compare(
+        self, client: int, strategy: Strategy, profile: Array | None = None, *, statements: int = 1
+    ) -> Comparison:
         self.outcome(profile)  # refuses a profile that overflows
         with np.errstate(all="ignore"):
             (comparison,) = comparisons(self.play(client, strategy, profile))
@@ -112,8 +123,10 @@ class ExactEngine:
                 worth = self._worth_of_profiles(played[None])
             else:
                 client, strategy = deviator
-                seen = self._suited_to(strategy).assembly([strategy.players(client)], played, _sees_presence(strategy))
-                worth = self._worth(seen, loop_of(form_of(seen), seen.mechanism, strategy), played[None])
+                assembly = self._suited_to(strategy).assembly(
+                    [strategy.players(client)], played, _sees_presence(strategy)
+                )
+                worth = self._worth(assembly, loop_of(form_of(assembly), assembly.mechanism, strategy), played[None])
         if not np.isfinite(worth).all():
             culprit = "Truthful play" if np.all(played == 1) and deviator is None else "Under these scalings, play"
             raise InputError(f"{culprit} gives losses or payments beyond float64. {OVERFLOW_MEND}")
@@ -174,3 +187,70 @@ class ExactEngine:
 
 def _sees_presence(strategy: Strategy) -> bool:
     return strategy.feedback is not None and strategy.feedback.by_presence
+
+
+def is_linear(strategy: Strategy) -> bool:
+    return all(part.policy is None and part.noise is None for part in strategy.parts)
+
+
+def loop_of(form: Form, mechanism: Mechanism, strategy: Strategy) -> Loop:
+    """For a form of one row, whose blocks and senders are those of the strategy's feedback if it has one."""
+    if not is_linear(strategy):
+        raise InputError("The exact engine values neither adaptive scalings nor added noise. Use --engine simulation.")
+    if strategy.feedback is not None:
+        return _with_feedback(form, mechanism, strategy.feedback)
+    exactly = form.numbers.exactly
+    loop = Loop.of_scalings(form, exactly(np.transpose([part.scalings for part in strategy.parts]))[:, None])
+    if all(part.bias is None for part in strategy.parts):
+        return loop
+    zero = np.zeros((form.rounds, mechanism.game.dimension))
+    biases = np.stack([zero if part.bias is None else np.array(part.bias) for part in strategy.parts], axis=1)
+    added = exactly(in_blocks(biases, mechanism.blocks))[:, None, ..., None] * form.message_scale
+    return Loop(form, loop.scaling, added * mechanism.readings(()))
+
+
+def _with_feedback(form: Form, mechanism: Mechanism, feedback: Feedback) -> Loop:
+    on_state, on_gradient, update = feedback.arrays
+    on_state, on_gradient = (form.numbers.exactly(array[:, None]) for array in (on_state, on_gradient))
+    readings: Array = mechanism.readings(feedback.reads)
+    if update is not None:
+        states, memory = form.states, update.shape[-2]
+        padding, remembered = np.eye(states, states + memory), np.eye(memory, states + memory, states)
+        readings = joined([readings[:, :-1] @ padding, remembered, readings[:, -1:] @ padding], -2)
+        sizes = np.cumsum([readings.shape[-2], form.controls])
+        on_old, on_messages, on_theta = np.split(form.numbers.exactly(update[:, None]), sizes, axis=-1)
+        entering = joined([np.eye(states), on_theta @ mechanism.readings(("theta",))[:, :-1]], -2)
+        carried = remembered.T @ joined([on_old @ readings, on_messages / form.message_scale], -1)
+        inputs = np.delete(np.eye(states + memory + form.controls), np.s_[states : states + memory], axis=0)
+        form = form.with_more_states(entering, carried, inputs, np.eye(form.controls))
+    return Loop(form, on_gradient, on_state @ readings * form.message_scale)
+
+
+@np.errstate(all="ignore")
+def _require_stable_training(mechanism: Mechanism) -> None:
+    game = mechanism.game
+    weights = np.ones(game.clients) if game.weights is None else game.weights
+    shares = weights / weights.sum()
+    slopes = mechanism.messages.mean[..., 1:] / mechanism.units[:, None, None, None, None]
+    mean = np.tensordot(shares, slopes, (0, 1))
+    eigenvalues = flat(np.linalg.eigvalsh(np.nan_to_num(mean))[..., None])
+    # The larger root of x² − (1 + β − γλ) x + β.
+    half = np.abs(1 + game.momentum - game.step_sizes[:, None] * eigenvalues) / 2
+    roots = np.maximum(half + np.sqrt(np.maximum(half**2 - game.momentum, 0)), np.sqrt(game.momentum))
+    digits = np.log10(roots).sum(axis=0).max()
+    if digits > 1e-6:
+        steepest = 2 * np.linalg.eigvalsh(np.tensordot(shares, mechanism.trained, 1)[..., 1:, 1:]).max()
+        limit = f" to under {2 * (1 + game.momentum) / steepest:.4g}" if game.local_steps == 1 else ""
+        factor = f"{10**digits:.3g}" if digits < 99 else f"1e{min(digits, 999):.0f}"
+        cause = f"it multiplies the distance to the optimum by {factor}. Lower protocol.step_size{limit}."
+        if digits > np.log10(MAX_TRUTHFUL_GROWTH):
+            raise InputError(f"Truthful training diverges: {cause}")
+        warnings.warn(f"Truthful training is unstable: {cause}", GametoolsWarning, stacklevel=3)
+    if mechanism.messages.tensor is not None or game.participation is not None:
+        form = form_of(Assembly(mechanism, game.truthful_profile()[None], np.array([[0]])))
+        squares = trace(Loop.of_scalings(form, form.base).moments().second)[:, 0]
+        if not squares[-1] <= _MAX_SPREAD_GROWTH * game.rounds**2 * squares[:2].max():
+            raise InputError(
+                "Truthful training diverges: the model's spread grows without limit, though its mean does not. "
+                "Lower protocol.step_size, or raise clients.batch_size or protocol.participation."
+            )

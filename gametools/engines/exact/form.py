@@ -15,9 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
-from gametools.engines.exact.algebra import congruence, joined, norm
+from gametools.engines.exact.algebra import congruence, joined, map_arrays, norm
 from gametools.engines.exact.arithmetic import Arithmetic
-from gametools.engines.exact.batches import map_arrays
 
 Round = int | slice
 EVERY_ROUND = slice(None)

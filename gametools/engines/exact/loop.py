@@ -11,7 +11,7 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.engines.exact.algebra import added, congruence, joined, lifted, product, zeros
 from gametools.engines.exact.form import EVERY_ROUND, Form, Round, at
-from gametools.engines.exact.gradients import once_if_constant
+from gametools.engines.exact.mechanism import once_if_constant
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,8 +23,7 @@ import numpy as np
 
 from gametools.base.arrays import Array, Indices
 from gametools.base.errors import InputError
-from gametools.engines.exact.algebra import congruence, diagonal, inner, lifted, product, trace
-from gametools.engines.exact.batches import take_rounds, take_rows
+from gametools.engines.exact.algebra import congruence, diagonal, inner, lifted, product, take_rounds, take_rows, trace
 from gametools.engines.exact.form import Form
 from gametools.engines.exact.loop import Loop, Moments
 

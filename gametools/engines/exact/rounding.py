@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
-from gametools.engines.exact.algebra import diagonal, lifted, norm, product, trace
-from gametools.engines.exact.batches import once_each
+from gametools.engines.exact.algebra import diagonal, lifted, norm, once_each, product, trace
 from gametools.engines.exact.form import Form
 from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.play import Play, Slopes

@@ -15,7 +15,7 @@ from gametools.engines.simulation.training import Training
 
 
 @dataclass(frozen=True, eq=False)
-class Slopes:
+class PlanSlopes:
     """Each field is a weighted sum over replicates, and each array has the rounds on its last axis."""
 
     weight: float
@@ -28,16 +28,18 @@ class Slopes:
     """(M + 1, d, T): each g_i, and the aggregate. Only for a plan with a bias."""
     in_plan: Array
 
-    def __add__(self, other: "Slopes") -> "Slopes":
-        return Slopes(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+    def __add__(self, other: "PlanSlopes") -> "PlanSlopes":
+        return PlanSlopes(
+            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
-    def mean(self) -> "Slopes":
-        return Slopes(*(total / self.weight for total in vars(self).values()))
+    def mean(self) -> "PlanSlopes":
+        return PlanSlopes(*(total / self.weight for total in vars(self).values()))
 
 
 def slopes_of(
     training: Training, plays: Plays, draws: Draws, share: float, *, backward: bool, biased: bool, expecting: bool
-) -> Slopes:
+) -> PlanSlopes:
     """For a single plan, with each replicate counted ``share`` times its weight.
 
     The plan has rows for a bias if ``biased``. Its row for E[g | θ] gets a slope only if ``expecting``.
@@ -82,4 +84,4 @@ def slopes_of(
                     in_plan[:, row, number] = np.einsum("rmd,rmd->m", on_own, factor)
             if biased:
                 in_plan[:, BIAS, number] = on_own.sum(axis=0)
-    return Slopes(shares.sum(), float(reward), payments @ shares, energies @ shares, vectors @ shares, in_plan)
+    return PlanSlopes(shares.sum(), float(reward), payments @ shares, energies @ shares, vectors @ shares, in_plan)

@@ -2,22 +2,37 @@
 
 θ is (K, R, 1, d), or (K, R, N, d) when each client has its own. Each kind of client lays its gradients
 (K, R, N, d) out in memory as suits its arithmetic; NumPy keeps that layout through the rest of the round.
+
+Rows reach a model as features (R, G, n, p) and targets (R, G, n), for a group of G clients. R is 1 when all
+replicates see the same rows.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from gametools.base.arrays import Array
-from gametools.engines.simulation.draws import Draw
-from gametools.game.quadratics import Quadratics
+from gametools.base.arrays import Array, Indices
+from gametools.game.losses import LinearModel, Quadratics
+from gametools.game.plugins import OwnModel
+from gametools.game.population import Learners
+from gametools.tables.partition import Rows
 
 Curve = Callable[[Array], Array]
 """Multiplies each client's vector in (K, R, N, d) by the Jacobian of its gradient."""
+_NUMBERS_PER_PIECE = 1 << 20
+_DIFFERENCE_STEP = np.finfo(float).eps ** (1 / 3)
 
 
-class Clients(Protocol):
+class Draw(NamedTuple):
+    """What one gradient needs: noise (R, N, d) and each client's rows (R, N, b)."""
+
+    noise: Array | None
+    rows: Indices | None
+
+
+class SimulatedClients(Protocol):
     footprint: int
     """The numbers that one gradient of every client touches."""
     gathered: int
@@ -85,3 +100,169 @@ class QuadraticClients:
 
     def loss_gradient(self, theta: Array, weights: Array) -> Array:
         return self.stack(weights @ self._scored.gradients(theta), len(theta))
+
+
+class LearningClients(ABC):
+    def __init__(self, learners: Learners, dimension: int, numbers_per_row: int) -> None:
+        self._l2, self._numbers_per_row = learners.l2, numbers_per_row
+        self._training = learners.rows.training
+        self._scored = learners.rows.held_out or self._training
+        sizes = [len(rows.target) for rows in self._training]
+        used = len(sizes) * learners.batch_size if learners.batch_size else sum(sizes)
+        self.footprint = len(sizes) * dimension + 2 * used * numbers_per_row
+        self.gathered = used * len(learners.rows.feature_names) if learners.batch_size else 0
+        self.multiplications = 2 * used * dimension
+        self.scoring = 4 * numbers_per_row * sum(len(rows.target) for rows in self._scored)
+        if learners.batch_size:
+            self._first_rows = np.cumsum([0, *sizes[:-1]])[:, None]
+            self._features = np.concatenate([rows.features for rows in self._training])
+            self._target = np.concatenate([rows.target for rows in self._training])
+
+    @abstractmethod
+    def _fit(self, theta: Array, features: Array, target: Array) -> tuple[Array, Curve]:
+        """The gradients (K, R, G, d) of the group's mean losses, and their Jacobians."""
+
+    @abstractmethod
+    def _mean_loss(self, theta: Array, features: Array, target: Array) -> Array:
+        """(K, R), for a group of one."""
+
+    def stack(self, theta: Array, candidates: int) -> Array:
+        _, replicates, dimension = theta.shape
+        return with_copies(theta, np.empty((replicates, candidates, dimension)).swapaxes(0, 1))
+
+    def gradients(self, theta: Array, draw: Draw) -> tuple[Array, Curve]:
+        if draw.rows is None:
+            gradients, curve = self._fit_all_rows(theta)
+        else:
+            chosen = np.add(draw.rows, self._first_rows, order="C")
+            gradients, curve = self._fit(theta, self._features.take(chosen, axis=0), self._target[chosen])
+        if draw.noise is not None:
+            gradients += draw.noise
+        if not self._l2:
+            return gradients, curve
+        gradients += self._l2 * theta
+        return gradients, lambda vectors: curve(vectors) + self._l2 * vectors
+
+    def row_by_row(self, theta: Array, features: Array, target: Array) -> tuple[Array, Array]:
+        """At one θ, each row's gradient (n, d), and the curvature of its loss along that gradient (n,)."""
+        gradients, curve = self._fit(theta[None, None, None], features[None, :, None], target[None, :, None])
+        lengths = np.linalg.norm(gradients, axis=-1, keepdims=True)
+        directions = np.where(lengths > 0, gradients / lengths, len(theta) ** -0.5)
+        return gradients[0, 0], np.linalg.norm(curve(directions), axis=-1)[0, 0]
+
+    def _fit_all_rows(self, theta: Array) -> tuple[Array, Curve]:
+        def each(vectors: Array) -> list[Array]:
+            count = len(self._training)
+            return [vectors] * count if vectors.shape[2] == 1 else np.split(vectors, count, axis=2)
+
+        fits = [
+            self._fit(own, rows.features[None, None], rows.target[None, None])
+            for own, rows in zip(each(theta), self._training, strict=True)
+        ]
+
+        def curve(vectors: Array) -> Array:
+            return np.concatenate([fit[1](own) for fit, own in zip(fits, each(vectors), strict=True)], axis=2)
+
+        return np.concatenate([fit[0] for fit in fits], axis=2), curve
+
+    def _pieces(self, theta: Array, rows: Rows) -> list[tuple[float, Array, Array]]:
+        """The rows in pieces of bounded memory, each with its share of them."""
+        count = len(rows.target)
+        size = max(_NUMBERS_PER_PIECE // (theta.shape[0] * theta.shape[1] * self._numbers_per_row), 1)
+        pieces = (slice(first, first + size) for first in range(0, count, size))
+        return [
+            (len(rows.target[piece]) / count, rows.features[None, None, piece], rows.target[None, None, piece])
+            for piece in pieces
+        ]
+
+    def losses(self, theta: Array) -> Array:
+        shared = theta[:, :, None]
+        fitted = [
+            sum(share * self._mean_loss(shared, *piece) for share, *piece in self._pieces(theta, rows))
+            for rows in self._scored
+        ]
+        return np.stack(fitted, axis=-1) + self._l2 / 2 * np.sum(shared**2, axis=-1)
+
+    def loss_gradient(self, theta: Array, weights: Array) -> Array:
+        total = self._l2 * weights.sum() * theta
+        for client in np.flatnonzero(weights):
+            for share, *piece in self._pieces(theta, self._scored[client]):
+                total += weights[client] * share * self._fit(theta[:, :, None], *piece)[0][:, :, 0]
+        return total
+
+
+class LinearClients(LearningClients):
+    """Candidates that share a minibatch fold into one matrix product."""
+
+    def __init__(self, learners: Learners, dimension: int) -> None:
+        self._model: LinearModel = learners.model
+        super().__init__(learners, dimension, self._model.outputs)
+
+    def _fit(self, theta: Array, features: Array, target: Array) -> tuple[Array, Curve]:
+        scores, flat_target = self._scores(theta, features), target.reshape(len(target), 1, 1, -1)
+
+        def curve(vectors: Array) -> Array:
+            change = self._scores(vectors, features)
+            return self._averaged(self._model.hessian_times(scores, flat_target, change), features)
+
+        return self._averaged(self._model.slope(scores, flat_target), features), curve
+
+    def _mean_loss(self, theta: Array, features: Array, target: Array) -> Array:
+        return self._model.row_losses(self._scores(theta, features), target[:, None]).mean(axis=(2, 3)).T
+
+    def _scores(self, theta: Array, features: Array) -> Array:
+        """(R, K, outputs, G·n)."""
+        candidates, replicates, owners, _ = theta.shape
+        sets, group, rows, width = features.shape
+        weights = theta.transpose(1, 2, 0, 3).reshape(replicates, owners, -1, width)
+        if owners == 1:
+            scores = weights.reshape(sets, -1, width) @ features.reshape(sets, -1, width).mT
+        else:
+            scores = np.empty((replicates, weights.shape[2], group, rows))
+            np.matmul(weights, features.mT, out=scores.swapaxes(1, 2))
+        return scores.reshape(replicates, candidates, -1, group * rows)
+
+    def _averaged(self, slopes: Array, features: Array) -> Array:
+        """From slopes in the scores, which are overwritten, to gradients (K, R, G, d)."""
+        replicates, candidates = slopes.shape[:2]
+        sets, group, rows, _ = features.shape
+        slopes *= 1 / rows
+        sums = slopes.reshape(sets, -1, group, rows).swapaxes(1, 2) @ features
+        return sums.reshape(replicates, group, candidates, -1).transpose(2, 0, 1, 3)
+
+
+class RidgeClients(LinearClients):
+    """Minibatches for gradients, and the closed form for losses, which then take no pass over the rows."""
+
+    def __init__(self, learners: Learners, dimension: int, scored: Quadratics) -> None:
+        super().__init__(learners, dimension)
+        self._quadratics, self.scoring = scored, scored.curvature.size
+
+    def losses(self, theta: Array) -> Array:
+        return self._quadratics.losses(theta)
+
+    def loss_gradient(self, theta: Array, weights: Array) -> Array:
+        return weights @ self._quadratics.gradients(theta)
+
+
+class OwnModelClients(LearningClients):
+    """The Jacobian of a gradient is symmetric, so one central difference gives its adjoint."""
+
+    def __init__(self, learners: Learners, dimension: int) -> None:
+        self._model: OwnModel = learners.model
+        super().__init__(learners, dimension, len(learners.rows.feature_names))
+        self.multiplications *= getattr(self._model.model, "slowness", 1)
+
+    def _fit(self, theta: Array, features: Array, target: Array) -> tuple[Array, Curve]:
+        def gradient(at: Array) -> Array:
+            return self._model.gradient(at, features, target)
+
+        def curve(vectors: Array) -> Array:
+            size, reach = (np.abs(array).max(axis=-1, keepdims=True) for array in (vectors, theta))
+            step = _DIFFERENCE_STEP * np.where(reach > 0, reach, 1) / np.where(size > 0, size, 1)
+            return (gradient(theta + step * vectors) - gradient(theta - step * vectors)) / (2 * step)
+
+        return gradient(theta), curve
+
+    def _mean_loss(self, theta: Array, features: Array, target: Array) -> Array:
+        return self._model.loss(theta, features, target)[:, :, 0]

@@ -15,15 +15,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
-from gametools.engines.simulation.tilt import Tilt, TiltedRuns
-from gametools.game.rules import Game
+from gametools.engines.simulation.clients import Draw
+from gametools.engines.simulation.rare_rows import Tilt, TiltedRuns
+from gametools.game.game import Game
 
 _NUMBERS_PER_DRAW = 8192
 _LARGEST_BLOCK = 256
 _GRADIENT_NOISE, _MINIBATCHES, _MESSAGE_NOISE, _INTENSITIES, _REPLACEMENTS, _PRESENCE, _PRIOR = range(7)
 _NOT_RANDOM = (
-    *("reward_weights", "domain", "aggregator", "weights", "momentum", "local_steps", "message", "rule"),
-    *("schedule", "max_noise", "messages", "coalition"),
+    *("reward_weights", "domain", "aggregator", "weights", "momentum"),
+    *("local_steps", "message", "rule", "coalition"),
 )
 """The features of a game that draw nothing in truthful training."""
 
@@ -42,13 +43,6 @@ class Sample:
     """How rare rows are drawn more often than the game draws them."""
     kept: "dict[Hashable, KeptDraws] | None" = field(default=None, compare=False)
     """For a sample that is played many times: its draws so far, by chunk."""
-
-
-class Draw(NamedTuple):
-    """What one gradient needs: noise (R, N, d) and each client's rows (R, N, b)."""
-
-    noise: Array | None
-    rows: Indices | None
 
 
 class RoundDraws(NamedTuple):
@@ -77,7 +71,7 @@ def block_size(game: Game) -> int:
 def is_random(game: Game, members: int = 1) -> bool:
     """Whether training is random to so many deviators, even when they add no noise."""
     learners, known = game.population.learners, ("prior_std",) if members == game.clients else ()
-    if game.population.noise_std.any() or game.unsupported(*_NOT_RANDOM, *known):
+    if game.population.noise_std.any() or game.unsupported(*_NOT_RANDOM, *game.lies.features, *known):
         return True
     if learners is None or not learners.batch_size:
         return False
@@ -87,7 +81,7 @@ def is_random(game: Game, members: int = 1) -> bool:
 
 
 def may_be_random(game: Game) -> bool:
-    return is_random(game) or game.max_noise > 0
+    return is_random(game) or game.lies.max_noise > 0
 
 
 class Draws:

@@ -17,11 +17,11 @@ from gametools.engines.simulation.contrast import scrutiny_of
 from gametools.engines.simulation.draws import Sample, may_be_random
 from gametools.engines.simulation.plays import Plays
 from gametools.engines.simulation.plugin_checks import check_plugins
+from gametools.engines.simulation.rare_rows import blend
 from gametools.engines.simulation.sampler import CHUNK_NUMBERS, Sampler, kept_per_round
 from gametools.engines.simulation.statistics import Estimate, Tally
-from gametools.engines.simulation.tilt import blend
 from gametools.engines.simulation.training import BLOW_UP, Training
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.game.strategy import Strategy
 
 MAX_WORK = 10**13
@@ -59,6 +59,7 @@ class Simulator:
     """
 
     name = "simulation"
+    is_exact = False
 
     def __init__(self, game: Game, *, chunk_numbers: int = CHUNK_NUMBERS) -> None:
         self.game = game
@@ -73,8 +74,10 @@ class Simulator:
 
     @property
     def is_costly(self) -> bool:
-        """Whether work that takes many searches should make do with fewer."""
         return self.sampler.work * self.game.simulation.replicates > _COSTLY_WORK
+
+    def can_value(self, strategy: Strategy) -> bool:
+        return True
 
     def utilities(self, profiles: Array) -> Array:
         """From profiles (P, N, T) to mean utilities (P, N); NaN where a replicate diverges."""
@@ -97,10 +100,9 @@ class Simulator:
     def compare(
         self, client: int, strategy: Strategy, profile: Array | None = None, *, statements: int = 1
     ) -> SampledComparison:
-        """What the client, or its coalition, gains by playing ``strategy`` in place of its row.
+        """If any replicate diverges, the means are those of the others and the interval is the whole line.
 
-        The intervals of ``statements`` such comparisons all hold at once. If any replicate diverges, the
-        means are those of the others and the interval is the whole line, as it is if all gain the same.
+        So it is if all replicates gain the same.
         """
         scalings = self.game.played(profile)
         plays = Plays.of_strategy(scalings, client, strategy, after_profile=True)
@@ -204,7 +206,7 @@ class Simulator:
         game = self.game
         if game.constants.any():
             Simulator(game.with_constants(0)).outcome()  # raises if θ ran away
-            key = "formula" if game.rule == "formula" else "rule" if callable(game.rule) else None
+            key = game.rule.written_in
             return InputError(
                 "The payments of truthful training are not finite. Lower payment.constant"
                 + (f", or mend payment.{key} where it is undefined or divides by zero." if key else ".")

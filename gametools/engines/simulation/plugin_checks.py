@@ -7,9 +7,9 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import GametoolsWarning, InputError
+from gametools.base.operators import Context, Operator
 from gametools.engines.simulation.training import Training
-from gametools.game.operators import Context, Operator
-from gametools.game.plugins import OwnModel, plugin_name
+from gametools.game.plugins import OwnModel, OwnRule, plugin_name
 from gametools.tables.partition import Partition
 
 _LEADING = (2, 3)
@@ -39,9 +39,9 @@ def check_plugins(training: Training) -> None:
         if callable(game.aggregator):
             name = plugin_name("protocol.aggregator", game.aggregator)
             _check_operator(name, rounds.aggregator, messages, context, generator)
-        if callable(game.rule) and rounds.rule is not None:
-            name = plugin_name("payment.rule", game.rule)
-            _check_balance(name, _check_operator(name, rounds.rule, messages, context, generator))
+        if isinstance(game.rule, OwnRule) and rounds.charges is not None:
+            name = plugin_name("payment.rule", game.rule.function)
+            _check_balance(name, _check_operator(name, rounds.charges, messages, context, generator))
 
 
 def _check_operator(

@@ -14,15 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gametools.base.arrays import Array, Indices, Mask
-from gametools.engines.simulation.billing import Scoring, round_rule
-from gametools.engines.simulation.clients import Clients, Curve
+from gametools.base.operators import Context
+from gametools.engines.simulation.clients import Curve, SimulatedClients
 from gametools.engines.simulation.draws import RoundDraws
-from gametools.engines.simulation.expectations import ExpectedMessages
-from gametools.engines.simulation.plays import Plays
+from gametools.engines.simulation.plays import ExpectedMessages, Plays
 from gametools.game.aggregators import AGGREGATORS, weighted_mean
-from gametools.game.operators import Context
+from gametools.game.game import Game
 from gametools.game.plugins import own_operator, plugin_name
-from gametools.game.rules import Game
+from gametools.payments.rule import AccountingRule
 
 
 class State(NamedTuple):
@@ -32,7 +31,7 @@ class State(NamedTuple):
     velocity: Array
     previous: Array
     accounts: Array | None = None
-    """The score rule's."""
+    """(K, R, accounts, N, d), for a payment rule that keeps any."""
     memory: Array | None = None
     """Of the last candidate's feedback."""
 
@@ -59,11 +58,12 @@ class Round(NamedTuple):
 
 
 class Rounds:
-    def __init__(self, game: Game, clients: Clients) -> None:
+    def __init__(self, game: Game, clients: SimulatedClients) -> None:
         self.game, self.clients, self.units = game, clients, game.message_units
         self.momenta = game.momenta()
-        self.scoring = None if game.score is None else Scoring(game, game.score)
-        self.rule, self.factors = round_rule(game, self.scoring)
+        self.charges, self.factors = game.rule.operator(), game.charge_factors
+        self.prices = game.rule.prices(game.constants)
+        self.accounting = game.rule if isinstance(game.rule, AccountingRule) else None
         if callable(game.aggregator):
             name = plugin_name("protocol.aggregator", game.aggregator)
             self.aggregator = own_operator(name, game.aggregator, -2, game.dimension)
@@ -76,15 +76,6 @@ class Rounds:
     def expectations(self) -> ExpectedMessages:
         return ExpectedMessages(self.game)
 
-    @cached_property
-    def prices(self) -> Array:
-        """Roughly what a message of norm 1 is charged in each round."""
-        game = self.game
-        if game.score is not None:
-            return (game.step_sizes / game.clients + game.score.floor) * game.score.scale / 2 / self.units**2
-        quadratic = None if game.charge is None else game.charge.quadratic
-        return game.constants * (1 if quadratic is None else float(np.abs(quadratic.gram).max()))
-
     def play(self, number: int, state: State, plays: Plays, draws: RoundDraws) -> Round:
         game, unit, factor = self.game, self.units[number], self.factors[number]
         context = Context(number + 1, float(game.step_sizes[number]), state.theta, state.previous, draws.present)
@@ -95,8 +86,8 @@ class Rounds:
         self._follow_plans(number, state.theta, plays, draws, messages)
         seen = self._react(number, state, plays, draws, truths[-1], messages[-1])
         sent = messages if draws.present is None else messages[:, _runs(draws.present), draws.present]
-        if factor and self.rule is not None:
-            payments = self._for_everyone(factor * self.rule.apply(sent, context), draws)
+        if factor and self.charges is not None:
+            payments = self._for_everyone(factor * self.charges.apply(sent, context), draws)
         else:
             payments = np.zeros_like(messages[..., 0])
         aggregate = self.aggregator.apply(sent, context)
@@ -106,8 +97,8 @@ class Rounds:
         stepped = state.theta - context.step_size * velocity
         theta = stepped if game.domain is None else game.domain.project(stepped)
         accounts = memory = None
-        if self.scoring is not None and state.accounts is not None:
-            accounts = state.accounts + self.scoring.entries(sent, context)
+        if self.accounting is not None and state.accounts is not None:
+            accounts = state.accounts + self.accounting.entries(sent, context)
         if seen is not None and plays.reacting and plays.reacting.feedback:
             own = messages[-1][:, plays.own] * attendance(draws, plays)[..., None]
             memory = plays.reacting.feedback.remember(number, seen, own, theta[-1])
@@ -124,12 +115,12 @@ class Rounds:
         on_velocity = cotangent.velocity - context.step_size * on_theta
         assert self.aggregator.adjoint is not None
         parts = [self.aggregator.adjoint(played.sent, context, on_velocity / self.units[number] + cotangent.previous)]
-        if self.factors[number] and self.rule is not None:
-            assert self.rule.adjoint is not None
+        if self.factors[number] and self.charges is not None:
+            assert self.charges.adjoint is not None
             weights = self.factors[number] * (payers if present is None else payers[present])
-            parts.append(self.rule.adjoint(played.sent, context, weights))
-        if self.scoring is not None and cotangent.accounts is not None:
-            parts.append(self.scoring.entries_adjoint(context, cotangent.accounts))
+            parts.append(self.charges.adjoint(played.sent, context, weights))
+        if self.accounting is not None and cotangent.accounts is not None:
+            parts.append(self.accounting.entries_adjoint(context, cotangent.accounts))
         on_messages, on_previous = np.zeros_like(played.sent), np.zeros_like(on_theta)
         for part in parts:
             on_messages += part.messages
@@ -183,7 +174,7 @@ class Rounds:
             return None
         readings = {name: getattr(state, name)[-1][:, None] for name in ("theta", "velocity", "previous")}
         if state.accounts is not None:
-            readings["totals"], readings["sums"] = np.unstack(state.accounts[-1], axis=-3)
+            readings.update(zip(self.game.rule.accounts, np.unstack(state.accounts[-1], axis=-3), strict=True))
         seen = feedback.state(readings, state.memory)
         present = None if draws.present is None else attendance(draws, plays)
         messages[:, plays.own] = feedback.messages(number, seen, truths, present)

@@ -1,19 +1,26 @@
-"""Means over a sample's replicates, computed chunk by chunk."""
+"""Means over a sample's replicates, computed in chunks of bounded memory on as many threads as BLAS is allowed.
+
+Chunks do not depend on the number of threads, and their results are joined in order, so neither does any sum.
+"""
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import cache, partial, reduce
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from gametools.base.arrays import Array
 from gametools.base.progress import announce
-from gametools.engines.simulation.adjoint import Slopes, slopes_of
-from gametools.engines.simulation.chunks import map_chunks, spans
-from gametools.engines.simulation.contrast import Contrast, contrast_of
+from gametools.engines.simulation.adjoint import PlanSlopes, slopes_of
+from gametools.engines.simulation.contrast import Contrast, contrast_by_offsets, contrast_of, suits_offsets
 from gametools.engines.simulation.draws import (
     Draws,
     KeptDraws,
@@ -23,7 +30,6 @@ from gametools.engines.simulation.draws import (
     is_random,
     may_be_random,
 )
-from gametools.engines.simulation.offsets import contrast_by_offsets, suits_offsets
 from gametools.engines.simulation.plays import EXPECTED, Plays, departs
 from gametools.engines.simulation.training import Training
 
@@ -35,11 +41,14 @@ KEPT_NUMBERS = 1 << 23
 _LEAST_THREADED_NUMBERS = 1 << 16
 _LEAST_ANNOUNCED_WORK = 1e9
 _MULTIPLICATIONS_PER_TOUCH = 16
-_TOUCHES_OF_THE_SCORE_RULE = 4
+_TOUCHES_OF_ACCOUNTS = 4
 _WORK_OF_A_TILTED_REPLICATE = 4e5
 _MOST_RUNS_PER_REPLICATE = 16
 
 Value = TypeVar("Value")
+Chunk = TypeVar("Chunk")
+
+_taken_threads: ContextVar[int | None] = ContextVar("threads_taken_from_blas", default=None)
 
 
 class Sampler:
@@ -64,7 +73,7 @@ class Sampler:
     @property
     def has_adjoint(self) -> bool:
         rounds = self.training.rounds
-        rule_is_smooth = rounds.rule is None or rounds.rule.adjoint is not None or not rounds.factors.any()
+        rule_is_smooth = rounds.charges is None or rounds.charges.adjoint is not None or not rounds.factors.any()
         return rule_is_smooth and rounds.aggregator.adjoint is not None
 
     def over_replicates(
@@ -179,7 +188,7 @@ class Sampler:
         *,
         backward: bool = True,
         expecting: bool = False,
-    ) -> Slopes:
+    ) -> PlanSlopes:
         """The worth of one plan, and with ``backward`` its derivatives; in the row for E[g | θ] if ``expecting``."""
         plays, biased = Plays.of_plans(profile, members, plan[None]), plan.shape[1] > EXPECTED
         share = 1 / self.replicates(plays, sample)
@@ -194,8 +203,8 @@ def work_of(training: Training) -> float:
     """The numbers that one replicate touches, with the multiplications of matrix products discounted."""
     game, clients = training.game, training.clients
     per_gradient = clients.footprint + clients.multiplications / _MULTIPLICATIONS_PER_TOUCH
-    scoring = 0 if game.score is None else _TOUCHES_OF_THE_SCORE_RULE * game.clients * game.dimension
-    return (per_gradient * game.local_steps + scoring) * game.rounds
+    accounting = _TOUCHES_OF_ACCOUNTS * game.clients * game.dimension if game.rule.accounts else 0
+    return (per_gradient * game.local_steps + accounting) * game.rounds
 
 
 def kept_per_round(training: Training) -> int:
@@ -203,3 +212,53 @@ def kept_per_round(training: Training) -> int:
     game = training.game
     noise = game.dimension if game.population.noise_std.any() else 0
     return 4 * game.dimension + (game.participation or 0) + game.local_steps * game.clients * (noise + batch_size(game))
+
+
+def spans(count: int, size: int) -> Iterator[range]:
+    return (range(first, min(first + size, count)) for first in range(0, count, size))
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401 - SciPy brings a BLAS of its own, which is only seen once it is loaded
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def threads_taken_from_blas() -> Iterator[int]:
+    """How many threads BLAS was allowed. Inside it has one, since more only slow products this small."""
+    if (threads := _taken_threads.get()) is not None:
+        yield threads
+        return
+    threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
+    token = _taken_threads.set(threads)
+    try:
+        with _blas().limit(limits=1):
+            yield threads
+    finally:
+        _taken_threads.reset(token)
+
+
+def map_chunks(work: Callable[[Chunk], Value], chunks: Iterable[Chunk], threaded: bool) -> Iterator[Value]:
+    """``work`` on each chunk, in order. Overflow is expected there, and shows in the results."""
+
+    def quietly(chunk: Chunk) -> Value:
+        with np.errstate(all="ignore"):
+            return work(chunk)
+
+    with threads_taken_from_blas() as threads:
+        if threads == 1 or not threaded:
+            yield from map(quietly, chunks)
+            return
+        pool = ThreadPoolExecutor(threads)
+        pending: deque[Future[Value]] = deque()
+        try:
+            for chunk in chunks:
+                pending.append(pool.submit(quietly, chunk))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -14,16 +14,23 @@ import numpy as np
 from gametools.base.arrays import Array, Mask
 from gametools.base.errors import InputError
 from gametools.base.limits import MAX_NUMBERS
-from gametools.engines.simulation.clients import Clients, Curve, QuadraticClients, with_copies
+from gametools.engines.simulation.clients import (
+    Curve,
+    LearningClients,
+    LinearClients,
+    OwnModelClients,
+    QuadraticClients,
+    RidgeClients,
+    SimulatedClients,
+    with_copies,
+)
 from gametools.engines.simulation.draws import Draws, Sample, batch_size
-from gametools.engines.simulation.learners import LearningClients, LinearClients, OwnModelClients, RidgeClients
 from gametools.engines.simulation.plays import Plays
-from gametools.engines.simulation.rare_rows import Influence, influence_of, may_have_rare_rows, tilt_for
+from gametools.engines.simulation.rare_rows import Influence, Tilt, influence_of, may_have_rare_rows, tilt_for
 from gametools.engines.simulation.rounds import Round, Rounds, State
-from gametools.engines.simulation.tilt import Tilt
+from gametools.game.game import Game
 from gametools.game.losses import LinearModel, Ridge
-from gametools.game.rules import Game
-from gametools.game.score import audited_payments
+from gametools.game.plugins import OwnRule
 
 BLOW_UP = 1e6
 _PROBE = Sample(stream=0, replicates=2)
@@ -62,8 +69,8 @@ class Training:
 
     @property
     def has_plugins(self) -> bool:
-        named = isinstance(self.game.rule, str) and isinstance(self.game.aggregator, str)
-        return not named or isinstance(self.clients, OwnModelClients)
+        game = self.game
+        return isinstance(game.rule, OwnRule) or callable(game.aggregator) or isinstance(self.clients, OwnModelClients)
 
     def run(self, plays: Plays, draws: Draws, watch: Callable[[Round], None] | None = None) -> Ending:
         """Train to the end, showing each round to ``watch``."""
@@ -84,11 +91,11 @@ class Training:
     def ending(self, plays: Plays, draws: Draws, state: State, payments: Array, shifts: Array | None = None) -> Ending:
         losses = self.losses(state.theta, shifts)
         settlement = np.zeros((1, 1, self.game.clients))
-        if self.rounds.scoring is not None and state.accounts is not None:
-            settlement = self.rounds.scoring.settlement(state.accounts)
-        elif self.game.rule == "audited-groves":
+        if self.rounds.accounting is not None and state.accounts is not None:
+            settlement = self.rounds.accounting.settled(state.accounts)
+        if self.game.rule.is_audited:
             before = self.starting_losses if shifts is None else self.losses(self.start(1).theta, shifts)
-            settlement = audited_payments(losses - before)
+            settlement = settlement + self.game.rule.audit(losses - before)
         losses, payments, settlement = (padded(values, len(plays)) for values in (losses, payments, settlement))
         payments, weights = payments + settlement, draws.weights
         bounded = np.abs(losses).sum(axis=-1) * np.minimum(weights, 1) <= self._ceilings(plays)[:, None] / draws.caution
@@ -98,7 +105,8 @@ class Training:
     def start(self, replicates: int) -> State:
         game = self.game
         theta = self.clients.stack(np.broadcast_to(game.start, (1, replicates, game.dimension)), 1)
-        accounts = None if game.score is None else np.zeros((1, replicates, 2, game.clients, game.dimension))
+        count = len(game.rule.accounts)
+        accounts = np.zeros((1, replicates, count, game.clients, game.dimension)) if count else None
         return State(theta, np.zeros_like(theta), np.zeros_like(theta), accounts)
 
     def losses(self, theta: Array, shifts: Array | None = None) -> Array:
@@ -108,22 +116,16 @@ class Training:
             losses = losses + np.vecdot(shifts, scored.curve(shifts) / 2 - scored.gradients(theta))
         return population.loss_scale * losses
 
-    def loss_weights(self, members: tuple[int, ...]) -> Array:
-        """How much each client's loss counts against the members' summed utility."""
-        game, own = self.game, np.isin(range(self.game.clients), members).astype(float)
-        rewarded = own if game.reward_weights is None else own @ game.reward_weights
-        return rewarded + audited_payments(own) if game.rule == "audited-groves" else rewarded
-
     def final_cotangent(self, plays: Plays, ending: Ending, payers: Array) -> State:
         """The gradient of the members' summed utility in the last state. Payments count by ``payers`` (N,)."""
-        population, state, scoring = self.game.population, ending.state, self.rounds.scoring
-        weights = -population.loss_scale * self.loss_weights(plays.members)
+        population, state, rule = self.game.population, ending.state, self.rounds.accounting
+        weights = -population.loss_scale * self.game.loss_weights(plays.members)
         on_theta = self.clients.loss_gradient(state.theta, weights)
         if ending.shifts is not None and (scored := population.scored_quadratics) is not None:
             on_theta = on_theta - weights @ scored.curve(ending.shifts)
         on_accounts = None
-        if scoring is not None and state.accounts is not None:
-            on_accounts = scoring.settlement_adjoint(state.accounts, payers)
+        if rule is not None and state.accounts is not None:
+            on_accounts = np.stack(rule.settlement_adjoint(payers, *np.unstack(state.accounts, axis=-3)), axis=-3)
         return State(on_theta, np.zeros_like(on_theta), np.zeros_like(on_theta), on_accounts)
 
     @cached_property
@@ -205,7 +207,7 @@ def padded(values: Array, candidates: int) -> Array:
     return with_copies(values, np.empty_like(values, shape=(candidates, *values.shape[1:])))
 
 
-def _clients_of(game: Game) -> Clients:
+def _clients_of(game: Game) -> SimulatedClients:
     population, learners = game.population, game.population.learners
     if learners is not None:
         if not isinstance(learners.model, LinearModel):

@@ -20,7 +20,7 @@ RUNAWAY = 1e12
 """Past this scaling, rounding could hide a regret."""
 _STEADY_GROWTH = 1e-11
 _LEAP = 1e6
-_CYCLE_CLOSENESS = {"exact": 1e-9, "simulation": 1e-5}
+_CYCLE_CLOSENESS, _SAMPLED_CYCLE_CLOSENESS = 1e-9, 1e-5
 _GROWTH_WINDOW = 9
 """Profiles that ``_keeps_growing`` looks at."""
 _ROUNDING = 1e-14
@@ -45,7 +45,7 @@ def damped(row: Array, response: Array, damping: float, actions: ActionSet) -> A
 
 def _require_overflow(engine: Engine, error: InputError) -> None:
     """The exact engine refuses only what overflows. The simulator's refusals are real, as of a plug-in."""
-    if engine.name != "exact":
+    if not engine.is_exact:
         raise error
 
 
@@ -63,7 +63,7 @@ def responses_to(engine: Engine, clients: Sequence[int], profile: Array, *, prov
     """``None`` if training overflows, under the profile or under a response to it."""
     try:
         # An exact response is too quick to be worth a line beside the count of iterations.
-        with on_progress(None) if engine.name == "exact" and not prove else nullcontext():
+        with on_progress(None) if engine.is_exact and not prove else nullcontext():
             responses = respond(engine, clients, profile, prove=prove).responses
     except InputError as error:
         _require_overflow(engine, error)
@@ -116,7 +116,7 @@ class Dynamics:
         iteration = self._everyone_moves(profile)
         if iteration.stop is None and all(map(self.is_content, iteration.responses)):
             # The proofs bring better starts for the search, so they may yet uncover a regret.
-            exact = self.engine.name == "exact"
+            exact = self.engine.is_exact
             self.final = self._everyone(profile, prove=True) if exact else iteration.responses
             if self.final is None or (stop := self._judge_final()):
                 return _OVERFLOW if self.final is None else stop
@@ -158,9 +158,9 @@ class Dynamics:
         return Stop("converged", "the search finds no move that gains more than the tolerance")
 
     def _pattern(self) -> Stop | None:
-        if period := _period_of(self.path, _CYCLE_CLOSENESS[self.engine.name]):
+        if period := _period_of(self.path, (_CYCLE_CLOSENESS if self.engine.is_exact else _SAMPLED_CYCLE_CLOSENESS)):
             return Stop("cycling", f"play returns to the same scalings every {period} iterations", period)
-        if self.engine.game.actions.is_bounded or self.engine.name != "exact":
+        if self.engine.game.actions.is_bounded or not self.engine.is_exact:
             return None
         largest = _max_norm(self.path[-1])
         if largest > RUNAWAY:

@@ -15,20 +15,20 @@ from gametools.base.limits import MAX_NUMBERS
 from gametools.base.text import number
 from gametools.checking.explanation import lies_covered
 from gametools.checking.response import Response
-from gametools.engines.evaluation import as_profile, checked_numbers
 from gametools.engines.interface import Engine, Outcome
 from gametools.engines.select import choose_engine, engine_reason
 from gametools.equilibria.dynamics.best_responses import RUNAWAY, Dynamics, Stop, outcome_of, responses_to
 from gametools.equilibria.dynamics.result import Equilibrium
 from gametools.game.fields import brief
-from gametools.game.rules import Game
+from gametools.game.game import Game
+from gametools.game.given import as_profile, checked_numbers
 from gametools.game.scenario import Scenario, require_scenario
 from gametools.game.strategy import Strategy
 
 ORDERS = ("in-turn", "simultaneous")
 MAX_ITERATIONS = 10_000
-_DEFAULT_ITERATIONS = {"exact": 200, "simulation": 20}
-_SHARE_OF_REWARD = {"exact": 1e-16, "simulation": 1e-4}
+_DEFAULT_ITERATIONS, _SAMPLED_DEFAULT_ITERATIONS = 200, 20
+_SHARE_OF_REWARD, _SAMPLED_SHARE_OF_REWARD = 1e-16, 1e-4
 """A regret is quadratic in the distance to the best response, so 1e-16 leaves scalings about 1e-8 from it."""
 
 
@@ -107,11 +107,8 @@ def equilibrium(
 
 def _on_fixed_scalings(engine: Engine) -> Engine:
     """A profile holds a scaling per client and round: neither a feedback policy nor added noise."""
-    game = engine.game
-    if game.schedule != "adaptive" and not game.max_noise and game.messages == "scaled":
-        return engine
-    schedule = "per-round" if game.schedule == "adaptive" else game.schedule
-    return choose_engine(dataclasses.replace(game, schedule=schedule, max_noise=0.0, messages="scaled"), engine.name)
+    game, lies = engine.game, engine.game.lies.fixed_scalings()
+    return engine if lies == game.lies else choose_engine(dataclasses.replace(game, lies=lies), engine.name)
 
 
 def _non_negative(value: Any, name: str) -> float:
@@ -121,7 +118,7 @@ def _non_negative(value: Any, name: str) -> float:
 def _iteration_limit(given: Any, engine: Engine) -> int:
     entries = engine.game.clients * engine.game.rounds
     if given is None:
-        return min(_DEFAULT_ITERATIONS[engine.name], MAX_NUMBERS // entries)
+        return min((_DEFAULT_ITERATIONS if engine.is_exact else _SAMPLED_DEFAULT_ITERATIONS), MAX_NUMBERS // entries)
     if isinstance(given, bool) or not isinstance(given, Integral) or int(given) < 0:
         raise InputError(f"max_iterations must be a whole number, 0 or more, not {brief(given)}.")
     mend = "Run fewer, and go on from the result's scalings."
@@ -135,8 +132,7 @@ def _legal_start(game: Game, start: ArrayLike) -> Array:
     for client, row in enumerate(profile):
         if not game.allows(Strategy.of(row)):
             raise InputError(
-                f"start gives client {client} scalings that [deviation] does not allow. "
-                f"Use {game.schedule} scalings with {game.actions}."
+                f"start gives client {client} scalings that [deviation] does not allow. Use {game.lies.phrase}."
             )
     if np.abs(profile).max() > RUNAWAY:
         raise InputError(f"start holds a scaling past ±{RUNAWAY:g}, where rounding hides regrets. Start lower.")
@@ -145,7 +141,10 @@ def _legal_start(game: Game, start: ArrayLike) -> Array:
 
 def _default_tolerance(engine: Engine, truthful: Outcome) -> float:
     reward = float(np.abs(engine.game.rewards(truthful.losses)).max())
-    return min(_SHARE_OF_REWARD[engine.name] * reward, engine.game.epsilon / 10 or math.inf)
+    return min(
+        (_SHARE_OF_REWARD if engine.is_exact else _SAMPLED_SHARE_OF_REWARD) * reward,
+        engine.game.epsilon / 10 or math.inf,
+    )
 
 
 def _worth(outcome: Outcome | None, count: int) -> dict[str, Any]:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from gametools.base.report import Cell, Report, Table
 from gametools.base.text import client_label, interval_text, number
-from gametools.checking.scenario_result import ScenarioResult
-from gametools.engines.evaluation import data_notes, engine_note
+from gametools.checking.result import ScenarioResult, data_notes, engine_note
 from gametools.game.strategy import Vectors
 from gametools.tables.summary import DataSummary
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gametools.checking.replay import evaluate
+from gametools.checking.evaluate import evaluate
 from gametools.game.scenario import Scenario
 from gametools.paper import Setting, theorem9_bound, x5
 from gametools.paper.gallery.shared import excess_loss, legend_on_top

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gametools.checking.replay import evaluate
+from gametools.checking.evaluate import evaluate
 from gametools.paper import curves, instances
 from gametools.paper.gallery.shared import bundled, legend_on_top
 from gametools.plots.labels import GAIN

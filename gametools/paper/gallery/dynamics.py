@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MultipleLocator
 
-from gametools.checking.replay import evaluate
+from gametools.checking.evaluate import evaluate
 from gametools.equilibria.dynamics.equilibrium import equilibrium
 from gametools.game.scenario import Scenario
 from gametools.paper.gallery.shared import legend_on_top

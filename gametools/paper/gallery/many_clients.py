@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gametools import paper
-from gametools.checking.replay import evaluate
+from gametools.checking.evaluate import evaluate
 from gametools.game.scenario import Scenario
 from gametools.paper.gallery.shared import excess_loss, legend_on_top
 from gametools.plots.style import PAGE_WIDTH, look, new_figure

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gametools.checking.check import best_response
-from gametools.checking.replay import evaluate
+from gametools.checking.evaluate import evaluate
 from gametools.paper.gallery.shared import bundled
 from gametools.plots.labels import legend_above
 from gametools.plots.style import BLACK, BLUE, GREY, RED, new_figure

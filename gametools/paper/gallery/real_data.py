@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gametools.checking.replay import evaluate
+from gametools.checking.evaluate import evaluate
 from gametools.paper.gallery.shared import bundled, legend_on_top
 from gametools.plots.labels import math_number
 from gametools.plots.style import GREY, PAGE_WIDTH, look, new_figure

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from gametools.engines.evaluation import Evaluation
+from gametools.checking.evaluate import Evaluation
 from gametools.files.scenario import load
 from gametools.game.scenario import Scenario
 from gametools.plots.labels import legend_entries

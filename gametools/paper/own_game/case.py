@@ -13,14 +13,15 @@ from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
 from gametools.engines.simulation.draws import is_random
 from gametools.game.actions import ActionSet
-from gametools.game.charges import NAMED_CHARGES, Charge
+from gametools.game.game import Game
+from gametools.game.lies import Scalings
 from gametools.game.regularity import Lipschitz, curvature_of, lipschitz_of
-from gametools.game.rules import Game
 from gametools.game.scenario import Scenario
 from gametools.paper import bounds
 from gametools.paper.own_game.constants import constants_of, has_known_losses
 from gametools.paper.own_game.objective import noiseless_path, objective_of
 from gametools.paper.setting import Setting
+from gametools.payments.charges import SquaredNorm
 
 DEFAULT_EPSILON = 0.01
 _ROUNDING = 1e-12
@@ -50,15 +51,15 @@ def foreign_features(game: Game) -> list[str]:
 
 def _pays_by_rule_1(game: Game) -> bool:
     """Under whatever name or formula."""
-    payment = game.charge and game.charge.payment
-    wanted = Charge.of(NAMED_CHARGES["squared-norm"], True, game.clients).payment
+    payment = game.rule.quadratic
+    wanted = SquaredNorm.among(game.clients).quadratic
     return bool(payment and wanted and all(map(np.array_equal, astuple(payment), astuple(wanted))))
 
 
 def _papers_deviations(game: Game, epsilon: float) -> Game:
     """The game with the paper's strategies only: fixed scalings of size at least 1, and no added noise."""
     actions = ActionSet(1.0, game.actions.high) if game.actions.low > -1 else ActionSet(has_gap=True)
-    return dataclasses.replace(game, actions=actions, schedule="per-round", max_noise=0.0, epsilon=epsilon)
+    return dataclasses.replace(game, lies=Scalings(actions), epsilon=epsilon)
 
 
 class AuditedGame:
@@ -74,7 +75,7 @@ class AuditedGame:
             self.objective = objective_of(self.game, self.curvature)
         self.constants = constants_of(self.game, self.objective)
         self.is_random = is_random(self.game)
-        self.is_sampled = self.is_random and self.engine.name != "exact"
+        self.is_sampled = self.is_random and not self.engine.is_exact
         self.is_fedsgd = self.game.aggregator == "mean" and self.game.local_steps == 1
         is_quadratic = self.game.population.quadratics is not None
         self.is_noiseless_quadratic = self.is_fedsgd and is_quadratic and not self.is_random

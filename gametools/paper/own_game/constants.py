@@ -10,10 +10,9 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.game.domains import Ball, Box
-from gametools.game.losses import LinearModel
-from gametools.game.quadratics import Quadratics
+from gametools.game.game import Game
+from gametools.game.losses import LinearModel, Quadratics
 from gametools.game.regularity import curvature_of, lipschitz_of
-from gametools.game.rules import Game
 from gametools.paper.own_game.objective import Objective, batch_variances
 
 MEANINGS = {

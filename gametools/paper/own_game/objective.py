@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gametools.base.arrays import Array
+from gametools.game.game import Game
 from gametools.game.population import Learners
-from gametools.game.rules import Game
 from gametools.game.schedules import Curvature
 from gametools.tables.partition import Rows
 

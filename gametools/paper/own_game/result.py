@@ -8,7 +8,7 @@ from typing import Any
 from gametools.base.report import Report, Table
 from gametools.base.text import client_label, number
 from gametools.checking.explanation import lies_covered
-from gametools.engines.evaluation import data_notes
+from gametools.checking.result import data_notes
 from gametools.game.scenario import Scenario
 from gametools.paper.own_game.case import AuditedGame, Hypothesis, epsilon_of, foreign_features
 from gametools.paper.own_game.constants import MEANINGS, Constant

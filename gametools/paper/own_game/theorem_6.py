@@ -9,8 +9,7 @@ from gametools.base.text import number
 from gametools.checking.respond import respond
 from gametools.checking.response import Response
 from gametools.engines.interface import Comparison
-from gametools.game.strategy import Strategy
-from gametools.game.wording import describe_strategy
+from gametools.game.strategy import Strategy, describe_strategy
 from gametools.paper import bounds
 from gametools.paper.own_game.case import AuditedGame
 from gametools.paper.own_game.verdicts import CLAIMS, Check, Conclusion, from_log10, judge

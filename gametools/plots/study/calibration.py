@@ -28,10 +28,10 @@ _CROWDED = 1.25
 def surveyed(study: Study) -> Calibration:
     """The search's own probes crowd at the interval's ends, have few bounds, and show little of the curve between."""
     game, scenario = study.game, study.lightened()
-    if "constant" not in scenario.payment.applicable_keys():
-        raise InputError(f"The {scenario.payment.rule} rule has no constant to calibrate.")
+    if game.rule.tuned_by != "constant":
+        raise InputError(f"The {game.rule.name} rule has no constant to calibrate.")
     result = calibrate(scenario, engine=study.requested_engine)
-    is_cheap = result.engine == "exact" and game.clients * game.rounds * game.dimension <= _MOST_ENTRIES_SURVEYED
+    is_cheap = study.engine.is_exact and game.clients * game.rounds * game.dimension <= _MOST_ENTRIES_SURVEYED
     ends = (result.low, result.high, result.multiple)
     probes = {probe.multiple: probe for probe in result.probes if probe.multiple in ends or not is_cheap}
     survey = Survey(PaymentFamily.of(scenario, study.requested_engine))

@@ -30,7 +30,7 @@ _FEW_CLIENTS, _MOST_CLIENTS_NUMBERED = 8, 36
 def tabulate(study: Study) -> pd.DataFrame:
     """The scenario's own lies come first, alone and then together. A coalition's bracket is shown at each member."""
     own, game = study.check, study.game
-    tables = [_rows(_kind_of(own), own, coalitions=False)]
+    tables = [_rows(own.source.game.lies.label, own, coalitions=False)]
     if own.coalitions:
         tables.append(_rows(_TOGETHER[game.coalition > 2], own, coalitions=True))
     scenario, others = study.lightened(), dict(_other_kinds(study))
@@ -51,18 +51,10 @@ def tabulate(study: Study) -> pd.DataFrame:
 
 
 def _other_kinds(study: Study) -> Iterator[tuple[str, dict[str, Any]]]:
-    if study.game.coalition == 1 and study.engine.name == "exact" and study.game.clients <= _FEW_CLIENTS:
+    if study.game.coalition == 1 and study.engine.is_exact and study.game.clients <= _FEW_CLIENTS:
         yield "in a pair", {"coalition": 2}
     plain = {"coalition": 1, "schedule": "per-round", "max_noise": 0}
-    yield from ((kind, plain | keys) for kind, keys in _KINDS.items() if kind != _kind_of(study.check))
-
-
-def _kind_of(result: CheckResult) -> str:
-    game = result.source.game
-    if game.messages != "scaled":
-        return "bias" if game.messages == "biased" else "any message"
-    words = [str(game.actions), game.schedule * (game.schedule != "per-round"), "noise" * bool(game.max_noise)]
-    return ", ".join(filter(None, words))
+    yield from ((kind, plain | keys) for kind, keys in _KINDS.items() if kind != study.check.source.game.lies.label)
 
 
 def _rows(kind: str, result: CheckResult, *, coalitions: bool) -> pd.DataFrame:

@@ -8,7 +8,6 @@ from gametools.checking.response import Response
 from gametools.checking.result import CheckResult
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
-from gametools.engines.simulation.engine import Simulator
 from gametools.game.scenario import Scenario
 
 _LIGHT_REPLICATES = 64
@@ -40,7 +39,7 @@ class Study:
 
     @property
     def is_costly(self) -> bool:
-        return isinstance(self.engine, Simulator) and self.engine.is_costly
+        return self.engine.is_costly
 
     def lightened(self) -> Scenario:
         """The scenario for runs beyond its own check: if it is costly, with fewer replicates."""

@@ -10,14 +10,14 @@ from gametools.base.errors import InputError
 from gametools.engines.history import History, histories
 from gametools.equilibria.dynamics.equilibrium import equilibrium
 from gametools.equilibria.dynamics.result import Equilibrium
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.game.strategy import Strategy
 from gametools.plots.labels import legend_above, math_number
 from gametools.plots.scales import count_along_x, draw_curve, drawable, is_wide, mark_zero
 from gametools.plots.study.study import Study
 from gametools.plots.style import look, panel_above
 
-_BEST_RESPONSES = {"exact": 600, "simulation": 25}
+_BEST_RESPONSES, _SAMPLED_BEST_RESPONSES = 600, 25
 """In all, on the way to an equilibrium."""
 _TRUTHFUL = "all truthful"
 
@@ -47,7 +47,11 @@ def _plays(study: Study) -> Iterator[tuple[str, tuple[History, History]]]:
     yield _TRUTHFUL, (truthful, truthful)
     if not diverges:
         yield play, (truthful, lying)
-    limit = 1 if study.is_costly else max(_BEST_RESPONSES[study.engine.name] // game.clients, 2)
+    limit = (
+        1
+        if study.is_costly
+        else max((_BEST_RESPONSES if study.engine.is_exact else _SAMPLED_BEST_RESPONSES) // game.clients, 2)
+    )
     try:
         alone = study.lightened().replace({"deviation.coalition": 1})
         found = equilibrium(alone, max_iterations=limit, engine=study.requested_engine)

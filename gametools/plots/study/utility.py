@@ -22,7 +22,7 @@ from gametools.plots.study.study import Study
 from gametools.plots.style import look
 
 _SCOUTS = (-3, -1, 0, 0.5, 0.9, 1.02, 1.1, 1.25, 1.5, 2, 3, 5, 10)
-_POINTS = {"exact": 40, "simulation": 12}
+_POINTS, _SAMPLED_POINTS = 40, 12
 _SHARES_OF_DETERRING = (0.1, 0.3, 1)
 _SHARE_OF_BEST = 0.8
 """The axis reaches past the mildest scaling that saves this much of the most loss."""
@@ -32,13 +32,13 @@ def tabulate(study: Study) -> pd.DataFrame:
     game, scenario, client = study.game, study.lightened(), study.best_lie.client
     if game.actions.is_single_point:
         raise InputError("deviation.scalings allows no scaling but 1.")
-    is_tunable = scenario.payment.rule != "none" and "constant" in scenario.payment.applicable_keys()
+    is_tunable = game.rule.tuned_by == "constant"
     is_flat = is_tunable and len(set(game.constants)) == 1
-    own = float(game.constants[0]) if is_flat else float(scenario.payment.rule != "none")
+    own = float(game.constants[0]) if is_flat else float(game.has_payments)
     unit = own or 1.0
     engine = choose_engine(scenario.replace({"payment.constant": unit} if is_flat else {}), study.requested_engine)
     runs = _compare(engine, client, game.actions.nearest(_SCOUTS))
-    grid = _grid(runs, game.actions.nearest([0.5, 2]), _POINTS[engine.name])
+    grid = _grid(runs, game.actions.nearest([0.5, 2]), (_POINTS if engine.is_exact else _SAMPLED_POINTS))
     runs = _compare(engine, client, game.actions.nearest(grid))
     multiples = sorted({0.0, own, *(_telling_multiples(runs, unit, own) if is_tunable else ())})
     rows = []

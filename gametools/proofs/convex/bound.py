@@ -18,8 +18,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gametools.base.arrays import Array
+from gametools.game.game import Game
 from gametools.game.population import Population
-from gametools.game.rules import Game
 from gametools.proofs.convex.conditions import (
     declares_constants,
     failed_rules,

@@ -7,10 +7,10 @@ one entry in ``LINKS``.
 import math
 from collections.abc import Iterator, Sequence
 
+from gametools.game.game import Game
 from gametools.game.losses import Logistic, Ridge, Softmax
 from gametools.game.plugins import OwnModel
 from gametools.game.population import Learners
-from gametools.game.rules import Game
 from gametools.proofs.convex.classifiers import ClassifierLosses, Link, Sigmoid, SoftmaxLink
 from gametools.proofs.convex.declared import DeclaredLosses
 from gametools.proofs.convex.losses import ConvexLosses, QuadraticLosses

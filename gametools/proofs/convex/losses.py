@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from gametools.base.arrays import Array
-from gametools.game.quadratics import Quadratics
+from gametools.game.losses import Quadratics
 from gametools.proofs.convex.outward import IntervalArray, above, top_eigenvalues
 from gametools.tables.partition import Rows
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.game.domains import Ball
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.proofs.convex.losses import FARTHEST
 from gametools.proofs.convex.outward import IntervalArray, above
 from gametools.proofs.convex.recursion import Reward

@@ -38,7 +38,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.game.actions import ActionSet
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.proofs.convex.grid import CostToGo, Grid
 from gametools.proofs.convex.losses import ConvexLosses
 from gametools.proofs.convex.outward import IntervalArray, above, below, summing_error

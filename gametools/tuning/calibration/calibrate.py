@@ -19,7 +19,6 @@ from gametools.tuning.calibration.linear_program import Constraint
 from gametools.tuning.calibration.per_round import ScheduleSearch, require_schedulable
 from gametools.tuning.calibration.result import Calibration, Obstacle, Theorem6
 from gametools.tuning.calibration.survey import Survey
-from gametools.tuning.rules import rule_of
 from gametools.tuning.trial import PaymentTrial
 
 
@@ -51,7 +50,7 @@ def calibrate(scenario: Scenario, *, per_round: bool = False, engine: str = "aut
             found = ScheduleSearch(family, survey.cuts).cheapest(chosen)
         chosen, lower_bound = found.trial, found.lower_bound
         deviations = [_weighted(family, row, weight) for row, weight in found.refutation]
-    theorem6 = _theorem6(scenario, engine) if rule_of(scenario).is_the_papers else None
+    theorem6 = _theorem6(scenario, engine) if scenario.game.rule.is_papers else None
     sampled = any(cut.is_sampled for cut in survey.cuts) and not per_round
     return Calibration(
         **_recommendation(chosen),

@@ -13,7 +13,7 @@ from functools import cached_property
 from gametools.engines.interface import Comparison, Engine
 from gametools.engines.select import choose_engine
 from gametools.engines.simulation.statistics import Estimate
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.game.strategy import Strategy
 
 _CUTS_IN_A_PROOF = 2

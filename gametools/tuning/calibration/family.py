@@ -7,14 +7,12 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError
-from gametools.checking.beside_simulation import can_prove
-from gametools.checking.groups import count_coalitions, groups_of
+from gametools.checking.respond import can_prove, count_coalitions, groups_of
 from gametools.checking.response import Group
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.game.scenario import Scenario
-from gametools.tuning.rules import rule_of
 from gametools.tuning.search import roundest
 from gametools.tuning.trial import PaymentTrial
 
@@ -33,7 +31,7 @@ class PaymentFamily:
     def of(cls, scenario: Scenario, engine: str) -> "PaymentFamily":
         """A schedule of zeros has no multiples to choose from, so it counts as the number 0."""
         game, given = scenario.game, scenario.payment.constant
-        if (rule := rule_of(scenario)).parameters != "constant":
+        if (rule := game.rule).tuned_by != "constant":
             raise InputError(
                 f'payment.rule = "{rule.name}" has no constant to calibrate. `gametools repair` tunes every rule. '
                 "To calibrate Rule (1), add --set payment.rule=squared-norm."
@@ -49,9 +47,7 @@ class PaymentFamily:
     def usual_constants(self) -> Array:
         """Under Rule (1), γ/2N: a lie's price then matches its effect on the loss. A formula may have any size."""
         game = self.game
-        payment = game.charge.payment if game.charge and self.scenario.payment.formula else None
-        size = 1.0 if payment is None else float(np.abs(payment.gram[0]).max()) or 1.0
-        return game.step_sizes / (2 * game.clients * size * game.message_units**2)
+        return game.step_sizes / (2 * game.clients * game.rule.usual_size * game.message_units**2)
 
     @cached_property
     def natural(self) -> float:
@@ -68,11 +64,11 @@ class PaymentFamily:
 
     @property
     def is_exact(self) -> bool:
-        return self.reference.name == "exact"
+        return self.reference.is_exact
 
     @cached_property
     def groups(self) -> list[Group]:
-        return groups_of(self.game, None, self.reference.name)
+        return groups_of(self.reference)
 
     @property
     def lists_every_group(self) -> bool:

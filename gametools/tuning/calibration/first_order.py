@@ -10,10 +10,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
-from gametools.engines.exact.batches import batches
+from gametools.engines.exact.algebra import batches
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.play import Baseline
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.game.strategy import Strategy
 
 NUDGE = 1e-5
@@ -39,12 +39,12 @@ def _slope_parts(baseline: Baseline) -> Array:
 def slopes(engine: ExactEngine) -> Array:
     """(2, moves, N). A move is a round, or all rounds at once where the scaling must be constant."""
     parts = np.concatenate([_slope_parts(baseline) for _, baseline in baselines(engine)], axis=2)
-    return parts.sum(axis=1, keepdims=True) if engine.game.schedule == "constant" else parts
+    return parts.sum(axis=1, keepdims=True) if engine.game.lies.is_constant else parts
 
 
 def nudged(game: Game, move: int, scaling: float) -> Array:
     scalings = np.ones(game.rounds)
-    scalings[slice(None) if game.schedule == "constant" else move] = scaling
+    scalings[slice(None) if game.lies.is_constant else move] = scaling
     return scalings
 
 

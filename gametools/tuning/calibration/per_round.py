@@ -17,9 +17,8 @@ from gametools.base.errors import InputError, require_at_most
 from gametools.base.progress import announce
 from gametools.checking.exact.ascent import ascend, with_jitter
 from gametools.checking.respond import respond
-from gametools.engines.exact.batches import batches, take_rows
-from gametools.engines.exact.engine import ExactEngine
-from gametools.engines.exact.strategies import is_linear
+from gametools.engines.exact.algebra import batches, take_rows
+from gametools.engines.exact.engine import ExactEngine, is_linear
 from gametools.engines.select import engine_reason
 from gametools.game.strategy import Strategy
 from gametools.proofs.limits import Limits
@@ -141,7 +140,9 @@ class ScheduleSearch:
 
     def _engine(self, schedule: Array) -> ExactEngine:
         game = self.game.with_constants(schedule)
-        return ExactEngine(dataclasses.replace(game, schedule="per-round") if game.schedule == "adaptive" else game)
+        return ExactEngine(
+            dataclasses.replace(game, lies=game.lies.fixed_scalings()) if game.lies.is_adaptive else game
+        )
 
     def _check(self, schedule: Array) -> PaymentTrial:
         trial = self.family.trial(schedule)
@@ -155,7 +156,7 @@ class ScheduleSearch:
         """The most that a quick search finds. Its deviations become constraints."""
         engine, groups = self._engine(schedule), self.family.groups
         deviations = self._tempting_nudges(engine)
-        if self.game.schedule != "constant" and self.game.messages == "scaled":
+        if not self.game.lies.is_constant and self.game.lies.only_scales:
             self.witnesses, groups = self._climbed(engine), groups[self.game.clients :]
             deviations += enumerate(map(Strategy.of, self.witnesses.T))
         responses = respond(engine, groups, prove=False).responses if groups else ()
@@ -174,7 +175,7 @@ class ScheduleSearch:
 
     def _tempting_nudges(self, engine: ExactEngine) -> list[tuple[int, Strategy]]:
         """At ε = 0: in each round, the nudge of the client that it tempts most."""
-        if self.epsilon > 0 or self.game.messages != "scaled":
+        if self.epsilon > 0 or not self.game.lies.only_scales:
             return []
         slope = slopes(engine).sum(axis=0)
         return [

@@ -9,16 +9,13 @@ import numpy as np
 from gametools.base.report import Cell, Report, Table
 from gametools.base.result import NOT_IN_JSON
 from gametools.base.text import client_label, number
+from gametools.base.verdict import EXIT_CODES
 from gametools.checking.explanation import beyond_sentence, certified_claim
 from gametools.checking.response import Response
-from gametools.checking.result import CheckResult
-from gametools.checking.scenario_result import ScenarioResult
-from gametools.checking.verdict import EXIT_CODES, Judgement
-from gametools.engines.evaluation import data_notes, engine_note
-from gametools.game.strategy import Strategy
-from gametools.game.wording import describe_strategy
+from gametools.checking.result import CheckResult, ScenarioResult, data_notes, engine_note
+from gametools.checking.verdict import Judgement
+from gametools.game.strategy import Strategy, describe_strategy
 from gametools.tables.summary import DataSummary
-from gametools.tuning.rules import rule_of
 
 _LONGEST_SETTING = 800
 _MOST_DEVIATIONS_LISTED = 5
@@ -289,7 +286,7 @@ def _on_deviations(result: Calibration) -> Iterator[str]:
     if len(deviations) > _MOST_DEVIATIONS_LISTED:
         yield "The rest are under `deviations` in --json."
     flips = any(min(part.scalings) < 0 for each in deviations for part in each.witness.parts)
-    if flips and rule_of(result.source).is_the_papers:
+    if flips and result.source.game.rule.is_papers:
         yield "Rule (1) cannot see a flipped sign."
     elif deviations and not result.per_round and result.engine == "exact" and len(result.shape) > 1:
         yield "A schedule of another shape may work: try --per-round, or a larger epsilon."

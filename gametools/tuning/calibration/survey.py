@@ -15,7 +15,6 @@ from gametools.checking.verdict import judge
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
-from gametools.engines.simulation.engine import Simulator
 from gametools.game.strategy import Strategy
 from gametools.tuning.calibration.cuts import Cut, contradiction
 from gametools.tuning.calibration.family import PaymentFamily
@@ -43,9 +42,9 @@ _EXACT, _SIMULATED, _COSTLY = SearchBudget(2e-4, 0.04, 40), SearchBudget(0.02, 0
 
 
 def _budget_for(engine: Engine) -> SearchBudget:
-    if isinstance(engine, Simulator):
+    if not engine.is_exact:
         return _COSTLY if engine.is_costly else _SIMULATED
-    return _SIMULATED if engine.game.schedule == "adaptive" else _EXACT
+    return _SIMULATED if engine.game.lies.is_adaptive else _EXACT
 
 
 class Survey:
@@ -58,7 +57,7 @@ class Survey:
         self.trials: dict[float, PaymentTrial] = {}
         self.checks: dict[float, CheckResult] = {}
         self.cuts: list[Cut] = []
-        if self.game.epsilon == 0 and self.game.messages == "scaled" and isinstance(family.reference, ExactEngine):
+        if self.game.epsilon == 0 and self.game.lies.only_scales and isinstance(family.reference, ExactEngine):
             for client, nudge in binding_nudges(family.reference):
                 self._add(client, nudge)
 
@@ -88,7 +87,7 @@ class Survey:
 
     def search(self, multiple: float, suspect: Group | None = None) -> None:
         """Probe without the costly proofs. In simulation, trying one suspect first may spare the rest."""
-        is_adaptive = self.family.is_exact and self.game.schedule == "adaptive"  # its policies come from the bounds
+        is_adaptive = self.family.is_exact and self.game.lies.is_adaptive  # its policies come from the bounds
         if suspect is not None and (is_adaptive or not self.family.is_exact):
             responses = respond(self.family.engine_at(multiple), [suspect], prove=is_adaptive).responses
             if judge(responses, self.game.epsilon).verdict not in PASSING:

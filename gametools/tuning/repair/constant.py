@@ -14,8 +14,8 @@ from gametools.tuning.calibration.survey import Survey
 from gametools.tuning.search import minimiser
 from gametools.tuning.trial import PASSING, PaymentTrial
 
-_PRECISION = {"exact": 0.005, "simulation": 0.25}
-_PROBES_FOR_LEAST_GAIN = {"exact": 12, "simulation": 2}
+_EXACT_SEARCH, _SAMPLED_SEARCH = (0.005, 12), (0.25, 2)
+"""The precision of the cheapest multiple, and where none passes, the probes for the least gain."""
 _ROUNDS_SEARCHED, _ENTRIES_OF_A_ROUND = 2000, 1000
 _FEWEST_ITERATIONS, _MOST_ITERATIONS = 15, 100
 
@@ -39,9 +39,9 @@ def tune_constant(scenario: Scenario, engine: str) -> Iterator[PaymentTrial]:
 def _iterations_per_round(family: PaymentFamily) -> int:
     """For a constant a round. It depends on the game's size alone, and too few would not be worth starting."""
     engine, game = family.reference, family.game
-    if not isinstance(engine, ExactEngine) or game.rounds == 1 or game.schedule == "adaptive":
+    if not isinstance(engine, ExactEngine) or game.rounds == 1 or game.lies.is_adaptive:
         return 0
-    is_batched = game.messages == "scaled" and game.coalition == 1 and game.schedule != "constant"
+    is_batched = game.lies.only_scales and game.coalition == 1 and not game.lies.is_constant
     searches = 1 if is_batched else sum(len(group) for group in family.groups)
     work = searches * game.rounds + len(family.groups) * engine.entries_per_client / _ENTRIES_OF_A_ROUND
     iterations = min(int(_ROUNDS_SEARCHED / work), _MOST_ITERATIONS)
@@ -49,8 +49,9 @@ def _iterations_per_round(family: PaymentFamily) -> int:
 
 
 def _best_multiple(survey: Survey) -> PaymentTrial:
-    engine = "simulation" if survey.game.schedule == "adaptive" else survey.family.reference.name  # it samples policies
-    survey.budget = dataclasses.replace(survey.budget, precision=_PRECISION[engine])
+    is_sampled = survey.game.lies.is_adaptive or not survey.family.is_exact  # a policy's gain is sampled too
+    precision, probes = _SAMPLED_SEARCH if is_sampled else _EXACT_SEARCH
+    survey.budget = dataclasses.replace(survey.budget, precision=precision)
 
     def gain_at(multiple: float) -> float:
         if multiple not in survey.probes:
@@ -60,5 +61,5 @@ def _best_multiple(survey: Survey) -> PaymentTrial:
     multiple = find_cheapest(survey)
     if multiple is None:
         known = [*survey.probes, 0.0 if survey.family.is_exact else survey.family.natural]
-        multiple = minimiser(gain_at, known, survey.family.natural, _PROBES_FOR_LEAST_GAIN[engine])
+        multiple = minimiser(gain_at, known, survey.family.natural, probes)
     return survey.trial(multiple)

@@ -16,16 +16,18 @@ from gametools.checking.result import with_alone_utilities
 from gametools.files.scenario import load
 from gametools.game.fields import describe
 from gametools.game.scenario import Scenario
+from gametools.payments import RULES
+from gametools.payments.charges import NoPayment
+from gametools.payments.rule import KNOWLEDGE, TunedBy
 from gametools.tuning.repair.constant import tune_constant
 from gametools.tuning.repair.result import Candidate, Participant, ProvableEpsilon, Repair, Skipped
 from gametools.tuning.repair.rewriting import Rewriter
 from gametools.tuning.repair.score import against_wrong_curvatures, best_pair, tune_score
-from gametools.tuning.rules import KNOWLEDGE, rule_of, rules_for
 from gametools.tuning.search import roundest
 from gametools.tuning.trial import PASSING, PaymentTrial
 
-_TUNERS: dict[str, Callable[[Scenario, str], Iterable[PaymentTrial]]] = {
-    "none": lambda scenario, engine: [PaymentTrial(scenario, engine)],
+_TUNERS: dict[TunedBy, Callable[[Scenario, str], Iterable[PaymentTrial]]] = {
+    "nothing": lambda scenario, engine: [PaymentTrial(scenario, engine)],
     "constant": tune_constant,
     "tau and floor": tune_score,
 }
@@ -66,22 +68,26 @@ def repair(
 
 
 def _find_repair(scenario: Scenario, engine: str) -> Repair:
-    given, rules = PaymentTrial(scenario, engine), rules_for(scenario)
+    given, own = PaymentTrial(scenario, engine), scenario.game.rule.name
+    # Between two rules that are equally good, the earlier is recommended.
+    rules = dict.fromkeys([NoPayment.name, *[own] * (own not in RULES), *RULES])
     tried = [given] * (given.verdict() != "violated")
     best, skipped = [], []
     for done, rule in enumerate(rules):
-        announce(f"Tuning the rule {rule.name}", done, len(rules))
+        announce(f"Tuning the rule {rule}", done, len(rules))
         reason = ""
         try:
-            for trial in _TUNERS[rule.parameters](rule.applied_to(scenario), engine):
+            # The scenario's own rule keeps its keys, and so the curvatures that the server believes.
+            start = scenario if rule == own else scenario.replace({"payment": {"rule": rule}})
+            for trial in _TUNERS[start.game.rule.tuned_by](start, engine):
                 trial.verdict()
                 tried.append(trial)
         except InputError as error:
             reason = str(error)
-        if own_trials := [trial for trial in tried if rule_of(trial.scenario) == rule]:
+        if own_trials := [trial for trial in tried if trial.scenario.game.rule.name == rule]:
             best.append(min(own_trials, key=_rank))
         else:
-            skipped.append(Skipped(rule=rule.name, reason=reason))
+            skipped.append(Skipped(rule=rule, reason=reason))
     provable = None
     if not any(trial.verdict() == "certified" for trial in best):
         for done, trial in enumerate(best):
@@ -110,7 +116,7 @@ def _find_repair(scenario: Scenario, engine: str) -> Repair:
 def _rank(trial: PaymentTrial) -> tuple[float, ...]:
     """A rule that passes is judged by what it asks and costs, and any other by how nearly it does."""
     verdict, gain = trial.verdict(), float(f"{trial.worst_gain:.6g}")
-    merits = KNOWLEDGE.index(rule_of(trial.scenario).server_knows), trial.engine.outcome().payments.max()
+    merits = KNOWLEDGE.index(trial.scenario.game.rule.server_knows), trial.engine.outcome().payments.max()
     return _VERDICTS.index(verdict), 0 if verdict in PASSING else gain, *merits
 
 
@@ -120,12 +126,12 @@ def _payment_of(scenario: Scenario) -> dict[str, object]:
     if "constant" in payment and not isinstance(payment["constant"], str):
         payment = {key: value for key, value in payment.items() if key not in ("epsilon", "lipschitz")}
         payment["constant"] = float(constants[0]) if len(constants) == 1 else payment["constant"]
-    return payment if "formula" in payment else {"rule": rule_of(scenario).name, **payment}
+    return payment if "formula" in payment else {"rule": scenario.game.rule.name, **payment}
 
 
 def _recommended(trial: PaymentTrial) -> Candidate:
     """A rule that passes only by trusting the server's curvatures is made to bear errors in them, if it can."""
-    if rule_of(trial.scenario).parameters != "tau and floor" or trial.verdict() not in PASSING:
+    if trial.scenario.game.rule.tuned_by != "tau and floor" or trial.verdict() not in PASSING:
         return _candidate(trial)
     announce("Trying wrong curvatures and pairs", 0, 1)
     trial, wrong_curvatures = against_wrong_curvatures(trial)
@@ -133,7 +139,7 @@ def _recommended(trial: PaymentTrial) -> Candidate:
 
 
 def _candidate(trial: PaymentTrial) -> Candidate:
-    rule, outcome = rule_of(trial.scenario), trial.engine.outcome()
+    rule, outcome = trial.scenario.game.rule, trial.engine.outcome()
     checked = with_alone_utilities(trial.result, trial.engine)
     worst = max(checked.responses, key=lambda each: (each.unbounded, each.gain))
     alone = np.array([each.alone_utility for each in checked.clients], dtype=float)
@@ -170,5 +176,5 @@ def _least_provable(tried: list[PaymentTrial]) -> ProvableEpsilon | None:
         for room in _ROOM_ABOVE_A_BOUND:
             epsilon = roundest(least * (1 + room / 10), least * (1 + room))
             if trial.changed({"epsilon": epsilon}).check().verdict == "certified":
-                return ProvableEpsilon(epsilon=epsilon, rule=rule_of(scenario).name, payment=_payment_of(scenario))
+                return ProvableEpsilon(epsilon=epsilon, rule=scenario.game.rule.name, payment=_payment_of(scenario))
     return None

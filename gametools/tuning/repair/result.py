@@ -7,16 +7,13 @@ from typing import Any
 from gametools.base.report import Cell, Report, Table
 from gametools.base.result import NOT_IN_JSON
 from gametools.base.text import client_label, clients_named, number
+from gametools.base.verdict import EXIT_CODES
 from gametools.checking.explanation import beyond_sentence, certified_claim
 from gametools.checking.response import Response
-from gametools.checking.result import CheckResult
-from gametools.checking.scenario_result import ScenarioResult
-from gametools.checking.verdict import EXIT_CODES
-from gametools.engines.evaluation import data_notes
+from gametools.checking.result import CheckResult, ScenarioResult, data_notes
 from gametools.game.scenario import Scenario
 from gametools.tables.summary import DataSummary
 from gametools.tuning.repair.score import CURVATURE_ERROR, WrongCurvature
-from gametools.tuning.rules import rule_named
 from gametools.tuning.trial import PASSING
 
 _SYMBOLS = {"constant": "C", "tau": "τ", "floor": "φ"}
@@ -67,6 +64,10 @@ class Candidate:
     """Only for a recommended score rule: its checks with wrong curvatures, and the best lie found for two clients."""
     check: CheckResult = field(metadata=NOT_IN_JSON, compare=False, repr=False)
     """The witnesses and bounds. Its ``source`` is the scenario under this rule."""
+
+    @property
+    def title(self) -> str:
+        return self.check.source.game.rule.title
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,8 +139,9 @@ def _constants(payment: Mapping[str, Any]) -> str:
     return ", ".join(shown(symbol, payment[key]) for key, symbol in _SYMBOLS.items() if key in payment)
 
 
-def _title(rule: str, payment: Mapping[str, Any]) -> str:
-    return " at ".join(filter(None, [rule_named(rule).title, _constants(payment)]))
+def _title(result: Repair, choice: Repair | Candidate | ProvableEpsilon) -> str:
+    title = next(each.title for each in (result.original, *result.candidates) if each.rule == choice.rule)
+    return " at ".join(filter(None, [title, _constants(choice.payment)]))
 
 
 def _row(each: Candidate) -> tuple[Cell, ...]:
@@ -161,7 +163,7 @@ def _gain(candidate: Candidate) -> str:
 
 
 def _headline(result: Repair) -> str:
-    epsilon, title = f"ε = {number(result.epsilon)}", _title(result.rule, result.payment)
+    epsilon, title = f"ε = {number(result.epsilon)}", _title(result, result)
     if result.verdict == "certified":
         return f"certified: with {title}, {certified_claim(result.source.game)}."
     if result.verdict == "no-violation-found":
@@ -177,12 +179,12 @@ def _headline(result: Repair) -> str:
 def _notes(result: Repair) -> Iterator[str]:
     chosen, original = result.recommended, result.original
     gain = "" if original.verdict in PASSING else f": {_gain(original)}"
-    yield f"As given, with {_title(original.rule, original.payment)}, the verdict is {original.verdict}{gain}."
+    yield f"As given, with {_title(result, original)}, the verdict is {original.verdict}{gain}."
     if result.verdict == "certified":
         if sum(each.verdict == "certified" for each in result.candidates) > 1:
             yield "Of the certified rules that ask least of the server, the recommended one is the cheapest."
     elif result.provable is not None:
-        title = _title(result.provable.rule, result.provable.payment)
+        title = _title(result, result.provable)
         yield f"The least ε that is proved is {number(result.provable.epsilon, 14)}, with {title}."
     else:
         yield "No larger ε is proved either, under any of these rules."

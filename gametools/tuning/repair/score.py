@@ -14,10 +14,10 @@ import numpy as np
 from gametools.base.arrays import Array, floats
 from gametools.base.errors import InputError
 from gametools.checking.explanation import lies_covered
-from gametools.checking.groups import groups_of
-from gametools.checking.respond import respond
+from gametools.checking.respond import groups_of, respond
 from gametools.checking.response import Response
 from gametools.game.scenario import Scenario
+from gametools.payments.score import ScoreRule
 from gametools.tuning.search import minimiser
 from gametools.tuning.trial import PASSING, PaymentTrial
 
@@ -51,13 +51,13 @@ class WrongCurvature:
 def tune_score(scenario: Scenario, engine: str) -> Iterator[PaymentTrial]:
     """Down to the largest τ that is certified, since a large τ suffers least from wrong curvatures."""
     game, learners = scenario.game, scenario.game.population.learners
-    assert game.score is not None
-    has_identity = game.score.is_informed and game.coalition == 1 and not (learners and learners.batch_size)
+    assert isinstance(game.rule, ScoreRule)
+    has_identity = game.rule.is_informed and game.coalition == 1 and not (learners and learners.batch_size)
 
     @cache
     def trial_at(tau: float, floor: float) -> PaymentTrial:
         trial = PaymentTrial(scenario.replace({"payment.tau": tau, "payment.floor": floor}), engine)
-        if has_identity and trial.engine.name == "exact":
+        if has_identity and trial.engine.is_exact:
             trial.check()  # the identity costs less than a search, and cuts it short
         return trial
 
@@ -77,7 +77,7 @@ def against_wrong_curvatures(tuned: PaymentTrial) -> tuple[PaymentTrial, tuple[W
     certified against any message too, a floor is first sought against any message, which is also the easier proof.
     """
     unrestricted = tuned.changed({"deviation.messages": "any"})
-    is_wider = tuned.scenario.game.messages != "any" and unrestricted.engine.name == "exact"
+    is_wider = not tuned.scenario.game.lies.is_unrestricted and unrestricted.engine.is_exact
     for start in [unrestricted, tuned] if is_wider and unrestricted.check().verdict == "certified" else [tuned]:
         for survivor, mistaken in _survivors(start):
             trial = survivor if start is tuned else tuned.changed({"payment": survivor.scenario.payment.given()})
@@ -113,7 +113,7 @@ def _survivors(start: PaymentTrial) -> Iterator[tuple[PaymentTrial, dict[str, Pa
     def gain_at(tau: float, floor: float) -> float:
         (trial, mistaken), most = trials_at(tau, floor), 0.0
         for each in *mistaken.values(), trial:
-            if each.engine.name == "exact" and each.scenario.game.messages == "any":
+            if each.engine.is_exact and each.scenario.game.lies.is_unrestricted:
                 each.check()  # one recursion gives the lie and its bound, so a search alone saves nothing
             if (most := max(most, each.worst_gain)) > epsilon:
                 break
@@ -132,7 +132,7 @@ def best_pair(trial: PaymentTrial) -> Response | None:
     if trial.scenario.game.coalition > 1:
         return None
     engine = trial.changed({"deviation.coalition": 2}).engine
-    pairs = groups_of(engine.game, None, engine.name)[engine.game.clients :][:_MOST_PAIRS]
+    pairs = groups_of(engine)[engine.game.clients :][:_MOST_PAIRS]
     return max(respond(engine, pairs, prove=False).responses, key=lambda each: (each.unbounded, each.gain))
 
 
@@ -140,8 +140,8 @@ def _settings(
     gain_at: Callable[[float, float], float], start: Scenario, taus: Iterable[float], probes: int, enough: float
 ) -> Iterator[tuple[float, float]]:
     """Each τ with its best floor, sought from that of ``start``, for as long as a lower τ lowers the gain."""
-    assert start.game.score is not None
-    usual_floor = float(np.trace(start.game.score.influence.mean(axis=0))) / start.game.dimension
+    assert isinstance(start.game.rule, ScoreRule)
+    usual_floor = float(np.trace(start.game.rule.influence.mean(axis=0))) / start.game.dimension
     least = math.inf
     for tau in taus:
         floor = minimiser(partial(gain_at, tau), [start.payment.floor], usual_floor, probes, enough=enough)
@@ -157,8 +157,8 @@ def _factors(error: str, clients: int) -> Array:
 
 def _with_errors(trial: PaymentTrial) -> Iterator[tuple[str, PaymentTrial]]:
     game = trial.scenario.game
-    assert game.score is not None
+    assert isinstance(game.rule, ScoreRule)
     for error in _ERROR_SIGNS:
-        believed = game.score.curvature * _factors(error, game.clients)[:, None, None]
+        believed = game.rule.curvature * _factors(error, game.clients)[:, None, None]
         with suppress(InputError):  # with these beliefs the server would find the step too long, and not use the rule
             yield error, trial.changed({"payment.public_curvature": believed})

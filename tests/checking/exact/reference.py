@@ -99,7 +99,7 @@ def exact_gain(scenario, client, scalings):
 def brute_force(scenario, client, rng, samples=3000):
     """The best gain, worked out in fractions, of a random search that narrows in on its best points."""
     game = scenario.game
-    width = 1 if game.schedule == "constant" else game.rounds
+    width = 1 if game.lies.is_constant else game.rounds
     best = np.ones((1, width))
     for spread in None, 1, 0.3, 0.03, 0.003, 3e-4:
         steps = rng.standard_cauchy((samples, width)) * (rng.random((samples, width)) < 0.7)

@@ -132,5 +132,5 @@ def test_ridge_agrees_with_training_on_the_rows(rows_each, holdout):
 def test_clients_give_the_same_answer_in_any_batches(monkeypatch):
     scenario = gt.load("game-a", overrides={"payment.constant": 0.001})
     together = [response.gain for response in gt.check(scenario).clients]
-    monkeypatch.setattr("gametools.engines.exact.batches.ENTRIES_PER_BATCH", 100)
+    monkeypatch.setattr("gametools.engines.exact.algebra.ENTRIES_PER_BATCH", 100)
     assert [response.gain for response in gt.check(scenario).clients] == pytest.approx(together, **EXACT)

@@ -10,9 +10,10 @@ import gametools as gt
 from analysis import coverage
 from gametools.base.progress import on_progress
 from gametools.checking.respond import respond as best_responses
-from gametools.checking.simulated.findings import simulated_responses
+from gametools.checking.simulated.search import simulated_responses
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.simulation.engine import Simulator
+from gametools.game.lies import Scalings
 from gametools.game.strategy import Strategy
 from tests.engines.simulation.games import VARIANTS, dense_quadratics, random_quadratic_game, scenario, table, variant
 
@@ -42,7 +43,7 @@ def test_on_random_games_witnesses_reach_the_certified_best_and_intervals_cover(
 
 def test_a_lie_whose_sign_must_change_in_the_right_round():
     chosen = random_quadratic_game(738)
-    exact = ExactEngine(dataclasses.replace(chosen.game, actions=chosen.game.actions.capped(10)))
+    exact = ExactEngine(dataclasses.replace(chosen.game, lies=Scalings(chosen.game.actions.capped(10))))
     best = best_responses(exact, [0], prove=False).responses[0]
     assert min(best.witness.scalings) < 0 < max(best.witness.scalings)
     assert respond(chosen).gain >= 0.99 * best.gain

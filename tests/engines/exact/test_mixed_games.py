@@ -8,7 +8,7 @@ import pytest
 
 import gametools as gt
 from gametools.base.errors import InputError
-from gametools.game.feedback import Feedback, attendances
+from gametools.game.strategy import Feedback, attendances
 from tests.games import base_game, mixed_game
 from tests.reference import Reference
 from tests.searches import exact_gain
@@ -26,8 +26,8 @@ def random_lie(rng, game, members, kind):
 
 
 def random_feedback(rng, game, members):
-    counts = {"theta": 1, "velocity": game.momentum > 0, "totals": game.clients * (game.score is not None)}
-    counts["previous"] = game.charge is not None and game.charge.formula.mentions("previous")
+    counts = {"theta": 1, "velocity": game.momentum > 0, "totals": game.clients * (game.rule.name == "score")}
+    counts["previous"] = game.rule.reads_previous
     blocks, by_presence = game.dimension if game.dimension > 8 else 1, game.participation is not None and members > 1
     width, memory = game.dimension // blocks, 2 * (game.participation is None)
     cases = np.concatenate([[i] * width * len(case) for i, case in enumerate(attendances(members, by_presence))])
@@ -99,7 +99,7 @@ def test_the_tolerance_covers_the_rounding_of_a_badly_scaled_game(seed):
     scenario, rng = mixed_game(seed, rounds=2, dimension=1), np.random.default_rng(seed)
     game, (unit, offset, pay, lie) = scenario.game, 10 ** rng.uniform([-8, 0, -10, -10], [8, 9, 12, 3])
     changes = {"protocol.start": (game.start + offset) * unit, "clients.noise_std": game.population.noise_std * unit}
-    changes |= {"payment.constant": game.constants * pay} if game.charge else {}
+    changes |= {"payment.constant": game.constants * pay} if game.rule.tuned_by == "constant" else {}
     changes |= {"clients.optima": (scenario.clients.optima + offset) * unit} if game.population.given else {}
     scenario, witness = scenario.replace(changes), gt.Strategy.of(1 + lie * rng.normal(size=2))
     found = gt.evaluate(scenario, 0, witness=witness)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 import gametools as gt
+from gametools.engines.simulation.clients import Draw
 from gametools.engines.simulation.contrast import contrast_of
-from gametools.engines.simulation.draws import Draw, RoundDraws
+from gametools.engines.simulation.draws import RoundDraws
 from gametools.engines.simulation.plays import Plays
 
 

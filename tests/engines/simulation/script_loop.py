@@ -53,8 +53,8 @@ def _balanced(charges):
 
 
 def _round_payments(scenario, messages, context):
-    if callable(scenario.game.rule):
-        return _call(scenario.game.rule, messages, context)
+    if callable(scenario.payment.rule):
+        return _call(scenario.payment.rule, messages, context)
     charges, mean, previous = [], messages.mean(axis=0), context["previous"]
     for at, m in enumerate(messages):
         others = np.delete(messages, at, axis=0).mean(axis=0)
@@ -64,19 +64,19 @@ def _round_payments(scenario, messages, context):
             QUADRATIC: 2 * norm(m - previous / 2) ** 2 - m @ others + 1,
             CURVED: curved + 2 ** min(norm(mean), 99),
         }
-        charges.append(known.get(scenario.payment.formula or scenario.game.rule, m @ m))
+        charges.append(known.get(scenario.payment.formula or scenario.payment.rule, m @ m))
     return _balanced(charges) if scenario.payment.balance else np.array(charges)
 
 
 def _influences(game):
-    kept = [np.eye(game.dimension) - step * game.score.curvature.mean(axis=0) for step in game.step_sizes]
+    kept = [np.eye(game.dimension) - step * game.rule.curvature.mean(axis=0) for step in game.step_sizes]
     later = (reduce(np.matmul, kept[t + 1 :], np.eye(game.dimension)) for t in range(game.rounds))
     return np.array([step / game.clients * carried for step, carried in zip(game.step_sizes, later, strict=True)])
 
 
 def _score_payments(game, reports):
     """From the reports (T, N, d)."""
-    rule, influences, everyone = game.score, _influences(game), range(game.clients)
+    rule, influences, everyone = game.rule, _influences(game), range(game.clients)
     totals = np.einsum("tab,tjb->ja", influences, reports)
     pairs = -np.einsum("ja,jab,kb->jk", totals, rule.curvature, totals)
     scores = (
@@ -124,7 +124,7 @@ def _one_run(scenario, profile, members, strategy, draws, replicate):
                 messages[member] += part.noise[number] * drawn.message_noise[replicate, place]
         if feedback is not None:
             seen = {"theta": theta[None], "velocity": velocity[None], "previous": previous[None]}
-            if game.score is not None:
+            if game.rule.name == "score":
                 past = np.reshape(reports, (number, *truths.shape))
                 seen |= {"totals": np.einsum("tab,tjb->ja", _influences(game)[:number], past), "sums": past.sum(axis=0)}
             state = feedback.state(seen, memory)
@@ -132,8 +132,8 @@ def _one_run(scenario, profile, members, strategy, draws, replicate):
         distortions.append(np.where(attending, np.sum((messages - truths)[members] ** 2, axis=1), np.nan))
         context = {"theta": theta, "previous": previous, "round": number + 1, "step_size": step}
         paid[present] += game.constants[number] * _round_payments(scenario, messages[present], context)
-        if game.score is not None:
-            reports.append(messages / unit - game.score.curvature @ (theta - game.start))
+        if game.rule.name == "score":
+            reports.append(messages / unit - game.rule.curvature @ (theta - game.start))
         previous = _aggregate(game, messages[present], present, context)
         last_update = velocity * (game.step_sizes[max(number - 1, 0)] if game.message == "delta" else 1)
         velocity = (game.momentum * last_update + previous) / unit  # momentum is kept on the messages
@@ -144,9 +144,9 @@ def _one_run(scenario, profile, members, strategy, draws, replicate):
         np.array([_loss_and_gradient(scenario, j, at - shifts[j], scored=True)[0] for j in everyone])
         for at in (game.start, theta)
     )
-    if game.rule == "audited-groves":
+    if scenario.payment.rule == "audited-groves":
         paid += np.mean(losses - before) - (losses - before)
-    if game.score is not None:
+    if game.rule.name == "score":
         paid += _score_payments(game, np.array(reports))
     weights = np.eye(game.clients) if game.reward_weights is None else game.reward_weights
     return -weights @ losses - paid, np.array(distortions)

@@ -7,7 +7,7 @@ import pytest
 import gametools as gt
 from gametools.engines.simulation.draws import Draws, Sample
 from gametools.engines.simulation.engine import Simulator
-from gametools.game.rules import Game
+from gametools.game.game import Game
 from gametools.game.strategy import Strategy
 from tests.engines.simulation.games import dense_quadratics, scenario, variant
 from tests.engines.simulation.reference import REFERENCE, enumerated_gain, reference_scenario

@@ -3,8 +3,8 @@ import pytest
 from scipy.optimize import minimize
 
 import gametools as gt
-from gametools.checking.simulated.findings import simulated_responses
 from gametools.checking.simulated.landscape import Landscape
+from gametools.checking.simulated.search import simulated_responses
 from gametools.engines.simulation.draws import Sample
 from gametools.engines.simulation.engine import Simulator
 from gametools.game.strategy import Strategy

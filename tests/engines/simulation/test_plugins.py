@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gametools as gt
-from gametools.checking.simulated.findings import simulated_responses
+from gametools.checking.simulated.search import simulated_responses
 from gametools.engines.simulation.engine import Simulator
 from gametools.game.strategy import Strategy
 from tests.engines.simulation.games import OwnLogistic, dense_quadratics, own_squared_norm, scenario, table

@@ -7,14 +7,13 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import gametools as gt
 from gametools.base.arrays import nested
-from gametools.engines.simulation.chunks import map_chunks
-from gametools.engines.simulation.draws import Draw, Draws, RoundDraws, Sample
+from gametools.engines.simulation.clients import Draw
+from gametools.engines.simulation.draws import Draws, RoundDraws, Sample
 from gametools.engines.simulation.engine import Simulator
-from gametools.engines.simulation.expectations import can_expect
-from gametools.engines.simulation.plays import EXPECTED, Plays
+from gametools.engines.simulation.plays import EXPECTED, Plays, can_expect
+from gametools.engines.simulation.sampler import map_chunks
 from gametools.game.aggregators import trimmed_at_each_end
-from gametools.game.feedback import READINGS, Feedback, attendances
-from gametools.game.strategy import Policy, Strategy
+from gametools.game.strategy import Feedback, Policy, Strategy, attendances
 from tests.engines.simulation.games import VARIANTS, dense_quadratics, scenario, table, variant
 from tests.engines.simulation.script_loop import script_loop
 
@@ -66,8 +65,8 @@ def test_the_simulator_agrees_with_a_script_loop(name):
 def test_a_feedback_sees_what_it_reads_and_remembers(name, members, blocks):
     chosen, generator = variant(name), np.random.default_rng(4)
     game, size = chosen.game, 3 // blocks
-    reads, by_presence = READINGS[: 5 if game.score else 3], game.participation is not None
-    state, own = size * (3 + 8 * bool(game.score)) + 3, size * len(members)
+    reads, by_presence = ("theta", "velocity", "previous", *game.rule.accounts), game.participation is not None
+    state, own = size * (3 + 4 * len(game.rule.accounts)) + 3, size * len(members)
     listed = size * sum(map(len, attendances(len(members), by_presence)))
     shapes = {"on_state": (listed, state), "on_gradient": (listed, listed), "update": (2, state + own + size)}
     maps = {key: nested(generator.normal(0, 0.3, (4, blocks, *shape))) for key, shape in shapes.items()}

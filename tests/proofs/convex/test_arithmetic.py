@@ -8,7 +8,7 @@ import mpmath
 import numpy as np
 import pytest
 
-from gametools.game.quadratics import Quadratics
+from gametools.game.losses import Quadratics
 from gametools.proofs.convex.classifiers import OuterProducts
 from gametools.proofs.convex.conditions import training_losses
 from gametools.proofs.convex.losses import QuadraticLosses

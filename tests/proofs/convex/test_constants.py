@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from gametools.game.losses import Softmax
+from gametools.game.losses import Quadratics, Softmax
 from gametools.game.plugins import OwnModel
-from gametools.game.quadratics import Quadratics
 from gametools.proofs.convex.classifiers import ClassifierLosses, SoftmaxLink
 from gametools.proofs.convex.declared import DeclaredLosses
 from gametools.proofs.convex.losses import QuadraticLosses

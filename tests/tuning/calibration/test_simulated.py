@@ -6,7 +6,7 @@ import pytest
 
 import gametools as gt
 from gametools.engines.select import choose_engine
-from gametools.game.payments import above_the_others
+from gametools.payments.rule import above_the_others
 from gametools.tuning.calibration.cuts import Cut
 from tests.checking.games import charged, mean_game_gain
 from tests.games import Location, mean_game

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gametools as gt
-from gametools.checking import groups
+from gametools.checking import respond
 from tests.checking.games import base_game, charged, small_logistic_game
 
 WIDER = {
@@ -46,7 +46,7 @@ def test_a_schedule_against_wider_lies_is_near_its_lower_bound(changes):
 
 
 def test_coalitions_that_are_not_listed_are_never_certified(monkeypatch):
-    monkeypatch.setitem(groups.MOST_COALITIONS, "exact", 2)
+    monkeypatch.setattr(respond, "MOST_COALITIONS", 2)
     result = gt.calibrate(base_game(**WIDER["pairs"]))
     assert (result.verdict, result.interval_proved) == ("no-violation-found", False)
     assert {(probe.verdict == "certified", probe.upper_bound) for probe in result.probes} == {(False, None)}

@@ -105,7 +105,7 @@ def test_diabetes_gets_a_floor_and_shows_what_it_costs_and_assumes():
     assert gt.evaluate(result.repaired, witness=chosen.pair.witness).gain == pytest.approx(chosen.pair.gain)
     assert chosen.pair.gain >= 4813
     # The worst error seen that repair does not check: without a floor, client 4 gains 934.
-    believed = result.repaired.game.score.curvature * np.array([1.01, 0.99, 0.99, 0.99, 0.99])[:, None, None]
+    believed = result.repaired.game.rule.curvature * np.array([1.01, 0.99, 0.99, 0.99, 0.99])[:, None, None]
     assert gt.check(result.repaired.replace({"payment.public_curvature": believed}), 4).verdict == "certified"
 
 

@@ -7,16 +7,15 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.text import number
-from gametools.checking.simulated.candidates import block_edges
-from gametools.checking.simulated.chart import DIRECTIONS, has_few_directions
-from gametools.checking.simulated.effort import Effort
-from gametools.checking.simulated.landscape import Landscape
-from gametools.checking.simulated.search import stages
+from gametools.checking.simulated.budget import SimulationBudget
+from gametools.checking.simulated.climbing import DIRECTIONS, has_few_directions
+from gametools.checking.simulated.landscape import Landscape, stages
+from gametools.checking.simulated.moves import block_edges
 from gametools.engines.interface import Outcome
 from gametools.engines.simulation.draws import is_random, may_be_random
 from gametools.engines.simulation.engine import Simulator
 from gametools.game.aggregators import trimmed_at_each_end
-from gametools.game.rules import Game
+from gametools.game.game import Game
 
 _FEW_REPLICATES = 30
 _MOST_LISTED = 5
@@ -24,15 +23,15 @@ _MOST_LISTED = 5
 
 def what_was_searched(landscapes: list[Landscape]) -> str:
     """Groups that were searched in other ways get sentences of their own."""
-    accounts: dict[tuple[int, bool], str] = {}
+    descriptions: dict[tuple[int, bool], str] = {}
     sentences: dict[str, list[tuple[int, ...]]] = {}
     for each in landscapes:
-        if (kind := (len(each.members), each.can_shed_noise)) not in accounts:
-            accounts[kind] = _account_of(each)
-        sentences.setdefault(accounts[kind], []).append(each.members)
+        if (kind := (len(each.members), each.can_shed_noise)) not in descriptions:
+            descriptions[kind] = _description_of(each)
+        sentences.setdefault(descriptions[kind], []).append(each.members)
     if len(sentences) == 1:
         return f"Searched {next(iter(sentences))}."
-    return " ".join(f"For {_listed(groups)}, searched {account}." for account, groups in sentences.items())
+    return " ".join(f"For {_listed(groups)}, searched {description}." for description, groups in sentences.items())
 
 
 def _listed(groups: list[tuple[int, ...]]) -> str:
@@ -42,12 +41,12 @@ def _listed(groups: list[tuple[int, ...]]) -> str:
 
 
 def _blocks(landscape: Landscape) -> int:
-    return len(block_edges(landscape.game.rounds, Effort.of(landscape).blocks)) - 1
+    return len(block_edges(landscape.game.rounds, SimulationBudget.of(landscape).blocks)) - 1
 
 
 def _beyond_scalings(landscape: Landscape) -> str:
     if not landscape.is_biased:
-        return "; no bias, as it would have too many numbers to fit" * (landscape.game.messages == "any")
+        return "; no bias, as it would have too many numbers to fit" * (landscape.game.lies.is_unrestricted)
     blocks = _blocks(landscape)
     bias = "a bias " + ("in each round" if blocks == landscape.game.rounds else f"in {blocks} blocks of rounds")
     if has_few_directions(landscape):
@@ -58,22 +57,22 @@ def _beyond_scalings(landscape: Landscape) -> str:
     return f"; from the truth and from those scalings, fitted {bias}, with the scalings{shed}, but no other reaction"
 
 
-def _account_of(landscape: Landscape) -> str:
+def _description_of(landscape: Landscape) -> str:
     game, actions, last = landscape.game, landscape.actions, stages(landscape)[-1]
-    blocks, effort = _blocks(landscape), Effort.of(last)
+    blocks, budget = _blocks(landscape), SimulationBudget.of(last)
     kinds = ["constant scalings"]
     if blocks > 1:
         kinds += ["early and late windows", "single rounds"]
     if actions.low < 0:
         kinds.append("sign flips")
-    if game.max_noise:
-        kinds.append(f"added noise of norm up to {number(game.max_noise)}")
+    if game.lies.max_noise:
+        kinds.append(f"added noise of norm up to {number(game.lies.max_noise)}")
     refined = f"all {blocks} scalings" if blocks == game.rounds else f"{blocks} blocks of rounds"
     method = "an adjoint gradient" if landscape.sampler.has_adjoint else "finite differences and pattern search"
     sampling = "nothing is random, so one run is exact"
-    if is_random(game, len(landscape.members)) or game.max_noise:
+    if is_random(game, len(landscape.members)) or game.lies.max_noise:
         sampling = (
-            f"chose on {effort.fine.replicates:,} replicates and measured on {game.simulation.replicates:,} fresh ones"
+            f"chose on {budget.fine.replicates:,} replicates and measured on {game.simulation.replicates:,} fresh ones"
         )
     if (runs := landscape.sampler.runs_per_replicate) > 1:
         sampling += f" of {runs} runs each, with rare rows drawn more often and weighted back"
@@ -96,7 +95,7 @@ def notes_on(engine: Simulator, profile: Array, outcome: Outcome) -> tuple[str, 
 
 
 def _on_settings(game: Game) -> Iterator[str]:
-    if game.schedule == "adaptive":
+    if game.lies.is_adaptive:
         yield (
             "The simulator searches open-loop strategies only. They are all allowed to an adaptive client, "
             "which may gain more."

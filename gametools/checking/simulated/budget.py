@@ -6,7 +6,7 @@ Work is counted as in ``Sampler.work``; a unit takes a nanosecond or two.
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gametools.checking.simulated.chart import DIRECTIONS
+from gametools.checking.simulated.climbing import DIRECTIONS
 from gametools.checking.simulated.landscape import Landscape
 from gametools.engines.simulation.draws import Sample, may_be_random
 from gametools.engines.simulation.engine import MEASUREMENT_STREAM
@@ -29,7 +29,7 @@ def _clipped(value: float, least: int, most: int) -> int:
 
 
 @dataclass(frozen=True)
-class Effort:
+class SimulationBudget:
     coarse: Sample
     """For screening many candidates, and for climbing from the best of them."""
     fine: Sample
@@ -45,13 +45,13 @@ class Effort:
     work: float
     """About what one group's search and measurement take."""
 
-    def with_samples(self, **changes: Any) -> "Effort":
+    def with_samples(self, **changes: Any) -> "SimulationBudget":
         """With these fields changed in all three samples."""
         coarse, fine, final = (replace(sample, **changes) for sample in (self.coarse, self.fine, self.final))
         return replace(self, coarse=coarse, fine=fine, final=final)
 
     @classmethod
-    def of(cls, landscape: Landscape) -> "Effort":
+    def of(cls, landscape: Landscape) -> "SimulationBudget":
         game, sampler = landscape.game, landscape.sampler
         asked = game.simulation.replicates
         blocks, passes = _blocks_and_passes(landscape)
@@ -88,7 +88,7 @@ class Effort:
 def _blocks_and_passes(landscape: Landscape) -> tuple[int, float]:
     """The blocks of rounds in a climb, and how many passes over the sample one gradient in them costs."""
     game, sampler = landscape.game, landscape.sampler
-    rounds = 1 if game.schedule == "constant" else game.rounds
+    rounds = 1 if game.lies.is_constant else game.rounds
     if sampler.has_adjoint:
         return rounds, _PASSES_OF_AN_ADJOINT
     rows = min(game.dimension, DIRECTIONS) + 2 * landscape.can_react if landscape.is_biased else 1
@@ -96,7 +96,7 @@ def _blocks_and_passes(landscape: Landscape) -> tuple[int, float]:
     blocks = _clipped(_WORK_OF_DIFFERENCES / sampler.work / variables, max(10 // variables, 4), 40)
     blocks = min(blocks, rounds, max(_NUMBERS_IN_NUDGED_PLANS // (variables * landscape.incumbent.size), 1))
     # On average, a nudged plan shares half its path with the plan that it nudges.
-    return blocks, 2 + blocks * variables * (1 if game.max_noise else 0.5)
+    return blocks, 2 + blocks * variables * (1 if game.lies.max_noise else 0.5)
 
 
 def _search_sample(offset: int, replicates: int) -> Sample:

@@ -4,7 +4,7 @@ import pytest
 
 import gametools as gt
 from gametools.base.errors import InputError
-from gametools.game.formula import parse_formula
+from gametools.payments.formula import read_charge
 from tests.games import base_game
 
 
@@ -53,7 +53,7 @@ def test_arithmetic_has_its_usual_meaning(formula, same):
 def test_an_error_points_at_the_place(marked, complaint):
     place, text = marked.index("§"), marked.replace("§", "")
     with pytest.raises(InputError, match=complaint) as caught:
-        parse_formula(text)
+        read_charge(text)
     message, shown, pointer = str(caught.value).split("\n")
     assert f"at character {place + 1}," in message
     assert shown[pointer.index("^") :] == text[place:]

@@ -2,7 +2,7 @@
 
 import dataclasses
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from gametools.base.arrays import Array, frozen
 from gametools.base.errors import InputError, suggest
 from gametools.game.actions import ActionSet
-from gametools.game.charges import Charge
 from gametools.game.domains import Domain
+from gametools.game.lies import Lies
 from gametools.game.population import Population
-from gametools.game.score import ScoreRule
 from gametools.game.settings import Simulation
 from gametools.game.strategy import Strategy
+from gametools.payments.rule import PaymentRule
 
 
 def _feature(plain: Any, phrase: str) -> Any:
@@ -33,12 +33,11 @@ class Game:
     start: Array
     step_sizes: Array
     constants: Array
-    charge: Charge | None
-    """What the ``constants`` multiply, under a named rule or a formula."""
-    score: ScoreRule | None
+    """The C_t of the ``rule``; all 0 if it has none."""
+    rule: PaymentRule
+    lies: Lies
     trim: float
     momentum_on: str
-    actions: ActionSet
     epsilon: float
     simulation: Simulation
     reward_weights: Array | None = _feature(None, "clients.reward_weights mixes the losses")
@@ -50,26 +49,30 @@ class Game:
     participation: int | None = _feature(None, "protocol.participation leaves clients out")
     local_steps: int = _feature(1, "protocol.local_steps is above 1")
     message: str = _feature("gradient", "protocol.message is not the gradient")
-    rule: Any = _feature("squared-norm", "the payment is not Rule (1)")
-    """A name, ``"formula"``, or the user's function. Where nothing is paid, it is Rule (1) with constants of 0."""
     prior_std: float = _feature(0.0, "prior.optima_std is above 0")
-    schedule: str = _feature("per-round", "deviation.schedule is not per-round")
-    max_noise: float = _feature(0.0, "deviation.max_noise is above 0")
-    messages: str = _feature("scaled", "deviation.messages allows more than scalings")
     coalition: int = _feature(1, "deviation.coalition is above 1")
 
     def unsupported(self, *understood: str) -> list[str]:
-        """Each feature in use that is not among these fields. So what a caller has not heard of stops it."""
+        """Each feature in use that is not among these. So what a caller has not heard of stops it.
 
-        def in_use(name: str, plain: Any) -> bool:
-            return getattr(self, name) is not None if plain is None else getattr(self, name) != plain
+        A feature is a field that has left its plain value, a ``"rule"`` other than the paper's, or one of the lies'.
+        """
 
-        features = (field for field in dataclasses.fields(self) if field.default is not dataclasses.MISSING)
-        return [
-            field.metadata["phrase"]
-            for field in features
-            if field.name not in understood and in_use(field.name, field.default)
-        ]
+        def is_plain(value: Any, plain: Any) -> bool:
+            return value is None if plain is None else bool(value == plain)
+
+        features = {
+            field.name: field.metadata["phrase"]
+            for field in dataclasses.fields(self)
+            if field.default is not dataclasses.MISSING and not is_plain(getattr(self, field.name), field.default)
+        }
+        if not self.rule.is_papers:
+            features["rule"] = "the payment is not Rule (1)"
+        return [phrase for name, phrase in (features | self.lies.features).items() if name not in understood]
+
+    @property
+    def actions(self) -> ActionSet:
+        return self.lies.actions
 
     @property
     def present(self) -> int:
@@ -78,11 +81,33 @@ class Game:
 
     def pays_nothing(self, payers: int) -> bool:
         """Whether this many clients' payments add up to 0 on every path, whatever the constants."""
-        is_balanced = isinstance(self.rule, str) and (self.charge is None or self.charge.balanced)
-        return (is_balanced and payers == self.clients) or (self.charge is not None and self.present == 1)
+        return (self.rule.is_balanced and payers == self.clients) or (self.present == 1 and not self.rule.is_audited)
 
     def charges_messages(self, payers: int) -> bool:
-        return not self.pays_nothing(payers) and (self.score is not None or bool(self.constants.any()))
+        return not self.pays_nothing(payers) and bool(self.charge_factors.any())
+
+    @property
+    def charge_factors(self) -> Array:
+        """What the rule's charges are multiplied by in each round."""
+        return self.rule.factors(self.constants)
+
+    @property
+    def has_payments(self) -> bool:
+        return self.rule.is_audited or bool(self.charge_factors.any())
+
+    def loss_weights(self, members: Sequence[int]) -> Array:
+        """How much each client's final loss counts against the members' summed utility, with any audit."""
+        own = np.isin(range(self.clients), members).astype(float)
+        rewarded = own if self.reward_weights is None else own @ self.reward_weights
+        return rewarded + self.rule.audit(own) if self.rule.is_audited else rewarded
+
+    @property
+    def readings(self) -> dict[str, int]:
+        """The vectors that the server carries from round to round, which a lie may read, and how many of each."""
+        counts = {"theta": 1, "velocity": int(self.momentum > 0), "previous": int(self.rule.reads_previous)}
+        return {name: count for name, count in counts.items() if count} | dict.fromkeys(
+            self.rule.accounts, self.clients
+        )
 
     @property
     def message_units(self) -> Array:
@@ -123,21 +148,7 @@ class Game:
         return -losses if self.reward_weights is None else -losses @ self.reward_weights.T
 
     def allows(self, strategy: Strategy) -> bool:
-        return len(strategy.parts) <= self.coalition and all(map(self._allows_one, strategy.parts))
-
-    def _allows_one(self, strategy: Strategy) -> bool:
-        if self.messages == "any":
-            return True
-        if self.messages == "biased":
-            unscaled = set(strategy.scalings) == {1} and strategy.policy is None
-            return unscaled and strategy.feedback is None and strategy.noise is None
-        return (
-            bool(self.actions.contains(strategy.scalings).all())
-            and (strategy.bias, strategy.feedback) == (None, None)
-            and max(strategy.noise or (0,)) <= self.max_noise
-            and (strategy.policy is None or self.schedule == "adaptive")
-            and (self.schedule != "constant" or len(set(strategy.scalings)) == len(set(strategy.noise or (0,))) == 1)
-        )
+        return len(strategy.parts) <= self.coalition and all(map(self.lies.allows, strategy.parts))
 
     def with_constants(self, constants: ArrayLike) -> "Game":
         return dataclasses.replace(self, constants=frozen(np.broadcast_to(constants, self.rounds)))
