@@ -8,6 +8,7 @@ from .checking.check import check as check
 from .checking.evaluate import evaluate as evaluate
 from .checking.verify import verify as verify
 from .equilibria.dynamics.equilibrium import equilibrium as equilibrium
+from .equilibria.finite.game import FiniteGame as FiniteGame
 from .equilibria.finite.nash import nash as nash
 from .equilibria.finite.nfg import read_nfg as read_nfg
 from .equilibria.finite.nfg import write_nfg as write_nfg
@@ -15,7 +16,6 @@ from .files.examples import examples as examples
 from .files.scenario import Clients as Clients
 from .files.scenario import load as load
 from .files.steps import steps as steps
-from .game.finite import FiniteGame as FiniteGame
 from .game.pytorch.model import TorchModel as TorchModel
 from .game.scenario import Scenario as Scenario
 from .game.settings import Deviation as Deviation

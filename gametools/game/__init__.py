@@ -1,1 +1,1 @@
-"""What is played: clients, protocol, payment rules, action sets. Frozen values, no I/O."""
+"""What is played: the clients, the protocol, and the kinds of lie. Frozen values, and no I/O."""

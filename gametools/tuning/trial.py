@@ -50,12 +50,12 @@ class PaymentTrial:
         """What ``check`` concludes. The simulator's search is the same with and without proofs, so it is run once."""
         if self._checked is None:
             if self.engine.is_exact:
-                findings = self._respond(prove=True)
+                found = self._respond(prove=True)
             elif self.requested_engine == "simulation":
-                findings = self._searched
+                found = self._searched
             else:
-                findings = with_proofs(self.scenario.game, self._searched, None)
-            self._checked = self._conclude(findings)
+                found = with_proofs(self.scenario.game, self._searched, None)
+            self._checked = self._conclude(found)
         return self._checked
 
     def verdict(self) -> str:
@@ -69,5 +69,5 @@ class PaymentTrial:
     def _respond(self, *, prove: bool) -> BestResponses:
         return respond(self.engine, groups_of(self.engine), prove=prove)
 
-    def _conclude(self, findings: BestResponses) -> CheckResult:
-        return conclude(self.scenario, self.engine, None, findings, rigorous=False)
+    def _conclude(self, found: BestResponses) -> CheckResult:
+        return conclude(self.scenario, self.engine, None, found, rigorous=False)

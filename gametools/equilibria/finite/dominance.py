@@ -7,7 +7,7 @@ actions, again and again, changes neither the equilibria nor which of them are e
 import numpy as np
 
 from gametools.base.arrays import Indices, Mask
-from gametools.game.finite import Payoffs
+from gametools.equilibria.finite.game import Payoffs
 
 
 def rank_payoffs(payoffs: Payoffs) -> Indices:

@@ -13,10 +13,10 @@ import numpy as np
 
 from gametools.base.arrays import Indices
 from gametools.equilibria.finite.budget import Budget
+from gametools.equilibria.finite.game import Payoffs
 from gametools.equilibria.finite.polytope import Row, Vertex, face_vertices
 from gametools.equilibria.finite.profiles import Profile
 from gametools.equilibria.finite.rational import FRACTION_COST, as_fractions, integer_row
-from gametools.game.finite import Payoffs
 
 
 def extreme_equilibria(payoffs: Payoffs, ranks: Indices, budget: Budget) -> Iterator[Profile]:

@@ -11,7 +11,7 @@ from gametools.base.arrays import Array
 from gametools.base.errors import InputError, require_at_most
 from gametools.base.progress import announce
 from gametools.engines.interface import Engine
-from gametools.game.finite import MAX_ACTIONS, FiniteGame, parse_number, require_size
+from gametools.equilibria.finite.game import MAX_ACTIONS, FiniteGame, parse_number, require_size
 from gametools.game.game import Game
 
 _NUMBERS_PER_CHUNK = 2**20

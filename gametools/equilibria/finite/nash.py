@@ -9,11 +9,11 @@ from gametools.base.arrays import floats
 from gametools.base.errors import InputError
 from gametools.base.writing import require_replaceable
 from gametools.engines.select import choose_engine
+from gametools.equilibria.finite.game import FiniteGame
 from gametools.equilibria.finite.grid import grid_game, grid_scalings
 from gametools.equilibria.finite.nfg import OUTPUT_KIND, read_nfg, write_nfg
 from gametools.equilibria.finite.result import NashResult
 from gametools.equilibria.finite.search import find_equilibria
-from gametools.game.finite import FiniteGame
 from gametools.game.scenario import Scenario
 
 MAX_EFFORT = 1_000_000

@@ -21,7 +21,14 @@ import numpy as np
 from gametools.base.disk import read_text
 from gametools.base.errors import GametoolsWarning, InputError, require_at_most
 from gametools.base.writing import seal, write_sealed
-from gametools.game.finite import MAX_ACTIONS, MAX_PAYOFFS, MAX_PLAYERS, FiniteGame, parse_number, require_size
+from gametools.equilibria.finite.game import (
+    MAX_ACTIONS,
+    MAX_PAYOFFS,
+    MAX_PLAYERS,
+    FiniteGame,
+    parse_number,
+    require_size,
+)
 
 MAX_FILE_BYTES = 128 * 2**20
 OUTPUT_KIND = "game"

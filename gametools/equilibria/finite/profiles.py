@@ -11,8 +11,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from gametools.equilibria.finite.game import Payoffs
 from gametools.equilibria.finite.rational import as_fractions
-from gametools.game.finite import Payoffs
 
 Mixture = dict[int, int]
 """The actions in use, with positive weights proportional to their probabilities."""

@@ -12,9 +12,9 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.equilibria.finite.budget import Budget
+from gametools.equilibria.finite.game import Payoffs
 from gametools.equilibria.finite.profiles import Mixture, Profile
 from gametools.equilibria.finite.rational import FRACTION_COST, as_fractions, integer_row, null_vector
-from gametools.game.finite import Payoffs
 
 
 @dataclass(frozen=True)

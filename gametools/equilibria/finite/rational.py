@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from gametools.equilibria.finite.budget import Budget
-from gametools.game.finite import Payoffs
+from gametools.equilibria.finite.game import Payoffs
 
 FRACTION_COST = 20
 """One operation on fractions, in operations on integers."""

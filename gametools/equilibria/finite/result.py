@@ -10,9 +10,9 @@ from typing import Any, Literal
 from gametools.base.report import Cell, Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
 from gametools.base.text import number, printable
+from gametools.equilibria.finite.game import FiniteGame
 from gametools.equilibria.finite.profiles import NashEquilibrium
 from gametools.equilibria.finite.search import Limit
-from gametools.game.finite import FiniteGame
 from gametools.tables.summary import DataSummary
 
 _EQUILIBRIA_SHOWN = 20

@@ -17,11 +17,11 @@ from gametools.equilibria.finite.budget import Budget, OutOfWork
 from gametools.equilibria.finite.dominance import pure_equilibria, rank_payoffs, undominated_actions
 from gametools.equilibria.finite.double_oracle import double_oracle
 from gametools.equilibria.finite.enumeration import extreme_equilibria
+from gametools.equilibria.finite.game import FiniteGame, Payoffs
 from gametools.equilibria.finite.lemke_howson import lemke_howson
 from gametools.equilibria.finite.profiles import NashEquilibrium, Profile, confirm, in_lowest_terms
 from gametools.equilibria.finite.proposals import Proposer, solved_proposals
 from gametools.equilibria.finite.rational import FRACTION_COST
-from gametools.game.finite import FiniteGame, Payoffs
 
 MAX_EQUILIBRIA = 10_000
 MAX_PROBABILITIES = 2_000_000
