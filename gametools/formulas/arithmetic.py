@@ -76,6 +76,26 @@ class NumberSystem:
     def absolute(self, value: Any) -> Any:
         return self.maximum(value, self.negate(value))
 
+    def median(self, *values: Any) -> Any:
+        """Of an even number of values, the mean of the middle two."""
+        ranked: list[Any] = []
+        for value in values:  # an insertion sort that needs no branch
+            for place, other in enumerate(ranked):
+                ranked[place], value = self.minimum(other, value), self.maximum(other, value)
+            ranked.append(value)
+        below, above = ranked[(len(ranked) - 1) // 2], ranked[len(ranked) // 2]
+        return above if len(ranked) % 2 else self.multiply(self.number(Fraction(1, 2)), self.add(below, above))
+
+    def choose(self, truth: Any, first: Callable[[], Any], second: Callable[[], Any]) -> Any:
+        """``first()`` where ``truth`` holds, and ``second()`` elsewhere. The branch not taken need not be defined."""
+        if not isinstance(truth, bool):
+            raise Undecided
+        return first() if truth else second()
+
+    def count(self, *truths: Any) -> Any:
+        one, zero = self.number(Fraction(1)), self.number(Fraction(0))
+        return self.add(zero, *(self.choose(truth, lambda: one, lambda: zero) for truth in truths))
+
     def dot(self, first: Any, second: Any) -> Any:
         raise Undecided
 
@@ -145,6 +165,16 @@ class Exact(NumberSystem):
             return best
         lows, highs = zip(*(ends(Enclosure.of(value, self.digits)) for value in values), strict=True)
         return Enclosure(max(lows), max(highs), self.digits)
+
+    def choose(self, truth: Any, first: Callable[[], Any], second: Callable[[], Any]) -> Any:
+        """Where the condition is left open, an enclosure of both branches."""
+        if truth is not None:
+            return super().choose(truth, first, second)
+        try:
+            one, other = (Enclosure.of(branch(), self.digits) for branch in (first, second))
+        except Undefined:
+            raise Undecided from None
+        return Enclosure(min(one.low, other.low), max(one.high, other.high), self.digits)
 
     def compare(self, value: Any, relation: str) -> Any:
         low, high = ends(value)

@@ -1,5 +1,6 @@
 """From trees to SymPy's expressions, and from those to text that `prove` reads. No text is ever evaluated."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -50,6 +51,23 @@ class Expressions(NumberSystem):
     def absolute(self, value: Expression) -> Expression:
         return sympy.Abs(value, evaluate=bool(value.is_Rational))
 
+    def choose(self, truth: Expression, first: Callable[[], Expression], second: Callable[[], Expression]) -> Any:
+        if truth in (sympy.true, sympy.false):
+            return first() if truth else second()
+        return sympy.Piecewise((first(), truth), (second(), True), evaluate=False)
+
+    def compare(self, value: Expression, relation: str) -> Expression:
+        return sympy.Rel(value, 0, "==" if relation == "=" else relation, evaluate=bool(value.is_Rational))
+
+    def every(self, truths: list[Expression]) -> Expression:
+        return sympy.And(*truths)
+
+    def opposite(self, truth: Expression) -> Expression:
+        return sympy.Not(truth)
+
+    def some(self, truths: list[Expression]) -> Expression:
+        return sympy.Or(*truths)
+
 
 def to_expression(term: Node) -> Expression:
     return Evaluator(Expressions(), {stem: sympy.Symbol(stem) for stem in term.stems()}).value(term)
@@ -63,6 +81,16 @@ class _Printer(StrPrinter):
         return f"{type(call).__name__.lower()}({self.stringify(sympy.ordered(call.args), ', ')})"
 
     _print_Abs = _print_Max = _print_Min = _call
+
+    def _print_Piecewise(self, cases: Expression) -> str:
+        *guarded, (last, _) = cases.args
+        opened = "".join(f"if({self._print(truth)}, {self._print(value)}, " for value, truth in guarded)
+        return opened + self._print(last) + ")" * len(guarded)
+
+    def _joined(self, statement: Expression) -> str:
+        return f"({self.stringify(statement.args, f' {type(statement).__name__.lower()} ')})"
+
+    _print_And = _print_Or = _joined
 
     def _print_Relational(self, relation: Expression) -> str:
         return f"{self._print(relation.lhs)} {relation.rel_op.replace('==', '=')} {self._print(relation.rhs)}"

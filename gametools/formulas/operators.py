@@ -1,8 +1,8 @@
 """The table of operators. Each is one record, which both readers, the printer, the evaluator and the prover consult.
 
-To add one, add its record. The prover knows + × ^ abs min max exp log, and the operators of vectors and expectations.
-It takes any other by its ``expansion`` into those. Without one it is an opaque term, of which only its ``facts`` are
-known.
+To add one, add its record. The prover knows + × ^ abs min max exp log if, and the operators of vectors and
+expectations. It takes any other by its ``expansion`` into those. Without one it is an opaque term, of which only its
+``facts`` are known.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import Any, Literal
 
 from gametools.formulas.arithmetic import NumberSystem
-from gametools.formulas.tree import SCALAR, Node, Shape, apply, number
+from gametools.formulas.tree import SCALAR, Node, Shape, apply, is_zero, number
 
 ShapeRule = Callable[[list[Shape]], Shape | None]
 """From the shapes of the operands to that of the value, or None if they do not fit."""
@@ -127,6 +127,45 @@ def _relation(name: str, sign: str) -> Operation:
     return Operation(name, f"{{0}} {sign} {{1}}", shape, everywhere, value, commands=(sign,))
 
 
+def _over_players(call: str, value: Callable[..., Any], empty: int | None = None, conditions: int = 0) -> Operation:
+    """As in ``max(b_j)``. Over no players its value is ``empty``, or else it is undefined."""
+
+    def over(arithmetic: NumberSystem, *terms: Any) -> Any:
+        if terms:
+            return value(arithmetic, *terms)
+        nothing = arithmetic.number(Fraction(empty or 0))
+        return arithmetic.reciprocal(nothing) if empty is None else nothing
+
+    latex = rf"\operatorname*{{{{{call}}}}}{{limits}}({{0}})"
+    return Operation(
+        f"{call} over players",
+        latex,
+        of_numbers,
+        everywhere,
+        over,
+        calls=(call,),
+        takes_conditions=conditions,
+        binds=True,
+    )
+
+
+def _median_by_rank(*terms: Node) -> Node:
+    """The term of rank k, from 0, has at most k terms below it, and more than k that are not above it."""
+
+    def counted(relation: str, term: Node) -> Node:
+        return Node("add", tuple(apply("if", apply(relation, other, term), 1, 0) for other in terms))
+
+    def of_rank(rank: int) -> Node:
+        found = terms[-1]
+        for term in terms[:-1]:
+            has_rank = apply("and", apply("<=", counted("<", term), rank), apply(">", counted("<=", term), rank))
+            found = apply("if", has_rank, term, found)
+        return found
+
+    middle = len(terms) // 2
+    return of_rank(middle) if len(terms) % 2 else (of_rank(middle - 1) + of_rank(middle)) / 2
+
+
 _TABLE = [
     # Leaves. A field is a σ-field, and a function stands with no point only in the definition of another.
     Operation("number", "", of_numbers, everywhere, None),
@@ -188,6 +227,27 @@ _TABLE = [
         commands=word("max"),
         arity=0,
     ),
+    Operation(
+        "median",
+        r"\operatorname{{median}}({all})",
+        of_numbers,
+        everywhere,
+        lambda a, *x: a.median(*x),
+        calls=("median",),
+        arity=0,
+        expansion=_median_by_rank,
+    ),
+    Operation(
+        "if",
+        r"\begin{{cases}} {1} & \text{{if }} {0} \\ {2} & \text{{otherwise}} \end{{cases}}",
+        of_numbers,
+        everywhere,
+        lambda a, condition, first, second: a.choose(condition(), first, second),
+        calls=("if",),
+        arity=3,
+        takes_conditions=1,
+        is_lazy=True,
+    ),
     Operation("exp", r"\exp({0})", of_numbers, everywhere, lambda a, x: a.exp(x), calls=("exp",), commands=word("exp")),
     Operation(
         "log",
@@ -240,6 +300,11 @@ _TABLE = [
         binds=True,
         brackets="sums",
     ),
+    _over_players("product", lambda a, *x: a.multiply(*x), empty=1),
+    _over_players("max", lambda a, *x: a.maximum(*x)),
+    _over_players("min", lambda a, *x: a.minimum(*x)),
+    _over_players("median", lambda a, *x: a.median(*x)),
+    _over_players("count", lambda a, *truths: a.count(*truths), empty=0, conditions=1),
     # Functions that the givens describe
     Operation("call", "{symbol}({all})", of_points, everywhere, None),
     Operation("gradient", r"\nabla {symbol}({all})", like_its_point, everywhere, None),
@@ -299,8 +364,20 @@ def domain(node: Node) -> list[Node]:
 
 def requirements(node: Node) -> list[Node]:
     """What must hold for every term in ``node`` to be defined, innermost first."""
+    if node.op == "if":
+        condition, first, second = node.args
+        # A branch's need, such as x > 0, becomes if(condition, x, 1) > 0, which is still one relation.
+        taken = [apply(need.op, apply("if", condition, *_or_met(need)), 0) for need in requirements(first)]
+        others = [apply(need.op, apply("if", condition, *_or_met(need)[::-1]), 0) for need in requirements(second)]
+        return list(dict.fromkeys([*requirements(condition), *taken, *others]))
     inner = (need for child in node.args for need in requirements(child))
     return list(dict.fromkeys([*inner, *domain(node)]))
+
+
+def _or_met(need: Node) -> tuple[Node, Node]:
+    """What ``need`` compares with 0, and a number that would meet it."""
+    left, right = need.args
+    return left if is_zero(right) else left - right, number({"<": -1, "<=": -1, "=": 0}.get(need.op, 1))
 
 
 def expansion(node: Node) -> Node | None:

@@ -21,6 +21,7 @@ from gametools.formulas.operators import (
     expansion,
     of_numbers,
     of_vectors,
+    requirements,
     word,
 )
 from gametools.formulas.tree import apply, named
@@ -28,7 +29,7 @@ from gametools.prover import steps, worker
 from gametools.prover.reals.encoding import Encoding
 
 VALUES = [Fraction(text) for text in ("-4", "-1", "0", "1/4", "1", "9")]
-ON_NUMBERS = {"add": 3, "multiply": 3, "divide": 3, "power": 2, "min": 2, "max": 2}
+ON_NUMBERS = {"add": 3, "multiply": 3, "divide": 3, "power": 2, "min": 2, "max": 2, "median": 3}
 ON_NUMBERS |= dict.fromkeys(["negate", "zeroth power", "sqrt", "abs", "exp", "log"], 1)
 
 
@@ -117,16 +118,23 @@ class Players(Evaluator):
         return [j for j in range(3) if not (node.skipped and j == at["i"])]
 
 
-def test_a_branch_and_a_count_over_the_players_are_one_record_each(add):
-    def choose(a, condition, first, second):
-        return first() if condition() else second()
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("if(b >= max_others(b_j), 1/count(b_j = b), 1/0*max(b, 0))", Fraction(1, 2)),
+        ("product(b_j) - product_others(b_j) + min(b_j)", 42),
+        ("median(b_j) + median_others(b_j) + median(9, 1, 2, 4)", Fraction(23, 2)),
+    ],
+)
+def test_branches_and_operators_over_the_players(text, value):
+    point = {"b": Fraction(5), "b_j": [Fraction(5), Fraction(2), Fraction(5)]}
+    assert Players(Exact(), point).value(parse_term(text, GAMES), {"i": 0}) == value
 
-    add(Operation("if", "", of_numbers, everywhere, choose, calls=("if",), arity=3, takes_conditions=1, is_lazy=True))
-    for name, value, conditions in ("count", lambda a, *x: Fraction(sum(x)), 1), ("max", NumberSystem.maximum, 0):
-        record = {"calls": (name,), "takes_conditions": conditions, "binds": True}
-        add(Operation(f"{name} over", "", of_numbers, everywhere, value, **record))
-    share = parse_term("if(b >= max_others(b_j), 1/count(b_j = b), 1/0*max(b, 0))", GAMES)
-    assert Players(Exact(), {"b": 5, "b_j": [5, 2, 5]}).value(share, {"i": 0}) == Fraction(1, 2)
+
+def test_a_branch_needs_to_be_defined_only_where_it_is_taken():
+    term = parse_term("if(x > 0, log(x) + if(x = 1, 0, 1/(x - 1)), sqrt(-1 - x))")
+    for x in VALUES:
+        assert all(map(Evaluator(Exact(), {"x": x}).holds, requirements(term))) == (x != 0)
 
 
 def test_one_evaluator_serves_fractions_arrays_polynomials_and_the_solver():
