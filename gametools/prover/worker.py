@@ -16,6 +16,7 @@ import threading
 import time
 from contextlib import suppress
 from importlib import import_module
+from types import GeneratorType
 from typing import Any
 
 from gametools.base.child_process import abrupt_end, exit_with_parent
@@ -23,11 +24,16 @@ from gametools.prover.questions import Decision
 
 MAX_MEGABYTES = 2_000
 _OUT_OF_TIME, _OUT_OF_MEMORY = 1, (102, 101)  # the child's exit statuses; 1 is also faulthandler's, and 101 is Z3's
+_SO_FAR = "so far"  # marks a message that is not the call's last
 _deadline = math.inf  # in the child's CPU time
 
 
 class Stopped(Exception):
-    """The work did not finish. The message is a clause."""
+    """The work did not finish. The message is a clause, and ``interim`` is the last thing that the work yielded."""
+
+    def __init__(self, message: str, interim: Any = None) -> None:
+        super().__init__(message)
+        self.interim = interim
 
 
 class _Worker:
@@ -37,13 +43,15 @@ class _Worker:
 
     def ask(self, request: bytes, seconds: float) -> tuple[bool, Any]:
         """Whether the call succeeded, and its result or its error."""
+        interim = None
         with self.lock:
             try:
                 process = self._running()
                 assert process.stdin
                 process.stdin.write(request)
                 process.stdin.flush()
-                answer = _receive(process)
+                while (answer := _receive(process)) is not None and answer[0] == _SO_FAR:
+                    interim = answer[1]
             except BaseException:
                 self.stop()
                 raise
@@ -55,8 +63,10 @@ class _Worker:
         if process.returncode not in (_OUT_OF_TIME, *_OUT_OF_MEMORY):
             raise abrupt_end(process.returncode, "The solver")
         if process.returncode == _OUT_OF_TIME:
-            raise Stopped(f"the time limit of {seconds:g} s ran out. Raise it, or split this into smaller steps")
-        raise Stopped("the solver ran out of memory. Split this into smaller steps")
+            raise Stopped(
+                f"the time limit of {seconds:g} s ran out. Raise it, or split this into smaller steps", interim
+            )
+        raise Stopped("the solver ran out of memory. Split this into smaller steps", interim)
 
     def _running(self) -> "subprocess.Popen[bytes]":
         if self.process is None or self.process.poll() is not None:
@@ -105,7 +115,7 @@ _workers: dict[int, _Worker] = {}
 
 
 def run_within(function: str, arguments: tuple[Any, ...], seconds: float, patience: float = 1) -> Any:
-    """The result of the ``function`` with that dotted name, on ``arguments``.
+    """The result of the ``function`` with that dotted name, on ``arguments``. A generator's is its last item.
 
     Raises `Stopped` after ``seconds`` of CPU time, or ``patience`` times as long on the clock.
     """
@@ -141,6 +151,16 @@ def _send(message: Any) -> None:
     sys.stdout.buffer.flush()
 
 
+def _finished(result: Any) -> Any:
+    """A generator's items are sent as they come, so that the time limit does not lose them."""
+    if not isinstance(result, GeneratorType):
+        return result
+    item = None
+    for item in result:
+        _send((_SO_FAR, item))
+    return item
+
+
 def _serve() -> None:
     global _deadline
     sys.set_int_max_str_digits(0)
@@ -156,7 +176,7 @@ def _serve() -> None:
         _deadline = time.process_time() + seconds
         faulthandler.dump_traceback_later(seconds * patience, exit=True)  # fires even inside one long operation
         try:
-            answer = True, function(*arguments)
+            answer = True, _finished(function(*arguments))
         except Exception as error:
             if isinstance(error, MemoryError | RecursionError | OverflowError) or "memory" in str(error):
                 os._exit(_OUT_OF_MEMORY[0])
