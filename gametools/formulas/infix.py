@@ -187,8 +187,9 @@ def _continues_name(character: str) -> bool:
 class _InfixParser:
     def __init__(self, text: str, grammar: Grammar) -> None:
         require_at_most(len(text), MAX_CHARACTERS, "The claim's length", "Split it into smaller claims.")
-        self.text, self.grammar = text, grammar
+        self.text, self.grammar, self.calls = text, grammar, grammar.calls()
         self.tokens = list(_tokenize(text))
+        self.digits_and_commas = list(_DIGITS_AND_COMMAS.finditer(text))
         self.position = self.depth = 0
 
     @property
@@ -242,7 +243,7 @@ class _InfixParser:
     def refuse_comma_in_number(self, commas: list[_Token], could_separate: bool) -> None:
         """Refuse 1,000 and 0,5, unless the comma can only be meant to part two arguments."""
         spaced = any(self.text[comma.end : comma.end + 1].isspace() for comma in commas)
-        for found in _DIGITS_AND_COMMAS.finditer(self.text):
+        for found in self.digits_and_commas:
             if not any(found.start() < comma.start < found.end() for comma in commas):
                 continue
             ambiguous = len(commas) > 1 and (spaced or _THOUSANDS.search(found[0]))
@@ -343,7 +344,7 @@ class _InfixParser:
         return inner
 
     def call(self, function: _Token) -> Node:
-        name, known = function.text.lower(), self.grammar.calls()  # SymPy prints Abs, Min and Max
+        name, known = function.text.lower(), self.calls  # SymPy prints Abs, Min and Max
         if name not in known:
             # No guess, since sin is one letter from min.
             mend = f"Choose from: {', '.join(known)}. For a product, write * before the bracket."

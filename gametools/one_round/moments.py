@@ -53,7 +53,9 @@ class _Terms(Evaluator):
             return profile.named(name[:-1] + "i", at["j"]) if name.endswith("_j") else profile.named(name, at["i"])
         if node.op == "sum":
             return profile.summed(node, at["i"])
-        if operator.value is None or operator.binds or operator.is_lazy:
+        if operator.binds or operator.is_lazy:
+            raise InputError(f"derive differentiates, so it cannot take {node.text[:100]}.")
+        if operator.value is None:
             return super().value(node, at)
         operands = {operand: self.value(operand, at) for operand in node.args}
         needs = domain(node)

@@ -82,7 +82,17 @@ def _grow(terms):
 
 
 terms = st.recursive(st.sampled_from(["x", "y", "x", "0", "1", "4"]), _grow, max_leaves=5)
-comparisons = st.builds("{} {} {}".format, terms, st.sampled_from(["<", "<=", "=", "!=", ">="]), terms)
+relations = st.sampled_from(["<", "<=", "=", "!=", ">="])
+branching = st.recursive(
+    terms,
+    lambda inner: st.one_of(
+        st.builds("if({} {} {}, {}, {})".format, inner, relations, inner, inner, inner),
+        st.builds("median({}, {}, {})".format, inner, inner, inner),
+        _grow(inner),
+    ),
+    max_leaves=5,
+)
+comparisons = st.builds("{} {} {}".format, branching, relations, terms)
 statements = comparisons | st.builds(
     "{} {} {}".format, comparisons, st.sampled_from(["and", "or", "or not"]), comparisons
 )

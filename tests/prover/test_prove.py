@@ -178,3 +178,22 @@ def test_files_in_the_working_folder_are_not_imported(tmp_path):
     command = [sys.executable, "-P", "-m", "gametools", "prove", "x^2 >= 0"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        ("if(x > 0, x, -x) = abs(x)", "proved"),
+        ("if(x != 0, x/x, 1) = 1", "proved"),
+        ("if(x > 0, log(x), x - 1) <= x - 1", "proved"),
+        ("if(x > 0, log(x), x) <= x - 1", "refuted"),
+        ("if(x = 0, 5, 1/x) != 5 or x = 1/5", "refuted"),
+        ("if(x >= 0, x/x, 1) = 1", "unknown"),
+        ("abs(median(t, a, b) - t) <= abs(median(r, a, b) - t)", "proved"),
+        ("median(a, b, c, d) <= (a + b + c + d)/4", "refuted"),
+    ],
+)
+def test_branches_and_medians(claim, verdict):
+    result = gt.prove(claim)
+    assert result.verdict == verdict
+    assert result.missing_assumptions == ("if(x >= 0, x, 1) != 0",) * (verdict == "unknown")

@@ -5,7 +5,7 @@ Levenberg–Marquardt runs from many starts at once, on how far each comparison 
 
 import functools
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -20,7 +20,7 @@ _STARTS, _STEPS, _KEPT = 48, 50, 3
 _MARGINS = (1e-1, 1e-2, 1e-4, 1e-7)  # room for rounding: an inequality is asked to hold by this much
 
 
-class _Floats(NumberSystem):
+class Floats(NumberSystem):
     """Arrays of floats. An undefined term gets some value too, as its condition has a shortfall of its own."""
 
     def number(self, value: Fraction) -> Any:
@@ -41,6 +41,15 @@ class _Floats(NumberSystem):
     def maximum(self, *values: Any) -> Any:
         return functools.reduce(np.maximum, values)
 
+    def choose(self, truth: Any, first: Callable[[], Any], second: Callable[[], Any]) -> Any:
+        return np.where(truth, first(), second())
+
+    def every(self, truths: list[Any]) -> Any:
+        return functools.reduce(np.logical_and, truths)
+
+    def opposite(self, truth: Any) -> Any:
+        return np.logical_not(truth)
+
     def require(self, truth: Any) -> None:
         pass
 
@@ -56,7 +65,7 @@ def _shortfalls(statement: Node, point: Mapping[str, Any], margin: Any) -> list[
 
 def _shortfall(comparison: Node, point: Mapping[str, Any], margin: Any) -> Any:
     # arcsinh keeps the order, and tames high powers.
-    left, right = (np.arcsinh(Evaluator(_Floats(), point).value(side)) for side in comparison.args)
+    left, right = (np.arcsinh(Evaluator(Floats(), point).value(side)) for side in comparison.args)
     gap = left - right
     if comparison.op == "=":
         return gap + 0 * margin

@@ -130,8 +130,10 @@ class Encoding:
 
     def _where_defined(self, node: Node) -> str:
         if node.args and node not in self._defined:
-            needs = dict.fromkeys([*map(self._where_defined, node.args), *map(self._relation, domain(node))])
-            text = _joined("and", needs)
+            inner = [self._where_defined(operand) for operand in node.args]
+            if node.op == "if" and inner[1:] != ["true", "true"]:
+                inner[1:] = [f"(ite {self._formula(node.args[0])} {inner[1]} {inner[2]})"]
+            text = _joined("and", dict.fromkeys([*inner, *map(self._relation, domain(node))]))
             self._defined[node] = self._shorthand(text, "Bool") if text[0] == "(" else text
         return self._defined[node] if node.args else "true"
 
@@ -166,6 +168,8 @@ class Encoding:
                 return self._largest([self._term(each) for each in node.args])
             case "min":
                 return _negated(self._largest([_negated(self._term(each)) for each in node.args]))
+            case "if":
+                return self._chosen(self._formula(node.args[0]), self._term(node.args[1]), self._term(node.args[2]))
             case "exp":
                 pair = self._exponential(node.body)
                 self._define(pair.exponent, node.body)
@@ -191,6 +195,17 @@ class Encoding:
             gap = _Monomial(Fraction(1), {self._shorthand(f"(- {best} {other})"): 1} | below)
             best = self._shorthand(f"(ite {_against_zero(gap, '>=')} {best} {other})")
         return _product([_lone(best if others else self._shorthand(best)), _Monomial(Fraction(1), below)])
+
+    def _chosen(self, condition: str, first: _Monomial, second: _Monomial) -> _Monomial:
+        """The denominator is chosen too, as that of the other branch may be 0."""
+        tops, bottoms = [], []
+        for branch in first, second:
+            (top,), below = _over_one_denominator([branch])
+            tops.append(top)
+            bottoms.append(_text(Fraction(1), {name: -power for name, power in below.items()}))
+        top, bottom = (f"(ite {condition} {' '.join(pair)})" for pair in (tops, bottoms))
+        below = {} if bottoms == ["1.0", "1.0"] else {self._shorthand(bottom): -1}
+        return _product([_lone(self._shorthand(top)), _Monomial(Fraction(1), below)])
 
     def _power(self, base: Node, exponent: Fraction) -> _Monomial:
         times, order = exponent.as_integer_ratio()
