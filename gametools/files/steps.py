@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from gametools.base.disk import read_text
 from gametools.base.errors import InputError, suggest
 from gametools.files.examples import derivations
-from gametools.prover.steps import MAX_CHARACTERS, Steps, check_steps
+from gametools.latex.sources import Project, open_project
+from gametools.prover.steps import Steps, check_steps
 
 _RELATION = re.compile(r"[=<>≤≥\n]|\\[lgn]eq?(?![a-zA-Z])")
 
@@ -19,8 +19,7 @@ def steps(source: str | os.PathLike[str], given: str | Iterable[str] | None = ()
     Parameters
     ----------
     source
-        A file, the name of a bundled derivation, or the LaTeX itself. It is never run, and no file that it names
-        is opened.
+        A file, the name of a bundled derivation, or the LaTeX itself. It is never run.
     given
         One given or several, such as ``r"x \in \mathbb{R}^d"``. They hold beside those in ``% given:`` comments.
     timeout
@@ -33,16 +32,16 @@ def steps(source: str | os.PathLike[str], given: str | Iterable[str] | None = ()
     """
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"The derivation must be a path or LaTeX text, not {type(source).__name__}.")
-    return check_steps(_text_of(source), given, timeout)
+    return check_steps(_project(source), given, timeout)
 
 
-def _text_of(source: str | os.PathLike[str]) -> str:
+def _project(source: str | os.PathLike[str]) -> Project:
     name, bundled = os.fspath(source), derivations()
     if name.lower() in bundled and not os.path.isfile(name):
-        return bundled[name.lower()].read_text("utf-8")
+        return Project(bundled[name.lower()].read_text("utf-8"))
     if os.path.exists(name):
-        return read_text(name, "the LaTeX file", MAX_CHARACTERS)
+        return open_project(Path(name))
     if isinstance(source, str) and _RELATION.search(name) and not name.endswith(".tex"):
-        return name
+        return Project(name)
     mend = "Check the path." if Path(name).suffix or os.sep in name else suggest(name, bundled)
     raise InputError(f"There is no LaTeX file or bundled derivation {name[:200]!r}. {mend}")

@@ -10,7 +10,6 @@ from typing import Literal, NamedTuple
 
 from gametools.formulas.tree import Symbol
 from gametools.latex.chains import BINARY, UNCHECKED, Written
-from gametools.latex.displays import STIPULATES, Passage
 from gametools.latex.givens import Stated, lexicon_of
 from gametools.latex.names import DECORATIONS, Lexicon, NameReader, is_letter, letter_of, read_slot
 from gametools.latex.problem import CLIENT_LETTERS, Given
@@ -22,6 +21,18 @@ Role = Literal["claim", "definition", "either"]
 DEFINED = "the definition at line"
 """How the source of a given starts, if a display defined it."""
 
+STIPULATES = re.compile(
+    r"\b(?:assum|suppos|hypothes|defin|denot|satisf|updat|choos|"
+    r"(?:let|set|take|fix|put|if|when|whenever|where|provided|such that|subject to|positive|non-?negative)\b)",
+    re.IGNORECASE,
+)
+
+
+class Passage(NamedTuple):
+    line: int
+    words: str
+    formula: list[Token]
+
 
 def letters_in(tokens: Iterable[Token]) -> set[str]:
     return {token.text for token in tokens if is_letter(token.text)}
@@ -32,7 +43,7 @@ class Prose:
 
     def __init__(self, passages: list[Passage]) -> None:
         self.first_words = next((each.line for each in passages if any(map(str.isalpha, each.words))), None)
-        stipulations = (each for each in passages if each.formula is None or STIPULATES.search(each.words))
+        stipulations = (each for each in passages if STIPULATES.search(each.words))
         self.first_stipulation = next((each.line for each in stipulations), None)
         self.mentions: dict[str, int] = {}
         """The first line that speaks of each letter."""

@@ -1,211 +1,364 @@
-"""Find a document's displayed formulas, the text around them, and the comments that state givens."""
+"""Read a project as TeX would meet it: words, formulas and displays, among headings, environments and references."""
 
+import posixpath
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import accumulate, compress, pairwise
-from operator import xor
+from functools import cache
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
-from gametools.base.errors import InputError
-from gametools.latex.macros import DEFINERS, Macro, Stream
-from gametools.latex.tokens import GREEK, Token, Unreadable, argument, commands, tokenize
+from gametools.base.errors import InputError, require_at_most
+from gametools.latex.macros import Macro, Stream, joined
+from gametools.latex.sources import MAX_CHARACTERS, MAX_FILES, Project
+from gametools.latex.tokens import GREEK, PARAGRAPH, Line, Token, commands, file_of, place, tokenize
+
+MAX_NESTED_FILES = 30
 
 _ENVIRONMENTS = "align alignat flalign xalignat equation gather multline eqnarray displaymath dmath IEEEeqnarray"
 _DISPLAYS = frozenset(_ENVIRONMENTS.split())
 _WITH_COLUMNS = ("alignat", "xalignat", "IEEEeqnarray")
+_SKIPPED = re.compile(r"tikz\w+|pgfpicture|picture|forest|tabular\w*|longtable|thebibliography|filecontents")
 _GIVEN = re.compile(r"%+\s*givens?\s*:(.*)", re.IGNORECASE | re.DOTALL)
 _CLEAR = re.compile(r"%+\s*clear\s+givens\W*", re.IGNORECASE)
-_INCLUDES = (r"\input", r"\include", r"\subfile", r"\import")
+_INCLUDES, _IMPORTS = commands("input include subfile"), commands("import subimport inputfrom subinputfrom")
+_STYLES = {r"\usepackage": ".sty", r"\RequirePackage": ".sty", r"\documentclass": ".cls"}
+_HEADINGS = [r"\part", r"\chapter", r"\section", r"\subsection", r"\subsubsection", r"\paragraph"]
+_THEOREMS = commands("newtheorem spnewtheorem newmdtheoremenv")
+REFERENCES = commands("ref eqref cref Cref autoref nameref vref")
+_RANGES = commands("crefrange Crefrange")
 _NOT_PROSE = commands(
-    "documentclass usepackage newtheorem theoremstyle title author date part chapter section subsection subsubsection "
-    "paragraph label vspace hspace bibliography bibliographystyle pagestyle"
+    "theoremstyle title author date vspace hspace bibliography bibliographystyle pagestyle caption includegraphics url "
+    "href color textcolor index todo cite citep citet parencite textcite pageref Comment COMMENT tcp tcc thanks"
 )
-_LAYOUTS = ("subequations", "center", "small")
-_ANNOTATIONS = commands("tag intertext shortintertext footnote overset underset stackrel")
-_BRACES = commands("underbrace overbrace underbracket")
-_RELATES = {"=", "<", ">", ":=", "=:"} | commands("le leq ge geq ne neq in")
-_NOT_CONDITIONALS = (r"\iff", r"\ifthenelse")
-STIPULATES = re.compile(
-    r"\b(?:assum|suppos|hypothes|defin|denot|satisf|updat|choos|"
-    r"(?:let|set|take|fix|put|if|when|whenever|where|provided|such that|subject to|positive|non-?negative)\b)",
-    re.IGNORECASE,
-)
-"""Words with which an author states a hypothesis or a definition."""
-
-
-@dataclass
-class Passage:
-    """The words of one line, or one formula among words. ``formula`` is None if its macros do not end."""
-
-    line: int
-    words: str = ""
-    formula: list[Token] | None = field(default_factory=list)
+_BREAKS = commands("item State STATE Statex Require REQUIRE Ensure ENSURE KwIn KwOut Return RETURN")
+_KEYWORD = re.compile(r"\\[ule]?(for(?:all|each)?|while|if|els(?:e?if|e)|end(?:for|while|if))", re.IGNORECASE)
+_END_OF_FILE = r"\end of file"
+_WORDY = re.compile(r"\b(?:assum|suppos|defin|denot|(?:let|set|take|fix|put|if|when|where|such that)\b)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Display:
+    """``macros`` are those in force at it, for reading the givens."""
+
     kind: str
     tokens: list[Token]
     macros: dict[str, Macro]
-    is_in_proof: bool = False
+
+
+class Piece(NamedTuple):
+    """One thing that a reader meets.
+
+    ``text`` is the words, a given, a label, or an environment's name. A heading has its depth in ``level``. It and the
+    beginning of an environment have their ``title`` as pieces. A "missing" piece names a file that was not opened.
+    """
+
+    kind: Literal[
+        "words", "formula", "display", "paragraph", "item", "keyword", "begin", "end", "heading", "label", "ref",
+        "given", "clear", "missing",
+    ]  # fmt: skip
+    line: int
+    text: str = ""
+    formula: Display | None = None
+    title: tuple["Piece", ...] = ()
+    level: int = 0
 
 
 @dataclass
 class Document:
-    displays: list[Display] = field(default_factory=list)
-    passages: list[Passage] = field(default_factory=list)
-    givens: list[Token] = field(default_factory=list)
-    """Each given's text and line. An empty text clears those before it."""
-    included: list[int] = field(default_factory=list)
-    """The lines that name another file."""
+    pieces: list[Piece] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    captions: dict[str, str] = field(default_factory=dict)
+    """What each of the author's theorem environments is called in print."""
+
+    @property
+    def displays(self) -> list[Display]:
+        return [piece.formula for piece in self.pieces if piece.kind == "display" and piece.formula]
 
 
-def read_document(text: str) -> Document:
-    """The displays in ``text``, with macros expanded. A text with no display is one display."""
-    stream, document = Stream(tokenize(text, spaces=True)), Document()
-    outside: list[Token] = []  # all that is in no display
-    passages: list[Passage] = []
-    macros: dict[str, Macro] = {}
-    inline = whole = is_in_proof = False
-    spaces = 0
-    while (token := stream.take()).text:
-        kind, is_spaced, spaces = "", stream.spaces > spaces, stream.spaces
-        if token.text in DEFINERS:
-            stream.define(token.text)
-            macros = {}
-        elif _opens_display(token.text, stream.macros):
-            stream.expand(token)
-        elif token.text == r"\iffalse":
-            _skip_conditional(stream)
-        elif token.text in _INCLUDES:
-            document.included.append(token.line)
-            passages.append(Passage(token.line, "another file"))
-            stream.argument()
-        elif token.text in _NOT_PROSE and not inline:
-            stream.skip("*")
-            stream.optional()
-            outside += [token, Token("{", token.line), *stream.argument(), Token("}", token.line)]
-        elif token.text == r"\[" or (token.text == "$" and not inline and stream.skip("$")):
-            kind = token.text
-        elif token.text in (r"\begin", r"\end"):
-            name = _environment(stream, token)
-            if name == "document" and token.text == r"\end":
-                break
-            if name == "document":
-                whole, passages = True, []
-            elif token.text == r"\begin" and name.rstrip("*") in _DISPLAYS:
-                kind = name.rstrip("*")
-            elif name:
-                is_in_proof = token.text == r"\begin" if "proof" in name.lower() else is_in_proof
-                outside += tokenize(f"{token.text}{{{name}}}", token.line)
-                passages += [Passage(token.line, name)] * (not inline and name not in _LAYOUTS)
-        elif token.text in ("$", r"\(", r"\)"):
-            inline = not inline if token.text == "$" else token.text == r"\("
-            passages.append(Passage(token.line))
-        else:
-            outside.append(token)
-            _add_to_prose(passages, token, inline, is_spaced, stream.macros)
-        if kind:
-            macros, inline = macros or dict(stream.macros), False
-            document.displays.append(Display(kind, _body(stream, kind, token.line), macros, is_in_proof))
-    if not document.displays and not whole:
-        document.displays.append(Display("align", _body(Stream(outside, stream.macros), "", 1), stream.macros))
-        passages = passages if _has_prose(text) else []  # they are the formula itself
-    formulas = Stream((), dict(stream.macros))
-    for passage in passages:
-        written, passage.formula = passage.formula, None
-        with suppress(InputError):
-            passage.formula = formulas.expand_next(written or [])
-    annotations = (passage for display in document.displays for passage in _annotations(display.tokens))
-    document.passages = sorted([*passages, *annotations], key=lambda passage: passage.line)
-    for comment in stream.comments:
-        if stated := _GIVEN.fullmatch(comment.text):
-            document.givens += [Token(stated[1].strip(), comment.line)] if stated[1].strip() else []
-        elif _CLEAR.fullmatch(comment.text):
-            document.givens.append(Token("", comment.line))
+def read_document(source: Project | str) -> Document:
+    """The document, with its files included and its macros expanded. A text with no display is one display."""
+    project = Project(source) if isinstance(source, str) else source
+    reader = _Reader(project)
+    document = reader.read()
+    if not document.displays and not reader.has_begun and len(document.files) == 1:
+        kept = ("given", "clear", "missing", *(["words", "formula"] * _has_prose(project.text)))
+        whole = _Reader(project)
+        tokens = [token for token in whole.body("", 1) if token.text not in ("$", r"\(", r"\)")]
+        document.pieces = [piece for piece in document.pieces if piece.kind in kept]
+        document.pieces.append(Piece("display", 1, formula=Display("align", tokens, whole.stream.macros)))
     return document
 
 
 def _has_prose(text: str) -> bool:
     """Whether a ``text`` with no display has words, and is not just one formula."""
     bare = re.sub(r"%.*|\\(?:text|math)[a-z]*\{[^{}]*\}|\\[a-zA-Z]+", " ", text)
-    return bool(STIPULATES.search(bare) or ("$" in bare and any(map(str.isalpha, "".join(bare.split("$")[::2])))))
+    return bool(_WORDY.search(bare) or ("$" in bare and any(map(str.isalpha, "".join(bare.split("$")[::2])))))
 
 
-def _add_to_prose(
-    passages: list[Passage], token: Token, inline: bool, is_spaced: bool, macros: dict[str, Macro]
-) -> None:
-    text, line = token
-    if inline and passages and passages[-1].formula is not None:
-        passages[-1].formula.append(token)
-    elif text in GREEK or (text in macros and {"$", r"\ensuremath"} & {*macros[text].body}):
-        passages += [Passage(line, formula=[token]), Passage(line)]
-    else:
-        passages += [Passage(line)] * (not passages or passages[-1].line != line)
-        passages[-1].words += " " * is_spaced + (" " if text[0] == "\\" else text)
+class _Reader:
+    def __init__(self, project: Project) -> None:
+        self.open, self.document, self.stream = cache(project.read), Document(), Stream(())
+        self.pieces: list[Piece] = []
+        self.words: list[Token] = []
+        self.footnotes: list[Token] = []
+        """They wait for the paragraph's end, so that they break no sentence."""
+        self.open_files: list[str] = []
+        self.size = self.inclusions = self.depth = 0
+        self.has_begun = False
+        self._enter(project.main, project.text, 0)
 
+    def read(self) -> Document:
+        self._read_prose()
+        self.document.pieces = self.pieces
+        return self.document
 
-def _annotations(tokens: list[Token]) -> Iterator[Passage]:
-    """The tags and notes inside a display that have mathematics in them, as \\tag{for $h = 1$} has."""
-    for position, (text, line) in enumerate(tokens):
-        if text in _ANNOTATIONS or text in _BRACES:
-            with suppress(Unreadable):
-                note, end = argument(tokens, position + 1)
-                if text in _BRACES or [token.text for token in note] == ["*"]:
-                    note = argument(tokens, end + (text in _BRACES))[0]
-                texts = [token.text for token in note]
-                if "$" in texts:
-                    is_inline = accumulate((each == "$" for each in texts), xor)
-                    yield Passage(line, formula=list(compress(note, is_inline)))
-                elif _RELATES.intersection(texts):
-                    yield Passage(line, formula=note)
+    def _read_prose(self) -> None:
+        stream, spaces = self.stream, self.stream.spaces
+        while (token := stream.expanded()).text:
+            if stream.comments:
+                self._add_givens()
+            if stream.spaces > spaces and self.words:
+                self.words.append(Token(" ", token.line))
+            spaces = stream.spaces
+            if token.text[0] in "\\$":
+                self._command(token)
+            elif token.text not in "{}":
+                self.words.append(token)
+        self._add_givens()
+        self._end_words()
 
+    def _end_words(self) -> None:
+        words, self.words = self.words, []
+        if text := "".join(token.text for token in words).replace("~", " "):
+            self.pieces.append(Piece("words", words[0].line, text))
 
-def _opens_display(name: str, macros: dict[str, Macro]) -> bool:
-    """Other macros in prose are left alone: they may use any of TeX."""
-    body = macros[name].body if name in macros else ()
-    if r"\[" in body or ("$", "$") in pairwise(body):
-        return True
-    return any(text == r"\begin" and _named(body[k + 2 : k + 20]) in _DISPLAYS for k, text in enumerate(body))
+    def _add(self, piece: Piece) -> None:
+        self._end_words()
+        self.pieces.append(piece)
 
+    def _add_givens(self) -> None:
+        comments, self.stream.comments = self.stream.comments, []
+        for text, line in comments:
+            if (stated := _GIVEN.fullmatch(text)) and stated[1].strip():
+                self._add(Piece("given", line, stated[1].strip()))
+            elif _CLEAR.fullmatch(text):
+                self._add(Piece("clear", line))
 
-def _named(texts: tuple[str, ...]) -> str:
-    return "".join(texts).partition("}")[0].rstrip("*")
+    def _name(self) -> str:
+        """The next argument as a name, after any star and options."""
+        self.stream.skip("*")
+        while self.stream.optional() is not None:
+            pass
+        return joined(self.stream.expand_all(self.stream.argument()))
 
+    def _title(self, tokens: list[Token] | None) -> tuple[Piece, ...]:
+        self._end_words()
+        if not tokens or self.depth:
+            return ()
+        outer = self.pieces, self.stream.pending
+        self.pieces, self.stream.pending, self.depth = [], tokens[::-1], 1
+        self._read_prose()
+        title, (self.pieces, self.stream.pending), self.depth = self.pieces, outer, 0
+        return tuple(title)
 
-def _environment(stream: Stream, command: Token) -> str:
-    """The name after \\begin or \\end; empty if it was the author's own, now expanded."""
-    name = "".join(token.text for token in stream.argument())
-    own = Token(f"{command.text}{{{name}}}", command.line)
-    if own.text in stream.macros and _opens_display(rf"\begin{{{name}}}", stream.macros):
-        stream.expand(own)
-        return ""
-    return name
+    def _command(self, token: Token) -> None:
+        (text, line), stream = token, self.stream
+        if text == r"\[" or (text == "$" and stream.pending and stream.pending[-1].text == "$" and stream.take()):
+            self._display(text, line)
+        elif text in ("$", r"\(", r"\ensuremath") or text in GREEK:
+            self._add(Piece("formula", line, formula=Display("", self._inline(token), stream.shared_macros())))
+        elif text in (r"\begin", r"\end"):
+            self._environment(token)
+        elif text == PARAGRAPH or (text in _HEADINGS and self.footnotes):
+            stream.push([*self.footnotes, *[token] * bool(self.footnotes)])
+            if not self.footnotes:
+                self._add(Piece("paragraph", line))
+            self.footnotes = []
+        elif text in _HEADINGS:
+            stream.skip("*")
+            stream.optional()
+            self._add(Piece("heading", line, title=self._title(stream.argument()), level=_HEADINGS.index(text)))
+        elif text == r"\footnote":
+            stream.optional()
+            self.footnotes += [*tokenize(r"\begin{footnote}", line), *stream.argument()]
+            self.footnotes += tokenize(r"\end{footnote}", line)
+        elif text == r"\label":
+            self._add(Piece("label", line, self._name()))
+        elif text in REFERENCES or text in _RANGES:
+            for label in [self._name(), "--", self._name()] if text in _RANGES else self._name().split(","):
+                self._add(Piece("words" if label == "--" else "ref", line, label.strip()))
+        elif text == r"\hyperref" and (label := joined(stream.optional())):
+            self._add(Piece("ref", line, label))
+        elif text in _BREAKS:
+            self._add(Piece("item", line))
+        elif keyword := _KEYWORD.fullmatch(text):
+            self._add(Piece("keyword", line, keyword[1].lower(), title=self._title(self._condition(keyword[1]))))
+        elif text in _THEOREMS:
+            name = self._name()
+            self.document.captions[name] = self._name()
+        elif text in _NOT_PROSE:
+            self._name()
+        elif not self._file(token):
+            self.words.append(Token("∎" if text in (r"\qed", r"\endproof") else " ", line))
 
+    def _condition(self, keyword: str) -> list[Token] | None:
+        """What an algorithm's loop or branch is for."""
+        is_opening = keyword != keyword.lower() and keyword.lower()[:3] != "end" and keyword.lower() != "else"
+        return self.stream.argument() if is_opening and self.stream.peek() == "{" else None
 
-def _skip_conditional(stream: Stream) -> None:
-    depth, comments = 1, len(stream.comments)
-    while depth and (text := stream.take().text) and (text, depth) != (r"\else", 1):
-        depth += (text.startswith(r"\if") and text not in _NOT_CONDITIONALS) - (text == r"\fi")
-    del stream.comments[comments:]
-
-
-def _body(stream: Stream, kind: str, line: int) -> list[Token]:
-    if kind in _WITH_COLUMNS:
-        stream.argument()
-    tokens: list[Token] = []
-    while (token := stream.expanded()).text:
-        if (kind, token.text) == (r"\[", r"\]") or (kind == token.text == "$" and stream.skip("$")):
-            return tokens
-        if token.text == r"\iffalse":
-            _skip_conditional(stream)
-        elif token.text not in (r"\begin", r"\end"):
+    def _inline(self, opener: Token) -> list[Token]:
+        if opener.text not in ("$", r"\("):
+            inside = [opener] if opener.text in GREEK else self.stream.expand_all(self.stream.argument())
+            return [token for token in inside if token.text != " "]
+        tokens: list[Token] = []
+        depth = 0
+        while (token := self.stream.expanded()).text:
+            if token.text == r"\)" or (token.text == "$" and depth <= 0):
+                break
+            if token.text in (PARAGRAPH, _END_OF_FILE, r"\["):  # it was never closed
+                self.stream.push([token])
+                break
+            depth += (token.text == "{") - (token.text == "}")
             tokens.append(token)
-        elif name := _environment(stream, token):
-            if token.text == r"\end" and name.rstrip("*") == kind:
+        return tokens
+
+    def _environment(self, command: Token) -> None:
+        stream, line = self.stream, command.line
+        name = self._environment_name(command)
+        is_end, plain_name = command.text == r"\end", name.rstrip("*")
+        if name == "document":
+            self._bound_document(is_end)
+        elif is_end and name:
+            self._add(Piece("end", line, plain_name))
+        elif plain_name in _DISPLAYS:
+            self._display(plain_name, line)
+        elif _SKIPPED.fullmatch(plain_name):
+            depth = 1
+            while depth and (text := stream.take().text):
+                if text in (r"\begin", r"\end") and joined(stream.argument()) == name:
+                    depth += 1 if text == r"\begin" else -1
+                elif text == _END_OF_FILE:
+                    self._file(Token(text, line))
+        elif name:
+            title = self._title(stream.optional())
+            if plain_name == "restatable":  # the command that restates it then stands for a heading
+                self.document.captions[plain_name], again = self._name(), self._name()
+                heading = tokenize(rf"\paragraph{{Proof of \ref{{restatable {again}}}}}", spaces=True)
+                stream.record(rf"\{again}", Macro(tuple(token.text for token in heading)))
+                title += (Piece("label", line, f"restatable {again}"),)
+            self._add(Piece("begin", line, plain_name, title=title))
+
+    def _environment_name(self, command: Token) -> str:
+        """The name after \\begin or \\end; empty if it was the author's own name for others, now expanded."""
+        name = joined(self.stream.argument())
+        body = self.stream.macros.get(rf"\begin{{{name}}}", Macro(())).body
+        inner = {"".join(body[k + 2 : k + 20]).partition("}")[0] for k, text in enumerate(body) if text == r"\begin"}
+        known = _DISPLAYS | {"proof", "aligned", "split", *self.document.captions}
+        opens = r"\[" in body or ("$", "$") in pairwise(body) or any(each.rstrip("*") in known for each in inner)
+        if opens and name not in inner:
+            self.stream.expand(Token(f"{command.text}{{{name}}}", command.line))
+            return ""
+        return name
+
+    def _bound_document(self, is_end: bool) -> None:
+        """What stands before the document or after it is not read. An included file may have its own."""
+        if is_end:
+            self._skip_rest_of_file()
+        elif not self.has_begun:
+            self._end_words()
+            self.pieces = [piece for piece in self.pieces if piece.kind in ("given", "clear", "missing")]
+            self.has_begun = True
+
+    def _display(self, kind: str, line: int) -> None:
+        self._end_words()
+        tokens = self.body(kind, line)
+        self._add_givens()
+        self._add(Piece("display", line, formula=Display(kind, tokens, self.stream.shared_macros())))
+
+    def body(self, kind: str, line: int) -> list[Token]:
+        """The tokens up to the end of the display of this ``kind``; with none, to the end of the text."""
+        stream = self.stream
+        if kind in _WITH_COLUMNS:
+            stream.argument()
+        tokens: list[Token] = []
+        while (token := stream.expanded()).text:
+            if (kind, token.text) == (r"\[", r"\]") or (kind == token.text == "$" and stream.skip("$")):
                 return tokens
-            tokens.append(Token(f"{token.text}{{{name.rstrip('*')}}}", token.line))
-    if kind:
-        raise InputError(f"The display that starts at line {line} never ends. Close it.")
-    return tokens
+            if token.text not in (r"\begin", r"\end"):
+                tokens += [] if token.text == PARAGRAPH or self._file(token) else [token]
+            elif name := self._environment_name(token).rstrip("*"):
+                if token.text == r"\end" and name == kind:
+                    return tokens
+                tokens.append(Token(f"{token.text}{{{name}}}", token.line))
+        if kind:
+            raise InputError(f"The display that starts at {place(line)} never ends. Close it.")
+        return tokens
+
+    # Files
+
+    def _file(self, token: Token) -> bool:
+        """Carry out ``token``, if it opens or closes a file."""
+        text, line = token
+        if text == _END_OF_FILE:
+            del self.open_files[-1:]
+        elif text == r"\endinput":
+            self._skip_rest_of_file()
+        elif text in _STYLES:
+            for name in self._name().split(","):
+                self._read_style(name.strip() + _STYLES[text], line)
+        elif text in _INCLUDES or text in _IMPORTS:
+            name = posixpath.join(self._name(), self._name()) if text in _IMPORTS else self._file_name()
+            beside = posixpath.join(posixpath.dirname(file_of(line)), name)
+            names = (each + suffix for each in (name, beside)[:: -1 if "sub" in text else 1] for suffix in (".tex", ""))
+            if found := next(filter(None, map(self.open, names)), None):
+                self._enter(*found, line)
+            else:
+                self._add(Piece("missing", line, name))
+        else:
+            return False
+        return True
+
+    def _file_name(self) -> str:
+        if self.stream.peek() == "{":
+            return self._name().strip('"')
+        tokens = []  # \input name
+        while self.stream.pending and re.fullmatch(r"[\w./-]", self.stream.pending[-1].text):
+            tokens.append(self.stream.pending.pop())
+        return joined(tokens)
+
+    def _skip_rest_of_file(self) -> None:
+        while self.stream.pending and self.stream.pending[-1].text != _END_OF_FILE:
+            self.stream.pending.pop()
+
+    def _enter(self, name: str, text: str, line: int) -> None:
+        if name in self.open_files:
+            cycle = " → ".join([*self.open_files[self.open_files.index(name) :], name])
+            raise InputError(f"The files include each other without end: {cycle}. Drop the one at {place(line)}.")
+        self.open_files.append(name)
+        self.size, self.inclusions = self.size + len(text), self.inclusions + 1
+        require_at_most(len(self.open_files), MAX_NESTED_FILES, "The nesting of files", "Include fewer in each other.")
+        require_at_most(self.inclusions, MAX_FILES, "The number of included files", "Split the document.")
+        require_at_most(self.size, MAX_CHARACTERS, "The length of the document", "Split it.")
+        self.document.files += [name] * (name not in self.document.files)
+        self.stream.push([*tokenize(text, Line(1, name), spaces=True), Token(_END_OF_FILE, line)])
+
+    def _read_style(self, name: str, line: int) -> None:
+        """Take the definitions of a local style, but none inside a group, and stop at what is past reading."""
+        found = self.open(name)
+        if not found or found[0] in self.document.files:
+            return
+        stream, outer, open_files = self.stream, self.stream.pending, [*self.open_files]
+        stream.pending = []
+        self._enter(*found, line)
+        while (token := stream.take()).text:
+            if token.text in _THEOREMS or token.text in _STYLES or token.text in _INCLUDES:
+                self._command(token)
+                continue
+            try:
+                if token.text == "{":
+                    stream.push([token])
+                    stream.argument()
+                stream.obey(token)
+            except InputError:  # a style may change what a brace means
+                break
+        stream.pending, self.open_files = outer, open_files

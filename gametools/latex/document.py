@@ -1,7 +1,6 @@
 """Read a whole text: each step, posed under the givens in force at it."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,14 +11,14 @@ from gametools.formulas.operators import commanded
 from gametools.formulas.printing import latex
 from gametools.formulas.tree import Node, apply, named
 from gametools.latex.chains import Written, written_steps
-from gametools.latex.context import DEFINED, Definition, Definitions, Prose, Role, letters_in
-from gametools.latex.displays import Display, Document, Passage
+from gametools.latex.context import DEFINED, Definition, Definitions, Passage, Prose, Role, letters_in
+from gametools.latex.displays import Display, Document, Piece
 from gametools.latex.doubts import read_formula
 from gametools.latex.givens import Stated, lexicon_of, read_given
 from gametools.latex.names import Lexicon, letter_of
 from gametools.latex.posing import BESIDE, IMPLIED, interpret
 from gametools.latex.problem import CLIENT_LETTERS, Given, OtherReading, StepProblem
-from gametools.latex.tokens import RELATION_SIGNS, Token, Unreadable
+from gametools.latex.tokens import RELATION_SIGNS, Token, Unreadable, place, spelling
 
 MAX_STEPS = 2_000
 MAX_GIVENS = 300
@@ -42,6 +41,10 @@ class Unposed:
     @property
     def line(self) -> int:
         return self.written.relation.line
+
+    @property
+    def source(self) -> str:
+        return spelling([*self.written.left, self.written.relation, *self.written.right])
 
     def problems(self) -> list[StepProblem]:
         """The step's problem, then those of the givens that are not connected to it. Raises `Unreadable`."""
@@ -161,33 +164,49 @@ def steps_in(document: Document, givens: Sequence[str]) -> list[Unposed]:
 
     Each `% clear givens` starts a new part, on which the definitions and the text of the others have no bearing.
     """
-    starts = sorted(comment.line for comment in document.givens if not comment.text)
-    parts: list[list[Passage]] = [[] for _ in range(len(starts) + 1)]
-    for passage in document.passages:
-        parts[bisect_right(starts, passage.line)].append(passage)
-    part = -1
+    parts: list[list[Piece]] = [[]]
+    for piece in document.pieces:
+        parts += [[]] if piece.kind == "clear" else []
+        parts[-1].append(piece)
     found: list[Unposed] = []
-    waiting: list[Token] = sorted(document.givens, key=lambda comment: comment.line)[::-1]
     always: list[Stated] | None = None
-    stated: list[Stated] = []
-    for display in document.displays:
-        for written in written_steps(display):
-            if always is None:
-                always = [each for text in givens for each in _read(text, f"the given `{text[:80]}`", display)]
-            while waiting and waiting[-1].line <= written.last_line:
-                text, line = waiting.pop()
-                stated = stated + _read(text, f"the given at line {line}", display) if text else []
-                count = len(always) + len(stated)
-                require_at_most(count, MAX_GIVENS, f"The number of givens at line {line}", "Use `% clear givens`.")
-            if part != (part := bisect_right(starts, written.last_line)):
-                prose, ahead = Prose(parts[part]), parts[part][::-1]
-                definitions = Definitions(is_among_prose=prose.first_words is not None)
-            while ahead and ahead[-1].line <= written.relation.line:
-                definitions.see(ahead.pop().formula or ())
-            in_force = (*always, *stated)
-            letters = letters_in([*written.left, *written.right, *(t for g in in_force for f in g.formulas for t in f)])
-            earlier = tuple(definitions.bearing_on(letters))
-            role = definitions.read(written, in_force, display.is_in_proof)
-            found.append(Unposed(written, in_force, role, earlier, prose))
-            require_at_most(len(found), MAX_STEPS, "The number of steps", "Split the file.")
+    for part in parts:
+        prose = Prose([passage for piece in part for passage in _passages(piece)])
+        definitions = Definitions(is_among_prose=prose.first_words is not None)
+        waiting: list[Piece] = []
+        stated: list[Stated] = []
+        is_in_proof = False
+        for piece in part:
+            waiting += [piece] * (piece.kind == "given")
+            is_in_proof = piece.kind == "begin" if piece.text == "proof" else is_in_proof
+            if not (display := piece.formula):
+                continue
+            if piece.kind == "formula":
+                definitions.see(display.tokens)
+                continue
+            for written in written_steps(display):
+                if always is None:
+                    always = [each for text in givens for each in _read(text, f"the given `{text[:80]}`", display)]
+                while waiting and not written.last_line < waiting[0].line <= display.tokens[-1].line:
+                    given = waiting.pop(0)
+                    stated += _read(given.text, f"the given at {place(given.line)}", display)
+                    count = len(always) + len(stated)
+                    require_at_most(count, MAX_GIVENS, "The number of givens in force", "Use `% clear givens`.")
+                in_force = (*always, *stated)
+                formulas = (token for each in in_force for formula in each.formulas for token in formula)
+                earlier = tuple(definitions.bearing_on(letters_in([*written.left, *written.right, *formulas])))
+                found.append(
+                    Unposed(written, in_force, definitions.read(written, in_force, is_in_proof), earlier, prose)
+                )
+                require_at_most(len(found), MAX_STEPS, "The number of steps", "Split the file.")
     return found
+
+
+def _passages(piece: Piece) -> Iterator[Passage]:
+    if piece.kind in ("words", "begin") and piece.text not in ("subequations", "center", "small"):
+        yield Passage(piece.line, piece.text, [])
+    elif piece.formula:
+        is_noted = re.search(
+            r"\\(tag|overset|stackrel|footnote|intertext) \{[^{}]*[=<>$]|brace", spelling(piece.formula.tokens)
+        )
+        yield Passage(piece.line, "", piece.formula.tokens if piece.kind == "formula" or is_noted else [])

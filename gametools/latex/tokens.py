@@ -23,6 +23,7 @@ OPENERS = frozenset({"{", "(", "[", r"\{", r"\langle", r"\lVert", r"\lvert"})
 CLOSERS = frozenset({"}", ")", "]", r"\}", r"\rangle", r"\rVert", r"\rvert"})
 RELATION_SIGNS = {sign: op for op in RELATIONS for sign in OPERATORS[op].commands}
 TEXTS = commands("text textrm textit textnormal textup textsf texttt mbox hbox emph")
+PARAGRAPH = r"\par"
 
 _SYMBOLS = {
     **{"≤": r"\le", "≥": r"\ge", "≠": r"\ne", "−": "-", "·": r"\cdot", "⋅": r"\cdot", "×": r"\times", "∈": r"\in"},
@@ -32,13 +33,33 @@ _SYMBOLS = {
 _TOKEN = re.compile(
     r"""(?P<verbatim> \\begin\{(?P<kind>verbatim\*?|comment|lstlisting|minted)\} .*? (?:\\end\{(?P=kind)\}|\Z)
                     | \\verb\*?(?P<fence>[^a-zA-Z\s]) [^\n]*? (?:(?P=fence)|$) )
-      | \\[a-zA-Z]+ | \\. | %[^\n]* | \s+ | \|\| | [<>]= | := | =: | \#[1-9] | .""",
+      | \\[a-zA-Z][a-zA-Z@]* | \\@[a-zA-Z@]+ | \\. | %[^\n]* | \s+ | \|\| | [<>]= | := | =: | \#[1-9] | .""",
     re.DOTALL | re.VERBOSE | re.MULTILINE,
 )
 
 
 class Unreadable(Exception):
     """A formula has no reading, or more than one. The message is a clause that gives the cause."""
+
+
+class Line(int):
+    """The number of a line, which also knows its file. A text that is no file's has the file ""."""
+
+    file: str
+
+    def __new__(cls, number: int, file: str = "") -> "Line":
+        line = super().__new__(cls, number)
+        line.file = file
+        return line
+
+
+def file_of(line: int) -> str:
+    return line.file if isinstance(line, Line) else ""
+
+
+def place(line: int) -> str:
+    """``line`` as a message names it."""
+    return f"{file_of(line)}:{line}" if file_of(line) else f"line {line}"
 
 
 class Token(NamedTuple):
@@ -49,7 +70,8 @@ class Token(NamedTuple):
 def tokenize(text: str, line: int = 1, spaces: bool = False) -> list[Token]:
     """The tokens of ``text``, which starts at ``line``. A comment is one token.
 
-    A space in \\text is kept as ~. Any other is dropped, unless ``spaces`` asks for those between words.
+    A space in \\text is kept as ~. Any other is dropped, unless ``spaces`` asks for those between words, and for \\par
+    in place of an empty line.
     """
     tokens: list[Token] = []
     depth = 0  # of braces, from those of a \text
@@ -57,12 +79,13 @@ def tokenize(text: str, line: int = 1, spaces: bool = False) -> list[Token]:
         word = match.group()
         if depth or (tokens and tokens[-1].text in TEXTS):
             depth = max(depth + (word == "{") - (word == "}"), 0)
-        if word.isspace():
-            if depth or (spaces and tokens and tokens[-1].text[0] != "\\"):
-                tokens.append(Token("~" if depth else " ", line))
-        elif not match.group("verbatim") and word not in "\ufeff\u200b":
-            tokens.append(Token(r"\ " if word[1:].isspace() and word[0] == "\\" else _spelled(word), line))
-        line += word.count("\n")
+        if not word.isspace():
+            if not match.group("verbatim") and word not in "\ufeff\u200b":
+                tokens.append(Token(r"\ " if word[1:].isspace() and word[0] == "\\" else _spelled(word), line))
+        elif depth or spaces:
+            tokens.append(Token("~" if depth else PARAGRAPH if word.count("\n") > 1 else " ", line))
+        if "\n" in word:
+            line = Line(line + word.count("\n"), file_of(line))
     return tokens
 
 

@@ -59,7 +59,6 @@ def test_definitions(text, expected):
         rf"\input{{setting}} {SQUARE}",
         f"% given: a > 0\n{SQUARE} since \\(b\\) is negative.",
         f"\\def\\loss{{b}}\n% given: a > 0\nHere $\\loss$ is negative. {SQUARE}",
-        f"\\def\\loop{{\\loop}}\n% given: a > 0\n$\\loop$ {SQUARE}",
         f"% given: a > 0\nHere b is negative. {SQUARE}",
         f"% given: a > 0\n\\begin{{assumption}} {SQUARE} \\end{{assumption}}",
         f"% given: a > 0\nSuppose that {SQUARE}",

@@ -25,13 +25,12 @@ CHAIN = r"""\documentclass{article}
 @pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_each_step_has_its_line_and_verdict(cli, tmp_path, encoding, end):
     (tmp_path / "a.tex").write_bytes(CHAIN.replace("\n", end).encode(encoding))
-    (tmp_path / "other.tex").write_text(r"\[ 1 = 2 \]")
     outcome = cli("steps", tmp_path / "a.tex", "--json")
     steps = outcome.json["steps"]
     assert (outcome.code, outcome.json["verdict"]) == (1, "refuted")
     assert [(step["line"], step["verdict"]) for step in steps] == [(6, "proved"), (7, "refuted"), (8, "unknown")]
     assert [step["counterexample"] is None for step in steps] == [True, False, True]
-    assert "line 10 was not opened" in outcome.json["notes"][0]
+    assert "a.tex:10, was not opened" in outcome.json["notes"][0]
 
 
 def test_exit_codes(cli, tmp_path):
