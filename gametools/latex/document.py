@@ -203,7 +203,7 @@ def steps_in(document: Document, givens: Sequence[str]) -> list[Unposed]:
 
 
 def _passages(piece: Piece) -> Iterator[Passage]:
-    if piece.kind in ("words", "begin") and piece.text not in ("subequations", "center", "small"):
+    if piece.kind in ("words", "begin", "missing") and piece.text not in ("subequations", "center", "small"):
         yield Passage(piece.line, piece.text, [])
     elif piece.formula:
         is_noted = re.search(
