@@ -2,8 +2,8 @@
 
     python analysis/brackets.py [GAMES [FAMILY …]]
 
-The rival search mutates the witness, truth and random sequences, and polishes the best of them by L-BFGS-B. On the
-paper's game it shares no code with the toolkit. On mixed games it takes its gains from the engine, which the tests
+The independent search mutates the witness, truth and random sequences, and polishes the best of them by L-BFGS-B. On
+the paper's game it shares no code with the toolkit. On mixed games it takes its gains from the engine, which the tests
 hold to an enumeration of every path, and shares no code with the searches or the proofs.
 """
 
@@ -73,7 +73,7 @@ def random_game(rng, scalings, kind):
     )
 
 
-class Rival:
+class PlainUtility:
     """Client 0's utility and its gradient, from the second moment of z = (θ − μ_0, 1)."""
 
     def __init__(self, scenario):
@@ -107,7 +107,9 @@ class Rival:
         return -utility, -gradient
 
 
-class MixedRival:
+class EngineUtility:
+    """The same, up to a constant, from the exact engine."""
+
     def __init__(self, scenario):
         self.baseline = choose_engine(scenario).baseline([[0]])
 
@@ -120,7 +122,7 @@ class MixedRival:
 
 
 @np.errstate(all="ignore")
-def rival_search(scenario, witness, rng, rival):
+def independent_search(scenario, witness, rng, utility):
     actions, rounds = scenario.game.actions.capped(LARGEST_SCALING), len(witness)
     best = np.vstack([witness, np.ones(rounds), rng.normal(0, 3, (2, rounds))])
     for spread in 10, 3, 1, 0.1:
@@ -128,12 +130,12 @@ def rival_search(scenario, witness, rng, rival):
         touched = rng.random(parents.shape) < rng.choice([1 / rounds, 4 / rounds, 0.5], (48, 1))
         changed = np.where(rng.random((48, 1)) < 0.4, -parents, parents + spread * rng.standard_cauchy(parents.shape))
         pool = actions.nearest(np.vstack([best, np.where(touched, changed, parents)]))
-        best = pool[np.argsort(-np.nan_to_num(rival.forward(pool)[0], nan=-np.inf))[:8]]
+        best = pool[np.argsort(-np.nan_to_num(utility.forward(pool)[0], nan=-np.inf))[:8]]
     found = [best[0]]
     for start in best[0], best[-1], actions.nearest(rng.normal(1, 2, rounds)):
         bounds = np.transpose(actions.branch(start))
-        found.append(minimize(rival.cost_and_gradient, start, jac=True, bounds=bounds, options={"maxfun": 25}).x)
-    utilities = rival.forward(np.array(found))[0]
+        found.append(minimize(utility.cost_and_gradient, start, jac=True, bounds=bounds, options={"maxfun": 25}).x)
+    utilities = utility.forward(np.array(found))[0]
     return gt.evaluate(scenario, 0, found[np.nanargmax(utilities)])
 
 
@@ -146,13 +148,9 @@ def one_game(family, seed):
         seconds = time.process_time() - start
         if response.unbounded:
             return True, False, False, False, seconds
-        rival = rival_search(
-            scenario,
-            response.witness.scalings,
-            rng,
-            (MixedRival if FAMILIES[family][1] == "mixed" else Rival)(scenario),
-        )
-    sure = rival.gain - rival.tolerance
+        utility = (EngineUtility if FAMILIES[family][1] == "mixed" else PlainUtility)(scenario)
+        found = independent_search(scenario, response.witness.scalings, rng, utility)
+    sure = found.gain - found.tolerance
     beaten = response.upper_bound is not None and sure > response.upper_bound
     outdone = sure > response.gain + 0.01 * max(response.gain, scenario.epsilon)
     return False, response.is_closed(scenario.epsilon), beaten, outdone, seconds

@@ -77,7 +77,7 @@ def respond(
         balls()  # a missing extra should show before the work is done
     members = [group if isinstance(group, tuple) else (int(group),) for group in groups]
     if isinstance(engine, ExactEngine):
-        from gametools.checking.exact.findings import exact_responses
+        from gametools.checking.exact.schedule import exact_responses
 
         found = exact_responses(engine, members, profile, prove=prove, rigorous=rigorous)
     else:

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from gametools.checking.exact.semidefinite import propose_prices, propose_tether
+from gametools.checking.exact.semidefinite import propose_prices, propose_tether, retreats
 from gametools.proofs.problem import BestResponseProblem
 from gametools.proofs.verifier import attempt
 from tests.games import base_game, mixed_game
@@ -19,8 +19,11 @@ pytestmark = pytest.mark.slow
 def optimised(problem, witness, tether):
     """The first bound that goes through; with no tether, the multiplier bound."""
     play = problem.baseline.play(np.array(witness, dtype=float)[:, None])
-    proposal = propose_prices(play, problem.limits) if tether is None else propose_tether(play, problem.limits, tether)
-    return next(filter(None, (attempt(proof, problem) for proof in proposal.candidates())), None) if proposal else None
+    if tether is None:
+        proof, _ = propose_prices(play, problem.limits) or (None, None)
+    else:
+        proof = propose_tether(play, problem.limits, tether)
+    return proof and next(filter(None, (attempt(each, problem) for each in retreats(proof))), None)
 
 
 def bounds_and_best(seed):

@@ -1,1 +1,1 @@
-"""Best responses on the exact engine: the search for a witness, and the proofs that bound it."""
+"""Best responses on the exact engine: the searches for witnesses and for multipliers. Start at ``schedule``."""

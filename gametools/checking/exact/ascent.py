@@ -26,17 +26,13 @@ _JITTER = 3e-8
 _FIRST_WINDOW = 24
 
 
-def with_noise(form: Form, variance: Array) -> Form:
-    own = lifted(variance) * np.eye(form.controls)
-    moved = form.leverage @ own @ form.leverage.mT
-    return dataclasses.replace(form, sample_noise=form.sample_noise + own, disturbance=form.disturbance + moved)
-
-
 def with_jitter(baseline: Baseline) -> Form:
     """A trace of noise, so that the search gains nothing by amplifying rounding errors."""
     form = baseline.form
     size = norm(form.gradient).max(axis=0) * np.abs(baseline.moments.mean).max(axis=(0, 2, 3, 4))
-    return with_noise(form, (_JITTER * size[None]) ** 2 / form.gradient.shape[2])
+    own = lifted((_JITTER * size[None]) ** 2 / form.gradient.shape[2]) * np.eye(form.controls)
+    moved = form.leverage @ own @ form.leverage.mT
+    return dataclasses.replace(form, sample_noise=form.sample_noise + own, disturbance=form.disturbance + moved)
 
 
 def best_scalings(linear: Array, curvature: Array, reference: Array, limits: Limits) -> Array:

@@ -17,7 +17,6 @@ from gametools.proofs.verifier import attempt
 
 CLOSE_SHARE = 0.009
 """Work on a bracket stops once it is this narrow, as a share of the larger of the gain and ε."""
-_POLISH = 1e-9
 
 
 def strategy_of(members: tuple[int, ...], scalings: Array) -> Strategy:
@@ -36,6 +35,8 @@ def sure_gains(baseline: Baseline, candidates: Array) -> Array:
 
 @dataclass(eq=False)
 class Bracket:
+    """The best gain lies between ``gain``, which ``witness`` attains, and ``bound``. Searches offer what they find."""
+
     problem: BestResponseProblem
     scalings: Array
     """The best fixed scalings so far, with the members taking turns."""
@@ -83,15 +84,16 @@ class Bracket:
         return not self.unbounded and (is_wide or self.is_undecided)
 
     @property
+    def is_violation(self) -> bool:
+        """Whether the witness surely gains more than ε, which settles the verdict for everyone."""
+        return self.sure_gain > self.problem.game.epsilon
+
+    @property
     def is_undecided(self) -> bool:
         """Neither the witness nor the bound settles whether the best gain exceeds ε."""
         epsilon = self.problem.game.epsilon
         is_open = self.sure_gain <= epsilon and not is_within(self.bound, self.comparison, self.proved, epsilon)
         return is_open and not self.unbounded
-
-    def has_risen_from(self, gain: float) -> bool:
-        """Whether the witness is now another one, and not the same polished, so that failed proofs deserve a retry."""
-        return self.gain - gain > _POLISH * abs(gain)
 
     def offer_witness(self, lie: Array | Strategy, comparison: Comparison) -> None:
         """Keep a deviation if it surely gains more, whatever rounding did to either."""

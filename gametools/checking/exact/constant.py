@@ -7,7 +7,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.checking.exact.bracket import Bracket, sure_gains
-from gametools.checking.exact.priced import own_prices
+from gametools.checking.exact.relaxations import own_prices
 from gametools.checking.exact.restarts import overshoot
 from gametools.proofs.polynomial import Polynomial, beyond, bound_on_piece, pieces
 from gametools.proofs.problem import Refusal

@@ -7,12 +7,12 @@ import numpy as np
 
 from gametools.base.arrays import Array, nested
 from gametools.checking.exact.bracket import Bracket
-from gametools.checking.exact.filtering import filtered
 from gametools.checking.exact.runaway import follow
 from gametools.checking.response import Group
-from gametools.engines.exact.algebra import batches, lifted, norm, solve, take_rows, trace
+from gametools.engines.exact.algebra import batches, congruence, joined, lifted, norm, solve, take_rows, trace
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.form import at
+from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.mechanism import Mechanism
 from gametools.engines.exact.play import Play
 from gametools.game.strategy import Feedback, Strategy, cases_of, from_blocks
@@ -61,7 +61,7 @@ def _as_feedback(problem: BestResponseProblem, on_state: Array, on_gradient: Arr
     """From m = on_state · z + on_gradient · g. A hidden part of z is taken at its mean, or estimated."""
     mechanism, game = problem.engine.mechanism, problem.game
     if game.prior_std and game.participation is None and on_state[..., _first_hidden(mechanism) :].any():
-        feedback = filtered(problem, on_state, on_gradient)
+        feedback = _filtered(problem, on_state, on_gradient)
     else:
         reads = tuple(problem.game.readings)
         known = on_state[..., : 1 + mechanism.width * sum(mechanism.memory[name] for name in reads)]
@@ -75,6 +75,38 @@ def _as_feedback(problem: BestResponseProblem, on_state: Array, on_gradient: Arr
     truth = np.ones(game.rounds)
     return Strategy.joint(
         problem.members, [Strategy.of(truth, feedback=feedback), *[Strategy.of(truth)] * (len(problem.members) - 1)]
+    )
+
+
+def _filtered(problem: BestResponseProblem, on_state: Array, on_gradient: Array) -> Feedback:
+    """m = on_state · ẑ + on_gradient · g, where ẑ is Kalman's estimate of a state that a prior partly hides.
+
+    The strategy's memory is ẑ less the first state, without its constant.
+    """
+    mechanism, form = problem.engine.mechanism, problem.joint.form
+    states, width, unit = form.states, mechanism.width, mechanism.frame.unit
+    theta = mechanism.part("theta")[0]
+    estimate = joined([np.zeros((states, width)), np.eye(states, states - 1, -1), form.start[0, 0]], -1)
+    # The same, but with θ read rather than remembered.
+    seen = joined([np.eye(width), np.zeros((width, states - 1)), -mechanism.frame.column(mechanism.frame.centre)], -1)
+    estimate = estimate + theta.T @ (seen - theta @ estimate)
+    loop = Loop(form, on_gradient, on_state)
+    inputs = loop.input_moment(loop.moments().second[:-1])[0]
+    error, updates = form.start_covariance[0, 0], []
+    for t in range(form.rounds):
+        drift, leverage = at(form.drift, t)[0], at(form.leverage, t)[0]
+        noise = sum((channel.covariance(inputs[t], t) for channel in form.channels), at(form.disturbance, t))[0]
+        error = congruence(drift, error) + noise
+        gain = error @ theta.T @ np.linalg.pinv(theta @ error @ theta.T, rcond=1e-9, hermitian=True)
+        gain = gain * (np.abs(theta @ error @ theta.T).max() > 1e-20 * unit * unit)
+        kept = np.eye(states) - gain @ theta
+        error = congruence(kept, error)
+        predicted = kept @ drift @ estimate
+        predicted[..., -1:] -= gain @ mechanism.frame.column(mechanism.frame.centre) + form.start[0, 0]
+        updates.append(joined([predicted, kept @ leverage * form.message_scale, gain], -1)[:, 1:])
+    maps = on_state[:, 0] @ estimate / form.message_scale
+    return Feedback(
+        reads=("theta",), on_state=nested(maps), on_gradient=nested(on_gradient[:, 0]), update=nested(updates)
     )
 
 

@@ -3,18 +3,20 @@
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
-from gametools.checking.exact.ascent import ascend, with_jitter, with_noise
+from gametools.checking.exact.ascent import ascend, with_jitter
 from gametools.checking.exact.bracket import Bracket, sure_gains
-from gametools.checking.exact.open_loop import settle
+from gametools.checking.exact.certificates import ascend_and_certify
+from gametools.checking.exact.semidefinite import RelaxedStrategy
 from gametools.engines.exact.algebra import batches, take_rows
 from gametools.engines.exact.play import Baseline
 from gametools.proofs.limits import Limits
 
 _RANDOM_STARTS = 8
 _HELD_SWEEPS, _ROUGH_SWEEPS = 3, 12
-_EXTRA_NOISE = (1.0, 1e-2, 1e-4)
 _FINALISTS, _PROMISING = 3, 8
 _LARGE = 20_000
+_POLISH = 1e-9
+"""A witness that gains no more than this share more is the same one, and would fail the same certificate."""
 
 
 def overshoot(baseline: Baseline) -> Array:
@@ -45,16 +47,7 @@ def _patterns(baseline: Baseline, limits: Limits, witness: Array) -> tuple[Array
     return distinct, (distinct != base[:, None]) & (distinct != witness[:, None])
 
 
-def _through_fading_noise(baseline: Baseline, limits: Limits) -> Array:
-    """Noise smooths the gain, so follow its best response as the noise is turned down."""
-    gradient, scalings = baseline.staying().gradient, limits.nearest(baseline.form.base[..., 0])
-    for share in _EXTRA_NOISE:
-        noisier = with_noise(baseline.form, share * np.max(gradient**2) * np.ones((1, 1)))
-        scalings = ascend(noisier, limits, scalings, _HELD_SWEEPS + 1)
-    return scalings
-
-
-def climb(baseline: Baseline, limits: Limits, starts: Array, held: Mask | None = None) -> Array:
+def _climb(baseline: Baseline, limits: Limits, starts: Array, held: Mask | None = None) -> Array:
     """A rough ascent of one row from each start. In a large game, only the most promising go all the way."""
     form = with_jitter(baseline)
 
@@ -74,21 +67,31 @@ def _best_columns(baseline: Baseline, candidates: Array, count: int) -> Array:
     return candidates[:, np.argsort(-sure_gains(baseline, candidates))[:count]]
 
 
-def settle_best_of(bracket: Bracket, candidates: Array, *, prove: bool = True) -> None:
-    baseline = bracket.problem.baseline
-    finalists, before = _best_columns(baseline, candidates, _FINALISTS), bracket.gain
-    bracket.offer_scalings(finalists[:, 0])
-    settle([bracket] * finalists.shape[1], baseline, finalists, prove=False)
-    if prove and bracket.has_risen_from(before):
-        settle([bracket], baseline, bracket.scalings[:, None], prove=True)
-
-
 def restart(bracket: Bracket, *, prove: bool = True) -> None:
-    baseline, limits, witness = bracket.problem.baseline, bracket.problem.limits, bracket.scalings
-    starts, held = _patterns(baseline, limits, witness)
-    smooth = _through_fading_noise(baseline, limits)
-    climbed = climb(baseline, limits, np.hstack([starts, smooth]), np.pad(held, ((0, 0), (0, 1))))
+    """From patterns that the first ascent seldom reaches: lone large lies, long ones and flipped signs."""
+    baseline, limits = bracket.problem.baseline, bracket.problem.limits
+    starts, held = _patterns(baseline, limits, bracket.scalings)
+    climbed = _climb(baseline, limits, starts, held)
     # Under huge payments rounding hides a sign flip from the ascent, though not from the gain's sum.
     # And the jitter hides a real gain that needs an enormous scaling of a faint gradient.
-    unjittered = ascend(baseline.form, limits, witness[:, None], _HELD_SWEEPS)
-    settle_best_of(bracket, np.hstack([climbed, starts, unjittered]), prove=prove)
+    unjittered = ascend(baseline.form, limits, bracket.scalings[:, None], _HELD_SWEEPS)
+    _ascend_from_the_best(bracket, np.hstack([climbed, starts, unjittered]), prove=prove)
+
+
+def restart_from(bracket: Bracket, relaxed: RelaxedStrategy) -> None:
+    """From the mean scalings of the multiplier bound's relaxed strategy, and from draws around them."""
+    baseline, limits, witness = bracket.problem.baseline, bracket.problem.limits, bracket.scalings[:, None]
+    draws = np.random.default_rng(0).normal(size=(len(witness), _RANDOM_STARTS)) * (np.arange(_RANDOM_STARTS) > 0)
+    drawn = witness + relaxed.changes[:, None] + relaxed.spreads[:, None] * draws
+    starts = limits.nearest(np.where(np.isfinite(drawn), drawn, witness))
+    _ascend_from_the_best(bracket, _climb(baseline, limits, starts), prove=True)
+
+
+def _ascend_from_the_best(bracket: Bracket, candidates: Array, *, prove: bool) -> None:
+    """With ``prove``, a new witness gets a new certificate."""
+    baseline, before = bracket.problem.baseline, bracket.gain
+    finalists = _best_columns(baseline, candidates, _FINALISTS)
+    bracket.offer_scalings(finalists[:, 0])
+    ascend_and_certify([bracket] * finalists.shape[1], baseline, finalists, prove=False)
+    if prove and bracket.gain - before > _POLISH * abs(before):
+        ascend_and_certify([bracket], baseline, bracket.scalings[:, None], prove=True)

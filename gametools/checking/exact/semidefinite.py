@@ -1,17 +1,18 @@
-"""The best multipliers for a relaxation, from a semidefinite program.
+"""The best multipliers for the multiplier bound and the tethered bound, from semidefinite programs.
 
-In each round, V − (next V) − stage − multipliers must be positive semidefinite, and the first V as small as can be.
-The solver only proposes: the proof works the bound out again.
+Each bound is a Riccati recursion, whose cost-to-go V is here a variable. In each round, V − (next V) − stage −
+multipliers must be positive semidefinite, and the first V as small as can be. Clarabel only proposes: the proof
+works the bound out again.
 """
 
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
-from gametools.checking.exact.conic import Program, basis, packed
 from gametools.engines.exact.algebra import congruence, inner, norm, power_of_two
 from gametools.engines.exact.play import Play
 from gametools.proofs.limits import Limits
@@ -24,20 +25,102 @@ _RETREATS = (0.0, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 0.5)
 
 
 @dataclass(frozen=True, eq=False)
-class Proposal:
-    proof: PricedScalings | Tethered
+class RelaxedStrategy:
+    """The strategy that attains the multiplier bound, as if it added a random b to each round's scaling."""
+
     changes: Array
     spreads: Array
+    """The mean and the standard deviation of b."""
     energies: Array
-    """Under the relaxed strategy, the mean and the deviation of each round's b, and E‖g‖² up to a factor."""
+    """E‖g‖², up to a factor."""
 
-    def candidates(self) -> Iterator[PricedScalings | Tethered]:
-        """The best multipliers lie on the edge of those that prove anything, so retreat from it by steps."""
-        for share in _RETREATS:
-            factors = {"root": np.sqrt(1 - share), "twist": 1 - share}
-            held = vars(self.proof).items()
-            shrunk = {name: value * factors[end] for name, value in held if (end := name.split("_")[-1]) in factors}
-            yield dataclasses.replace(self.proof, **shrunk)
+
+def retreats(proof: PricedScalings | Tethered) -> Iterator[PricedScalings | Tethered]:
+    """The best multipliers lie on the edge of those that prove anything, so retreat from it by steps."""
+    for share in _RETREATS:
+        factors = {"root": np.sqrt(1 - share), "twist": 1 - share}
+        held = vars(proof).items()
+        shrunk = {name: value * factors[end] for name, value in held if (end := name.split("_")[-1]) in factors}
+        yield dataclasses.replace(proof, **shrunk)
+
+
+def _packed(matrices: Array) -> Array:
+    """Lower triangles as vectors, weighted so that inner products are kept."""
+    rows, columns = np.tril_indices(matrices.shape[-1])
+    return matrices[..., rows, columns] * np.where(rows == columns, 1, np.sqrt(2))
+
+
+def _basis(size: int, *, skew: bool = False) -> Array:
+    """An orthonormal basis of the symmetric (or skew) matrices, in the order of ``_packed``."""
+    rows, columns = np.tril_indices(size, -1 if skew else 0)
+    matrices = np.zeros((len(rows), size, size))
+    weights = np.where(rows == columns, 1, np.sqrt(0.5))
+    matrices[np.arange(len(rows)), columns, rows] = -weights if skew else weights
+    matrices[np.arange(len(rows)), rows, columns] = weights
+    return matrices
+
+
+class _ConicProgram:
+    """Minimise cost·x such that each constraint's constant plus its terms in x lies in a cone, in every round."""
+
+    def __init__(self, rounds: int) -> None:
+        import clarabel
+
+        self._clarabel = clarabel
+        self.rounds, self.variables = rounds, 0
+        self._cones: list[Any] = []
+        self._constants = np.zeros(0)
+        self._entries: list[tuple[Indices, Indices, Array]] = []
+
+    def new_variables(self, each: int) -> Indices:
+        """(T, each) indices into x."""
+        self.variables += self.rounds * each
+        return np.arange(self.variables - self.rounds * each, self.variables).reshape(self.rounds, each)
+
+    def _require(self, cone: Any, constant: Array) -> Indices:
+        first = len(self._constants)
+        self._cones += [cone] * self.rounds
+        self._constants = np.append(self._constants, constant)
+        return first + np.arange(constant.size).reshape(constant.shape)
+
+    def require_semidefinite(self, constant: Array) -> Indices:
+        """Its rows, (T, ·), which take ``_packed`` terms."""
+        size, solver = constant.shape[-1], self._clarabel
+        return self._require(
+            solver.PSDTriangleConeT(size) if size > 1 else solver.NonnegativeConeT(1), _packed(constant)
+        )
+
+    def require_first_above_norm(self, constant: Array) -> Indices:
+        """The first entry of each vector must be at least the norm of the others."""
+        return self._require(self._clarabel.SecondOrderConeT(constant.shape[-1]), constant)
+
+    def add(self, rows: Indices, variables: Indices, terms: Array) -> None:
+        """Add Σ_k x[variables[t, k]] · terms[t, k] to ``rows[t]``."""
+        at_rows, at_columns, values = np.broadcast_arrays(rows[:, None, :], variables[:, :, None], terms)
+        present = values != 0
+        self._entries.append((at_rows[present], at_columns[present], values[present]))
+
+    def solve(self, cost: Array) -> tuple[Array, Array] | None:
+        """The solver's last x and dual, however it ended; ``None`` if they are not finite."""
+        from scipy import sparse
+
+        constants = self._constants
+        rows, columns, values = (np.concatenate(part) for part in zip(*self._entries, strict=True))
+        if not all(np.isfinite(numbers).all() for numbers in (constants, values, cost)):
+            return None
+        matrix = sparse.csc_matrix((-values, (rows, columns)), shape=(len(constants), self.variables))
+        settings = self._clarabel.DefaultSettings()
+        settings.verbose, settings.max_iter, settings.max_threads = False, 50, 1
+        settings.chordal_decomposition_enable = settings.iterative_refinement_enable = False
+        no_square = sparse.csc_matrix((self.variables, self.variables))
+        try:
+            solution = self._clarabel.DefaultSolver(no_square, cost, matrix, constants, self._cones, settings).solve()
+        except BaseException as error:
+            if type(error).__name__ != "PanicException":  # how the solver reports a failed factorisation
+                raise
+            return None
+        primal, dual = np.array(solution.x), np.array(solution.z)
+        return (primal, dual) if np.isfinite(primal).all() and np.isfinite(dual).all() else None
 
 
 class _Inequality:
@@ -51,7 +134,7 @@ class _Inequality:
 
     def add(self, variables: Indices, forms: Array, *, later: bool = False) -> None:
         """Σ_k x_k forms_k joins the stage. With ``later``, the variables are the next round's."""
-        terms = -packed(congruence(self.local.mT, forms)[:, :, 0])
+        terms = -_packed(congruence(self.local.mT, forms)[:, :, 0])
         terms = np.broadcast_to(terms, (len(self.rows), *terms.shape[1:]))
         if later:
             self.program.add(self.rows[:-1], variables[1:], terms[:-1] * self.program.growth)
@@ -70,13 +153,13 @@ class _Prices:
     """The variables of one D and one Ω."""
 
     def __init__(self, program: "_Program", size: int, inequality: tuple[Array, Array, Array]) -> None:
-        symmetric, skew = basis(size)[: None if np.any(inequality) else 0], basis(size, skew=True)
+        symmetric, skew = _basis(size)[: None if np.any(inequality) else 0], _basis(size, skew=True)
         pairs = (symmetric, 0 * skew), (0 * symmetric, skew)
         self.definite, self.skew = (np.concatenate(pair)[None, :, None] for pair in pairs)
         self.program, self.variables = program, program.new_variables(self.skew.shape[1])
         if len(symmetric):
             rows = program.require_semidefinite(np.zeros((program.rounds, size, size)))
-            program.add(rows, self.variables, packed(self.definite[:, :, 0]))
+            program.add(rows, self.variables, _packed(self.definite[:, :, 0]))
 
     def read(self, solution: Array) -> tuple[Array, Array]:
         """A root and a twist."""
@@ -85,7 +168,9 @@ class _Prices:
         return _root(definite), skew / 2
 
 
-class _Program(Program):
+class _Program(_ConicProgram):
+    """With the units of a play, in which the solver sees numbers near 1."""
+
     def __init__(self, play: Play) -> None:
         super().__init__(play.form.rounds)
         self.scales = power_of_two(norm(play.stakes.stiffness)[:, 0])
@@ -99,13 +184,12 @@ def _root(matrices: Array) -> Array:
     return vectors * np.sqrt(np.maximum(eigenvalues, 0))[..., None, :]
 
 
-def _proposal(proof: PricedScalings | Tethered, dual: Array, gradient: Array, noise: Array | None = None) -> Proposal:
-    """``dual`` holds the second moments of the state and the control under the relaxed strategy, and
-    ``noise`` those of the own noise and the control."""
+def _relaxed_strategy(gradient: Array, dual: Array, noise: Array | None = None) -> RelaxedStrategy:
+    """``dual`` holds the second moments of the state and the control, ``noise`` of the own noise and the control."""
     controls, states = gradient.shape[-2:]
-    moments = np.tensordot(dual, basis(states + controls), 1)
+    moments = np.tensordot(dual, _basis(states + controls), 1)
     fresh = (
-        np.tensordot(noise, basis(2 * controls), 1) if noise is not None else np.zeros((1, 2 * controls, 2 * controls))
+        np.tensordot(noise, _basis(2 * controls), 1) if noise is not None else np.zeros((1, 2 * controls, 2 * controls))
     )
     energy = np.einsum("tij,tjk,tik->t", gradient, moments[:, :states, :states], gradient) + 1e-300
     energy = energy + np.einsum("tii->t", fresh[:, :controls, :controls])
@@ -113,12 +197,12 @@ def _proposal(proof: PricedScalings | Tethered, dual: Array, gradient: Array, no
     along = along + np.einsum("tii->t", fresh[:, controls:, :controls])
     squares = np.einsum("tii->t", moments[:, states:, states:]) + np.einsum("tii->t", fresh[:, controls:, controls:])
     changes = along / energy
-    return Proposal(
-        proof, changes, np.sqrt(np.abs(squares / energy - changes**2)), energy / (moments[:, 0, 0] + 1e-300)
+    return RelaxedStrategy(
+        changes, np.sqrt(np.abs(squares / energy - changes**2)), energy / (moments[:, 0, 0] + 1e-300)
     )
 
 
-def propose_prices(play: Play, limits: Limits) -> Proposal | None:
+def propose_prices(play: Play, limits: Limits) -> tuple[PricedScalings, RelaxedStrategy] | None:
     """For one row of one block. The state and the own noise each get an inequality with the control."""
     relaxation, inequality = Relaxation.of(play), limits.inequality(play.scalings, play.form.numbers)
     program, form, size = _Program(play), play.form, relaxation.stage.shape[-1]
@@ -126,7 +210,7 @@ def propose_prices(play: Play, limits: Limits) -> Proposal | None:
     local = np.tile(np.diag(np.where(np.arange(size) < states, program.position, 1)), (form.rounds + 1, 1, 1, 1, 1))
     local[..., :states, :1] = play.moments.mean / message
     inverse = np.linalg.inv(local[..., :states, :states])
-    on_state, on_noise = congruence(inverse.mT, basis(states)[None, :, None]), basis(free - states)[None, :, None]
+    on_state, on_noise = congruence(inverse.mT, _basis(states)[None, :, None]), _basis(free - states)[None, :, None]
     values, noise_values = (program.new_variables(each.shape[1]) for each in (on_state, on_noise))
     prices, parts = _Prices(program, form.controls, inequality), []
     for kept in [np.r_[:states, free:size]] + [np.r_[states:size]] * (free > states):
@@ -138,18 +222,18 @@ def propose_prices(play: Play, limits: Limits) -> Proposal | None:
             parts[-1].add(noise_values, carried - congruence(np.eye(size, free - states, -states), on_noise))
     arriving = np.broadcast_to(form.disturbance, play.moments.second[1:].shape)
     cost, shares = np.zeros(program.variables), (program.scales / program.scales.max())[:, None] / message**2
-    cost[values] = packed(congruence(inverse, np.concatenate([play.moments.second[:1], arriving])))[:-1, 0, 0] * shares
+    cost[values] = _packed(congruence(inverse, np.concatenate([play.moments.second[:1], arriving])))[:-1, 0, 0] * shares
     if free > states:
-        cost[noise_values] = packed(form.sample_noise)[:, 0, 0] * shares
+        cost[noise_values] = _packed(form.sample_noise)[:, 0, 0] * shares
     if (solved := program.solve(cost)) is None:
         return None
     primal, dual = solved
     proof = PricedScalings(play.scalings[:, 0].copy(), np.zeros(form.rounds), *prices.read(primal))
     duals, gradient = [dual[part.rows] for part in parts], form.gradient @ local[:-1, ..., :states, :states]
-    return _proposal(proof, duals[0], gradient[:, 0, 0], *duals[1:])
+    return proof, _relaxed_strategy(gradient[:, 0, 0], *duals)
 
 
-def propose_tether(play: Play, limits: Limits, tether: float) -> Proposal | None:
+def propose_tether(play: Play, limits: Limits, tether: float) -> Tethered | None:
     """For one row of one block. Beside β there is a ρ with ρβ ≥ ‖N z‖², which is the coefficient of b²."""
     parts, program, states, controls = (
         TetheredRelaxations(play, limits, tether),
@@ -161,7 +245,7 @@ def propose_tether(play: Play, limits: Limits, tether: float) -> Proposal | None
     means = _Inequality(program, parts.means, np.diag(units)[None, None, None])
     spread = _Inequality(program, parts.spread, np.diag(units[1:-1])[None, None, None])
     on_means, on_spread = (
-        congruence(np.diag(1 / each), basis(len(each)))[None, :, None] for each in (units[:states], units[1:states])
+        congruence(np.diag(1 / each), _basis(len(each)))[None, :, None] for each in (units[:states], units[1:states])
     )
     mean_values, spread_values = (program.new_variables(each.shape[1]) for each in (on_means, on_spread))
     means.add_values(parts.means, mean_values, on_means)
@@ -202,10 +286,9 @@ def propose_tether(play: Play, limits: Limits, tether: float) -> Proposal | None
     cost *= program.scales[0] / program.scales.max()
     if (solved := program.solve(cost)) is None:
         return None
-    primal, dual = solved
+    primal, _ = solved
     weights = np.maximum(primal[weight[:, 0]], _MARGIN / 100) * program.scales
     reliefs = np.maximum(primal[relief[:, 0]], 0) * program.scales * parts.unit**2
-    proof = Tethered(
+    return Tethered(
         play.scalings[:, 0].copy(), *mean_prices.read(primal), *prices.read(primal), weights, reliefs, tether
     )
-    return _proposal(proof, dual[means.rows], parts.means.gradient[:, 0, 0] * units[:states])

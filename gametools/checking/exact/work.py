@@ -1,4 +1,4 @@
-"""What the costly methods may spend. Work is estimated from the game's size, never timed, so that results repeat.
+"""What the stages of the search may spend. Work is estimated from the game's size, never timed, so that results repeat.
 
 A unit is about a second on one core.
 """
@@ -10,14 +10,14 @@ from gametools.checking.exact.bracket import Bracket
 from gametools.proofs.problem import BestResponseProblem
 
 BUDGET_TO_NARROW = 3.0
-"""For one method, where it can only narrow a bracket."""
+"""For one stage, where it can only narrow a bracket."""
 BUDGET_TO_DECIDE = 200.0
-"""For one method, where the verdict hangs on it."""
+"""For one stage, where the verdict hangs on it."""
 BUDGET_ALONE = 20.0
-"""For one method, where one client is checked."""
+"""For one stage, where one client is checked."""
 MAX_COUPLED_ENTRIES = 5_000_000
 """Rounds × the state's size², where separate coordinates must be held as one block."""
-MOST_LEAVES = 64
+_MOST_PARTS_BY_SIGN, _MOST_PARTS_BY_SIZE = 64, 512
 _MOST_ROUNDS_SPLIT = 24
 
 
@@ -45,12 +45,14 @@ def of_certificates(problem: BestResponseProblem) -> float:
     return 20 * _of_one_pass(problem, coupled=True) + 5e-4 * problem.game.rounds
 
 
-def of_branching(problem: BestResponseProblem) -> float:
+def of_sign_splits(problem: BestResponseProblem) -> float:
     return 6 * of_certificates(problem)
 
 
-def most_leaves(problem: BestResponseProblem, budget: float) -> int:
-    return int(min(MOST_LEAVES, 4 + budget / (40 * _of_one_pass(problem, coupled=True))))
+def parts_by_sign(bracket: Bracket) -> int:
+    """How many parts may be bounded by certificates."""
+    budget = BUDGET_TO_DECIDE / 20 if bracket.is_undecided else BUDGET_TO_NARROW / 3
+    return int(min(_MOST_PARTS_BY_SIGN, 4 + budget / (40 * _of_one_pass(bracket.problem, coupled=True))))
 
 
 def _of_solving(problem: BestResponseProblem) -> float:
@@ -68,10 +70,21 @@ def of_program(problem: BestResponseProblem) -> float:
     return _of_solving(problem) + of_restarts(problem) / 2
 
 
-def of_intervals(problem: BestResponseProblem) -> float:
-    """For a part. Splitting is hopeless in a long game."""
+def _of_a_part_by_size(problem: BestResponseProblem) -> float:
+    """Splitting by size is hopeless in a long game."""
     rounds = problem.game.rounds * len(problem.members)
     return 0.02 + _of_solving(problem) if rounds <= _MOST_ROUNDS_SPLIT else math.inf
+
+
+def of_size_splits(problem: BestResponseProblem) -> float:
+    return 16 * _of_a_part_by_size(problem)
+
+
+def parts_by_size(bracket: Bracket) -> int:
+    """How many parts may be bounded by programs."""
+    can_decide = bracket.is_undecided and bracket.problem.game.epsilon > 0  # no split bound is exactly 0
+    budget = BUDGET_TO_DECIDE / 10 if can_decide else BUDGET_TO_NARROW / 4
+    return int(min(_MOST_PARTS_BY_SIZE, max(budget / _of_a_part_by_size(bracket.problem), 1)))
 
 
 def of_even_prices(problem: BestResponseProblem) -> float:
@@ -83,12 +96,12 @@ def of_polynomial(problem: BestResponseProblem) -> float:
 
 
 def affordable(brackets: Sequence[Bracket], wanting: Sequence[Bracket], work_each: float) -> list[Bracket]:
-    """Those of ``wanting`` that a method may run on. Whether a verdict is reached never depends on their order."""
+    """Those of ``wanting`` that a stage may run on. Whether a verdict is reached never depends on their order."""
     if work_each > BUDGET_TO_DECIDE:
         return []
     if len(brackets) == 1 and work_each <= BUDGET_ALONE:
         return list(wanting)
-    violated = any(bracket.sure_gain > bracket.problem.game.epsilon for bracket in brackets)
+    violated = any(bracket.is_violation for bracket in brackets)
     deciding = [] if violated else [bracket for bracket in wanting if bracket.is_undecided]
     if work_each * len(deciding) > BUDGET_TO_DECIDE:
         deciding = []

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import gametools as gt
-from gametools.checking.exact import open_loop
+from gametools.checking.exact import certificates
 from gametools.checking.exact.ascent import ascend_from_the_end
-from gametools.checking.exact.multipliers import DIRECTIONAL, PLAIN, choose
+from gametools.checking.exact.certificates import DIRECTIONAL, PLAIN, choose_multipliers
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.rounding import RoundingErrors, comparisons
 from gametools.proofs.certificate import certified_bounds
@@ -50,16 +50,16 @@ def test_what_is_shared_is_freed_at_once():
         gc.enable()
 
 
-@pytest.mark.parametrize("tuning", [PLAIN[0], DIRECTIONAL[0]], ids=["plain", "directional"])
+@pytest.mark.parametrize("recipe", [PLAIN[0], DIRECTIONAL[0]], ids=["plain", "directional"])
 @np.errstate(all="ignore")
-def test_the_last_rounds_fail_where_the_whole_certificate_does(tuning):
+def test_the_last_rounds_fail_where_the_whole_certificate_does(recipe):
     rng = np.random.default_rng(0)
     keys = {"rounds": 60, "step": 0.1, "start": 3, "noise_std": 0.5, "curvature": rng.uniform(0.5, 2, (3, 20))}
     game = quadratic(rng.normal(size=(3, 20)), constant=1e-4, scalings="|a|>=1", **keys).game
     limits, baseline = Limits.of(game.actions, 60), ExactEngine(game, separate=False).baseline([[0], [1]])
     play = ascend_from_the_end(baseline, limits, np.ones((60, 2)), 40)
     errors = RoundingErrors.of(play)
-    attempt = play, errors, limits, choose(play, errors, limits, tuning, np.zeros(2)), tuning.directional
+    attempt = play, errors, limits, choose_multipliers(play, errors, limits, recipe, np.zeros(2)), recipe.directional
     _, failed = certified_bounds(*attempt)
-    assert open_loop._late_failures(*attempt, failed.min() - 1).tolist() == failed.tolist()
-    assert open_loop._late_failures(*attempt, failed.min()) is None
+    assert certificates._late_failures(*attempt, failed.min() - 1).tolist() == failed.tolist()
+    assert certificates._late_failures(*attempt, failed.min()) is None

@@ -1,4 +1,7 @@
-"""The multiplier bound: it covers adaptive scalings, and fixed ones where no certificate goes through."""
+"""The stages that try the multiplier bound and the tethered bound.
+
+Both relax the choice of scalings, and serve where no certificate goes through. The first also covers adaptive ones.
+"""
 
 from collections.abc import Iterable
 
@@ -6,8 +9,8 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.checking.exact.bracket import Bracket
-from gametools.checking.exact.restarts import climb, settle_best_of
-from gametools.checking.exact.semidefinite import Proposal, propose_prices, propose_tether
+from gametools.checking.exact.restarts import restart_from
+from gametools.checking.exact.semidefinite import propose_prices, propose_tether, retreats
 from gametools.engines.exact.algebra import diagonal
 from gametools.proofs.limits import Limits
 from gametools.proofs.problem import BestResponseProblem, Bound, Refusal
@@ -16,7 +19,6 @@ from gametools.proofs.tethered import Tethered
 
 _PRICE_SHARES = (0.0, 0.5, 0.8, 0.95, 1.0)
 _TETHERS = (1.0, 0.85, 0.5, 0.0)
-_DRAWS = 8
 
 
 def own_prices(problem: BestResponseProblem) -> Array:
@@ -42,7 +44,7 @@ def least_along(
 
 
 def bound_by_even_prices(bracket: Bracket) -> None:
-    """At a share of 1 the multiplier cancels the first-order cost of one's own payment."""
+    """The multiplier bound with no program. At a share of 1, the price cancels the first order of one's own payment."""
     game, truth = bracket.problem.game, np.ones(bracket.problem.game.rounds)
     linear = Limits.of(game.actions, game.rounds).inequality(truth[:, None], bracket.problem.numbers)[1][:, 0]
     unit = np.divide(own_prices(bracket.problem), linear, out=0 * truth, where=linear > 0)
@@ -50,29 +52,21 @@ def bound_by_even_prices(bracket: Bracket) -> None:
 
 
 def bound_by_program(bracket: Bracket, *, search: bool = True) -> None:
+    """The multiplier bound, with the best prices. If that leaves the verdict open, its strategy may hint at a lie."""
     problem = bracket.problem.coupled
-    play = problem.baseline.play(bracket.scalings[:, None])
-    _offer_proposal(bracket, propose_prices(play, problem.limits), search)
+    if proposed := propose_prices(problem.baseline.play(bracket.scalings[:, None]), problem.limits):
+        proof, relaxed = proposed
+        bracket.offer_bound(least_along(bracket.problem, retreats(proof)))
+        if search and bracket.is_undecided:
+            restart_from(bracket, relaxed)
 
 
 def bound_by_tether(bracket: Bracket) -> None:
     """The firmest tether that proves anything is usually the best."""
     problem = bracket.problem.coupled
+    play = problem.baseline.play(bracket.scalings[:, None])
     for tether in _TETHERS:
-        play = problem.baseline.play(bracket.scalings[:, None])
-        _offer_proposal(bracket, propose_tether(play, problem.limits, tether), search=tether == _TETHERS[-1])
+        if proof := propose_tether(play, problem.limits, tether):
+            bracket.offer_bound(least_along(bracket.problem, retreats(proof)))
         if not bracket.needs_work:
             return
-
-
-def _offer_proposal(bracket: Bracket, proposal: Proposal | None, search: bool) -> None:
-    """The relaxed strategy also gives the search some of its best starts."""
-    problem = bracket.problem
-    if proposal is None:
-        return
-    bracket.offer_bound(least_along(problem, proposal.candidates()))
-    if search and bracket.needs_work:
-        draws = np.random.default_rng(0).normal(size=(len(proposal.changes), _DRAWS)) * (np.arange(_DRAWS) > 0)
-        drawn = (bracket.scalings + proposal.changes)[:, None] + proposal.spreads[:, None] * draws
-        starts = problem.limits.nearest(np.where(np.isfinite(drawn), drawn, bracket.scalings[:, None]))
-        settle_best_of(bracket, climb(bracket.problem.baseline, problem.limits, starts))
