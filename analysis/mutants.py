@@ -1,4 +1,4 @@
-"""Plant one fault at a time in gametools/proofs/, and list those that the quick tests miss. See docs/mutants.md.
+"""Plant one fault at a time in gametools/proofs/, and list those that the quick tests miss. See mutants.md.
 
 The faults are mutmut's, and the dropping of one operand or statement. mutmut's own runner passes over decorated
 functions and starts pytest for each mutant, so here a fork swaps the function's code and calls the tests.
