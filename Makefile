@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test torch lowest lint figures bench mutants
+.PHONY: demo test torch flower lowest lint figures bench mutants
 .PRECIOUS: $(VENV)/with-%
 
 # Exit codes 1, 3 and 4 are verdicts, not errors.
@@ -16,6 +16,10 @@ test: $(VENV)/with-test
 torch: $(VENV)/with-test
 	$(BIN)/python -m pip install --quiet torch==2.13.0
 	$(BIN)/python -c "import torch"
+
+# Likewise for Flower.
+flower: $(VENV)/with-test $(VENV)/with-flower
+	$(BIN)/python -c "import flwr"
 
 # The tests on exactly the lower bounds of setup.cfg. TESTS names a subset.
 # Old libraries call what their newer dependencies have deprecated.
