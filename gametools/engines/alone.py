@@ -1,7 +1,8 @@
 """What each client gets by training alone, which is its alternative to joining.
 
-It runs the game's protocol as the only client: from the same start, with the same step sizes, local steps, momentum,
-projection, minibatches and noise. It takes part in every round, pays nothing, and is rewarded for its own final model.
+It runs the game's protocol as the only client: from the same start, with the same steps, local and on the server, and
+the same momentum, projection, minibatches and noise, but with no aggregator. It takes part in every round, pays
+nothing, and is rewarded for its own final model.
 """
 
 import dataclasses
@@ -28,7 +29,7 @@ _ABOUT_THE_FEDERATION: dict[str, Any] = {
     "coalition": 1,
 }
 """The features that mean nothing to a single client, with their plain values."""
-_IN_THE_RECURSION = ("reward_weights", "momentum", "local_steps", "message")
+_IN_THE_RECURSION = ("reward_weights", "momentum", "server_step", "local_steps", "proximal", "message")
 
 
 @np.errstate(all="ignore")
@@ -58,7 +59,7 @@ def _exact_utilities(mechanism: Mechanism, clients: Indices) -> Array:
     mean = mechanism.frame.unit * np.eye(size, 1) + into_theta @ mechanism.frame.offset(game.start)
     covariance = np.zeros((size, size))
     units = game.message_units * mechanism.message_scale
-    rounds = list(zip(game.step_sizes, units, game.momenta(), strict=True))
+    rounds = list(zip(game.server_step * game.step_sizes, units, game.momenta(), strict=True))
     for number, (step, unit, momentum) in enumerate(rounds):
         if number == 0 or rounds[number] != rounds[number - 1]:
             own = min(number, len(messages.mean) - 1), clients  # messages that are alike in every round are held once

@@ -27,7 +27,7 @@ def _feature(plain: Any, phrase: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Game:
-    """v ← β_t v + aggregate(messages)/unit, θ ← Π(θ − γ_t v), and U_i = −Σ_j W_ij F_j(θ_{T+1}) − its payments."""
+    """v ← β_t v + aggregate(messages)/unit, θ ← Π(θ − η γ_t v), and U_i = −Σ_j W_ij F_j(θ_{T+1}) − its payments."""
 
     population: Population
     start: Array
@@ -37,6 +37,8 @@ class Game:
     rule: PaymentRule
     lies: Lies
     trim: float
+    byzantine: int
+    clip: float | None
     momentum_on: str
     epsilon: float
     simulation: Simulation
@@ -46,8 +48,11 @@ class Game:
     """A name or the user's function."""
     weights: Array | None = _feature(None, "protocol.weights are unequal")
     momentum: float = _feature(0.0, "protocol.momentum is above 0")
+    server_step: float = _feature(1.0, "protocol.server_step is not 1")
+    """η."""
     participation: int | None = _feature(None, "protocol.participation leaves clients out")
     local_steps: int = _feature(1, "protocol.local_steps is above 1")
+    proximal: float = _feature(0.0, "protocol.proximal is above 0")
     message: str = _feature("gradient", "protocol.message is not the gradient")
     prior_std: float = _feature(0.0, "prior.optima_std is above 0")
     coalition: int = _feature(1, "deviation.coalition is above 1")

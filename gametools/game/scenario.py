@@ -220,6 +220,11 @@ def _game_of(
     present = protocol.participation or population.count
     if present == 1 and constants.any():
         raise InputError("A payment needs two clients in each round. Raise protocol.participation, or pay nothing.")
+    if protocol.aggregator == "krum" and protocol.byzantine >= present:
+        raise InputError(
+            f"protocol.byzantine is {protocol.byzantine}, but a round has only {present} message{'s' * (present > 1)}. "
+            "Lower it."
+        )
     federation = Federation(
         clients=population.count,
         present=present,
@@ -237,6 +242,8 @@ def _game_of(
         rule=rule.of({key: getattr(payment, key) for key in rule.keys}, federation),
         lies=deviation.lies,
         trim=protocol.trim,
+        byzantine=protocol.byzantine,
+        clip=protocol.clip,
         momentum_on=protocol.momentum_on,
         epsilon=epsilon,
         simulation=simulation,
@@ -245,8 +252,10 @@ def _game_of(
         aggregator=protocol.aggregator,
         weights=_weights(protocol, population, present),
         momentum=protocol.momentum,
+        server_step=protocol.server_step,
         participation=None if present == population.count else present,
         local_steps=protocol.local_steps,
+        proximal=protocol.proximal if protocol.local_steps > 1 else 0.0,  # the first local step starts at θ_t
         message=protocol.message,
         prior_std=prior.optima_std,
         coalition=deviation.coalition,

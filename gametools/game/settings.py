@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
@@ -11,7 +12,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from gametools.base.arrays import Array
-from gametools.base.errors import misspelt, suggest
+from gametools.base.errors import GametoolsWarning, misspelt, suggest
 from gametools.base.limits import (
     MAX_BATCH_SIZE,
     MAX_CLIENTS,
@@ -56,6 +57,7 @@ _DATA_KEYS = (
     *("l2", "intercept", "standardize", "batch_size"),
 )
 _MODEL_METHODS = ("dimension", "loss", "gradient")
+_AGGREGATOR_KEYS = {"byzantine": "krum", "clip": "clipped-mean"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -216,11 +218,19 @@ def rule_class(rule: object, formula: object) -> type[PaymentRule]:
 def _name_or_function(value: Any, names: Collection[str]) -> Any:
     if callable(value) or (isinstance(value, str) and value in names):
         return value
-    # A name that adds a word to one of ours, as "geometric-median" does, is another rule and no misspelling.
-    parts = {name for name in names if _words(name) < _words(value)}
-    is_another = parts and parts.issuperset(misspelt(str(value), names))
+    is_another = _is_another_rule(str(value), names)
     choices = f"Choose from: {', '.join(names)}." if is_another else suggest(str(value), names)
     raise ValueError(f'cannot be {brief(value)}. {choices} Any other can be a plug-in, named as "file.py:name"')
+
+
+def _is_another_rule(typed: str, names: Collection[str]) -> bool:
+    """Whether it adds to one of our names, as "multi-krum" does, or mixes their words, as "geometric-mean" does."""
+    words = _words(typed)
+    if any(words <= _words(name) for name in names):
+        return False
+    parts = {name for name in names if _words(name) < words or typed.casefold().endswith(name)}
+    is_mix = words <= set().union(*map(_words, names))
+    return is_mix or bool(parts and parts.issuperset(misspelt(typed, names)))
 
 
 def _words(name: object) -> set[str]:
@@ -296,12 +306,18 @@ class Protocol(Section):
         T, and γ_t: a number, one per round, or ``"theorem9"``. Both are required.
     start, domain
         The first model, and the set to project onto: ``{"low": …, "high": …}`` or ``{"radius": …}``.
-    aggregator, trim
-        ``"mean"``, ``"median"``, ``"lower-median"``, a function, or ``"trimmed-mean"`` with its share at each end.
+    aggregator
+        ``"mean"``, ``"median"``, ``"lower-median"``, ``"trimmed-mean"``, ``"krum"``, ``"geometric-median"``,
+        ``"clipped-mean"``, a function, or a Flower strategy.
+    trim, byzantine, clip
+        The share that the trimmed mean cuts at each end, the liars that Krum tolerates, and the largest norm that the
+        clipped mean lets through.
     weights
         Of the mean: one per client, or ``"rows"`` as in FedAvg.
-    local_steps, momentum
-        The steps that a client takes in a round, and the server's β.
+    local_steps, proximal
+        The steps that a client takes in a round, and FedProx's μ: each adds μ (θ − θ_t) to the gradient.
+    momentum, server_step
+        The server's β, and its learning rate, which multiplies the update.
     participation
         How many clients are drawn in each round; by default all.
     message
@@ -324,10 +340,28 @@ class Protocol(Section):
     participation: Annotated[Count, Field(ge=1)] | None = None
     message: Literal["gradient", "delta"] = "gradient"
     momentum_on: Literal["messages", "gradients"] = "messages"
+    byzantine: Annotated[Count, Field(ge=0)] = 1
+    clip: Annotated[Real, Field(ge=1 / MAX_MAGNITUDE, le=MAX_MAGNITUDE)] | None = None
+    server_step: Annotated[Real, Field(ge=1 / MAX_MAGNITUDE, le=MAX_MAGNITUDE)] = 1.0
+    proximal: Annotated[Real, Field(ge=0, le=MAX_MAGNITUDE)] = 0.0
 
     def applicable_keys(self) -> Collection[str]:
-        has_choice = self.message == "delta" and self.momentum > 0
-        return [key for key in type(self).model_fields if key != "momentum_on" or has_choice]
+        applies = {key: self.aggregator == name for key, name in _AGGREGATOR_KEYS.items()}
+        applies["momentum_on"] = self.message == "delta" and self.momentum > 0
+        return [key for key in type(self).model_fields if applies.get(key, True)]
+
+    @model_validator(mode="after")
+    def _keys_fit_the_aggregator(self) -> Self:
+        if self.aggregator == "clipped-mean" and self.clip is None:
+            raise ValueError(
+                'protocol.clip is missing, and "clipped-mean" needs it. Add the largest norm to let through.'
+            )
+        for key, name in _AGGREGATOR_KEYS.items():
+            # No error, so that one sweep can compare aggregators.
+            if self.aggregator != name and getattr(self, key) != type(self).model_fields[key].default:
+                message = f'protocol.{key} has no effect unless protocol.aggregator = "{name}".'
+                warnings.warn(message, GametoolsWarning, stacklevel=2)
+        return self
 
 
 class Payment(Section):

@@ -69,7 +69,8 @@ def test_a_look_alike_is_not(setting):
 @pytest.mark.parametrize(
     "setting",
     [
-        *(f"protocol.aggregator={kind}-median" for kind in ("geometric", "weighted", "k")),
+        *(f"protocol.aggregator={kind}-median" for kind in ("clipped", "trimmed", "weighted", "k")),
+        *(f"protocol.aggregator={name}" for name in ("geometric-mean", "multi-krum", "MultiKrum", "mkrum", "bulyan")),
         "payment.rule=cosine-distance",
     ],
 )

@@ -23,8 +23,8 @@ _NUMBERS_PER_DRAW = 8192
 _LARGEST_BLOCK = 256
 _GRADIENT_NOISE, _MINIBATCHES, _MESSAGE_NOISE, _INTENSITIES, _REPLACEMENTS, _PRESENCE, _PRIOR = range(7)
 _NOT_RANDOM = (
-    *("reward_weights", "domain", "aggregator", "weights", "momentum"),
-    *("local_steps", "message", "rule", "coalition"),
+    *("reward_weights", "domain", "aggregator", "weights", "momentum", "server_step"),
+    *("local_steps", "proximal", "message", "rule", "coalition"),
 )
 """The features of a game that draw nothing in truthful training."""
 

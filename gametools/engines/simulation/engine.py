@@ -216,7 +216,9 @@ class Simulator:
         return InputError(
             f"Truthful training diverges: the loss grows more than {BLOW_UP:,.0f}-fold or is not finite. "
             f"Lower protocol.step_size{hint if game.step_sizes.max() * stiffness > 2 else ''}, "
-            "or bound the model with protocol.domain."
+            + "protocol.server_step, " * (game.server_step > 1)
+            + "protocol.proximal, " * bool(game.step_sizes.max() * game.proximal > 1)
+            + "or bound the model with protocol.domain."
             + (" A plug-in that returns NaN has the same effect." if self.training.has_plugins else "")
         )
 

@@ -8,7 +8,7 @@ The bias takes d rows. Rows after the noise may be left out.
 
 A client with a quadratic loss can work out what its true message will be on average, before it draws its sample:
 
-    E[g | θ] = u_t Σ_{r<s} (I − γ_t H)^r (Hθ + ∇F(0))        over s local steps
+    E[g | θ] = u_t Σ_{r<s} (I − γ_t (H + μ))^r (Hθ + ∇F(0))        over s local steps
 
 It is linear in θ, so a lie that uses it, to shed the client's own noise, can be written down as a ``Feedback``.
 """
@@ -155,5 +155,5 @@ class ExpectedMessages:
         steps, units = (values.reshape(-1, 1, 1, 1, 1) for values in (game.step_sizes, game.message_units))
         total = first[None]
         for _ in range(game.local_steps - 1):
-            total = total + first - steps * (curvature @ total)
+            total = total + first - steps * (curvature @ total + game.proximal * total)
         return units * total

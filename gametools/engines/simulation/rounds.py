@@ -1,8 +1,8 @@
 """One round, for K candidates and R replicates at once, and its adjoint.
 
-    g_i = u_t Σ_s ∇_i(θ_s^i),   θ_{s+1}^i = θ_s^i − γ_t ∇_i(θ_s^i),   θ_0^i = θ_t        over the local steps
+    g_i = u_t Σ_s h_s,   h_s = ∇_i(θ_s) + μ (θ_s − θ_t),   θ_{s+1} = θ_s − γ_t h_s        over local steps from θ_t
     m_i = what the client's plan makes of g_i,   p = C_t rule(m),   over the clients present
-    v ← β_t v + aggregate(m)/u_t,   θ ← Π(θ − γ_t v)
+    v ← β_t v + aggregate(m)/u_t,   θ ← Π(θ − η γ_t v)
 
 The unit u_t is γ_t where messages are deltas, and else 1. ``Game.momenta`` gives β_t. Under a prior, ∇_i is
 taken at θ − δ_i.
@@ -18,7 +18,7 @@ from gametools.base.operators import Context
 from gametools.engines.simulation.clients import Curve, SimulatedClients
 from gametools.engines.simulation.draws import RoundDraws
 from gametools.engines.simulation.plays import ExpectedMessages, Plays
-from gametools.game.aggregators import AGGREGATORS, weighted_mean
+from gametools.game.aggregators import AGGREGATORS, Aggregator, Shape, weighted_mean
 from gametools.game.game import Game
 from gametools.game.plugins import own_operator, plugin_name
 from gametools.payments.rule import AccountingRule
@@ -64,13 +64,7 @@ class Rounds:
         self.charges, self.factors = game.rule.operator(), game.charge_factors
         self.prices = game.rule.prices(game.constants)
         self.accounting = game.rule if isinstance(game.rule, AccountingRule) else None
-        if callable(game.aggregator):
-            name = plugin_name("protocol.aggregator", game.aggregator)
-            self.aggregator = own_operator(name, game.aggregator, -2, game.dimension)
-        elif game.weights is not None:
-            self.aggregator = weighted_mean(game.weights)
-        else:
-            self.aggregator = AGGREGATORS[game.aggregator](game.present, game.trim)
+        self.aggregator = _aggregator_of(game)
 
     @cached_property
     def expectations(self) -> ExpectedMessages:
@@ -94,7 +88,7 @@ class Rounds:
         velocity = aggregate if unit == 1 else aggregate / unit
         if game.momentum:
             velocity = velocity + self.momenta[number] * state.velocity
-        stepped = state.theta - context.step_size * velocity
+        stepped = state.theta - game.server_step * context.step_size * velocity
         theta = stepped if game.domain is None else game.domain.project(stepped)
         accounts = memory = None
         if self.accounting is not None and state.accounts is not None:
@@ -112,7 +106,7 @@ class Rounds:
         """
         game, number, context, present = self.game, played.number, played.context, played.draws.present
         on_theta = cotangent.theta if game.domain is None else game.domain.adjoint(played.stepped, cotangent.theta)
-        on_velocity = cotangent.velocity - context.step_size * on_theta
+        on_velocity = cotangent.velocity - game.server_step * context.step_size * on_theta
         assert self.aggregator.adjoint is not None
         parts = [self.aggregator.adjoint(played.sent, context, on_velocity / self.units[number] + cotangent.previous)]
         if self.factors[number] and self.charges is not None:
@@ -131,9 +125,11 @@ class Rounds:
             on_expected = plays.expected[0, :, number, None] * on_own
             on_theta += self.expectations.adjoint(number, plays.members, on_expected)
         on_messages[:, :, plays.liars] *= plays.scalings[0, plays.liars, number, None]
-        on_local_models = played.curves[-1](on_messages)
+        on_local_models = curved = played.curves[-1](on_messages)
         for curve in reversed(played.curves[:-1]):
-            on_local_models += curve(on_messages - context.step_size * on_local_models)
+            on_messages = (1 - context.step_size * game.proximal) * on_messages - context.step_size * curved
+            curved = curve(on_messages)
+            on_local_models += curved
         on_theta += self.units[number] * on_local_models.sum(axis=2)
         return State(on_theta, self.momenta[number] * on_velocity, on_previous, cotangent.accounts), on_own
 
@@ -143,6 +139,8 @@ class Rounds:
         curves = [curve]
         for draw in draws.steps[1:]:
             gradients, curve = self.clients.gradients(first - step_size * total, draw)
+            if self.game.proximal:
+                total *= 1 - step_size * self.game.proximal
             total += gradients
             curves.append(curve)
         return total, curves
@@ -187,6 +185,15 @@ class Rounds:
         spread = np.zeros((*values.shape[:2], self.game.clients, *values.shape[3:]))
         spread[:, _runs(draws.present), draws.present] = values
         return spread
+
+
+def _aggregator_of(game: Game) -> Aggregator:
+    if callable(game.aggregator):
+        own = own_operator(plugin_name("protocol.aggregator", game.aggregator), game.aggregator, -2, game.dimension)
+        return Aggregator(own.apply, own.adjoint)
+    if game.weights is not None:
+        return weighted_mean(game.weights)
+    return AGGREGATORS[game.aggregator](Shape(game.present, game.dimension, game.trim, game.byzantine, game.clip))
 
 
 def attendance(draws: RoundDraws, plays: Plays) -> Mask:

@@ -179,6 +179,19 @@ class Sampler:
             means[chosen[1:]] = self._mean(gains_of, plays, sample)[1:]
         return means
 
+    def mean_messages(self, profile: Array, members: tuple[int, ...], plan: Array, sample: Sample) -> Array:
+        """(N + M, d, T): under this plan, what each client sends on average, and then each member's true message."""
+        plays = Plays.of_plans(profile, members, plan[None])
+
+        def part(plays: Plays, draws: Draws) -> tuple[Array, float]:
+            rounds = []
+            self.training.run(plays, draws, lambda at: rounds.append(np.concatenate([at.messages[0], at.truths[0]], 1)))
+            return np.einsum("trnd,r->ndt", np.array(rounds), draws.weights), draws.weights.sum()
+
+        kept = (self.game.clients + len(members)) * self.game.dimension
+        totals, weights = zip(*self.over_replicates(part, plays, sample, kept_per_round=kept), strict=True)
+        return np.sum(totals, axis=0) / sum(weights)
+
     def slopes(
         self,
         profile: Array,
@@ -204,7 +217,7 @@ def work_of(training: Training) -> float:
     game, clients = training.game, training.clients
     per_gradient = clients.footprint + clients.multiplications / _MULTIPLICATIONS_PER_TOUCH
     accounting = _TOUCHES_OF_ACCOUNTS * game.clients * game.dimension if game.rule.accounts else 0
-    return (per_gradient * game.local_steps + accounting) * game.rounds
+    return (per_gradient * game.local_steps + accounting + training.rounds.aggregator.work) * game.rounds
 
 
 def kept_per_round(training: Training) -> int:

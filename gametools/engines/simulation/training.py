@@ -40,7 +40,7 @@ _PILOT = Sample(stream=99, replicates=1)
 
 _PLAYED = (
     *("reward_weights", "domain", "aggregator", "weights", "momentum", "participation", "local_steps", "message"),
-    *("rule", "prior_std", "schedule", "max_noise", "messages", "coalition"),
+    *("server_step", "proximal", "rule", "prior_std", "schedule", "max_noise", "messages", "coalition"),
 )
 
 
@@ -185,7 +185,8 @@ class Training:
 
     @property
     def _stride(self) -> float:
-        return self.game.step_sizes.max() * self.game.local_steps / (1 - self.game.momentum)
+        game = self.game
+        return game.server_step * game.step_sizes.max() * game.local_steps / (1 - game.momentum)
 
     def _ceilings(self, plays: Plays) -> Array:
         """A lie raises the ceiling by its size: the square of what it multiplies by, and of what it adds."""

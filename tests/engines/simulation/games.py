@@ -116,6 +116,21 @@ _VARIANTS = {
         dense_quadratics(7, clients=6),
         {"protocol__aggregator": "lower-median", "protocol__participation": 4, "payment__rule": "distance"},
     ),
+    "Krum": (dense_quadratics(20, clients=7), {"protocol__aggregator": "krum", "protocol__byzantine": 2}),
+    "geometric median": (dense_quadratics(21, clients=5, dimension=6), {"protocol__aggregator": "geometric-median"}),
+    "clipped deltas": (
+        dense_quadratics(22),
+        {**_DELTAS, "protocol__aggregator": "clipped-mean", "protocol__clip": 0.5, "protocol__participation": 3},
+    ),
+    "FedProx, server step": (
+        {**table("logistic"), "batch_size": 3},
+        {
+            "protocol__local_steps": 3,
+            "protocol__proximal": 0.8,
+            "protocol__server_step": 1.7,
+            "protocol__momentum": 0.3,
+        },
+    ),
     "prior": ({**dense_quadratics(8), "reward_weights": _RIVALS}, {"prior__optima_std": 0.7}),
     "prior, ridge, audited": (
         {**table("ridge"), "batch_size": 3, "l2": 0.1, "holdout": 0.3},

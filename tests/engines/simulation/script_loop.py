@@ -6,6 +6,7 @@ from itertools import permutations, product
 
 import numpy as np
 from numpy.linalg import norm
+from scipy.spatial.distance import cdist
 from scipy.special import expit, log_softmax, softmax
 from scipy.stats import trim_mean
 
@@ -38,11 +39,28 @@ def _call(plugin, messages, context):
     return plugin(messages, **{name: context[name] for name in list(inspect.signature(plugin).parameters)[1:]})
 
 
+def weiszfeld(points, steps=20_000):
+    median = points.mean(axis=0)
+    for _ in range(steps):
+        weights = 1 / np.maximum(norm(points - median, axis=1), 1e-200)
+        median, last = weights @ points / weights.sum(), median
+        if norm(median - last) < 1e-15:
+            break
+    return median
+
+
 def _aggregate(game, messages, present, context):
     if callable(game.aggregator):
         return _call(game.aggregator, messages, context)
     if game.aggregator == "trimmed-mean":
         return trim_mean(messages, max(game.trim, 1 / game.clients))
+    if game.aggregator == "krum":
+        squares = np.sort(cdist(messages, messages, "sqeuclidean"))
+        return messages[squares[:, 1 : max(len(messages) - game.byzantine - 1, 2)].sum(axis=1).argmin()]
+    if game.aggregator == "geometric-median":
+        return weiszfeld(messages)
+    if game.aggregator == "clipped-mean":
+        return np.mean([m * game.clip / norm(m) if norm(m) > game.clip else m for m in messages], axis=0)
     if game.aggregator == "mean":
         return np.average(messages, axis=0, weights=None if game.weights is None else game.weights[present])
     return np.quantile(messages, 0.5, axis=0, method="lower" if game.aggregator == "lower-median" else "linear")
@@ -101,6 +119,7 @@ def _true_message(scenario, client, theta, number, drawn, replicate):
     game, local = scenario.game, theta
     for noise, rows in drawn.steps:
         gradient = _loss_and_gradient(scenario, client, local, None if rows is None else rows[replicate, client])[1]
+        gradient = gradient + game.proximal * (local - theta)
         local = local - game.step_sizes[number] * (gradient if noise is None else gradient + noise[replicate, client])
     return (theta - local) / (1 if game.message == "delta" else game.step_sizes[number])
 
@@ -137,7 +156,7 @@ def _one_run(scenario, profile, members, strategy, draws, replicate):
         previous = _aggregate(game, messages[present], present, context)
         last_update = velocity * (game.step_sizes[max(number - 1, 0)] if game.message == "delta" else 1)
         velocity = (game.momentum * last_update + previous) / unit  # momentum is kept on the messages
-        theta = _project(scenario, theta - step * velocity)
+        theta = _project(scenario, theta - game.server_step * step * velocity)
         if feedback is not None:
             memory = feedback.remember(number, state, attending[:, None] * messages[members], theta)
     before, losses = (
