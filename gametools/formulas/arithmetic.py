@@ -99,6 +99,9 @@ class NumberSystem:
     def dot(self, first: Any, second: Any) -> Any:
         raise Undecided
 
+    def coordinates(self, vector: Any) -> list[Any]:
+        raise Undecided
+
     def length(self, vector: Any) -> Any:
         return self.root(self.dot(vector, vector), 2)
 

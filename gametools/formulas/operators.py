@@ -8,8 +8,10 @@ expectations. It takes any other by its ``expansion`` into those. Without one it
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
+from functools import partial
 from typing import Any, Literal
 
+from gametools.formulas import calculus
 from gametools.formulas.arithmetic import NumberSystem
 from gametools.formulas.tree import SCALAR, Node, Shape, apply, is_zero, number
 
@@ -36,6 +38,10 @@ def of_vectors(shapes: list[Shape]) -> Shape | None:
 
 def like_its_point(shapes: list[Shape]) -> Shape | None:
     return of_points(shapes) and shapes[0]
+
+
+def of_anything(shapes: list[Shape]) -> Shape | None:
+    return SCALAR
 
 
 def _of_product(shapes: list[Shape]) -> Shape | None:
@@ -65,7 +71,7 @@ class Operation:
     Attributes
     ----------
     latex
-        Its template, with {0}, {1} for the operands, {all} for their list and {symbol} for the node's symbol.
+        Its template, with {0}, {1} for the operands, {all} for their list and {symbol} and {text} for the node's.
     shape
         The rule for its shape.
     domain
@@ -93,6 +99,8 @@ class Operation:
         and only ``value`` confirms a counterexample, so a slip in one is not repeated in the other.
     facts
         From a node of it, relations that hold wherever it is defined.
+    closed_form
+        For an operator that binds a real variable, which is its second operand: its value in other operators.
     """
 
     name: str
@@ -110,6 +118,7 @@ class Operation:
     brackets: Literal["none", "sums", "base"] = "none"
     expansion: Callable[..., Node] | None = None
     facts: Callable[[Node], list[Node]] = everywhere
+    closed_form: Callable[..., calculus.ClosedForm | None] | None = None
 
 
 def word(*names: str) -> tuple[str, ...]:
@@ -166,12 +175,42 @@ def _median_by_rank(*terms: Node) -> Node:
     return of_rank(middle) if len(terms) % 2 else (of_rank(middle - 1) + of_rank(middle)) / 2
 
 
+def _over_the_reals(name: str, template: str, form: Callable[..., calculus.ClosedForm | None]) -> Operation:
+    """The reader makes such a node only if it has a closed ``form``."""
+
+    def closed(*operands: Node) -> calculus.ClosedForm:
+        found = form(*operands)
+        assert found
+        return found
+
+    return Operation(
+        name,
+        template,
+        (lambda shapes: of_numbers(shapes[1:]) and shapes[0]) if name == "integral" else of_numbers,
+        lambda *operands: closed(*operands).requirements,
+        None,
+        brackets="sums",
+        expansion=lambda *operands: closed(*operands).value,
+        closed_form=form,
+    )
+
+
+def _extreme(name: str, command: str, choose: Callable[..., Any]) -> Operation:
+    def value(arithmetic: NumberSystem, *terms: Any) -> Any:
+        arithmetic.require(bool(terms))
+        return choose(arithmetic, *terms)
+
+    template = rf"\{command}{{limits}} {{0}}"
+    return Operation(name, template, of_numbers, everywhere, value, binds=True, brackets="sums")
+
+
 _TABLE = [
     # Leaves. A field is a σ-field, and a function stands with no point only in the definition of another.
     Operation("number", "", of_numbers, everywhere, None),
     Operation("usual", "", of_numbers, everywhere, None),
     Operation("name", "{symbol}", of_numbers, everywhere, None),
-    Operation("field", "{symbol}", lambda _: SCALAR, everywhere, None),
+    Operation("field", "{symbol}", of_anything, everywhere, None),
+    Operation("identity", "I", of_anything, everywhere, None),
     Operation("function", "{symbol}", of_numbers, everywhere, None),
     # Numbers. Sums and products take any number of operands, and a quotient any number of divisors.
     Operation("add", "{all}", alike, everywhere, lambda a, *terms: a.add(*terms), brackets="sums"),
@@ -258,6 +297,9 @@ _TABLE = [
         calls=("log", "ln"),
         commands=word("log", "ln"),
     ),
+    Operation(  # of each coordinate. Authors differ on the sign of 0, so that may be anything from −1 to 1
+        "sign", r"\operatorname{{sign}}({0})", like_its_point, everywhere, None, commands=word("sign", "sgn")
+    ),
     # Vectors and matrices
     Operation(
         "dot", r"\langle {0}, {1} \rangle", of_vectors, everywhere, lambda a, x, y: a.dot(x, y), calls=("dot",), arity=2
@@ -270,6 +312,30 @@ _TABLE = [
         lambda a, x: a.length(x),
         calls=("norm",),
         commands=(r"\|_2",),
+    ),
+    Operation(
+        "1-norm",
+        r"\lVert {0} \rVert_{{1}}",
+        of_vectors,
+        everywhere,
+        lambda a, x: a.add(*a.coordinates(a.absolute(x))),
+        commands=(r"\|_1",),
+    ),
+    Operation(
+        "max-norm",
+        r"\lVert {0} \rVert_{{\infty}}",
+        of_vectors,
+        everywhere,
+        lambda a, x: a.maximum(*a.coordinates(a.absolute(x))),
+        commands=(r"\|_\infty",),
+    ),
+    Operation(  # its symbol is its subscript
+        "other norm",
+        r"\lVert {0} \rVert{symbol}",
+        of_anything,
+        everywhere,
+        None,
+        facts=lambda node: [apply(">=", node, 0)],
     ),
     Operation(
         "norm2",
@@ -286,6 +352,14 @@ _TABLE = [
         lambda shapes: None if shapes == [SCALAR] else (shapes[0][1], shapes[0][0]),
         everywhere,
         lambda a, x: a.transpose(x),
+        brackets="base",
+    ),
+    Operation(
+        "matrix power",
+        "{0}^{{{1}}}",
+        lambda shapes: shapes[0] if shapes[0][0] == shapes[0][1] and shapes[1:] == [SCALAR] else None,
+        everywhere,
+        None,
         brackets="base",
     ),
     # Over an index
@@ -305,6 +379,15 @@ _TABLE = [
     _over_players("min", lambda a, *x: a.minimum(*x)),
     _over_players("median", lambda a, *x: a.median(*x)),
     _over_players("count", lambda a, *truths: a.count(*truths), empty=0, conditions=1),
+    _extreme("least", "min", lambda a, *terms: a.minimum(*terms)),
+    _extreme("greatest", "max", lambda a, *terms: a.maximum(*terms)),
+    # Over a real variable. A third operand, 0, says that an optimum is over the positive numbers.
+    _over_the_reals("infimum", r"\inf_{{{1}{above}}} {0}", partial(calculus.optimum, 1)),
+    _over_the_reals("supremum", r"\sup_{{{1}{above}}} {0}", partial(calculus.optimum, -1)),
+    _over_the_reals("integral", r"\int_{{{2}}}^{{{3}}} {0} \, d{1}", calculus.integral),
+    # A map is any other function, and an opaque term is notation that is not read. Either may have any shape.
+    Operation("map", "{symbol}({all})", of_anything, everywhere, None),
+    Operation("opaque", r"\boxed{{{text}}}", of_anything, everywhere, None),
     # Functions that the givens describe
     Operation("call", "{symbol}({all})", of_points, everywhere, None),
     Operation("gradient", r"\nabla {symbol}({all})", like_its_point, everywhere, None),
@@ -370,7 +453,9 @@ def requirements(node: Node) -> list[Node]:
         taken = [apply(need.op, apply("if", condition, *_or_met(need)), 0) for need in requirements(first)]
         others = [apply(need.op, apply("if", condition, *_or_met(need)[::-1]), 0) for need in requirements(second)]
         return list(dict.fromkeys([*requirements(condition), *taken, *others]))
-    inner = (need for child in node.args for need in requirements(child))
+    inner = [need for child in node.args for need in requirements(child)]
+    if OPERATORS[node.op].closed_form:  # the variable keeps to where the body is defined
+        inner = [need for need in inner if node.args[1] not in need.walk()]
     return list(dict.fromkeys([*inner, *domain(node)]))
 
 
@@ -384,7 +469,7 @@ def expansion(node: Node) -> Node | None:
     """``node`` in other operators, if its record says how."""
 
     def shaped(part: Node) -> Node:
-        if not part.args or any(part is operand for operand in node.args):
+        if not part.args or part.shape != SCALAR or any(part is operand for operand in node.args):
             return part
         part = part.over(*map(shaped, part.args))
         return replace(part, shape=shape_of(part) or SCALAR)

@@ -1,7 +1,7 @@
 """A tree as LaTeX, with the brackets that leave it one reading; and prose that has formulas in it.
 
-Nothing is simplified. The LaTeX holds only the table's commands and the letters of names, so no text of a user's
-reaches TeX.
+Nothing is simplified. The LaTeX holds only the table's commands, the letters of names, and what `latex.opaque` found
+harmless, so no command of a user's reaches TeX.
 """
 
 import html
@@ -15,13 +15,13 @@ from gametools.base.errors import InputError
 from gametools.base.text import latex_text, printable
 from gametools.formulas.infix import GAMES, MAX_DIGITS, parse, parse_term
 from gametools.formulas.operators import OPERATORS
-from gametools.formulas.tree import USUAL, Node, Symbol
+from gametools.formulas.tree import CALLS, USUAL, Node, Symbol
 
 _SMALL = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi"
 _CAPITAL = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 GREEK = (*_SMALL.split(), "omega", *_CAPITAL.split())
 _NAMES = {"epsilon": r"\varepsilon", "others_mean": "M_{-i}", "others_squares": "S_{-i}", "others_power": "P_{-i}"}
-_CLOSED = ("name", "dot", "norm", "abs", "call", "gradient", "projection")
+_CLOSED = ("name", "dot", "norm", "1-norm", "max-norm", "other norm", "abs", "map", "opaque", "identity", *CALLS)
 
 
 def latex(node: Node, spell: Callable[[Symbol], str] = str) -> str:
@@ -41,7 +41,7 @@ def latex(node: Node, spell: Callable[[Symbol], str] = str) -> str:
     if node.op in ("and", "or"):
         pairs = zip(node.args, operands, strict=True)
         return operator.latex.join(f"({text})" if part.op in ("and", "or") else text for part, text in pairs)
-    if node.op == "power":
+    if node.op in ("power", "matrix power"):
         operands[1] = latex(node.args[1], spell)
     given = ", ".join(latex(each, spell) for each in node.conditions)
     return operator.latex.format(
@@ -49,6 +49,8 @@ def latex(node: Node, spell: Callable[[Symbol], str] = str) -> str:
         all=", ".join(operands),
         symbol=node.symbol and spell(node.symbol),
         limits=node.index and _limits(node, spell),
+        text=node.text,
+        above=" > 0" * len(node.args[2:]),
         given=given and rf" \mid {given}",
     )
 
@@ -74,7 +76,8 @@ def _product(factors: tuple[Node, ...], texts: list[str]) -> str:
     for before, text in zip(factors, texts[1:], strict=False):
         while before.op == "multiply":
             before = before.args[-1]
-        product = f"({product})" if before.index else product  # a sum would take in what follows
+        if before.index or OPERATORS[before.op].closed_form:  # it would take in what follows
+            product = f"({product})"
         is_mixed_number = before.op == "number" and re.match(r"\\frac\{\d+\}\{\d+\}", text)
         needs_dot = is_mixed_number or text[0].isdigit() or (text[0] == "(" and before.op == "name")
         product += (r" \cdot " if needs_dot else " ") + text

@@ -3,6 +3,7 @@
 A tree keeps a formula as it was written, with nothing simplified. `operators` says what each node means.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from fractions import Fraction
@@ -16,6 +17,8 @@ Shape = tuple[str, str]
 SCALAR: Shape = ("1", "1")
 MEANS = ("expect", "variance", "covariance")
 CALLS = ("call", "gradient", "projection")
+UNINTERPRETED = ("map", "opaque", "other norm", "matrix power")
+"""The operators of which nothing is known but that equal operands give equal values."""
 OPPOSITES = {"<": ">=", "<=": ">", "=": "!=", "!=": "=", ">=": "<", ">": "<="}
 RELATIONS = {"=": "=", "!=": "!=", "<": ">", ">": ">", "<=": ">=", ">=": ">="}
 """Each relation, with how its larger side less its smaller stands to zero."""
@@ -30,6 +33,11 @@ class Symbol(NamedTuple):
     @property
     def letters(self) -> list[str]:
         return [letter for slot in self.slots for letter, _ in slot if letter]
+
+    @property
+    def is_compound(self) -> bool:
+        """Whether a script is more than an index or a word, as that of x_{i_t} is. It has braces of its own."""
+        return bool(re.search(r"[{,(\[]\{", self.stem))
 
     def __bool__(self) -> bool:
         return bool(self.stem)
@@ -62,7 +70,7 @@ class Node:
         That of its value.
     notation, text, start
         How it was written, which is no part of its meaning: a mark that the LaTeX reader leaves for `latex.doubts`,
-        and the characters that the infix reader saw, with their place.
+        and the characters that the infix reader saw, with their place. An opaque term has its LaTeX and its line.
     """
 
     op: str

@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 
 from gametools.formulas.tree import Symbol
 from gametools.latex.chains import BINARY, UNCHECKED, Written
-from gametools.latex.givens import Stated, lexicon_of
+from gametools.latex.givens import Stated
+from gametools.latex.lexicon import lexicon_of
 from gametools.latex.names import DECORATIONS, Lexicon, NameReader, is_letter, letter_of, read_slot
 from gametools.latex.problem import CLIENT_LETTERS, Given
 from gametools.latex.tokens import Token, Unreadable, outermost

@@ -14,7 +14,8 @@ from gametools.latex.chains import Written, written_steps
 from gametools.latex.context import DEFINED, Definition, Definitions, Passage, Prose, Role, letters_in
 from gametools.latex.displays import Display, Document, Piece
 from gametools.latex.doubts import read_formula
-from gametools.latex.givens import Stated, lexicon_of, read_given
+from gametools.latex.givens import Stated, read_given
+from gametools.latex.lexicon import lexicon_of
 from gametools.latex.names import Lexicon, letter_of
 from gametools.latex.posing import BESIDE, IMPLIED, interpret
 from gametools.latex.problem import CLIENT_LETTERS, Given, OtherReading, StepProblem

@@ -11,7 +11,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from gametools.formulas.printing import latex
-from gametools.formulas.tree import MEANS, SCALAR, Node, Symbol, apply, named, number, slot_node
+from gametools.formulas.tree import CALLS, MEANS, SCALAR, Node, Symbol, apply, named, number, slot_node
 from gametools.latex.indices import Indices
 from gametools.latex.names import Lexicon, letter_of
 from gametools.latex.parser import (
@@ -29,7 +29,6 @@ from gametools.latex.tokens import Token, Unreadable
 
 _OPERATOR = re.compile(r"\\Delta$|\\mathrm\{[a-zA-Z]{2}|\\math(cal|scr)")
 _MARKED = re.compile(r"'|\\(bar|hat|tilde)(?![a-z])")
-_USUAL_FUNCTION = re.compile(r"([fFgh]|\\(ell|phi|varphi|psi))(?![a-z])|\\math(cal|scr)")
 
 BestResponses = Iterator[tuple[Any, ...]]
 """For each place in doubt, the parts that its advice and its other reading need."""
@@ -154,13 +153,13 @@ def _taking_in(product: Node, operator: Node, rest: Node) -> Node:
 
 
 def _sums_before_terms(posed: Posed) -> BestResponses:
-    if (wider := _with_wider_sums(posed.parsed)) != posed.parsed:
+    if (wider := with_wider_sums(posed.parsed)) != posed.parsed:
         yield (wider,)
 
 
-def _with_wider_sums(node: Node) -> Node:
+def with_wider_sums(node: Node) -> Node:
     """``node`` as if each sum also took the terms after it that have its index, or else one that is subtracted."""
-    terms = [_with_wider_sums(child) for child in node.args]
+    terms = [with_wider_sums(child) for child in node.args]
     place = 0
     while node.op == "add" and (place := place + 1) < len(terms):
         path = [terms[place - 1]]
@@ -170,7 +169,7 @@ def _with_wider_sums(node: Node) -> Node:
         plain = next((k for k, term in enumerate(rest) if any(each.index for each in term.walk())), len(rest))
         indexed = [k + 1 for k, term in enumerate(rest[:plain]) if total.index in term.free_letters]
         count = max(indexed, default=int(plain > 0 and rest[0].op == "negate"))
-        if total.index and count:
+        if total.op == "sum" and count:
             wider = total.over(Node("add", (total.body, *rest[:count])), *total.args[1:])
             for outer in reversed(path):
                 wider = outer.over(*outer.args[:-1], wider)
@@ -203,18 +202,15 @@ def _is_like_a_call(name: Node, product: Node) -> object:
 
 def _operators_as_factors(posed: Posed) -> BestResponses:
     for name, products, is_never_alone in _factors_before(posed.problem, _is_like_a_call):
-        if is_never_alone and not products[0].notation:
+        if is_never_alone and not products[0].notation and name.shape == SCALAR:
             yield (name,)
 
 
 def _functions_as_factors(posed: Posed) -> BestResponses:
-    """A product would need no brackets around x, nor around 2x or x^2."""
-    for name, products, is_never_alone in _factors_before(posed.problem, _is_like_a_call):
-        points = [product.args[1] for product in products if product.notation]
-        if is_never_alone:
-            points = [point.args[0] if point.op == "power" else point for point in map(_last_factor, points)]
-        is_call = any(point.op in ("name", "number") for point in points) and name.shape == SCALAR
-        if is_call or (is_never_alone and _USUAL_FUNCTION.match(name.symbol.stem)):
+    """A name that is a function elsewhere. That happens only if the formulas were read with different lexicons."""
+    functions = {node.symbol.stem.removesuffix("{}") for node in posed.problem.nodes if node.op in ("map", *CALLS)}
+    for name, products, _ in _factors_before(posed.problem, _is_like_a_call):
+        if name.symbol.stem in functions and any(product.notation for product in products):
             yield (name,)
 
 
@@ -466,7 +462,7 @@ DOUBTS = [
     Doubt(_MAY_PROVE, _operators_as_factors, None,
           r"{0} may be an operator or a factor. Name what it gives, or write \cdot after it"),
     Doubt(_MAY_PROVE, _functions_as_factors, None,
-          r"{0} is not a declared function. Say `{0} is a function`, or write \cdot after it"),
+          r"{0} is a function in one place and a factor in another. Say `{0} is a function`, or write \cdot after it"),
     Doubt(_MAY_REFUTE, _undescribed_factors, None,
           r"{0} may be a function or an operator. For a product, write \cdot after it"),
 
@@ -505,7 +501,7 @@ DOUBTS = [
           r"e may be Euler's number. Write \exp(1)"),
     Doubt(_MAY_REFUTE, _bare(r"\pi"), None, r"\pi is read as any number. Bound it in a given"),
     Doubt(_MAY_REFUTE, _bare("I", lambda problem: problem.dimensions), lambda one: [stating(one, "=", number(1))],
-          "I may be the identity, which is not read"),
+          r"I may be the identity. Write \mathbf{{I}}"),
     Doubt(_MAY_REFUTE, _bare("N", lambda problem: "N" not in problem.counts),
           lambda count: [Given("integer", (count.symbol,)), stating(count, ">=", number(1))],
           r"N may be the number of clients. Say `N \ge 1; N is an integer`"),

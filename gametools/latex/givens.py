@@ -4,22 +4,20 @@ No word is dropped, since a given that is read too widely proves what is false.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from gametools.formulas.printing import latex
-from gametools.formulas.tree import CALLS, MEANS, SCALAR, Node, Symbol, named
+from gametools.formulas.tree import CALLS, MEANS, Node, Symbol, named
 from gametools.latex.doubts import read_formula
 from gametools.latex.macros import Macro, expand_all
-from gametools.latex.names import Lexicon, NameReader, is_letter, letter_of
-from gametools.latex.parser import has_plain_e
+from gametools.latex.names import Lexicon, NameReader, is_letter
 from gametools.latex.problem import CLIENT_LETTERS, INDEX_LETTERS, Given
 from gametools.latex.tokens import RELATION_SIGNS, Token, Unreadable, outermost, spelling, split, tokenize
 from gametools.latex.typography import GAP, plain, require_shallow
 
-_FUNCTION_KINDS = ("function", "convex", "smooth", "strongly convex", "Lipschitz", "minimizer")
 MAX_CHARACTERS = 2_000
 _FIRST_WORD = re.compile(r"\s(?:is|are|(?=minimi[sz]es|random|(?:mutually )?independent|convex|symmetric))\s*\b", re.I)
 _PROPERTIES = {
@@ -107,28 +105,6 @@ class Stated:
             if own and given.kind not in ("shape", "relation") and not (len(own) == 2 and is_pairwise):
                 raise Unreadable(rf"{first} \ne {second} can only limit a relation")
         return given
-
-
-def lexicon_of(statements: Iterable[Stated], formulas: Iterable[Iterable[Token]]) -> Lexicon:
-    """The functions and vectors that ``statements`` declare. Whatever has a gradient in ``formulas`` is a function."""
-    givens = [each.given for each in statements]
-    functions = {subject.stem for given in givens if given.kind in _FUNCTION_KINDS for subject in given.subjects}
-    written = list(map(list, formulas))
-    for tokens in written:
-        for position in (k for k, token in enumerate(tokens) if token.text == r"\nabla"):
-            try:
-                functions.add(NameReader(tokens, Lexicon()).read(position + 1)[0].stem)
-            except Unreadable:
-                continue  # the parser will say so
-    declared = [(subject.stem, given.shape) for given in givens if given.kind == "shape" for subject in given.subjects]
-    timed = (s for given in givens if given.kind in ("shape", "random") for s in given.subjects if "^{#" in s.stem)
-    return Lexicon(
-        frozenset(functions),
-        frozenset(subject.stem for given in givens if given.kind == "projection" for subject in given.subjects),
-        frozenset(letter_of(stem) for stem, shape in declared if shape != SCALAR and shape[1] == "1"),
-        frozenset(letter_of(subject.stem) for subject in timed if not {"i", "j"} & {*dict(subject.slots[-1])}),
-        has_plain_e(written) or any(Symbol("E") in given.subjects for given in givens),
-    )
 
 
 def read_given(text: str, source: str, macros: dict[str, Macro]) -> list[Stated]:

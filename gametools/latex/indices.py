@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from gametools.formulas.printing import latex
 from gametools.formulas.tree import RELATIONS, SCALAR, USUAL, Node, Slot, Symbol, as_slot, named, number, slot_node
-from gametools.latex.problem import CLIENT_LETTERS, INDEX_LETTERS, Given, Range, range_of
+from gametools.latex.limits import EVERYTHING
+from gametools.latex.parser import ITERATE
+from gametools.latex.problem import CLIENT_LETTERS, Given, Range, UnusableGiven, range_of
 from gametools.latex.tokens import Unreadable
 
 _ONE: Slot = (("", 1),)
@@ -28,6 +29,8 @@ class Indices:
         trees = [step, *(term for given in givens for term in given.terms if not differing(term))]
         nodes = [node for tree in trees for node in tree.walk()]
         self.stems = {node.symbol.stem for node in nodes if node.op == "name"}
+        self.raised = {node.body for node in nodes if node.op == "power" and node.args[1].symbols()}
+        """The names that have a power with a letter in it."""
         self.stated = {symbol.stem for given in givens for symbol in given.symbols()}
         self.declared = {subject.stem for given in givens for subject in given.subjects}
         self.arrays = {s.stem for given in givens if given.shape != SCALAR for s in given.subjects}
@@ -85,7 +88,7 @@ class Indices:
 
     def _usual_ranges(self, sums: list[Node]) -> dict[str, Range]:
         """The range of a sum with no limits: 1..N, unless the author counts with another letter."""
-        written = [(node.index, range_of(node)) for node in sums if node.last != USUAL]
+        written = [(node.index, range_of(node)) for node in sums if node.last not in (USUAL, EVERYTHING)]
         counts = [(letter, limits) for letter, limits in written if limits[0] == _ONE and letter != "t"]
         counts.sort(key=lambda count: count[0] not in CLIENT_LETTERS)
         clients: Range = (_ONE, (("N", 1),))
@@ -148,19 +151,19 @@ class Indices:
         stem, slots = node.symbol
         mark = next((mark for mark in ("^{#}", "^{(#)}") if stem.endswith(mark)), "")
         base = Node("name", symbol=Symbol(stem.removesuffix(mark), slots[:-1]))
-        if not mark or stem in self.declared or base.symbol.stem not in {*self.stems, *self.declared, "e"}:
+        is_label = not mark or node.notation == ITERATE or stem in self.declared
+        if is_label or base.symbol.stem not in {*self.stems, *self.declared, "e"}:
             return node
         exponent = slot_node(slots[-1])
         letter = next((letter for letter in CLIENT_LETTERS if exponent == named(letter)), "")
         is_counter = bool(letter) and (letter not in self.ranges or self.ranges[letter][0][0] != _ONE)
+        if base in self.raised and stem not in self.stated and not (letter in ("i", "j") and base.symbol.slots):
+            return Node("power", (base, exponent))
         if mark == "^{#}" and (is_counter or (base == named("e") and not letter and stem not in self.stated)):
             return Node("power", (base, exponent))
         if stem in self.stated or (letter in ("i", "j") and (base.symbol.letters or mark == "^{(#)}")):
             return node
-        raise Unreadable(
-            f"it is ambiguous: {latex(node)} reads as a power or as a family. "
-            f"Write ({latex(base)})^{{{latex(exponent)}}}, or declare the family"
-        )
+        return replace(node, notation=ITERATE)  # it may be a power, of which a family is the more general reading
 
     def given(self, given: Given) -> Given:
         return replace(given, terms=tuple(map(self.resolved, given.terms)))
@@ -188,7 +191,7 @@ def require_whole_ranges(given: Given, ranges: Mapping[str, tuple[Range, ...]]) 
             starts_within = dict(first).keys() == {""} and first[0][1] >= 1
             spare = _gap(Node("<=", (slot_node(last), named(count))))
             if not starts_within or spare.keys() - {""} or spare.get("", 0) < 0:
-                raise Unreadable(f"{given.source} is for {letter} in [{count}], but {letter} has other values here")
+                raise UnusableGiven(given, f"{letter} is in [{count}], but it has other values here")
     if given.kind == "member" and given.subjects[0].stem in ranges:
         raise _restricts(given, given.subjects[0].stem)
     if given.kind != "relation":
@@ -212,7 +215,7 @@ def require_whole_ranges(given: Given, ranges: Mapping[str, tuple[Range, ...]]) 
 
 
 def _restricts(given: Given, letter: str) -> Unreadable:
-    return Unreadable(f"{given.source} restricts the index {letter}, but givens hold for all its values")
+    return UnusableGiven(given, f"a condition restricts the index {letter}, but givens hold for all its values")
 
 
 def _gap(relation: Node) -> dict[str, int]:
@@ -222,13 +225,9 @@ def _gap(relation: Node) -> dict[str, int]:
 
 
 def require_fixed_indices(nodes: list[Node], random: list[Symbol]) -> None:
-    """Refuse ``nodes`` in which a ``random`` name is an index or a limit. In σ_X it only labels."""
+    """Refuse ``nodes`` in which a ``random`` name is the index or a limit of a sum."""
     letters = {name.stem for name in random if not name.slots}
     for node in nodes:
-        used: set[str] = set()
-        if node.index:
-            used = {node.index}.union(*(limit.free_letters for limit in node.args[1:]))
-        elif node.op != "field" and node.symbol:
-            used = {letter for letter in node.symbol.letters if node.op != "name" or letter in INDEX_LETTERS}
+        used = {node.index}.union(*(limit.free_letters for limit in node.args[1:])) if node.index else set()
         if found := sorted(used & letters):
-            raise Unreadable(f"{found[0]} is random, and a random index or limit is not read. Write its mean as a sum")
+            raise Unreadable(f"{found[0]} is random, and a sum's random index or limit is not read")

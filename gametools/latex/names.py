@@ -4,34 +4,46 @@ import re
 from dataclasses import dataclass
 
 from gametools.formulas.tree import Slot, Symbol, slot_of
+from gametools.latex.opaque import LETTERS, NotRead, harmless, is_known
 from gametools.latex.problem import CLIENT_LETTERS, INDEX_LETTERS
-from gametools.latex.tokens import GREEK, Token, Unreadable, argument, commands, spelling, split
+from gametools.latex.tokens import Token, argument, commands, spelling, split
 
 _DECORATIONS = "bar hat tilde vec dot ddot check breve underline mathbf boldsymbol mathcal mathscr mathsf mathfrak"
 DECORATIONS = commands(_DECORATIONS) | {r"\mathrm"}
 _MARKS = {"*": "*", r"\dagger": r"\dagger ", "+": "+", "-": "-", r"\circ": r"\circ ", r"\prime": "'", "'": "'"}
-_WORD_COMMANDS = (r"\text", r"\mathrm", r"\max", r"\min", r"\infty", r"\operatorname{max}", r"\operatorname{min}")
+_WORD_COMMANDS = (r"\text", r"\mathrm", r"\max", r"\min")
+_UPRIGHT = re.compile(r"\\(?:text|mathrm) ?(?:\{[^{}]*\}|\w)\d*|\\(?:max|min|infty)|\\operatorname\{\w+\}")
+_USUAL_LABELS = ("max", "min", "opt", "new", "old")
+_WORD_FONTS = commands("mathrm text mathbf mathsf")
+_FONTS = DECORATIONS | {"{", r"\text", r"\mathbb"}
 _TERM = re.compile(r"([+-]?)(\d{0,6})(\\[a-zA-Z]+ ?|[a-zA-Z])?")
 _BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
+BLACKBOARD = {"E": "expect", "V": "variance"}
 TRANSPOSES = (r"\top", r"\mathsf {T}", r"\mathsf T", r"\mathrm {T}", r"\text {T}", r"\mathrm {\top }")
 
 
 @dataclass(frozen=True)
 class Lexicon:
-    """What the givens say that changes how a formula is cut up."""
+    """What changes how a formula is cut up. `lexicon.lexicon_of` takes it from the givens, and from use."""
 
     functions: frozenset[str] = frozenset()
     projections: frozenset[str] = frozenset()
     arrays: frozenset[str] = frozenset()
     """Letters of vectors, which have no powers: x^t is then an iterate."""
     iterates: frozenset[str] = frozenset()
-    """Letters declared with such a superscript, for which x^T is no transpose."""
+    """Letters that have such a superscript, for which x^T is no transpose."""
     e_is_number: bool = False
     """Whether a plain E is a number, such as that of local epochs, and so no expectation."""
+    applied: frozenset[str] = frozenset()
+    """Stems that are written as functions are, though no given says so."""
+    prefixes: frozenset[str] = frozenset()
+    """The letters, of δ and Δ, that only ever stand before a name, and so are a part of it."""
+    sets: frozenset[str] = frozenset()
+    """The spelling of each set that a sum runs over."""
 
 
 def is_letter(text: str) -> bool:
-    return text in GREEK or (len(text) == 1 and text.isascii() and text.isalpha())
+    return text in LETTERS
 
 
 def letter_of(stem: str) -> str:
@@ -49,7 +61,7 @@ def bare(tokens: list[Token]) -> list[Token]:
 def script(tokens: list[Token], start: int) -> tuple[list[Token], int]:
     """The subscript or superscript at ``start``, and the position after it. TeX lets x_\\text{a} omit braces."""
     inside, end = argument(tokens, start)
-    if tokens[start].text in DECORATIONS or tokens[start].text == r"\text":
+    if tokens[start].text in _FONTS - {"{"}:
         end = argument(tokens, end)[1]
         inside = tokens[start:end]
     elif tokens[start].text == r"\frac":
@@ -81,26 +93,34 @@ class NameReader:
         self.scripts: dict[str, list[str]] = {"_": [], "^": []}
         self.slots: dict[str, list[Slot]] = {"_": [], "^": []}
         self.powers: list[list[Token]] = []
+        self.is_iterate = False
+        """Whether a superscript is a label only because the lexicon says so."""
 
     def read(self, start: int) -> tuple[Symbol, int]:
         """The name at ``start``, and the position after it. Its other superscripts are left in ``powers``."""
         end = self._read(self.tokens, start, 0)
-        marks = "".join(f"{mark}{{{','.join(parts)}}}" for mark, parts in self.scripts.items() if parts)
-        return Symbol(self.base + self.primes + marks, (*self.slots["_"], *self.slots["^"])), end
+        return self.symbol, end
 
     def _read(self, tokens: list[Token], position: int, depth: int) -> int:
         text = tokens[position].text if position < len(tokens) else ""
-        if is_letter(text):
+        if text in self.lexicon.prefixes and not depth and position + 1 < len(tokens):
+            end = self._read(tokens, position + 1, 1)
+            self.base = f"{{{{{text} {self.base}}}}}"  # compound, as it is a function of the name
+            return end
+        if is_letter(text) or (depth and text == "1"):
             self.base, position = text, position + 1
-        elif (text in DECORATIONS or text == "{") and depth < 8:
+        elif text in _FONTS and depth < 8:
             inside, position = script(tokens, position + (text != "{"))
-            if text == r"\mathrm" and spelling(inside).isalpha() and spelling(inside).isascii():
-                self.base = spelling(inside)
-            elif self._read(inside, 0, depth + 1) < len(inside) or (self.powers and text != "{"):
-                raise Unreadable(f"{text} is put on {spelling(inside)}, which is not one name")
-            self.base = self.base if text == "{" else f"{text}{{{self.base}}}"
+            if text == r"\mathbb" and spelling(inside) in BLACKBOARD:
+                raise NotRead(f"{text} {spelling(inside)} is an operator")
+            if text in _WORD_FONTS and (word := spelling(inside)).isalpha() and word.isascii():
+                self.base = word
+            elif self._read(inside, 0, depth + 1) < len(inside) or (self.powers and text != "{") or self._is_one(text):
+                raise NotRead(f"{text} is put on {spelling(inside)}, which is not one name")
+            font = r"\mathrm" if text == r"\text" else text
+            self.base = self.base if text == "{" else f"{font}{{{self.base}}}"
         else:
-            raise Unreadable(f"{text or 'nothing'} stands where a name should")
+            raise NotRead(f"{text or 'nothing'} stands where a name should")
         while position < len(tokens) and (mark := tokens[position].text) in ("_", "^", "'"):
             inside, position = ([tokens[position]], position + 1) if mark == "'" else script(tokens, position + 1)
             if mark == "_":
@@ -109,8 +129,25 @@ class NameReader:
                 self._superscript(inside)
         return position
 
+    def _is_one(self, font: str) -> bool:
+        """A bold 1 is a name, but one in plain braces is a number."""
+        return self.base == "1" and font in ("{", r"\mathrm", r"\text")
+
+    def label_powers(self) -> None:
+        """Take the other superscripts as labels too, as those on a function's name are."""
+        for exponent in self.powers:
+            self._label("^", exponent)
+        self.powers = []
+
+    @property
+    def symbol(self) -> Symbol:
+        marks = "".join(f"{mark}{{{','.join(parts)}}}" for mark, parts in self.scripts.items() if parts)
+        return Symbol(self.base + self.primes + marks, (*self.slots["_"], *self.slots["^"]))
+
     def _superscript(self, inside: list[Token]) -> None:
         text, letter = spelling(inside), letter_of(self.base)
+        is_exponential = self.base == "e" and not self.scripts["_"] and not {"t", "k"} & {*text}
+        has_rounds = letter in self.lexicon.iterates or (letter in self.lexicon.arrays and not is_exponential)
         if text == "T" and letter not in self.lexicon.iterates:
             self.powers.append(inside)
         elif inside and all(token.text in _MARKS for token in inside):
@@ -126,8 +163,10 @@ class NameReader:
             count = len(self.scripts["^"])
             self._label("^", inside[1:-1])
             self.scripts["^"][count:] = [f"{inside[0].text}{','.join(self.scripts['^'][count:])}{inside[-1].text}"]
-        elif self.declaring or text in CLIENT_LETTERS or self._is_label(inside, letter):
+            self.is_iterate = has_rounds and inside[0].text == "("  # no power has square brackets or braces
+        elif self.declaring or text in CLIENT_LETTERS or _is_words(inside) or (has_rounds and _is_round(inside)):
             self._label("^", inside)
+            self.is_iterate = has_rounds and not _is_words(inside) and text not in ("i", "j")
         else:
             self.powers.append(inside)
 
@@ -135,13 +174,6 @@ class NameReader:
         slots = [read_slot(part) for part in split(inside, ",")]
         is_exponential = self.base == "e" and not self.scripts["_"] and not self.declaring
         return None not in slots and (not is_exponential or spelling(inside) in CLIENT_LETTERS)
-
-    def _is_label(self, inside: list[Token], base: str) -> bool:
-        """A list or a word, or on a vector, a round such as t + 1."""
-        if len(split(inside, ",")) > 1 or spelling(inside).startswith(_WORD_COMMANDS[:2]):
-            return True
-        slot = read_slot(inside) if base in self.lexicon.arrays | self.lexicon.iterates else None
-        return slot is not None and all(c > 0 if letter else slot[1:] or c == 1 for letter, c in slot)
 
     def _label(self, mark: str, inside: list[Token]) -> None:
         for part in map(bare, split(inside, ",")):
@@ -155,12 +187,28 @@ class NameReader:
             elif len(text) >= 2 and set(text) <= {*INDEX_LETTERS}:
                 self.scripts[mark] += ["#"] * len(text)
                 self.slots[mark] += [((letter, 1),) for letter in text]
+            elif word := _word(part):
+                self.scripts[mark].append(word)
             else:
-                self.scripts[mark].append(_word(part))
+                stem, slots = compound(part)
+                self.scripts[mark].append(stem)
+                self.slots[mark] += slots
+
+
+def _is_words(inside: list[Token]) -> bool:
+    """Whether a superscript is a list or a word."""
+    text = spelling(inside)
+    return len(split(inside, ",")) > 1 or text.startswith(_WORD_COMMANDS) or text in _USUAL_LABELS
+
+
+def _is_round(inside: list[Token]) -> bool:
+    """Whether a superscript may count rounds, as 0, 1, t + 1 and t − τ do."""
+    slot = read_slot(inside)
+    return slot is not None and (slot in ((), (("", 1),)) or any(letter and count > 0 for letter, count in slot))
 
 
 def _word(tokens: list[Token]) -> str:
-    """A script that only labels, such as "max". One that might hide an index is refused."""
+    """A script that only labels, such as "max"; or "" if it might hide an index."""
     text = spelling(tokens)
     if text in _MARKS:
         return _MARKS[text].strip()
@@ -169,12 +217,17 @@ def _word(tokens: list[Token]) -> str:
         if is_letter(letter) and letter not in CLIENT_LETTERS:
             return f"{tokens[0].text}{{{letter}}}"
     word = re.sub(r"\\(text|mathrm|operatorname)|[\\{} ~]", "", text)
-    is_upright = text.startswith(_WORD_COMMANDS)
-    if not (word.isascii() and word.isalnum()) or not (is_upright or ("\\" not in text and word.isalpha())):
-        raise Unreadable(f"the script {text or '{}'} is neither an index, such as t+1, nor a word")
-    if not is_upright and len(word) == 2 and set(word) & {*INDEX_LETTERS}:
-        raise Unreadable(f"the script {text} may be a word, a product or two indices. Write {word[0]},{word[1]}")
-    return rf"\mathrm{{{word}}}"
+    is_upright = bool(_UPRIGHT.fullmatch(text))
+    is_word = is_upright or (text.isalpha() and (len(word) > 2 or not set(word) & {*INDEX_LETTERS}))
+    return rf"\mathrm{{{word}}}" if is_word and word.isascii() and word.isalnum() else ""
+
+
+def compound(tokens: list[Token]) -> Symbol:
+    """A script such as i_t or N(r), with a slot for each of its letters."""
+    if not all(is_known(token.text) for token in tokens):
+        raise NotRead(f"the script {spelling(tokens)} is not read")
+    slots = tuple(((token.text, 1),) for token in tokens if is_letter(token.text))
+    return Symbol("{" + " ".join("#" if is_letter(each.text) else harmless([each]) for each in tokens) + "}", slots)
 
 
 def read_slot(tokens: list[Token]) -> Slot | None:

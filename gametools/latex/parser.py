@@ -1,16 +1,33 @@
-"""Recursive descent over one side of a relation. A node keeps a mark of any notation that `doubts` may question."""
+"""Recursive descent over one side of a relation. A node keeps a mark of any notation that `doubts` may question.
+
+What is `NotRead` becomes an opaque term. That is one factor if brackets close it, and the rest of the product if an
+operator such as ∏ opens it. Anything else may bind more loosely than +, so it takes the whole bracket that it is in.
+"""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
 from gametools.formulas.operators import OPERATORS, commanded
 from gametools.formulas.printing import latex
-from gametools.formulas.tree import RELATIONS, USUAL, Node, Symbol, apply, as_slot, named, number
-from gametools.latex.names import DECORATIONS, TRANSPOSES, Lexicon, NameReader, is_letter, letter_of, read_slot, script
-from gametools.latex.problem import CLIENT_LETTERS
-from gametools.latex.tokens import CLOSERS, OPENERS, Token, Unreadable, argument, group_end, spelling, split
+from gametools.formulas.tree import RELATIONS, USUAL, Node, Symbol, apply, named, number, replaced
+from gametools.latex.cursor import Cursor
+from gametools.latex.limits import EVERYTHING, Binder, indicator, member, read_field, read_limits
+from gametools.latex.names import (
+    BLACKBOARD,
+    DECORATIONS,
+    TRANSPOSES,
+    Lexicon,
+    NameReader,
+    bare,
+    compound,
+    is_letter,
+    letter_of,
+)
+from gametools.latex.opaque import LARGE_OPERATORS, WORD_OPERATORS, NotRead, opaque, require_a_value
+from gametools.latex.tokens import CLOSERS, OPENERS, Token, Unreadable, argument, spelling, split
 from gametools.latex.typography import MAX_DEPTH, REMARK
 
 MAX_TOKENS = 3_000
@@ -24,22 +41,26 @@ MIXED = "3 1/2"
 OPEN_ENDED = "an operator whose end no bracket marks"
 UNBRACKETED = "the product in E a X"
 BASED = "the product that changes a logarithm's base"
+ITERATE = "a name whose superscript is taken for a round"
+MARKED_NORM = "a norm with its subscript"
+GUESSED = "a word taken for a name, or an optimum whose range is not written"
 
-_BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
+BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
+_ROUNDINGS = {r"\lfloor": r"\rfloor", r"\lceil": r"\rceil"}
 _BARS = {r"\|": r"\|", r"\lVert": r"\rVert", "|": "|", r"\lvert": r"\rvert"}
 _TIMES = (r"\cdot", r"\times", "*")
-_ENDS = CLOSERS | {"", "+", "-", ",", "/", r"\mid", *_TIMES}
-_BLACKBOARD = {"E": "expect", "V": "variance"}
+_ENDS = CLOSERS | {"", "+", "-", ",", ";", "/", r"\mid", *_TIMES}
 _DERIVATIVE = re.compile(r"(d|\\mathrm \{d\})[^+-]*/(d|\\mathrm \{d\})(\\[a-z]+|[a-z])[^+-]*")
-_SAMPLED = (
-    "a function of two arguments is not read. Name a stochastic gradient, "
-    r"as in `g random; \mathbb{E}[g] = \nabla F(x)`"
-)
-_ROUNDS = ("t", "k", "r", "s", "n", "T", "K", r"\tau")
-_WORDS = "Var|var|Cov|cov|exp|log|ln|max|min|sqrt|abs|sin|cos|tanh?|sign|sum"
-_OPERAND = r"[(\[]|\\\||\\lVert|\\langle"
-_UNMARKED = re.compile(rf"(?:{_WORDS})(?=[(\[])|E(?={_OPERAND})")
-_PLAIN_E = re.compile(rf"(?<!\\mathbb )E(?!{_OPERAND}|[_}}a-z])")
+_EXTREMES = {"min": ("least", "infimum"), "max": ("greatest", "supremum")}
+_EXTREMES |= {"inf": _EXTREMES["min"], "sup": _EXTREMES["max"]}
+_REAL_RANGE = re.compile(r"(?P<all>\\in \\mathbb \{?R\}?)|(?P<positive>>0|\\ge 0)|")
+_UNMARKED = re.compile(r"(Var|Cov|exp|log|ln|max|min|sign)(?=[(\[]|\\\{)|E(?=\[)")
+_UNCLEAR = re.compile(r"(?:var|cov|sqrt|abs|sin|cos|tanh?|sum)(?=[(\[])|E(?=\(|\\\||\\lVert|\\langle)")
+_UPRIGHT_WORD = re.compile(r"\\math(rm|bf|sf)\{[a-zA-Z]{2}")
+_LOOSE_OPERATORS = LARGE_OPERATORS - {r"\sum", r"\min", r"\max"}
+_EVENTS = (r"\mathbb{P}", r"\mathbb{1}")
+_DIFFERENTIAL = re.compile(r"(?:(?<![\\a-z])d|[a-z]d|\\mathrm \{d\})(\\?[a-zA-Z]+)(?:[ _^]\S{0,12}|\(\S{0,9}\))?$")
+_MEMBER = r"\iota"  # the index with which a set's size is counted
 
 
 def parse(tokens: list[Token], lexicon: Lexicon) -> Node:
@@ -87,90 +108,12 @@ def _with_one_pairing(tokens: list[Token], lexicon: Lexicon) -> Node:
     return node
 
 
-class _Cursor:
-    """A position in a formula's tokens."""
+class _LatexParser(Cursor):
+    """``bound`` has the indices of the sums around the ``tokens``."""
 
-    def __init__(self, tokens: list[Token]) -> None:
-        self.tokens, self.position = list(tokens), 0
-
-    def peek(self, ahead: int = 0) -> str:
-        position = self.position + ahead
-        return self.tokens[position].text if position < len(self.tokens) else ""
-
-    def take(self) -> str:
-        text = self.peek()
-        self.position += 1
-        return text
-
-    def skip(self, text: str) -> bool:
-        return self.peek() == text and bool(self.take())
-
-    def peek_through_braces(self) -> str:
-        """Braces that no script follows do not print, so the formula is read as if they were not there."""
-        while self.peek() == "{":
-            end = group_end(self.tokens, self.position)
-            is_operator = self.peek(1) == r"\mathbb" or self.peek(1).startswith(r"\operatorname")
-            if self.peek(end - self.position) in ("^", "_", "'") and not is_operator:
-                break
-            del self.tokens[end - 1], self.tokens[self.position]
-        return self.peek()
-
-    def argument(self) -> list[Token]:
-        tokens, self.position = argument(self.tokens, self.position)
-        return tokens
-
-    def script(self) -> list[Token]:
-        tokens, self.position = script(self.tokens, self.position)
-        return tokens
-
-    def scripts(self) -> dict[str, list[Token]]:
-        """The subscript and superscript that come next, keyed by _ and ^."""
-        found: dict[str, list[Token]] = {}
-        while self.peek() in ("_", "^") and self.peek() not in found:
-            mark = self.take()
-            found[mark] = self.script()
-        return found
-
-    def group_is_name(self, lexicon: Lexicon) -> bool:
-        try:
-            NameReader(self.tokens, lexicon).read(self.position)
-        except Unreadable:
-            return False
-        return True
-
-    def closes_a_bracket(self) -> bool:
-        """Whether the group just read is one visible bracket from end to end."""
-        depth, position = 0, self.position - 2
-        while position >= 0:
-            depth += (self.tokens[position].text in CLOSERS) - (self.tokens[position].text in OPENERS)
-            position -= 1
-            if depth <= 0:
-                break
-        return position >= 0 and self.tokens[position].text == "{" and self.tokens[position + 1].text != "{"
-
-    def in_bracket(self, wanted: str, start: int) -> list[int]:
-        """The positions of the ``wanted`` characters that stand directly in the bracket that is open at ``start``."""
-        depth, found = 0, []
-        for position in range(start, len(self.tokens)):
-            text = self.tokens[position].text
-            depth += (text in OPENERS) - (text in CLOSERS)
-            if depth < 0:
-                break
-            if depth == 0 and text in wanted:
-                found.append(position)
-        return found
-
-    def mark_condition(self) -> None:
-        """In the bracket just opened, a last bar with no partner means "given"."""
-        bars = self.in_bracket("|", self.position)
-        if len(bars) % 2:
-            self.tokens[bars[-1]] = Token(r"\mid", self.tokens[bars[-1]].line)
-
-
-class _LatexParser(_Cursor):
-    def __init__(self, tokens: list[Token], lexicon: Lexicon, depth: int) -> None:
+    def __init__(self, tokens: list[Token], lexicon: Lexicon, depth: int, bound: tuple[str, ...] = ()) -> None:
         super().__init__(tokens)
-        self.lexicon, self.depth = lexicon, depth
+        self.lexicon, self.depth, self.bound = lexicon, depth, bound
         self.closer = ""
 
     def whole(self) -> Node:
@@ -180,9 +123,35 @@ class _LatexParser(_Cursor):
         return node
 
     def inner(self, tokens: list[Token]) -> Node:
-        return _LatexParser(tokens, self.lexicon, self.depth).whole()
+        return _LatexParser(tokens, self.lexicon, self.depth, self.bound).whole()
+
+    def opaque_from(self, start: int) -> Node:
+        return opaque(self.tokens[start : self.position], self.bound)
+
+    def or_opaque(self, read: Callable[[], Node], start: int, end: Callable[[], int]) -> Node:
+        """What ``read`` gives, or else the opaque term from ``start`` to ``end``."""
+        state = self.closer, self.depth, self.bound
+        try:
+            return read()
+        except NotRead:
+            (self.closer, self.depth, self.bound), self.position = state, end()
+            return self.opaque_from(start)
+
+    def in_brackets(self, read: Callable[[], Node], start: int) -> Node:
+        """What ``read`` makes of the bracket just opened, or else the opaque term from ``start`` to its end."""
+        inside = self.position
+        return self.or_opaque(read, start, lambda: self.bracket_end(inside) + 1)
 
     def expression(self, closer: str) -> Node:
+        start = self.position
+        if closer in ("|", r"\|"):  # only reading it shows where it ends
+            return self.terms(closer)
+        ends = (",", ";", r"\mid") if closer else ()
+        return self.or_opaque(
+            lambda: self.terms(closer), start, lambda: min([*self.in_bracket(ends, start), self.bracket_end(start)])
+        )
+
+    def terms(self, closer: str) -> Node:
         outer, self.closer = self.closer, closer
         terms: list[Node] = []
         while not terms or self.peek_through_braces() in ("+", "-"):
@@ -206,12 +175,14 @@ class _LatexParser(_Cursor):
             if self.factor_follows():
                 if self.peek().isdigit() and self.tokens[self.position - 1].text.isdigit():
                     raise Unreadable(f"a digit follows {latex(node)}. Put braces around a script of several digits")
-                is_enclosed = self.tokens[self.position - 1].text in _BRACKETS.values()  # (a)(b) is no call
+                is_enclosed = self.tokens[self.position - 1].text in BRACKETS.values()  # (a)(b) is no call
                 is_mixed = self.peek() == r"\frac" and (node.args[-1] if node.op == "multiply" else node).op == "number"
-                mark = BEFORE_BRACKET if self.peek() in _BRACKETS and not is_enclosed else MIXED if is_mixed else ""
+                mark = BEFORE_BRACKET if self.peek() in BRACKETS and not is_enclosed else MIXED if is_mixed else ""
                 node = Node("multiply", (node, self.factor()), notation=mark)
             elif self.peek() in (*_TIMES, "/"):
                 sign = self.take()
+                if sign == "/" and _word_of(self.peek_through_braces()) in _LOOSE_OPERATORS:
+                    raise NotRead("it is not clear how much the divisor takes in")
                 other = Node("negate", (self.factor(),)) if self.signs() else self.factor()
                 node = node / other if sign == "/" else Node("multiply", (node, other), notation=sign)
                 if sign == "/" and self.factor_follows():
@@ -224,71 +195,110 @@ class _LatexParser(_Cursor):
         self.depth += 1
         if self.depth > MAX_DEPTH:
             raise Unreadable(f"it is nested over {MAX_DEPTH} deep")
+        self.peek_through_braces()
+        start = self.position
         node = self.primary()
-        for count in range(4):
-            if self.peek() == "_" and node.op == "norm" and not count:
-                node = self.subscripted(node)
-            elif self.skip("^"):
-                exponent = self.script()
-                if self.peek() == "_" and node.op == "norm":
-                    node = self.subscripted(node)
-                node = self.raised(node, exponent)
+        while self.peek() in ("_", "^", "'", "!"):
+            node = self.scripted(node, start)
         self.depth -= 1
         return node
 
-    def subscripted(self, norm: Node) -> Node:
-        self.take()
-        kind = spelling(self.script())
-        for operator in commanded(rf"\|_{kind}"):
-            return replace(norm, op=operator.name)
-        raise Unreadable(f"only the Euclidean norm is read, not the one marked {kind}")
+    def scripted(self, node: Node, start: int) -> Node:
+        """``node``, which began at ``start``, with the scripts that come next."""
+        scripts = self.scripts()
+        if not scripts:
+            self.take()
+        with suppress(NotRead):
+            if "_" in scripts and node.op == "norm" and not node.notation:
+                node = _subscripted(node, scripts.pop("_"))
+                return self.raised(node, scripts["^"]) if scripts else node
+            if scripts.keys() == {"^"}:
+                return self.raised(node, scripts["^"])
+        return self.opaque_from(start)
 
     def raised(self, base: Node, exponent: list[Token]) -> Node:
-        if spelling(exponent) in TRANSPOSES:
+        text = spelling(exponent)
+        if text in TRANSPOSES:
             return Node("transpose", (base,))
-        return Node("power", (base, self.inner(exponent)))
+        is_member = base.op != "name" and re.fullmatch(r"\([a-z]\)", text)  # [x]^{(i)} is a coordinate
+        if is_member or not any(is_letter(token.text) or token.text.isdigit() for token in exponent) or text[0] == "+":
+            raise NotRead(f"the superscript {text} is no power")
+        if (power := self.inner(exponent)).op == "opaque" and not text.startswith((r"\l", r"\sum")):
+            raise NotRead(f"the superscript {text} may be no power")
+        return Node("power", (base, power))
 
     def primary(self) -> Node:
-        text = self.peek_through_braces()
+        text, start = self.peek_through_braces(), self.position
         if text.isascii() and (text.isdigit() or (text == "." and self.peek(1).isdigit())):
             return self.number()
+        if _word_of(text) in LARGE_OPERATORS and (self.peek(1) in ("_", "^") or not commanded(text)):
+            return self.large_operator()
         if op := self.operator():
-            return self.applied(op)
-        if text in DECORATIONS and spelling(argument(self.tokens, self.position + 1)[0]) == "0":
-            self.take()
-            return self.inner(self.argument())
-        if is_letter(text) or text in DECORATIONS or (text == "{" and self.group_is_name(self.lexicon)):
+            return self.applied(op, start)
+        if text in DECORATIONS:
+            inside, end = argument(self.tokens, start + 1)
+            if spelling(inside) in ("0", r"\nabla"):
+                self.position = end
+                return self.derivative(start, rf"{text}{{\nabla}}") if spelling(inside) != "0" else number(0)
+        is_word = text == REMARK and spelling(argument(self.tokens, start + 1)[0]).isalpha()
+        if is_letter(text) or is_word or text in DECORATIONS or text == r"\mathbb":
             return self.name_or_call()
         if text == "{":
-            node = self.inner(self.argument())
-            if node.op in ("add", "negate", "multiply", "sum") and not self.closes_a_bracket():
-                raise Unreadable(f"braces do not print, so a script on {{{latex(node)}}} is unclear. Use parentheses")
-            return node
+            return self.name_or_call() if self.group_is_name(self.lexicon) else self.group()
         self.take()
-        if text in _BRACKETS:
-            return self.enclosed(_BRACKETS[text], 1)[0]
+        if text in BRACKETS:
+            return self.in_brackets(lambda: self.enclosed(BRACKETS[text], 1)[0], start)
         if text in _BARS:
-            return Node("norm" if "V" in text or text == r"\|" else "abs", self.enclosed(_BARS[text], 1))
+            return self.between_bars(text)
         if text == r"\langle":
-            return Node("dot", self.enclosed(r"\rangle", 2))
-        if text == r"\frac":
-            above, below = self.argument(), self.argument()
-            if _DERIVATIVE.fullmatch(f"{spelling(above)}/{spelling(below)}"):
-                raise Unreadable(r"a derivative is read only as \nabla F(x). For a quotient, write d last")
-            return Node("divide", (self.inner(above), self.inner(below)))
+            return self.in_brackets(lambda: Node("dot", self.enclosed(r"\rangle", 2)), start)
+        if text in (r"\frac", r"\binom"):
+            return self.fraction(start)
         if text == r"\sqrt":
             degree = self.enclosed("]", 1) if self.skip("[") else ()
             body = self.inner(self.argument())
             return Node("power", (body, Node("divide", (number(1), *degree)))) if degree else Node("sqrt", (body,))
         if text == r"\nabla":
-            return self.name_or_call("gradient")
-        if text.startswith(r"\begin"):
-            raise Unreadable("cases and arrays are not read. Check each case by itself, with its condition as a given")
+            return self.derivative(start, text)
+        if text in _ROUNDINGS:
+            self.expression(_ROUNDINGS[text])
+            return self.opaque_from(start) if self.skip(_ROUNDINGS[text]) else self.not_read(text)
+        if text in WORD_OPERATORS or text == r"\Pr":
+            return self.word_operator(start, Symbol(text))
+        return self.not_read(text)
+
+    def not_read(self, text: str) -> Node:
         if text == REMARK:
             raise Unreadable(r"\text stands as a term. Write a name with \mathrm, or put \quad before a remark")
-        if text[:1] == "\\" and text not in _ENDS:
-            raise Unreadable(f"{text} is not a command that is read here, nor a macro defined in this file")
-        raise Unreadable(f"a term is missing before {text}" if text else "a term is missing")
+        if text in CLOSERS | {"", ","} and not self.closer:
+            raise Unreadable(f"a term is missing before {text}" if text else "a term is missing")
+        raise NotRead(f"{text} is not read")
+
+    def group(self) -> Node:
+        node = self.inner(self.argument())
+        if node.op in ("add", "negate", "multiply", "sum", "opaque") and not self.closes_a_bracket():
+            cause = f"braces do not print, so a script on {{{latex(node)}}} is unclear. Use parentheses"
+            raise NotRead(cause) if node.op == "opaque" else Unreadable(cause)
+        return node
+
+    def between_bars(self, bar: str) -> Node:
+        start = self.position
+        is_norm = "V" in bar or bar == r"\|"
+        (inside,) = self.enclosed(_BARS[bar], 1)
+        written = self.tokens[start : self.position - 1]
+        if not is_norm and spelling(written) in self.lexicon.sets:
+            return Node("sum", (indicator(_MEMBER, written), number(1), EVERYTHING), index=_MEMBER)
+        return Node("norm" if is_norm else "abs", (inside,))
+
+    def fraction(self, start: int) -> Node:
+        above, below = self.argument(), self.argument()
+        texts = f"{spelling(above)}/{spelling(below)}"
+        if _DERIVATIVE.fullmatch(texts) or texts.startswith(r"\partial"):
+            if self.factor_follows():  # it may be an operator
+                self.product()
+        elif self.tokens[start].text == r"\frac":
+            return Node("divide", (self.inner(above), self.inner(below)))
+        return self.opaque_from(start)
 
     def number(self) -> Node:
         digits = ""
@@ -301,87 +311,190 @@ class _LatexParser(_Cursor):
         return number(Fraction(digits))
 
     def enclosed(self, closer: str, count: int | None) -> tuple[Node, ...]:
+        if closer in BRACKETS.values() and any(len(self.in_bracket([bar], self.position)) % 2 for bar in ("|", r"\|")):
+            raise NotRead("a bar has no partner")
         nodes = [self.expression(closer)]
-        while len(nodes) != count and self.skip(","):
+        while len(nodes) != count and (self.skip(",") or self.skip(";")):
             nodes.append(self.expression(closer))
         if len(nodes) < (count or 1) or not self.skip(closer):
             wanted = "a comma" if len(nodes) < (count or 1) else closer
-            raise Unreadable(f"{wanted} is missing after {latex(nodes[-1])}")
+            kind = Unreadable if closer in ("|", r"\|") else NotRead
+            raise kind(f"{wanted} is missing after {latex(nodes[-1])}")
         return tuple(nodes)
 
-    def name_or_call(self, op: str = "call") -> Node:
-        require_no_unmarked_operator(self.tokens[self.position : self.position + 5], self.lexicon)
+    def name_or_call(self) -> Node:
+        start, lexicon = self.position, self.lexicon
+        if (word := _UNCLEAR.match(spelling(self.tokens[start : start + 5]))) and self.is_unclaimed(word[0]):
+            marked = r"\mathbb{E}" if word[0] == "E" else rf"\operatorname{{{word[0]}}}"
+            raise Unreadable(rf"it is ambiguous: {word[0]} is an operator or a product. Write {marked}, or use \cdot")
+        reader = NameReader(self.tokens, lexicon)
+        symbol, self.position = reader.read(start)
+        is_declared = symbol.stem in lexicon.functions | lexicon.projections
+        if self.peek_through_braces() in BRACKETS and (is_declared or self.is_applied(reader)):
+            return self.call(reader, start)
+        if is_declared:
+            raise Unreadable(f"the function {symbol} needs its point next, in parentheses")
+        if self.factor_follows() and (_UPRIGHT_WORD.match(symbol.stem) or symbol.stem.startswith(_EVENTS)):
+            return self.word_operator(start, symbol)
+        mark = ITERATE if reader.is_iterate else GUESSED if self.tokens[start].text == REMARK else ""
+        node = Node("name", symbol=symbol, notation=mark)
+        with suppress(NotRead):
+            for exponent in reader.powers:
+                node = self.raised(node, exponent)
+            return node
+        return self.opaque_from(start)
+
+    def is_unclaimed(self, word: str) -> bool:
+        """Whether the lexicon has no use for the letters of an operator that is written with no command."""
+        return word not in self.lexicon.functions and not (word == "E" and self.lexicon.e_is_number)
+
+    def is_applied(self, reader: NameReader) -> bool:
+        """Whether the name just read is a function, and no factor of the bracket that comes next."""
+        stem, lexicon = reader.symbol.stem, self.lexicon
+        if stem in lexicon.applied or _UPRIGHT_WORD.match(stem) or stem.startswith(_EVENTS):
+            return not reader.powers or spelling(reader.powers[0]) not in ("T", *TRANSPOSES)
+        kin = {_letter_and_font(each) for each in lexicon.functions | lexicon.projections}
+        is_kin = _letter_and_font(stem) in kin and "*" not in stem and not reader.powers  # F^* is a number
+        inside = self.position + 1
+        return is_kin or (self.peek() == "(" and bool(self.in_bracket(",;", inside))) or _is_order(stem, self.peek())
+
+    def call(self, reader: NameReader, start: int, op: str = "call") -> Node:
+        """The function that ``reader`` has read, at the bracket that comes next."""
+        is_declared = reader.symbol.stem in self.lexicon.functions
+        squared = reader.powers.pop() if is_declared and [*map(spelling, reader.powers)] == ["2"] else None
+        reader.label_powers()
+        if not is_declared and _is_order(reader.symbol.stem, self.peek()):
+            require_a_value(self.tokens[start : self.position + 1])
+        op = "projection" if reader.symbol.stem in self.lexicon.projections else op
+        closer = BRACKETS[self.take()]
+        node = self.in_brackets(lambda: Node(op, self.enclosed(closer, None), symbol=reader.symbol), start)
+        return self.raised(node, squared) if squared and node.op == op else node
+
+    def derivative(self, start: int, nabla: str) -> Node:
+        """A gradient. Any other derivative of a function, such as its Hessian, is a function by itself."""
+        scripts = self.scripts()
+        if self.peek_through_braces() in BRACKETS or not self.factor_follows():
+            raise NotRead("a gradient of no function is not read")
         reader = NameReader(self.tokens, self.lexicon)
-        symbol, self.position = reader.read(self.position)
-        node, opener = Node("name", symbol=symbol), self.peek_through_braces()
-        if symbol.stem in self.lexicon.projections:
-            op = "projection"
-        if op != "call" or symbol.stem in self.lexicon.functions:
-            if opener in _BRACKETS and self.in_bracket(",;", self.position + 1):
-                raise Unreadable(_SAMPLED)
-            if opener not in _BRACKETS or reader.powers:
-                raise Unreadable(f"the function {symbol} needs its point next, in parentheses")
-            return Node(op, self.enclosed(_BRACKETS[self.take()], 1), symbol=symbol)
-        if symbol.stem in ("O", r"\mathcal{O}", r"\tilde{O}", r"\tilde{\mathcal{O}}", "o") and opener == "(":
-            raise Unreadable("O(…) hides a constant. Write the bound out")
-        if opener in _BRACKETS and not reader.powers and looks_like_function(symbol, self.lexicon):
-            raise Unreadable(rf"{symbol} is not a declared function. For a product, write \cdot after it")
-        for exponent in reader.powers:
-            if spelling(exponent) == "0":
-                name = str(symbol)
-                raise Unreadable(rf"{name}^0 looks like an iterate. If it is, declare {name}^t \in \mathbb{{R}}")
-            node = self.raised(node, exponent)
-        return node
+        self.position = reader.read(self.position)[1]
+        if self.peek_through_braces() not in BRACKETS:
+            return self.opaque_from(start)
+        reader.label_powers()
+        node = self.call(reader, start, "gradient")
+        variable = letter_of(spelling(scripts.get("_", [])))
+        if len(node.args) == 1 and node.body.op == "name" and letter_of(node.body.symbol.stem) == variable:
+            del scripts["_"]  # ∇_θ L(θ_t)
+        if node.op != "gradient" or (nabla == r"\nabla" and not scripts):
+            return node
+        parts = {mark: compound(script) for mark, script in scripts.items()}
+        stem = nabla + "".join(mark + part.stem for mark, part in parts.items()) + " " + node.symbol.stem
+        slots = tuple(slot for part in (*parts.values(), node.symbol) for slot in part.slots)
+        return Node("call", node.args, symbol=Symbol(stem, slots))
+
+    def word_operator(self, start: int, symbol: Symbol) -> Node:
+        """An operator such as det or tr, which is a function if brackets follow, and else takes the product."""
+        if not self.scripts() and self.peek_through_braces() in BRACKETS:
+            closer = BRACKETS[self.take()]
+            return self.in_brackets(lambda: Node("call", self.enclosed(closer, None), symbol=symbol), start)
+        self.product()
+        return self.opaque_from(start)
+
+    def large_operator(self) -> Node:
+        """A sum, an optimum or an integral, with the product after it."""
+        start = self.position
+        word = _word_of(self.take())[1:]
+        scripts = self.scripts()
+        below = scripts.get("_", [])
+        letters = [token.text for token in below if is_letter(token.text)]
+        binders: list[Binder] = []
+        with suppress(NotRead):
+            binders = read_limits(scripts, self.inner) if word in ("sum", *_EXTREMES) else []
+        outer, self.bound = self.bound, (*self.bound, *letters[:2])
+        body, self.bound = self.product(), outer
+        if word == "sum" and binders:
+            for letter, limits, weight in reversed(binders):
+                body = weight * replaced(body, {named(letter): member(letter)}) if weight else body
+                body = Node("sum", (body, *limits), index=letter)
+            return body
+        if "int" in word:
+            return self.integral(start, scripts, body)
+        if self.mentions_later({each.letter for each in binders} or _bound_by(below)):
+            raise NotRead(f"the {word} may take in the terms after it")
+        found = _extreme(*_EXTREMES[word], binders, below, body) if word in _EXTREMES and "^" not in scripts else None
+        return found or self.opaque_from(start)
+
+    def integral(self, start: int, scripts: dict[str, list[Token]], body: Node) -> Node:
+        """``body`` is the product after the sign, which must end with the differential."""
+        differential = _DIFFERENTIAL.search(spelling(self.tokens[start : self.position]))
+        if not differential:
+            raise NotRead("it is not clear where the integral ends")
+        letter, limits = differential[1], [split(scripts.get(mark, []), "=")[-1] for mark in "_^"]
+        is_plain = body.op == "multiply" and body.args[1] == named(letter) and body.body.op == "multiply"
+        if is_plain and all(limit and r"\infty" not in spelling(limit) for limit in limits):
+            found = _over_a_variable("integral", body.body.body, letter, *map(self.inner, limits))
+            return found or self.opaque_from(start)
+        return self.opaque_from(start)
 
     def operator(self) -> str:
         """Take the operator that comes next, if one does."""
         if options := [each for each in commanded(self.peek()) if each.name not in RELATIONS]:
             self.take()
-            return min(options, key=lambda each: each.binds != (self.peek() == "_")).name
+            return options[0].name
         start = self.position
+        if (word := _UNMARKED.match(spelling(self.tokens[start : start + 5]))) and self.is_unclaimed(word[0]):
+            self.position += len(word[0])
+            return commanded(rf"\operatorname{{{word[0]}}}")[0].name
         if (font := self.take()) in (r"\mathbb", r"\mathbf", r"\mathsf"):
             letter = spelling(self.argument())
-            if letter in _BLACKBOARD and (font == r"\mathbb" or letter == "E"):
-                return _BLACKBOARD[letter]
+            if letter in BLACKBOARD and (font == r"\mathbb" or letter == "E"):
+                return BLACKBOARD[letter]
         self.position = start
         return ""
 
-    def applied(self, op: str) -> Node:
+    def applied(self, op: str, start: int) -> Node:
         scripts, arity = self.scripts(), OPERATORS[op].arity
-        if OPERATORS[op].binds:
-            binders = read_limits(scripts, self.inner)
-            body = self.product()
-            for letter, limits in reversed(binders):
-                body = Node(op, (body, *limits), index=letter)
-            return body
-        below = scripts.pop("_", None)
-        if scripts or (below and op not in ("expect", "variance", "log")):
-            raise Unreadable(f"a script on {op} is not read")
-        opener = self.peek_through_braces()
-        conditions: tuple[Node, ...] = (read_field(below, self.lexicon),) if below and op != "log" else ()
+        below, above = scripts.get("_"), scripts.get("^")
+        if op == "sum" or (arity != 1 and self.peek_through_braces() not in BRACKETS):
+            raise NotRead(f"it is not clear what the {op} is of")
+        conditions: tuple[Node, ...] = ()
+        is_read = op == "log" or not scripts
+        with suppress(NotRead):
+            if below and not above and op in ("expect", "variance"):
+                conditions, is_read = (read_field(below, self.lexicon),), True
         if arity != 1:
-            if opener not in _BRACKETS:
-                raise Unreadable(f"{op} needs its arguments in brackets")
-            operands = self.enclosed(_BRACKETS[self.take()], arity or None)
-            if len(operands) < 2:
-                raise Unreadable(f"a {op} over an index is not read. Name it, and state its bound as a given")
-            return Node(op, operands)
-        if opener in _BRACKETS:
-            closer = _BRACKETS[self.take()]
+            closer = BRACKETS[self.take()]
+            node = self.in_brackets(lambda: Node(op, self.enclosed(closer, arity or None)), start)
+            is_read &= len(node.args) > 1 and not any(r"\dots" in each.text for each in node.args)
+        else:
+            node = self.with_its_operand(op, conditions)
+        if not is_read or any(each.op == "opaque" for part in node.walk() for each in part.conditions):
+            return self.opaque_from(start)
+        if below and op == "log":
+            node = Node("multiply", (1 / apply("log", self.inner(below)), node), notation=BASED)
+        return self.raised(node, above) if above else node
+
+    def with_its_operand(self, op: str, conditions: tuple[Node, ...]) -> Node:
+        opener = self.peek_through_braces()
+        if opener in BRACKETS:
+            closer = BRACKETS[self.take()]
             self.mark_condition()
             body = self.expression(closer)
             if op in ("expect", "variance") and self.skip(r"\mid"):
                 conditions += self.enclosed(closer, None)
             elif not self.skip(closer):
-                raise Unreadable(f"{closer} is missing after {latex(body)}")
+                raise NotRead(f"{closer} is missing after {latex(body)}")
             # A sum needs its parentheses anyway, so they may not be the expectation's own.
             is_open = (op, opener, body.op) == ("expect", "(", "add")
             node = Node(op, (body, *conditions), notation=OPEN_ENDED if is_open else "")
             if self.skip("^"):
                 node = self.raised(node, self.script())
-                node = replace(node, notation=AFTER_OPERATOR) if node.op == "power" and op != "exp" else node
+                node = (
+                    replace(node, notation=AFTER_OPERATOR) if node.op == "power" and op not in ("exp", "sign") else node
+                )
             elif op == "expect" and opener == self.peek() == "(":
                 node = Node("multiply", (node, self.factor()), notation=AFTER_OPERATOR)
+        elif op == "log" and opener == r"\frac":  # its bar closes it
+            node = Node(op, (self.factor(),))
         else:
             body = self.factor()
             while op == "expect" and self.factor_follows() and not self.same_operator_follows(op):
@@ -389,8 +502,6 @@ class _LatexParser(_Cursor):
             node = Node(op, (body, *conditions), notation=OPEN_ENDED)
             if self.factor_follows() and not self.same_operator_follows(op):
                 node = Node("multiply", (node, self.factor()), notation=AFTER_OPERATOR)
-        if below and op == "log":
-            return Node("multiply", (1 / apply("log", self.inner(below)), node), notation=BASED)
         return node
 
     def same_operator_follows(self, op: str) -> bool:
@@ -399,81 +510,53 @@ class _LatexParser(_Cursor):
         return follows
 
 
-def read_limits(
-    scripts: dict[str, list[Token]], parse: Callable[[list[Token]], Node]
-) -> list[tuple[str, tuple[Node, ...]]]:
-    """Each index that the ``scripts`` bind, with its first value, its last, and the index it skips, if any."""
-    below = scripts.get("_", [])
-    unreadable = Unreadable(rf"the sum over {spelling(below) or 'nothing'} is not read. Write it as \sum_{{i=1}}^N")
-    letters: list[str] = []
-    first, last = USUAL, parse(scripts["^"]) if "^" in scripts else USUAL
-    skipped: tuple[Node, ...] = ()
-    flat = [token for token in below if token.text not in ("{", "}")]
-    listed = [k for k, token in enumerate(flat) if token.text == r"\setminus"]
-    if listed and len(flat) == listed[0] + 4 and flat[listed[0] + 1].text == r"\{":
-        flat = [*flat[: listed[0]], Token(",", 0), flat[0], Token(r"\ne", 0), flat[-2]]
-    for part in split(flat, (",", ":")):
-        texts = [token.text for token in part]
-        if len(texts) > 4 and texts[1] == texts[3] == r"\le":
-            first, last, texts = parse(part[:1]), parse(part[4:]), texts[2:3]
-        if not texts or not is_letter(texts[0]):
-            raise unreadable
-        if texts[1:2] == [r"\ne"] and len(texts) == 3 and not skipped:
-            if letters[-1:] == texts[2:] and texts[0] in letters:
-                texts.reverse()
-            if letters and texts[0] != letters[-1]:
-                raise unreadable
-            skipped = (parse([Token(texts[2], 0)]),)
-        elif texts[1:2] == ["="] and first == USUAL:
-            first = parse(part[2:])
-        elif texts[1:3] == [r"\in", "["] and texts[-1] == "]" and last == USUAL:
-            first, last = number(1), parse(part[3:-1])
-        elif texts[1:]:
-            raise unreadable
-        letters += [texts[0]] if texts[0] not in letters else []
-    if (first == USUAL and last != USUAL) or (last == USUAL and first == number(1)):
-        first, last = number(1), last
-    if (last == USUAL and first not in (USUAL, number(1))) or skipped == (named(letters[-1]),):
-        raise unreadable
-    if any(limit != USUAL and as_slot(limit) is None for limit in (first, last, *skipped)):
-        raise Unreadable("a sum's limits must be whole numbers and names, added or subtracted")
-    return [(letter, (first, last, *(skipped if letter == letters[-1] else ()))) for letter in letters]
+def _word_of(token: str) -> str:
+    r"""\max for \operatorname{max}, and any other token as it is."""
+    return re.sub(r"\\operatorname\{(\w+)\}", r"\\\1", token)
 
 
-def read_field(below: list[Token], lexicon: Lexicon) -> Node:
-    """A subscript on E is the round whose past is known, or a name that is averaged over, with its law."""
-    if below[0].text in ("i", "j"):
-        raise Unreadable("an expectation over an index is not read. Write it as a sum")
-    slot = read_slot(below)
-    if slot is not None and {*dict(slot)} <= {"", *_ROUNDS}:
-        return Node("field", symbol=Symbol(r"\mathcal{F}_{#}", (slot,)))
-    name, end = NameReader(below, lexicon, declaring=True).read(0)
-    law = below[end:]
-    if law and (law[0].text != r"\sim" or {token.text for token in law} & {*CLIENT_LETTERS} - {*name.letters}):
-        raise Unreadable(f"the subscript {spelling(below)} on an expectation is not read")
-    drawn = rf" \sim \mathrm{{{re.sub('[^a-zA-Z0-9]', '', spelling(law[1:]))}}}" if law else ""
-    symbol = Symbol(rf"\mathcal{{F}}_{{\setminus {name.stem}{drawn}}}", name.slots)
-    return Node("field", (Node("name", symbol=name),), symbol=symbol)
+def _subscripted(norm: Node, below: list[Token]) -> Node:
+    for operator in commanded(rf"\|_{spelling(below)}"):
+        return replace(norm, op=operator.name, notation=MARKED_NORM)
+    script = compound(below)
+    return replace(norm, op="other norm", symbol=script._replace(stem="_" + script.stem))
 
 
-def has_plain_e(formulas: Iterable[Iterable[Token]]) -> bool:
-    """Whether E stands in one of the ``formulas`` where only a number can, as in E − 1."""
-    return any(_PLAIN_E.search(spelling(formula)) for formula in formulas)
+def _bound_by(below: list[Token]) -> set[str]:
+    """The letters that a subscript such as x ∈ C, (i, j) ∈ E or ‖x‖ = 1 may bind."""
+    sides = split(below, (r"\in", "=", r"\to", ":", ">", r"\ge", r"\ne", r"\sim"))
+    return {token.text for token in sides[0] if is_letter(token.text)}
 
 
-def require_no_unmarked_operator(tokens: list[Token], lexicon: Lexicon) -> None:
-    """Refuse ``tokens`` that start like log(x) or E[X], unless the ``lexicon`` knows better."""
-    word = _UNMARKED.match(spelling(tokens))
-    if word and word[0] not in lexicon.functions and not (word[0] == "E" and lexicon.e_is_number):
-        marked = r"\mathbb{E}" if word[0] == "E" else rf"\operatorname{{{word[0]}}}"
-        raise Unreadable(rf"it is ambiguous: {word[0]} is an operator or a product. Write {marked}, or use \cdot")
+def _extreme(over_index: str, over_reals: str, binders: list[Binder], below: list[Token], body: Node) -> Node | None:
+    """A minimum or a maximum, if it is over a range of an index or has a closed form."""
+    indices = {letter for symbol in body.symbols() for letter in symbol.letters if letter.isalpha()}
+    if len(binders) == 1 and body.op != "opaque":
+        ((letter, limits, weight),) = binders
+        if letter in indices and not (weight or limits[2:] or (USUAL in limits and letter not in "ijktn")):
+            return Node(over_index, (body, *limits), index=letter)
+    below = bare(below)
+    if not (below and is_letter(below[0].text) and (written := _REAL_RANGE.fullmatch(spelling(below[1:])))):
+        return None
+    letter = below[0].text
+    found = None if written["positive"] else _over_a_variable(over_reals, body, letter)
+    found = found or (None if written["all"] else _over_a_variable(over_reals, body, letter, number(0)))
+    is_whole = not written[0] and letter in "ijkmnKNT"  # it may count
+    return None if is_whole else found and replace(found, notation="" if written[0] else GUESSED)
 
 
-def looks_like_function(name: Symbol, lexicon: Lexicon) -> bool:
-    """Whether ``name`` is an upright word, or has the letter of a function in the ``lexicon``. F^* is a number."""
-    letters = {_letter_and_font(stem) for stem in lexicon.functions | lexicon.projections}
-    is_word = re.match(r"\\mathrm\{[a-zA-Z]{2}", name.stem)
-    return bool(is_word) or (_letter_and_font(name.stem) in letters and "*" not in name.stem)
+def _over_a_variable(op: str, body: Node, letter: str, *limits: Node) -> Node | None:
+    """The operator over the real ``letter``, if it has a closed form. The variable is set apart from that name."""
+    variable = named(rf"\mathit{{{letter}}}")
+    operands = (replaced(body, {named(letter): variable}), variable, *limits)
+    closed_form = OPERATORS[op].closed_form
+    assert closed_form
+    is_explicit = letter not in operands[0].free_letters and variable in operands[0].walk()
+    return Node(op, operands) if is_explicit and closed_form(*operands) else None
+
+
+def _is_order(stem: str, opener: str) -> bool:
+    return letter_of(stem) in ("O", "o", r"\Theta", r"\Omega") and "_" not in stem and opener == "("
 
 
 def _letter_and_font(stem: str) -> tuple[str, bool]:

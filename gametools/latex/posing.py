@@ -7,26 +7,35 @@ A relation may hold just for *distinct* indices, as with "for j ≠ i". If a giv
 itself, it is about the clients other than one *focal* client i, who is then the same throughout the problem.
 """
 
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
+from gametools.formulas.operators import OPERATORS
 from gametools.formulas.printing import latex
-from gametools.formulas.tree import RELATIONS, SCALAR, Node, named, number, slot_node
+from gametools.formulas.tree import CALLS, MEANS, RELATIONS, SCALAR, UNINTERPRETED, Node, Symbol, number, slot_node
 from gametools.latex.chains import Condition
 from gametools.latex.doubts import Alternative, DoubtStage, Posed, alternatives, refuse_doubtful
 from gametools.latex.indices import Indices, differing, require_fixed_indices, require_whole_ranges
 from gametools.latex.instantiation import restated
+from gametools.latex.limits import is_indicator
+from gametools.latex.names import letter_of
+from gametools.latex.parser import GUESSED, ITERATE, MARKED_NORM
 from gametools.latex.problem import (
     CLIENT_LETTERS,
     DECLARATIONS,
+    FUNCTION_KINDS,
     INDEX_LETTERS,
     Given,
     OtherReading,
     StepProblem,
+    UnusableGiven,
     is_field,
     stating,
 )
-from gametools.latex.shapes import Shapes
+from gametools.latex.randomness import INFERRED, drawn_member, inferred_givens, with_random_indices
+from gametools.latex.shapes import SECOND_DIMENSION, Shapes, taken_as
 from gametools.latex.tokens import Unreadable
 
 BESIDE = "the remark"
@@ -36,17 +45,37 @@ IMPLIED = "implied"
 """The source of a given that the notation implies."""
 
 
-def interpret(step: Node, givens: list[Given], nearby: list[Node], conditions: Conditions) -> list[StepProblem]:
-    """The problems of ``step`` under ``givens``; see `pose`.
+class Surroundings(NamedTuple):
+    """``sums`` are those in a step's chain, and ``uses`` are other formulas that may show the shapes of its names."""
+
+    sums: list[Node]
+    uses: tuple[Node, ...]
+    is_among_prose: bool
+    generalises: bool = True
+    """Whether a name that could be a number or an array is read as an array."""
+
+
+def interpret(
+    step: Node,
+    givens: list[Given],
+    nearby: list[Node],
+    conditions: Conditions,
+    *,
+    is_among_prose: bool = False,
+    uses: Iterable[Node] = (),
+) -> list[StepProblem]:
+    """The problems of ``step`` under ``givens``; see `pose`. Raises `UnusableGiven` if one of those is at fault.
 
     ``nearby`` are the sums in its chain. ``conditions`` has those of its display, each with its givens if it has any.
+    Among prose, more is inferred of a name that no given describes, also from the other ``uses``.
     """
+    around = Surroundings(nearby, tuple(uses), is_among_prose)
     certain = {each: own for each, own in conditions.items() if each.is_certain and own}
     with suppress(Unreadable):
         if certain:
             rest = {each: own for each, own in conditions.items() if each not in certain}
             step_there, more = _under(step, [given for own in certain.values() for given in own])
-            problems = _with_other_readings(step_there, [*givens, *more], nearby, rest)
+            problems = _with_other_readings(step_there, [*givens, *more], around, rest)
             # As a given, "if a_i > 0" would be said of every i at once, and "if X > 0" of every outcome.
             problem = problems[0]
             own = [given for given in problem.givens if given.source == BESIDE and given.kind != "shape"]
@@ -55,7 +84,7 @@ def interpret(step: Node, givens: list[Given], nearby: list[Node], conditions: C
             )
             if not any(members) and not any(problem.is_random(term) for given in own for term in given.terms):
                 return problems
-    return _with_other_readings(step, givens, nearby, conditions)
+    return _with_other_readings(step, givens, around, conditions)
 
 
 def _under(step: Node, conditions: list[Given]) -> tuple[Node, list[Given]]:
@@ -91,23 +120,25 @@ def _restated(step: Node, givens: list[Given], nearby: list[Node]) -> tuple[list
 
 
 def _with_other_readings(
-    step: Node, givens: list[Given], nearby: list[Node], conditions: Conditions
+    step: Node, givens: list[Given], around: Surroundings, conditions: Conditions
 ) -> list[StepProblem]:
     """The alternatives that add givens are taken all at once, as that is the hardest reading to refute."""
-    givens, found = _restated(step, givens, nearby)
-    posed, others = pose(step, givens, nearby)
+    stated = givens
+    givens, found = _restated(step, stated, around.sums)
+    posed, others = pose(step, givens, around)
     for condition, own in conditions.items():
         cause = f"`{condition.text}` may be a condition on it" if condition.text else "it may be a premise, not a claim"
         found.append(Alternative(f"{cause}. State a premise in a `% given:` comment", None if own is None else [*own]))
     found += alternatives(DoubtStage.MAY_REFUTE, posed)
     readings = [OtherReading(advice) for advice, reading in found if reading is None]
+    readings += _without_guesses(posed, step, stated, around, conditions)
     more = [given for _, reading in found if isinstance(reading, list) for given in reading]
 
     def with_more(step: Node) -> Posed:
         step, relations = _under(step, more)
-        return pose(step, [*givens, *relations], nearby)[0]
+        return pose(step, [*givens, *relations], around)[0]
 
-    if more and not readings:
+    if more and all(reading.problem for reading in readings):
         advice = "; or ".join(dict.fromkeys(advice for advice, reading in found if isinstance(reading, list)))
         try:
             readings += [OtherReading(advice, other)] if (other := with_more(step).problem) != posed.problem else []
@@ -121,9 +152,33 @@ def _with_other_readings(
     return [replace(posed.problem, other_readings=tuple(readings)), *others]
 
 
-def pose(parsed: Node, givens: list[Given], nearby: list[Node]) -> tuple[Posed, list[StepProblem]]:
+def _without_guesses(
+    posed: Posed, step: Node, givens: list[Given], around: Surroundings, conditions: Conditions
+) -> list[OtherReading]:
+    """A counterexample counts only if there is one that rests on nothing unread, and on no guess but a forced shape."""
+    problem = posed.problem
+    for node in problem.unread:
+        return [OtherReading(f"{node.text} is not read. Name it, and state what is known of it")]
+    for guess in _guesses(problem, posed.indices):
+        return [OtherReading(f"{guess}, which no given says. Declare it")]
+    if not problem.guesses:
+        return []
+    advice = f"{problem.guesses[0]}, which no given says. Declare it"
+    if SECOND_DIMENSION in problem.dimensions:  # it may well be the first
+        return [OtherReading(advice)]
+    try:
+        if not around.generalises:
+            return []
+        literal = _with_other_readings(step, givens, around._replace(generalises=False), conditions)[0]
+    except Unreadable:
+        return [OtherReading(advice)]
+    return [OtherReading(advice, literal)] * (literal.nodes != problem.nodes)
+
+
+def pose(parsed: Node, givens: list[Given], around: Surroundings) -> tuple[Posed, list[StepProblem]]:
     """The ``parsed`` step under the givens that are connected to it, and a problem for each group of the others."""
-    indices = Indices(parsed, givens, nearby)
+    parsed, givens = _with_drawn_members(parsed, givens)
+    indices = Indices(parsed, givens, around.sums)
     distinct = tuple(pair for given in givens for term in given.terms if (pair := differing(term)))
     givens = [indices.given(given) for given in givens if not any(map(differing, given.terms))]
     step = indices.resolved(parsed)
@@ -136,26 +191,110 @@ def pose(parsed: Node, givens: list[Given], nearby: list[Node]) -> tuple[Posed, 
     for given in (given for given in givens if given.kind == "member"):  # the next line drops some
         require_whole_ranges(given, indices.ranges)
     givens = list(dict.fromkeys(each for given in givens for each in _spelled_out(given, givens)))
-    has_exponential = any(
-        node.op in ("exp", "log") or (node.op == "power" and node.args[0] == named("e")) for node in step.walk()
-    )
-    shapes = Shapes(givens, has_exponential)
+    step, givens = _with_general_norms(step, givens, around.uses)
+    shapes = Shapes(step, givens)
+    shapes.infer(around.uses, around.is_among_prose, around.generalises)
     step = _with_distinct(shapes.typed(step), distinct, indices, indices.focal)
-    typed = []
-    for given in givens:
-        try:
-            terms = tuple(_with_distinct(shapes.typed(term), distinct, indices) for term in given.terms)
-        except Unreadable as error:
-            raise Unreadable(f"in {given.source}, {error}") from None
-        typed.append(replace(given, terms=terms))
+    typed = [
+        replace(given, terms=tuple(_with_distinct(term, distinct, indices) for term in given.terms))
+        for given in map(shapes.typed_given, givens)
+    ]
+    typed += _of_indicators([step, *(term for given in typed for term in given.terms)])
+    infers_names = around.is_among_prose or not any(given.kind == "random" for given in typed)
     problem, *others = (_problem(own, group, indices) for own, group in _groups(step, typed, indices))
-    posed = Posed(parsed, step, problem, indices, _problem(step, typed, indices).random_names)
+    problem, *others = (
+        replace(each, givens=(*each.givens, *inferred_givens(each, infers_names))) for each in (problem, *others)
+    )
+    problem = replace(problem, guesses=(*shapes.guesses(problem.nodes), *_guesses(problem, indices)))
+    posed = Posed(parsed, step, problem, indices, [*problem.random_names, *_problem(step, typed, indices).random_names])
     require_fixed_indices(problem.nodes, posed.random)
     for given in problem.givens:
         require_whole_ranges(given, problem.ranges)
+        _require_no_hidden_variable(given, problem)
     refuse_doubtful(DoubtStage.MAY_PROVE, posed)
     _require_plain_functions(problem)
     return posed, others
+
+
+def _with_drawn_members(step: Node, givens: list[Given]) -> tuple[Node, list[Given]]:
+    """An index is random if a given says so, or if an expectation is over it."""
+    nodes = [*step.walk(), *(node for given in givens for node in given.nodes())]
+    random = [name for given in givens if given.kind in ("random", "independent") for name in given.subjects]
+    random += [node.body.symbol for node in nodes if node.op == "field" and node.args]
+    if not (letters := {name.stem for name in random}.intersection(k for node in nodes for k in node.symbol.letters)):
+        return step, givens
+
+    def moved(given: Given) -> Given:
+        own = letters if given.kind in FUNCTION_KINDS else letters & {*INDEX_LETTERS}
+        terms = tuple(with_random_indices(term, letters) for term in given.terms)
+        return replace(given, subjects=tuple(drawn_member(each, own) for each in given.subjects), terms=terms)
+
+    return with_random_indices(step, letters), list(map(moved, givens))
+
+
+def _with_general_norms(step: Node, givens: list[Given], uses: Iterable[Node]) -> tuple[Node, list[Given]]:
+    """Beside a dual norm ‖·‖_*, a norm with no subscript need not be Euclidean."""
+
+    def general(node: Node) -> Node:
+        node = node.over(*map(general, node.args))
+        is_unmarked = node.op == "norm" and node.notation != MARKED_NORM
+        return replace(node, op="other norm", symbol=Symbol("{}")) if is_unmarked else node
+
+    trees = [step, *uses, *(term for given in givens for term in given.terms)]
+    if not any(node.op == "other norm" and node.symbol.stem == "_{*}" for tree in trees for node in tree.walk()):
+        return step, givens
+    return general(step), [replace(given, terms=tuple(map(general, given.terms))) for given in givens]
+
+
+def _of_indicators(trees: list[Node]) -> Iterator[Given]:
+    """A weight that says who is in a set is 0 or 1. As with any sum, the set is taken not to be empty."""
+    nodes = list(dict.fromkeys(node for tree in trees for node in tree.walk()))
+    for weight in filter(is_indicator, nodes):
+        yield stating(weight * weight, "=", weight, IMPLIED)
+        yield from (stating(weight, op, number(bound), IMPLIED) for op, bound in ((">=", 0), ("<=", 1)))
+    for size in (node for node in nodes if node.op == "sum" and is_indicator(node.body)):
+        yield stating(size, ">=", number(1), IMPLIED)
+
+
+def _guesses(problem: StepProblem, indices: Indices) -> Iterator[str]:
+    """What was inferred from use, apart from shapes."""
+    nodes = [node for node in problem.nodes if node.op != "opaque"]
+
+    def listed(chosen: Iterable[Node]) -> list[str]:
+        return list(dict.fromkeys(str(node.symbol).removesuffix("{}") for node in chosen))
+
+    iterates = (node for node in nodes if node.notation == ITERATE and node.symbol.stem not in indices.declared)
+    iterates = (node for node in iterates if node.shape == SCALAR)  # a vector has no powers
+    yield from taken_as(listed(iterates), "an iterate", "iterates")
+    yield from taken_as(listed(node for node in nodes if node.op == "map"), "any function", "any functions")
+    nested = [node for node in nodes if node.op in ("name", *CALLS) and node.symbol.is_compound]
+    yield from taken_as(
+        listed(node for node in nested if not is_indicator(node)), "a name by itself", "names by themselves"
+    )
+    yield from ["a set that is summed over is taken as any set"] * any(map(is_indicator, nested))
+    for node in dict.fromkeys(node for node in nodes if node.notation == GUESSED or node.op in UNINTERPRETED[2:]):
+        kind = {"name": "a name", "other norm": "any length", "matrix power": "any matrix"}.get(
+            node.op, "unconstrained"
+        )
+        yield f"{latex(node)} is taken as {kind}"
+    inferred = [given for given in problem.givens if given.source == INFERRED]
+    averaged = [node for mean in nodes if mean.op in MEANS for node in mean.body.walk() if node.op == "name"]
+    counts = {*map(Symbol, (*problem.counts, *problem.ranges)), *problem.declared_fixed}
+    fixed = (node for node in averaged if not problem.is_random(node) and node.symbol not in counts)
+    yield from taken_as(listed(fixed) if inferred else [], "fixed", "fixed")
+    for kind, word in ("random", "random"), ("fixed", "fixed"), ("measurable", "known under the expectation"):
+        own = (name for given in inferred if given.kind == kind for name in given.subjects)
+        yield from taken_as(
+            [str(name) for name in own if any(name == n.symbol for n in nodes if n.op == "name")], word, word
+        )
+
+
+def _require_no_hidden_variable(given: Given, problem: StepProblem) -> None:
+    """A closed form needs to see each use of its variable."""
+    for node in (node for node in problem.nodes if OPERATORS[node.op].closed_form) if given.defines else ():
+        letter = letter_of(node.args[1].symbol.stem)
+        if given.defines in node.body.symbols() and letter in given.terms[0].args[1].free_letters:
+            raise UnusableGiven(given, f"{given.defines} depends on the variable of {latex(node)}")
 
 
 def _require_plain_functions(problem: StepProblem) -> None:

@@ -12,6 +12,7 @@ CLIENT_LETTERS = ("i", "j", "k")
 INDEX_LETTERS = (*CLIENT_LETTERS, "t")
 DECLARATIONS = ("shape", "random", "function")
 """The kinds of given that every value meets."""
+FUNCTION_KINDS = ("function", "convex", "smooth", "strongly convex", "Lipschitz", "minimizer")
 Range = tuple[Slot, Slot]
 """The first and the last value of an index."""
 
@@ -52,6 +53,14 @@ class Given:
         return {*in_terms, *(letter for subject in self.subjects for letter in subject.letters)}
 
 
+class UnusableGiven(Unreadable):
+    """The step cannot be posed with this ``given``, though it may be without."""
+
+    def __init__(self, given: Given, cause: object) -> None:
+        super().__init__(f"in {given.source}, {cause}")
+        self.given = given
+
+
 def is_field(symbol: Symbol) -> bool:
     """Whether ``symbol`` is written as σ-fields are."""
     return symbol.stem.startswith((r"\mathcal", r"\mathscr"))
@@ -87,6 +96,13 @@ class StepProblem:
     """The client i whom a given for "j ≠ i" leaves out. It has one value, in the step and in every relation."""
     other_readings: tuple[OtherReading, ...] = ()
     """A step is refuted only if it also fails under each of these."""
+    guesses: tuple[str, ...] = ()
+    """What was inferred from use, as no given says it. Each is a clause."""
+
+    @cached_property
+    def unread(self) -> list[Node]:
+        """The opaque terms. Each has its LaTeX as ``text``, and its line as ``start``."""
+        return list(dict.fromkeys(node for node in self.nodes if node.op == "opaque"))
 
     @cached_property
     def ranges(self) -> dict[str, tuple[Range, ...]]:

@@ -1,6 +1,8 @@
 """Drop what only affects how a formula looks, and give each symbol one spelling."""
 
 import re
+import unicodedata
+from itertools import groupby, takewhile
 
 from gametools.base.errors import require_at_most
 from gametools.formulas.operators import commanded
@@ -15,6 +17,7 @@ from gametools.latex.tokens import (
     commands,
     group_end,
     spelling,
+    tokenize,
 )
 
 MAX_DEPTH = 40
@@ -26,7 +29,7 @@ _SPELLINGS = {
     r"\ne": commands("neq"),
     "<": commands("lt"),
     ">": commands("gt"),
-    ":=": commands("coloneqq coloneq triangleq doteq defeq"),
+    ":=": commands("coloneqq coloneq triangleq doteq defeq") | {"≔", "≜"},
     "=:": commands("eqqcolon"),
     r"\|": commands("Vert parallel"),
     "|": commands("vert"),
@@ -40,9 +43,15 @@ _SPELLINGS = {
     r"\bar": commands("overline widebar"),
     r"\hat": commands("widehat"),
     r"\tilde": commands("widetilde"),
+    r"\vec": commands("Vec overrightarrow"),
+    r"\dots": commands("ldots cdots dotsc dotsb dotsm dotso") | {"…"},
+    r"\infty": {"∞"},
     r"\boldsymbol": commands("bm pmb"),
     r"\mathbb": commands("mathds mathbbm Bbb"),
     r"\mathbf": commands("textbf"),
+    "{": commands("bgroup"),
+    "}": commands("egroup"),
+    ":": commands("colon vcentcolon"),
     r"\\": commands("cr newline"),
     GAP: commands("qquad hfill"),
 }
@@ -51,25 +60,34 @@ _WIDE_SPACES = frozenset({r"\ ", "~", r"\;"})
 _DROPPED = _WIDE_SPACES | commands(
     ", : ! > / displaystyle textstyle scriptstyle limits nolimits nonumber notag qedhere allowbreak thinspace "
     "enspace medspace thickspace negthinspace negmedspace relax xspace protect strut mathstrut small footnotesize "
-    "scriptsize normalsize allowdisplaybreaks IEEEnonumber IEEEyesnumber delimsize nobreak"
+    "scriptsize normalsize allowdisplaybreaks IEEEnonumber IEEEyesnumber delimsize nobreak scriptscriptstyle "
+    "tiny large Large begingroup endgroup normalfont boldmath footnotemark centering numberthis negthickspace"
 )
-_DROPPED_WITH_ARGUMENT = commands("label tag vspace vphantom color textcolor intertext shortintertext footnote noalign")
+_DROPPED_WITH_ARGUMENT = commands(
+    "label tag vspace vphantom color textcolor intertext shortintertext footnote noalign index stepcounter "
+    "refstepcounter"
+)
+_KERNS = commands("mkern kern hskip mskip")
+_DIMENSION = re.compile(r"[-+]*(?:[\d.]*\\[a-z]+|[\d.]+(?:mu|pt|em|ex|mm|cm|in))")
 _GAPS = commands("hspace phantom hphantom mspace")
 _WRAPPERS = commands(
     "ensuremath boxed mathop mathrel mathbin mathord mathopen mathclose mathinner smash lefteqn mathclap shoveleft "
-    "shoveright underbrace overbrace underbracket substack"
+    "shoveright underbrace overbrace underbracket substack mathrlap mathllap smashoperator cancel bcancel mathnormal"
 )
-_LARGE = commands("sum max min")
+_LARGE = commands("sum prod max min sup inf lim")
 _STACKED = commands("overset underset stackrel")
-_WORDS = TEXTS | commands("mathrm operatorname mathit")
+_WORDS = TEXTS | commands("mathrm operatorname mathit textsc")
+_BOLD = commands("boldsymbol mathbf")
 _CONNECTIVES = re.compile(r"and|or|if|iff|for|forall|by|since|where|when|with|as|a\.s\.?|s\.t\.?|w\.(h\.)?p\.?")
 _REFERENCES = commands("eqref ref cref Cref autoref cite citep citet")
-_OLD_FONTS = {r"\bf": r"\mathbf", r"\cal": r"\mathcal", r"\rm": r"\mathrm", r"\sf": r"\mathsf"}
+_OLD_FONTS = {r"\bf": r"\mathbf", r"\cal": r"\mathcal", r"\rm": r"\mathrm", r"\sf": r"\mathsf", r"\it": r"\mathit"}
+_SCRIPT_MARKS = {"<super>": "^", "<sub>": "_"}
 _SIZE = re.compile(r"\\(?:(left)|(right)|(middle)|[bB]igg?(?:(l)|(r)|(m))?)|\\m(?:(left)|(right))")
 _OPENING = {r"\|": r"\lVert", "||": r"\lVert", "|": r"\lvert", "<": r"\langle"}
 _CLOSING = {r"\|": r"\rVert", "||": r"\rVert", "|": r"\rvert", ">": r"\rangle"}
 _INNER = re.compile(r"\\(begin|end)\{(aligned|alignedat|split|gathered|multlined|array)\}")
 _BLOCK = re.compile(r"\\begin\{\w*(cases|matrix)\}")
+_UPRIGHT_LETTER = re.compile(r"\\operatorname\{(\w)\}")
 _LENGTH = re.compile(r"\[-?[\d.]*(pt|mm|cm|em|ex|in|mu|\\[a-z]+ ?)\]")
 _DEFINED_AS = re.compile(r"(\\\w+ ?)?\{?(def|\\Delta|\\triangle)\.? ?\}?")
 
@@ -85,6 +103,44 @@ def require_shallow(tokens: list[Token]) -> None:
 
 def plain(tokens: list[Token]) -> list[Token]:
     """``tokens`` without sizes, spacing, labels and annotations."""
+    kept = _with_fractions(_plain(_with_scripts(tokens)))
+    texts = [token.text for token in kept]
+    if texts.count(r"\lVert") != texts.count(r"\rVert"):  # the two print alike, so authors mix them up
+        return [token._replace(text=r"\|") if token.text in (r"\lVert", r"\rVert") else token for token in kept]
+    return kept
+
+
+def _with_scripts(tokens: list[Token]) -> list[Token]:
+    """``tokens`` with each run of Unicode's raised or lowered characters as a script."""
+
+    def mark_of(token: Token) -> str:
+        return _SCRIPT_MARKS.get(unicodedata.decomposition(token.text[0]).partition(" ")[0], "")
+
+    found: list[Token] = []
+    for mark, group in groupby(tokens, mark_of):
+        run = list(group)
+        script = unicodedata.normalize("NFKC", "".join(token.text for token in run)) if mark else ""
+        found += tokenize(f"{mark}{{{script}}}", run[0].line) if mark else run
+    return found
+
+
+def _with_fractions(tokens: list[Token]) -> list[Token]:
+    """``tokens`` with {a \\over b} as {\\frac{a}{b}}."""
+    found: list[Token] = []
+    groups: list[tuple[int, bool]] = []  # where each open brace is, and whether it holds a fraction
+    for token in tokens:
+        opener, closer = token._replace(text="{"), token._replace(text="}")
+        if token.text == r"\over" and groups and not groups[-1][1]:
+            start = groups.pop()[0]
+            found[start:] = [token._replace(text=r"\frac"), opener, *found[start:], closer, opener]
+            groups.append((start, True))
+            continue
+        found += [closer, token] if token.text == "}" and groups and groups.pop()[1] else [token]
+        groups += [(len(found), False)] * (token.text == "{")
+    return found
+
+
+def _plain(tokens: list[Token]) -> list[Token]:
     kept: list[Token] = []
     position = 0
     blocks: list[str] = []  # the open environments whose rows are no steps
@@ -102,11 +158,22 @@ def plain(tokens: list[Token]) -> list[Token]:
             position = group_end(tokens, position + (ahead == "*"))
             if text not in _DROPPED_WITH_ARGUMENT:
                 kept += [Token(GAP, line)] if text in _GAPS else _remark([], line)
+        elif text in _KERNS:
+            ends = range(position + 1, position + 12)
+            position = next((end for end in ends if _DIMENSION.fullmatch(spelling(tokens[position:end]))), position)
+        elif text in ("^", "_") and kept and kept[-1].text in (*RELATION_SIGNS, ":="):
+            note, position = argument(tokens, position)
+            kept += _stacked(text, note, [kept.pop()], line)
+        elif text in _BOLD:
+            inside, position = argument(tokens, position)
+            kept += _bold(Token(text, line), _plain(inside))
         elif text in _STACKED:
             note, position = argument(tokens, position)
             inside, position = argument(tokens, position)
             kept += _stacked(text, note, inside, line)
         elif text in _WRAPPERS:
+            if ahead == "[" and text.startswith(r"\smash"):
+                position += "".join(token.text[0] for token in tokens[position : position + 4]).find("]") + 1
             inside, position = argument(tokens, position)
             if text.startswith((r"\under", r"\over")):
                 if position < len(tokens) and tokens[position].text in ("_", "^"):
@@ -114,7 +181,7 @@ def plain(tokens: list[Token]) -> list[Token]:
                     position = group_end(tokens, position) if tokens[position - 1].text in _WORDS else position
             elif text == r"\substack":
                 inside = [Token(",", line) if token.text == r"\\" else token for token in inside]
-            kept += plain(inside)
+            kept += _plain(inside)
         elif text in _WORDS:
             inside, position = argument(tokens, position + (ahead == "*"))
             kept += _word(text, inside, line)
@@ -133,11 +200,17 @@ def plain(tokens: list[Token]) -> list[Token]:
             length = re.match(r"\[.*?\]", spelling(tokens[position : position + 9]))
             if length and (text != r"\\" or _LENGTH.fullmatch(length[0])):
                 position += [token.text for token in tokens[position : position + 9]].index("]") + 1
-            kept += [Token(text, line)] * (text == r"\\" and not blocks)
+            kept += [Token(";" if blocks else text, line)] * (text == r"\\")
+        elif text == "&" and blocks:
+            kept.append(Token(",", line))
         elif text == "{" and ahead in _OLD_FONTS:
             kept += [Token("{", line), Token(_OLD_FONTS[ahead], line)]
             inside, position = argument(tokens, position - 1)
-            kept[-1:] = [*plain([kept[-1], Token("{", line), *inside[1:], Token("}", line)]), Token("}", line)]
+            kept[-1:] = [*_plain([kept[-1], Token("{", line), *inside[1:], Token("}", line)]), Token("}", line)]
+        elif text in _OLD_FONTS:  # with no group of its own, it is taken to end with its word
+            word = list(takewhile(lambda token: token.text.isalpha(), tokens[position : position + 20]))
+            kept += _plain([Token(_OLD_FONTS[text], line), Token("{", line), *word, Token("}", line)] if word else [])
+            position += len(word)
         elif text == "}" and kept[-1:] and kept[-1].text == "{" and not _takes_argument(kept[-2:-1]):
             kept.pop()
         elif text == "}" and len(kept) > 1 and kept[-2].text == "{" and kept[-1].text in RELATION_SIGNS:
@@ -153,7 +226,7 @@ def plain(tokens: list[Token]) -> list[Token]:
 
 def _stacked(command: str, note: list[Token], inside: list[Token], line: int) -> list[Token]:
     """A ``note`` on a sign or on a brace only annotates it. On anything else it is a script, which changes the name."""
-    base = plain(inside)
+    base = _plain(inside)
     if spelling(base) == "=" and _DEFINED_AS.fullmatch(spelling(note)):
         return [Token(":=", line)]
     if spelling(base) == "=" and spelling(note) in ("d", "D", r"\mathcal {D}"):  # equal in distribution
@@ -162,7 +235,17 @@ def _stacked(command: str, note: list[Token], inside: list[Token], line: int) ->
     if not is_name or inside[0].text in _WRAPPERS - {r"\mathop"}:
         return base
     mark = Token("_" if command == r"\underset" else command, line)
-    return [*base, mark, Token("{", line), *plain(note), Token("}", line)]
+    return [*base, mark, Token("{", line), *_plain(note), Token("}", line)]
+
+
+def _bold(font: Token, inside: list[Token]) -> list[Token]:
+    """Bold face makes another name of a letter, whether upright or not. It leaves an operator as it is."""
+    inside = [Token(_UPRIGHT_LETTER.sub(r"\1", text), line) for text, line in inside if text != r"\mathrm"]
+    texts = [token.text for token in inside if token.text not in "{}"]
+    if len(texts) == 1:
+        inside = [Token(texts[0], font.line)]
+    is_operator = len(texts) == 1 and not (texts[0].isalnum() or texts[0] in GREEK)
+    return inside if is_operator else [font, Token("{", font.line), *inside, Token("}", font.line)]
 
 
 def _takes_argument(before: list[Token]) -> bool:
@@ -179,13 +262,15 @@ def _word(command: str, inside: list[Token], line: int) -> list[Token]:
     is_prose = command != r"\operatorname" and (_CONNECTIVES.fullmatch(word) or re.search(r"[a-z](~|\\ )", word))
     is_text = command in TEXTS or is_prose
     if not is_text:
-        word = spelling(inside := plain(inside))
+        word = spelling(inside := _plain(inside))
     if word == "e" or commanded(rf"\operatorname{{{word}}}"):
         return [Token(word if word == "e" else rf"\operatorname{{{word}}}", line)]
+    if word in ("argmin", "argmax"):
+        return [Token(r"\arg", line), Token("\\" + word[3:], line)]
     if is_prose or word[:1] == "(":  # the space marks it as no term
         return _remark([*inside, Token("~", line)], line)
     if is_text:
         return _remark(inside, line)
-    if any(token.text[0] == "\\" for token in inside):
+    if any(token.text[0] == "\\" for token in inside) or (command == r"\mathit" and len(inside) == 1):
         return inside
     return [Token(r"\mathrm", line), Token("{", line), *inside, Token("}", line)]

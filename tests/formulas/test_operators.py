@@ -25,8 +25,9 @@ from gametools.formulas.operators import (
     word,
 )
 from gametools.formulas.tree import apply, named
-from gametools.prover import steps, worker
+from gametools.prover import worker
 from gametools.prover.reals.encoding import Encoding
+from gametools.prover.steps import check
 
 VALUES = [Fraction(text) for text in ("-4", "-1", "0", "1/4", "1", "9")]
 ON_NUMBERS = {"add": 3, "multiply": 3, "divide": 3, "power": 2, "min": 2, "max": 2, "median": 3}
@@ -53,7 +54,7 @@ def add(monkeypatch):
         module, _, name = function.rpartition(".")
         return getattr(import_module(module), name)(*arguments)
 
-    for module in worker, steps:
+    for module in worker, check:
         monkeypatch.setattr(module, "run_within", run_here)
     return lambda operator: monkeypatch.setitem(OPERATORS, operator.name, operator)
 

@@ -21,14 +21,14 @@ def verdicts(text):
         (r"\[ n + b =: m \] \[ k = 2 m = m + m \] \[ k - b = 2 n + b \]", "assumed assumed proved proved"),
         (r"\[ y = 2 x \] \[ y = x + x \] \[ y = 3 x \]", "assumed proved refuted"),
         (r"\[ f(x) := x^2 \] \[ f \ge 0 \]", "assumed unknown"),
-        (r"\[ y = \max_i a_i \] \[ y \ge a_1 \]", "assumed unknown"),
+        (r"\[ y = \max_i a_i \] \[ y \ge a_1 \]", "assumed proved"),
         (r"\[ y = x \quad \text{if } x > 0 \] \[ y - x = 0 \]", "assumed unknown"),
         (r"\[ a \in [0, 1] \] \[ a^2 \le a \]", "unknown unknown"),
         # What may be a definition
         (r"\[ C(f^{\varepsilon}) = a + b \]", "unknown"),
-        (r"\[ \delta M = a + b \]", "unknown"),
+        (r"\[ \delta M = a + b \]", "assumed"),
         (r"\[ OPT = a + b \] \[ OPT - a = b \]", "unknown unknown"),
-        (r"\[ x^{k+1} = x^k - \eta g^k \]", "unknown"),
+        (r"\[ x^{k+1} = x^k - \eta g^k \]", "assumed"),
         ("% given: x_k \\ge 0\n\\[ x_{k+1} = x_k - g_k \\]", "unknown"),
         (r"\[ A_{ij} = A_{ji} \]", "unknown"),
         # What is none

@@ -53,8 +53,7 @@ def test_spellings_read_alike(written, plain):
         (r"\mathbb{E} X \cdot Y", r"\mathbb{E}[X] Y", r"\mathbb{E}[X Y]"),
         (r"\log a / 2", r"\frac{\ln(a)}{2}", r"\ln(\frac{a}{2})"),
         ("x y", r"\langle x, y \rangle", r"x y^{\top}"),
-        ("x + a", "x is a vector", "a is a number"),
-        (r"\|u\|", "u is a number", "Declare each vector"),
+        ("x + 1", "x is a vector", "1 is a number"),
     ],
 )
 def test_what_has_two_readings_is_refused_with_both(formula, first, second):

@@ -6,8 +6,8 @@ import gametools as gt
 from gametools.formulas.infix import parse
 from gametools.formulas.printing import latex
 from gametools.formulas.tree import apply, conjuncts
-from gametools.prover import steps
 from gametools.prover.questions import as_texts
+from gametools.prover.steps import check
 from tests.prover import test_prove
 from tests.prover.reals import test_methods
 
@@ -50,7 +50,7 @@ ZERO_TO_THE_ZERO = [("x^0 = 1", []), ("0^0 = 1", [])]
 
 @pytest.mark.parametrize(("claim", "assume"), CLAIMS, ids=lambda each: str(each)[:30])
 def test_steps_agrees_with_prove(claim, assume, monkeypatch):
-    monkeypatch.setattr(steps, "run_within", lambda *_: None)  # no time goes to naming a hypothesis
+    monkeypatch.setattr(check, "run_within", lambda *_: None)  # no time goes to naming a hypothesis
     try:
         expected = gt.prove(claim, assume, timeout=60).verdict
     except gt.InputError:  # the assumptions contradict each other

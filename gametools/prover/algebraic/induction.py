@@ -31,7 +31,7 @@ def inductions(problem: StepProblem) -> Iterator[list[StepProblem]]:
         # A name that is random at some places alone would not stay so as s moves.
         is_local = any(dict(slot).keys() <= {"", count} for name in problem.random_names for slot in name.slots)
         is_indexed = problem.free_indices(step) or problem.focal
-        if not own or not is_plain or is_local or any(node.skipped for node in own) or is_indexed:
+        if not own or not is_plain or is_local or any(node.skipped or node.op != "sum" for node in own) or is_indexed:
             continue
         starts = [first.get("", 0) - last.get("", 0) for first, last in ends]
         if max(starts) - min(starts) >= _MAX_TERMS_WRITTEN:

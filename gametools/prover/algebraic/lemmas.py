@@ -13,6 +13,7 @@ from gametools.prover.algebraic.expectations import is_generic
 from gametools.prover.algebraic.facts import Fact, is_evidently_nonnegative, reach
 from gametools.prover.algebraic.functions import function_facts
 from gametools.prover.algebraic.normal_form import Normaliser
+from gametools.prover.algebraic.norms import norm_facts, peak_facts, triangle_facts
 from gametools.prover.algebraic.polynomials import ZERO, Atom, Monomial, Poly, Unsupported, added, term
 from gametools.prover.algebraic.scalars import common_term
 from gametools.prover.algebraic.series import series_facts
@@ -33,6 +34,7 @@ class Lemmas:
         self.factors = self._factors()
         self.weights = [each for each in self.factors if normal.holds(Fact(each))][:_MAX_WEIGHTS]
         self.vectors: list[Poly] = []
+        self.about_peaks, self.places = peak_facts(normal)
         self.has_ends = bool(series_facts(goal.atoms, normal))
 
     def stated(self) -> list[Fact]:
@@ -43,7 +45,8 @@ class Lemmas:
     def stages(self) -> Iterator[list[Fact]]:
         """Ever longer lists of facts."""
         normal, goal = self.normal, self.goal
-        pointwise = [*self.givens, *function_facts(normal, bool(normal.seen.lengths))]
+        about_norms = list(norm_facts(normal))
+        pointwise = [*self.givens, *function_facts(normal, bool(normal.seen.lengths or about_norms)), *self.about_peaks]
         leaves = [Poly.of(leaf) for leaf in gradients(goal)]
         points = [term(row) for own in normal.seen.points.values() for point in own for row in point.rows]
         self._add(fact for fact in pointwise + elementary_facts(normal) if not coordinates(fact.poly))
@@ -52,6 +55,8 @@ class Lemmas:
         self.vectors = list(dict.fromkeys(map(direction, [*normal.seen.vectors, *leaves])))[:_MAX_VECTORS]
         self._square([*self.vectors, *completing(goal), *self._deviations(self.vectors)])
         self._add(self._lengths() if normal.seen.lengths else ())
+        equations = [fact.poly for fact in self.givens if fact.relation == "=" and coordinates(fact.poly)]
+        self._add([*about_norms, *triangle_facts(normal, equations[:_MAX_PIVOTS])])
         yield self._gathered()
         self._complete(goal)
         pivots = [(fact.poly, row) for fact in self.hypotheses for row in fact.poly.rows if row and row in goal.rows]
@@ -124,7 +129,9 @@ class Lemmas:
             *rest, last = indices
             whole = self.normal.expectations.total([last], poly)
             waiting.append((Fact(whole, relation), rest))
-            others = [Poly.of(each) for each in sorted({*self.goal.free, *rest}) if each.span == last.span]
+            others = [
+                Poly.of(each) for each in sorted({*self.goal.free, *rest, *self.places}) if each.span == last.span
+            ]
             others += [value for value in self.normal.seen.members if self.normal.scope.is_within(value, last.span)]
             for other in dict.fromkeys([*others, *last.span[1:] * self.has_ends]):
                 one = substitute(poly, {last: other})

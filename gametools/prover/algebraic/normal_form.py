@@ -10,13 +10,14 @@ from dataclasses import dataclass, field, replace
 from gametools.formulas.operators import OPERATORS, domain, expansion, shape_of
 from gametools.formulas.printing import latex
 from gametools.formulas.tree import RELATIONS, SCALAR, Node, apply, as_slot, is_zero, number
+from gametools.latex.limits import EVERYTHING
 from gametools.latex.problem import range_of
 from gametools.prover.algebraic.expectations import Expectations
 from gametools.prover.algebraic.facts import Fact
 from gametools.prover.algebraic.polynomials import ONE, ZERO, Atom, Poly, Unsupported, added, atom, multiplied
 from gametools.prover.algebraic.scalars import Scalars
 from gametools.prover.algebraic.scope import Scope, axis
-from gametools.prover.algebraic.sums import inner, length, substitute, total, unused
+from gametools.prover.algebraic.sums import delta, inner, length, peak, substitute, total, unused
 
 MAX_EXPONENT = 64
 
@@ -43,6 +44,8 @@ class Seen:
     """Vectors and numbers that are squared, or are factors of a product, or terms of those."""
     lengths: dict[Poly, None] = field(default_factory=dict)
     """Those whose length is taken and not squared."""
+    other_lengths: dict[tuple[str, Poly], None] = field(default_factory=dict)
+    """Those whose 1-norm or max-norm is taken, each after its operator."""
     products: dict[tuple[Poly, Poly], None] = field(default_factory=dict)
     points: dict[Atom, dict[Poly, None]] = field(default_factory=dict)
     conditions: dict[frozenset[Atom], None] = field(default_factory=dict)
@@ -52,6 +55,7 @@ class Seen:
     def absorb(self, other: "Seen") -> None:
         self.vectors |= other.vectors
         self.lengths |= other.lengths
+        self.other_lengths |= other.other_lengths
         self.products |= other.products
         self.conditions |= other.conditions
         for function, points in other.points.items():
@@ -72,8 +76,12 @@ class Normaliser:
             return getattr(self, "_" + node.op)(node, place)
         if node.op == "number":
             return Poly.of(node.number)
+        if node.op in ("least", "greatest"):
+            return self._extreme(node, place)
         if node.index:
             raise Unsupported(f"it has no rule for {latex(node)}")
+        if OPERATORS[node.op].closed_form:  # its body has no value by itself
+            return self._by_its_record(node, [], place)
         args = [self.value(child, place) for child in node.args]
         match node.op:
             case "add":
@@ -96,6 +104,13 @@ class Normaliser:
                 self._see(args[0])
                 self.seen.lengths[args[0]] = None
                 return self.scalars.norm(args[0])
+            case "1-norm" | "max-norm":
+                self.seen.other_lengths[node.op, args[0]] = None
+                return self.scalars.norm(args[0], node.op)
+            case "sign":
+                return self.scalars.make("sign", args[0])
+            case "identity":
+                return delta(*(Poly.of(axis(label, node.shape[0])) for label in "rc"))
             case "divide":
                 for divisor, written in zip(args[1:], node.args[1:], strict=True):
                     self._require(divisor, "!=", written, place)
@@ -133,7 +148,8 @@ class Normaliser:
         if expanded := expansion(node):
             return self.value(expanded, place)
         at = tuple(axis(label, size) for label, size in zip("rc", node.shape, strict=True) if size != "1")
-        new = atom("opaque", node.op, self.scope.name(node.symbol, place.values), *(atom("point", x) for x in args), at)
+        points = (x if x.is_parameter else atom("point", x) for x in args)
+        new = atom("opaque", node.op, self.scope.name(node.symbol, place.values), *points, at)
         if new not in self.scalars.made:
             self.scalars.made[new] = None
             for fact in OPERATORS[node.op].facts(node):
@@ -169,7 +185,7 @@ class Normaliser:
 
     def is_nonnegative(self, node: Node, place: Place) -> bool:
         """Whether the form of ``node``, whose terms are defined, shows that it is never negative."""
-        if node.op in ("norm", "abs", "sqrt", "exp", "variance"):
+        if node.op in ("norm", "abs", "sqrt", "exp", "variance", "1-norm", "max-norm", "other norm"):
             return True
         if node.op == "power" and node.args[1].op == "number" and node.args[1].number % 2 == 0:
             return True
@@ -230,9 +246,10 @@ class Normaliser:
     def _bind(self, node: Node, place: Place) -> tuple[Atom, Place]:
         taken = [each for letter in node.free_letters for each in place.values.get(letter, ZERO).free]
         index = unused("g", self.scope.span(range_of(node)), [*taken, *place.applied[1].free])
-        # A given says nothing of the term that its sum skips, so there each condition is proved.
+        # A given says nothing of the terms that its sum leaves out, so there each condition is proved.
+        is_whole = not node.skipped and node.last != EVERYTHING
         values = {**place.values, node.index: Poly.of(index)}
-        return index, Place(values, place.is_given and not node.skipped, place.applied)
+        return index, Place(values, place.is_given and is_whole, place.applied)
 
     def _sum(self, node: Node, place: Place) -> Poly:
         index, inside = self._bind(node, place)
@@ -246,6 +263,13 @@ class Normaliser:
             count -= 1
         self._see(body * count - result, *[body] * (node.shape != SCALAR))
         return result
+
+    def _extreme(self, node: Node, place: Place) -> Poly:
+        index, inside = self._bind(node, place)
+        sign = 1 if node.op == "greatest" else -1
+        value = peak(index, self.value(node.body, inside) * sign)
+        self.scalars.made |= dict.fromkeys(each for each in value.atoms if each.kind == "peak")
+        return value * sign
 
     def _conditions(self, node: Node, place: Place) -> frozenset[Atom]:
         given = self.scope.conditions(node.conditions, place.values)

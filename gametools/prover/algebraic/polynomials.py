@@ -11,9 +11,11 @@ point                             a vector, as the argument of a function
 call, gradient, projection        the function's name, a point, the coordinates
 opaque                            an operator that has no rule here, its points, the coordinates
 total                             the indices summed over, a monomial
+peak                              an index or a coordinate, and the polynomial whose largest value over it this is
 expect, conditional               a monomial, the random names that it is conditioned on
 delta                             two slots: 1 where they are equal, and 0 elsewhere
-inverse, root, abs, exp, log      a polynomial
+inverse, root, abs, sign          a polynomial
+exp, log                          a polynomial
 power, max                        polynomials
 ================================  ====================================================================
 
@@ -27,7 +29,7 @@ from itertools import count
 from typing import Any
 
 MAX_TERMS = 20_000
-_NOT_PARAMETERS = ("coordinate", "random", "point", "total", "expect", "conditional")
+_NOT_PARAMETERS = ("coordinate", "random", "point", "total", "peak", "expect", "conditional")
 _serial = count(1)
 
 
@@ -44,7 +46,7 @@ class Atom(int):
     sources: frozenset["Atom"]
     """The random names that it is a function of."""
     height: int
-    """The depth of the totals inside it."""
+    """The depth of the totals and peaks inside it."""
     is_parameter: bool
     """Whether it is made of fixed numbers alone."""
 
@@ -79,11 +81,11 @@ def atom(kind: str, *parts: Any) -> Atom:
     new.kind, new.parts = kind, parts
     new.free = frozenset().union(*(each.free for each in inner))
     new.sources = frozenset().union(*(each.sources for each in inner))
-    new.height = max((each.height for each in inner), default=0) + (kind == "total")
+    new.height = max((each.height for each in inner), default=0) + (kind in ("total", "peak"))
     new.is_parameter = kind not in _NOT_PARAMETERS and all(each.is_parameter for each in inner)
     if kind in ("index", "coordinate"):
         new.free = frozenset([new])
-    elif kind == "total":
+    elif kind in ("total", "peak"):
         new.free -= {*parts[0]}
     elif kind == "point":
         new.free = frozenset(index for index in new.free if index.kind == "index")

@@ -12,7 +12,7 @@ from typing import Any
 
 from gametools.prover.algebraic.facts import Fact
 from gametools.prover.algebraic.polynomials import ONE, ZERO, Atom, Poly, Unsupported, added, atom, multiplied, term
-from gametools.prover.algebraic.sums import coordinates, inner
+from gametools.prover.algebraic.sums import coordinates, inner, peak, total
 
 _MAX_TERMS_FACTORED = 40
 _SMALL_PRIMES = (2, 3, 5, 7, 11, 13)
@@ -140,7 +140,7 @@ class Scalars:
         return multiplied(parts) * abs(scale)
 
     def _absolute(self, piece: Poly) -> Poly:
-        return piece * sign if (sign := self.sign(piece)) else self.make("abs", piece)
+        return piece * sign if not coordinates(piece) and (sign := self.sign(piece)) else self.make("abs", piece)
 
     def root(self, poly: Poly) -> Poly:
         """The root of a product is split only if each factor's sign is known: a²b ≥ 0 does not make b ≥ 0."""
@@ -161,12 +161,15 @@ class Scalars:
                 rest, result = rest // prime, result * self.make("root", Poly.of(prime))
         return result * (isqrt(rest) if isqrt(rest) ** 2 == rest else self.make("root", Poly.of(rest)))
 
-    def norm(self, vector: Poly) -> Poly:
-        """The length of a vector, or the absolute value of a number."""
+    def norm(self, vector: Poly, kind: str = "norm") -> Poly:
+        """The length of a vector in the norm whose operator is ``kind``, or the absolute value of a number."""
         if not coordinates(vector):
             return self.absolute(vector)
         scale, direction = content(vector)
         along = [{a: e for a, e in m if not coordinates(Poly.of(a))} for m in direction.terms]
         shared = term((a, e) for a, e in along[0].items() if all(m.get(a) == e for m in along))
         direction = Poly({tuple(f for f in m if f[0] not in shared.atoms): c for m, c in direction.terms.items()})
-        return self.absolute(scale * shared) * self.make("root", inner(direction, direction))
+        if kind == "norm":
+            return self.absolute(scale * shared) * self.make("root", inner(direction, direction))
+        sizes, (row,) = Poly.of(atom("abs", common_term(direction, wanted=True)[1])), coordinates(direction)
+        return self.absolute(scale * shared) * (total([row], sizes) if kind == "1-norm" else peak(row, sizes))

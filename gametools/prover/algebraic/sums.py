@@ -91,9 +91,11 @@ def _in_atom(old: Atom, pairs: tuple[tuple[Atom, Poly], ...]) -> Poly:
             return substitute(part, values)
         return tuple(map(inside, part)) if isinstance(part, tuple) else part
 
+    if old.kind in ("total", "peak") and any(new.free & {*old.parts[0]} for new in values.values()):
+        raise Unsupported("its sums are nested in a way that is not handled")
+    if old.kind == "peak":
+        return peak(old.parts[0][0], inside(old.parts[1]))
     if old.kind == "total":
-        if any(new.free & {*old.parts[0]} for new in values.values()):
-            raise Unsupported("its sums are nested in a way that is not handled")
         return total(old.parts[0], inside(old.parts[1]))
     parts = inside(old.parts)
     if old.kind == "delta":
@@ -169,6 +171,16 @@ def _closed(indices: frozenset[Atom], body: Poly) -> Poly:
     orders = ([each for olds in order for each in olds] for order in product(*map(permutations, kinds.values())))
     bodies = (substitute(body, dict(zip(order, names, strict=True))) for order in orders)
     return Poly.of(atom("total", tuple(sorted(names)), min(bodies, key=lambda poly: sorted(poly.terms.items()))))
+
+
+def peak(over: Atom, body: Poly) -> Poly:
+    """The largest value of ``body`` over an index, whose range is not empty. Its index is named as a total's is."""
+    if over not in body.free:
+        return body
+    name = index(f"b{1 + max(each.height for each in body.atoms)}.0", over.span)
+    if name in body.free - {over}:
+        raise Unsupported("its sums are nested in a way that is not handled")
+    return Poly.of(atom("peak", (name,), substitute(body, {over: name})))
 
 
 def coordinates(poly: Poly) -> list[Atom]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gametools.formulas.evaluation import IndexValues
 from gametools.formulas.tree import Symbol
-from gametools.prover.instances.instance import Array, World, coins_of
+from gametools.prover.instances.instance import TERM, Array, World, coins_of
 
 
 def describe(world: World, at: IndexValues) -> tuple[dict[str, str], tuple[str, str]]:
@@ -28,6 +28,8 @@ def describe(world: World, at: IndexValues) -> tuple[dict[str, str], tuple[str, 
     ):
         if not part:
             values[str(symbol)] = _random_text(array, coins)
+        elif part.startswith(TERM):
+            values[part.removeprefix(TERM)] = _random_text(array, coins)
         elif part == "from":
             box = zip(array.flat, instance.values[symbol, "to"].flat, strict=True)
             values[str(symbol)] = "the projection onto " + " × ".join(f"[{a}, {b}]" for a, b in box)

@@ -16,7 +16,9 @@ import numpy as np
 from gametools.formulas.arithmetic import NumberSystem
 from gametools.formulas.evaluation import NO_INDICES, Evaluator, IndexValues
 from gametools.formulas.intervals import NoValue, ends
-from gametools.formulas.tree import SCALAR, Node, Shape, Symbol, as_slot, slot_of
+from gametools.formulas.operators import domain, expansion
+from gametools.formulas.printing import latex
+from gametools.formulas.tree import SCALAR, UNINTERPRETED, Node, Shape, Symbol, as_slot, slot_of
 from gametools.latex.problem import Given, Range, StepProblem, range_of
 
 COINS = 8
@@ -24,6 +26,8 @@ FAIR = (Fraction(1, 2), Fraction(1, 2))
 Array = np.ndarray[Any, Any]
 Key = tuple[Symbol, str]
 """A name, and "" for its value or the part of a function that is meant."""
+TERM = "the term "
+"""How the part starts that is one value of an uninterpreted function."""
 _HALF = Fraction(1, 2)
 _MAX_NODES, _MAX_EXPONENT = 300_000, 500
 
@@ -140,6 +144,9 @@ class _Arrays(NumberSystem):
     def dot(self, first: Array, second: Array) -> Array:
         return dot(first, second)
 
+    def coordinates(self, vector: Array) -> list[Any]:
+        return np.split(vector, vector.shape[-2], axis=-2)
+
     def length(self, vector: Array) -> Array:
         return self.absolute(vector) if vector.shape[-2] == 1 else super().length(vector)
 
@@ -177,6 +184,7 @@ class World(Evaluator):
         self.problem, self.instance, self.entries = problem, instance, entries
         self.work = 0
         self._members: dict[int, dict[Symbol, IndexValues]] = {}  # of each equation of the problem
+        self._tables: dict[object, Key] = {}  # where each value of an uninterpreted function is kept
         self._wanted = "c", SCALAR  # the part that is being summed in a function's definition
 
     def concrete(self, symbol: Symbol, at: IndexValues) -> Symbol:
@@ -265,7 +273,36 @@ class World(Evaluator):
                     return self.instance.mean(arrays[0], coins)
                 centred = [array - self.instance.mean(array, coins) for array in arrays]
                 return self.instance.mean(dot(centred[0], centred[-1]), coins)
-        raise Rejected
+            case "identity":
+                return self._zero(node.shape) + np.eye(self.instance.size(node.shape[0]), dtype=int).astype(object)
+            case "sign":  # it is left undefined at 0, where authors differ
+                x = self.value(node.body, at)
+                return x * self.arithmetic.reciprocal(self.arithmetic.absolute(x))
+        if node.op in UNINTERPRETED:
+            value = self._uninterpreted(node, at)
+            return self.arithmetic.absolute(value) if node.op == "other norm" else value
+        if (expanded := expansion(node)) is None:
+            raise Rejected
+        for need in domain(node):
+            self.entries.require(self.value(need, at))
+        return self.value(expanded, at)
+
+    def _uninterpreted(self, node: Node, at: IndexValues) -> Array:
+        """A value of its own for each term at each outcome, but one value wherever the operands are the same."""
+        points = [self.value(operand, at) for operand in node.args]
+        outcomes = np.broadcast_shapes((1,) * COINS, *(point.shape[:COINS] for point in points))
+        points = [np.broadcast_to(point, outcomes + point.shape[COINS:]) for point in points]
+        function, total = self.concrete(node.symbol, at), self._zero(node.shape)
+        is_random = any(self.problem.overlap(node.symbol, name) for name in self.problem.declared_random)
+        places = [f"{letter} = {at[letter]}" for letter in sorted(node.free_letters & at.keys())]
+        for count, outcome in enumerate(np.ndindex(outcomes), 1):
+            label = ", ".join([f"{TERM}{latex(node)}", *places, *[f"outcome {count}"] * (max(outcomes) > 1)])
+            operands = tuple((point.shape[COINS:], *point[outcome].flat) for point in points)
+            key = self._tables.setdefault((node.op, function, node.shape, operands), (function, label))
+            here = np.full((*outcomes, 1, 1), Fraction(0), dtype=object)
+            here[outcome] = Fraction(1)
+            total = total + here * self.instance.get(key, node.shape, is_random)
+        return total
 
     def part(self, function: Symbol, name: str, shape: Shape) -> Array:
         """A function is c + Σ (b x + h x²/2), and a bent one has curvature h + k between two knots. Θ is a box."""

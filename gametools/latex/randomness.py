@@ -1,0 +1,103 @@
+"""Infer what is random where no given says so. That matters only under an expectation.
+
+A constant counts as random, so taking a name as random can only lose a proof. A name is left fixed if the author
+treats it as a constant: it stands outside every expectation, or a hypothesis bounds it and it is no Latin letter with
+an index. Each such name is listed among the guesses.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gametools.formulas.tree import CALLS, MEANS, SCALAR, Node, Symbol, number
+from gametools.latex.names import letter_of
+from gametools.latex.problem import INDEX_LETTERS, Given, StepProblem, is_field
+from gametools.latex.tokens import GREEK
+
+INFERRED = "inferred"
+"""The source of a given that was inferred."""
+_USUALLY_RANDOM = ("X", "Y", "Z", r"\xi")
+
+
+def with_random_indices(tree: Node, letters: set[str]) -> Node:
+    """``tree`` with each member whose index is one of the random ``letters`` set apart from its family."""
+    node = tree.over(*(with_random_indices(child, letters) for child in tree.args)) if tree.args else tree
+    if node.op in ("field", "opaque"):
+        return node
+    own = letters & {*INDEX_LETTERS} if node.op == "name" else letters  # in σ_X the script only labels
+    return replace(node, symbol=drawn_member(node.symbol, own))
+
+
+def drawn_member(symbol: Symbol, letters: set[str]) -> Symbol:
+    is_drawn = letters.intersection(symbol.letters) and not symbol.is_compound
+    return symbol._replace(stem=symbol.stem.replace("#", "{#}")) if is_drawn else symbol
+
+
+def inferred_givens(problem: StepProblem, infers_names: bool) -> list[Given]:
+    """What may be random in ``problem``. Plain names are among it only if it ``infers_names``."""
+    if not any(node.op in MEANS for node in problem.nodes):
+        return []
+    found = _names(problem) if infers_names else []
+    draft = replace(problem, givens=(*problem.givens, *found))
+    functions = {given.subjects[0].stem + "{}" for given in problem.of_kind("function")}
+    for node in dict.fromkeys(problem.nodes):
+        is_sampled = any(map(draft.is_random, node.args[1:]))  # as ∇f(x; ξ) is, whose chance is all in ξ
+        is_known = is_sampled or (node.symbol.stem in functions and len(node.args) == 1)
+        is_open = node.op == "opaque" or (node.op == "map" and not is_known) or node.symbol.is_compound
+        is_open |= node.op == "other norm" and bool(node.symbol.slots)
+        if is_open and node.op != "field" and node.symbol not in problem.declared_fixed:
+            found.append(Given("random", (node.symbol,), source=INFERRED))
+    return list(dict.fromkeys(found))
+
+
+def _outside_means(node: Node) -> Iterator[Node]:
+    if node.op not in MEANS:
+        yield node
+        for child in node.args:
+            yield from _outside_means(child)
+
+
+def _names(problem: StepProblem) -> list[Given]:
+    step = problem.step or number(0)
+    relations = [given.terms[0] for given in problem.of_kind("relation")]
+    bounds = (each for each in relations if each.op != "=" and not any(n.op in CALLS for n in _outside_means(each)))
+    constants = {node for bound in bounds for node in _outside_means(bound) if node.shape == SCALAR}
+    constants = {node for node in constants if not node.symbol.slots or letter_of(node.symbol.stem) in GREEK}
+    constants |= {*_outside_means(step)}
+    constants -= {node for node in constants if letter_of(node.symbol.stem) in _USUALLY_RANDOM}
+    points = (given.terms[0] for given in problem.of_kind("minimizer"))
+    settled = {symbol for term in (*problem.function_constants, *points) for symbol in term.symbols()}
+    settled |= {*problem.declared_fixed, *map(Symbol, (*problem.counts, *problem.ranges))}
+    names = [node for node in dict.fromkeys(problem.nodes) if node.op == "name" and node.symbol not in settled]
+    names = [name for name in names if "*" not in name.symbol.stem and not name.symbol.stem.startswith(r"\mathit")]
+    defined = {equation.args[0] for equation in problem.definitions}  # each is as random as what defines it
+
+    def stated(chosen: list[Node]) -> StepProblem:
+        givens = (Given("random", (name.symbol,), source=INFERRED) for name in chosen if name not in defined)
+        return replace(problem, givens=(*problem.givens, *givens))
+
+    random = [name for name in names if name not in constants]
+    draft = stated(random)
+    for mean in (node for node in problem.nodes if node.op in MEANS):
+        if not any(map(draft.is_random, mean.operands)):
+            random += [node for node in mean.walk() if node in names]
+    families = {symbol.stem for symbol in stated(random).random_names}
+    inside = {node for mean in step.walk() if mean.op in MEANS for node in mean.walk()}
+    starts = [name for name in names if _is_start(name.symbol) and name in constants - inside - defined]
+    random += [name for name in names if name.symbol.stem in families and name not in starts]
+    fixed = [Given("fixed", (name.symbol,), source=INFERRED) for name in starts if name.symbol.stem in families]
+    return [*stated(random).givens[len(problem.givens) :], *fixed, *_known(problem, random)]
+
+
+def _is_start(symbol: Symbol) -> bool:
+    return len(symbol.slots) == 1 and symbol.slots[0] in ((), (("", 1),))
+
+
+def _known(problem: StepProblem, random: list[Node]) -> Iterator[Given]:
+    """E_t knows the iterate x_t, at which a function is taken outside it. So does an expectation over a sample."""
+    made = {equation.args[0] for equation in problem.equations}
+    for relation in (problem.step or number(0), *(given.terms[0] for given in problem.of_kind("relation"))):
+        points = {node.body for node in _outside_means(relation) if node.op in ("call", "gradient")}
+        for field in dict.fromkeys(node for node in relation.walk() if node.op == "field" and is_field(node.symbol)):
+            for point in (each for each in random if each in points and each not in made):
+                if (point not in field.args) if field.args else point.symbol.slots[-1:] == field.symbol.slots:
+                    yield Given("measurable", (point.symbol,), (field,), source=INFERRED)
