@@ -1,4 +1,4 @@
-"""How often does `check` close its bracket on random games, and can a search of our own beat a bound?
+"""How often does `check --thorough` close its bracket on random games, and can a search of our own beat a bound?
 
     python analysis/brackets.py [GAMES [FAMILY …]]
 

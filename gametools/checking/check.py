@@ -18,6 +18,7 @@ def check(
     *,
     engine: str = "auto",
     rigorous: bool = False,
+    thorough: bool = False,
     proof: str | os.PathLike[str] | None = None,
 ) -> CheckResult:
     """Decide whether any client or coalition gains more than the scenario's ε by lying while the others are truthful.
@@ -32,6 +33,8 @@ def check(
         ``"auto"``, ``"exact"`` or ``"simulation"``. The last only searches, and proves nothing.
     rigorous
         Repeat each exact gain and each proof in interval arithmetic. Needs python-flint.
+    thorough
+        Go on narrowing every bracket after the verdict is settled. The verdict is the same.
     proof
         Save the result to this file, with the multipliers that ``verify`` needs to work every bound out again.
     """
@@ -43,7 +46,8 @@ def check(
     if proof is not None:
         require_nameable(scenario, proof)
     index = None if client is None else game.find_client(client)
-    found = respond(chosen, groups_of(chosen, index), prove=engine != "simulation", rigorous=rigorous)
+    groups, prove = groups_of(chosen, index), engine != "simulation"
+    found = respond(chosen, groups, prove=prove, rigorous=rigorous, thorough=thorough)
     result = with_alone_utilities(conclude(scenario, chosen, index, found, rigorous), chosen)
     if proof is not None:
         save_proof(result, proof)
@@ -52,6 +56,8 @@ def check(
 
 def best_response(scenario: Scenario, client: int | str, *, engine: str = "auto", rigorous: bool = False) -> Response:
     """One client's best deviation while the others are truthful, with its gain and any proved bound.
+
+    The search is that of ``check`` with ``thorough``.
 
     Parameters
     ----------
@@ -64,4 +70,4 @@ def best_response(scenario: Scenario, client: int | str, *, engine: str = "auto"
     """
     if isinstance(scenario, Scenario) and scenario.game.coalition > 1:
         scenario = scenario.replace({"deviation.coalition": 1})
-    return check(scenario, client, engine=engine, rigorous=rigorous).clients[0]
+    return check(scenario, client, engine=engine, rigorous=rigorous, thorough=True).clients[0]

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from gametools.base.arrays import Array
 from gametools.base.progress import announce
+from gametools.checking.convex import least_bound
 from gametools.checking.precision import in_balls, settled
 from gametools.checking.response import BestResponses, Group, Response, revised
 from gametools.checking.verdict import least_gain
@@ -21,14 +22,12 @@ from gametools.engines.select import choose_engine
 from gametools.game.actions import ActionSet
 from gametools.game.game import Game
 from gametools.game.lies import AnyMessage, Scalings
-from gametools.proofs.convex.bound import MAX_RESOLUTION, caveat, obstacles
+from gametools.proofs.convex.bound import caveat, obstacles
 from gametools.proofs.identities import NoInfluence, ScoreIdentity
-from gametools.proofs.problem import BestResponseProblem, Bound, Refusal
+from gametools.proofs.problem import BestResponseProblem, Refusal
 from gametools.proofs.verifier import ConvexBound, attempt
 
 MOST_COALITIONS, MOST_SAMPLED_COALITIONS = 500, 20
-_WORTH_REFINING = 30
-"""A finer grid is tried only on a bound within this multiple of ε."""
 MAX_ENTRIES_OF_A_MESSAGE = 4_000_000
 """Rounds × the state's size². Past it the best message takes minutes and gigabytes, and only scalings are tried."""
 
@@ -66,12 +65,14 @@ def respond(
     *,
     prove: bool = True,
     rigorous: bool = False,
+    thorough: bool = True,
     short: bool = False,
 ) -> BestResponses:
     """Each client's or coalition's best deviation from ``profile``, while the others keep their rows of it.
 
     Gains are measured from the deviators' own rows, so at a profile of lies they are regrets. Without ``prove``
-    there is only a first search, which is much cheaper. ``short`` cuts the simulator's search short.
+    there is only a first search, which is much cheaper. Unless ``thorough``, the work ends once the verdict on ε is
+    settled. ``short`` cuts the simulator's search short.
     """
     if rigorous:
         balls()  # a missing extra should show before the work is done
@@ -79,7 +80,7 @@ def respond(
     if isinstance(engine, ExactEngine):
         from gametools.checking.exact.schedule import exact_responses
 
-        found = exact_responses(engine, members, profile, prove=prove, rigorous=rigorous)
+        found = exact_responses(engine, members, profile, prove=prove, rigorous=rigorous, thorough=thorough)
     else:
         from gametools.checking.simulated.search import simulated_responses
 
@@ -112,7 +113,7 @@ def with_proofs(game: Game, found: BestResponses, profile: Array | None) -> Best
         if proved is None and is_convex:
             announce("Proving a bound", len(responses), len(found.responses))
             try:
-                proved = _convex_bound(problem, refine=may_certify)
+                proved = least_bound(problem, refine=may_certify)
             except Refusal as refusal:
                 reasons[str(refusal)] = None
         may_certify &= proved is not None and proved.value <= game.epsilon
@@ -127,14 +128,6 @@ def with_proofs(game: Game, found: BestResponses, profile: Array | None) -> Best
     if any(each.proof == ConvexBound.name for each in responses) and (trusted := caveat(game)):
         notes.append(trusted)
     return BestResponses(tuple(responses), found.searched, tuple(notes))
-
-
-def _convex_bound(problem: BestResponseProblem, *, refine: bool) -> Bound:
-    best, epsilon = ConvexBound().bound(problem), problem.game.epsilon
-    for resolution in range(1, MAX_RESOLUTION + 1):
-        if refine and epsilon < best.value < _WORTH_REFINING * epsilon:
-            best = min(best, attempt(ConvexBound(resolution), problem) or best, key=lambda bound: bound.value)
-    return best
 
 
 def unrestricted(game: Game) -> Game:

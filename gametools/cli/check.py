@@ -13,6 +13,7 @@ def check(
     scenario: options.ScenarioArgument,
     client: options.ClientOption = None,
     rigorous: Annotated[bool, typer.Option("--rigorous", help="Repeat the proof in interval arithmetic.")] = False,
+    thorough: Annotated[bool, typer.Option("--thorough", help="Narrow every bracket, even after the verdict.")] = False,
     proof: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a proof that `verify` checks.")] = None,
     plot: options.PlotOption = None,
     assignments: options.SetOption = None,
@@ -28,6 +29,6 @@ def check(
 
     with working(plot):
         opened = options.open_scenario(scenario, assignments, allow_plugins)
-        result = gametools.check(opened, client, engine=engine.value, rigorous=rigorous, proof=proof)
+        result = gametools.check(opened, client, engine=engine.value, rigorous=rigorous, thorough=thorough, proof=proof)
         _ = result.beyond  # its search belongs under the progress bar
     finish(result, as_json, plot)

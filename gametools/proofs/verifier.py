@@ -34,11 +34,11 @@ class ConvexBound(GainProof):
     resolution: int = 0
     kind: Literal["convex"] = "convex"
 
-    def bound(self, problem: BestResponseProblem) -> Bound:
+    def bound(self, problem: BestResponseProblem, give_up_above: float = np.inf) -> Bound:
         require(len(problem.members) == 1, "it covers one client")
         require(problem.profile is None or np.all(problem.profile == 1), "the others are not truthful")
-        rigorous = not problem.numbers.unit
-        return self.at_most(convex_bound(problem.game, problem.members[0], self.resolution, rigorous=rigorous))
+        game, client, rigorous = problem.game, problem.members[0], not problem.numbers.unit
+        return self.at_most(convex_bound(game, client, self.resolution, rigorous=rigorous, give_up_above=give_up_above))
 
 
 AnyProof = Annotated[

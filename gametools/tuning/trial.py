@@ -58,6 +58,12 @@ class PaymentTrial:
             self._checked = self._conclude(found)
         return self._checked
 
+    def narrow(self) -> None:
+        """Check it, and on the exact engine go on past the verdict to the least bound."""
+        if self.engine.is_exact:
+            self._checked = self._conclude(self._respond(prove=True, thorough=True))
+        self.check()
+
     def verdict(self) -> str:
         """That of ``check``. A proof is sought only where the search has found no violation."""
         return "violated" if self.result.verdict == "violated" else self.check().verdict
@@ -66,8 +72,8 @@ class PaymentTrial:
     def _searched(self) -> BestResponses:
         return self._respond(prove=False)
 
-    def _respond(self, *, prove: bool) -> BestResponses:
-        return respond(self.engine, groups_of(self.engine), prove=prove)
+    def _respond(self, *, prove: bool, thorough: bool = False) -> BestResponses:
+        return respond(self.engine, groups_of(self.engine), prove=prove, thorough=thorough)
 
     def _conclude(self, found: BestResponses) -> CheckResult:
         return conclude(self.scenario, self.engine, None, found, rigorous=False)

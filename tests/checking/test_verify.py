@@ -42,7 +42,7 @@ def proof(tmp_path_factory):
     @functools.cache
     def text(name):
         path = tmp_path_factory.mktemp("proofs") / "proof.json"
-        gt.check(GAMES[name](), 0 if name == "convex" else None, proof=path)
+        gt.check(GAMES[name](), 0 if name == "convex" else None, thorough=True, proof=path)
         return path.read_text()
 
     return lambda name: json.loads(text(name))

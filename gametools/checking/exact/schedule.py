@@ -4,6 +4,7 @@ Each client or coalition has a ``Bracket``, from the gain of its best witness to
 
 1. Every bracket gets a first search, which depends on the kind of lie. In most games that closes it.
 2. Costlier stages then run in turn on the brackets that are still open, as far as the budget in ``work`` goes.
+   Unless the search is thorough, they run only where they can change the verdict or the worst gain.
 3. Each bracket becomes a response, and the verdict is drawn from those.
 
 docs/methods.md says what each stage closes that no other does.
@@ -11,7 +12,7 @@ docs/methods.md says what each stage closes that no other does.
 
 import dataclasses
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -50,14 +51,17 @@ _SEARCHED = {
 _FINDING, _RESTARTING, _TIGHTENING = "Finding best responses", "Searching for better lies", "Tightening the bounds"
 _RIGOROUS_CONSTANTS = "--rigorous bounds all per-round scalings, which can be far above the best constant's gain."
 _FLOOR_TAILS = (0, 4, 12, 24)
+_MOST_RISE = 1.5
+"""Further searches seldom multiply a gain above ε by more than this."""
 
 
 @np.errstate(all="ignore")
 def exact_responses(
-    engine: ExactEngine, groups: Sequence[Group], profile: Array | None, *, prove: bool, rigorous: bool = False
+    engine: ExactEngine, groups: Sequence[Group], profile: Array | None, *, prove: bool, rigorous: bool, thorough: bool
 ) -> BestResponses:
     """Without ``prove``, fixed scalings get only the first search, and no bound."""
-    search, game = _Search(engine, groups, profile, prove), engine.game
+    # The first bound that settles a verdict may be one that balls cannot repeat.
+    search, game = _Search(engine, groups, profile, prove, thorough or rigorous), engine.game
     if not game.lies.only_scales:
         search.over_messages()
     elif game.lies.is_constant and game.rounds > 1:
@@ -67,7 +71,7 @@ def exact_responses(
     else:
         search.over_fixed_scalings()
     searched = _SEARCHED[type(game.lies)]
-    return BestResponses(search.responses(), f"Searched {searched}.", (*search.notes, *search.note_on_the_budget()))
+    return BestResponses(search.responses(), f"Searched {searched}.", (*search.notes, *search.notes_on_work_left_out()))
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,8 @@ class _Stage:
     run: Callable[[Bracket], object]
     work: Callable[[BestResponseProblem], float]
     applies: Callable[[Bracket], bool] = lambda bracket: True
+    finds_lies: bool = False
+    """Whether it often improves the witness, and not only the bound."""
 
 
 def _certify_in_one_block(bracket: Bracket) -> None:
@@ -127,8 +133,8 @@ def _is_in_doubt(bracket: Bracket) -> bool:
 
 _FIXED_STAGES = (
     _Stage(_TIGHTENING, _certify_in_one_block, work.of_certificates, _has_blocks),
-    _Stage("Bounding the lies that flip a sign", _split_by_sign, work.of_sign_splits, _has_gap),
-    _Stage(_RESTARTING, restart, work.of_restarts),
+    _Stage("Bounding the lies that flip a sign", _split_by_sign, work.of_sign_splits, _has_gap, finds_lies=True),
+    _Stage(_RESTARTING, restart, work.of_restarts, finds_lies=True),
     _Stage(_TIGHTENING, bound_by_tether, work.of_program, _has_additive_noise),
     _Stage(_TIGHTENING, bound_by_program, work.of_program),
     _Stage(_TIGHTENING, _split_by_size, work.of_size_splits, _limits_large_lies),
@@ -140,18 +146,24 @@ _ADAPTIVE_STAGES = (
     _Stage(_TIGHTENING, partial(bound_by_program, search=False), work.of_program, _is_alone),
     _Stage(_RESTARTING, partial(restart, prove=False), work.of_restarts, _is_in_doubt),
 )
-_CONSTANT_STAGES = (_Stage("Bounding the constant scalings", bound_constants, work.of_polynomial, _is_alone),)
+_CONSTANT_STAGES = (
+    _Stage("Bounding the constant scalings", bound_constants, work.of_polynomial, _is_alone, finds_lies=True),
+)
 
 
 class _Search:
     """The brackets of all ``groups``, with one method for each kind of lie."""
 
-    def __init__(self, engine: ExactEngine, groups: Sequence[Group], profile: Array | None, prove: bool) -> None:
+    def __init__(
+        self, engine: ExactEngine, groups: Sequence[Group], profile: Array | None, prove: bool, thorough: bool
+    ) -> None:
         self.engine, self.game, self.groups, self.profile, self.prove = engine, engine.game, groups, profile, prove
         self.played, self.utilities = engine.game.played(profile), engine.outcome(profile).utilities
+        self.thorough = thorough
         self.brackets: list[Bracket] = []
         self.policies: dict[Bracket, tuple[Strategy, Comparison]] = {}
         self.over_budget: set[Bracket] = set()
+        self.cut_short: set[Bracket] = set()
         self.notes: list[str] = []
 
     def over_fixed_scalings(self) -> None:
@@ -160,19 +172,22 @@ class _Search:
             self._narrow(_FIXED_STAGES)
 
     def over_adaptive_scalings(self) -> None:
-        """Policies are built on the best fixed scalings and on the bound, so they come last."""
+        """Policies are built on the best fixed scalings and on the bound, so all of that comes first."""
+        self.thorough = True
         self._ascend_in_batches(prove=False)
         self._narrow(_ADAPTIVE_STAGES)
-        self.policies = measure_policies(list(filter(_is_alone, self._still_open())), self.game, len(self.brackets))
+        self.policies = measure_policies(list(filter(_is_alone, self._wanting())), self.game, len(self.brackets))
 
     def over_constants(self, rigorous: bool) -> None:
         """A constant is one sequence among all, so a bound on those holds for it too. Balls can check no other."""
         self._search_one_by_one(search_constants, prove=self.prove and not rigorous)
         if self.prove and not rigorous:
             self._narrow(_CONSTANT_STAGES)
-        if self.prove and (brackets := self._still_open()):
+        if self.prove and (brackets := self._wanting()):
             engine = ExactEngine(dataclasses.replace(self.game, lies=Scalings(self.game.actions)))
-            wider = _Search(engine, [each.problem.members for each in brackets], self.profile, prove=True)
+            wider = _Search(
+                engine, [each.problem.members for each in brackets], self.profile, prove=True, thorough=True
+            )
             wider.over_fixed_scalings()
             for bracket, other in zip(brackets, wider.brackets, strict=True):
                 bracket.offer_bound(other.proved)
@@ -229,21 +244,37 @@ class _Search:
 
     # 2. The costlier stages
 
-    def _still_open(self) -> list[Bracket]:
+    def _wanting(self, *, finds_lies: bool = False) -> list[Bracket]:
         """Those that get more work. Everything after the first search asks here, and nowhere else."""
-        return [bracket for bracket in self.brackets if bracket.needs_work]
+        still_open = [bracket for bracket in self.brackets if bracket.needs_work]
+        if self.thorough:
+            return still_open
+        is_violated = any(bracket.is_violation for bracket in self.brackets)
+        worst_gain = max(bracket.gain for bracket in self.brackets)
+        wanting = [
+            bracket
+            for bracket in still_open
+            if (bracket.is_undecided and not is_violated)
+            or (finds_lies and min(_MOST_RISE * bracket.gain, bracket.bound) > worst_gain)
+        ]
+        self.cut_short |= set(still_open) - set(wanting)
+        return wanting
 
     def _narrow(self, stages: Sequence[_Stage]) -> None:
         """Each stage takes the greatest gains first, in case its budget runs out."""
         for stage in stages:
-            wanting = sorted(filter(stage.applies, self._still_open()), key=lambda each: -each.gain)
-            work_each = max((stage.work(each.problem) for each in wanting), default=1)
-            affordable = work.affordable(self.brackets, wanting, work_each)
-            self.over_budget |= set(wanting) - set(affordable)
+            wanting = filter(stage.applies, self._wanting(finds_lies=stage.finds_lies))
+            ranked = sorted(wanting, key=lambda each: -each.gain)
+            work_each = max((stage.work(each.problem) for each in ranked), default=1)
+            affordable = work.affordable(self.brackets, ranked, work_each)
+            self.over_budget |= set(ranked) - set(affordable)
             for done, bracket in enumerate(affordable):
-                announce(stage.progress, done, len(affordable))
-                stage.run(bracket)
-                self._put_aside(bracket)
+                if self.thorough or bracket in self._wanting(
+                    finds_lies=stage.finds_lies
+                ):  # the last may have settled it
+                    announce(stage.progress, done, len(affordable))
+                    stage.run(bracket)
+                    self._put_aside(bracket)
 
     # 3. The responses
 
@@ -261,11 +292,15 @@ class _Search:
             _revisit_swamped(self.engine, self.brackets, responses)
         return tuple(responses)
 
-    def note_on_the_budget(self) -> list[str]:
-        skipped = sum(bracket.needs_work for bracket in self.over_budget)
-        alone = " With --client, one client gets a larger budget." if len(self.brackets) > 1 else ""
-        note = f"To bound the work, the costliest methods were left out for {skipped} of them.{alone}"
-        return [note] if skipped else []
+    def notes_on_work_left_out(self) -> Iterator[str]:
+        if skipped := sum(bracket.needs_work for bracket in self.over_budget):
+            alone = " With --client, one client gets a larger budget." if len(self.brackets) > 1 else ""
+            yield f"To bound the work, the costliest methods were left out for {skipped} of them.{alone}"
+        if stopped := sum(bracket.needs_work for bracket in self.cut_short):
+            yield (
+                f"The work stopped where the verdict no longer hung on it, so {stopped} of these gains may not be the "
+                "best, nor their bounds the least. --thorough narrows them."
+            )
 
 
 def _revisit_swamped(engine: ExactEngine, brackets: list[Bracket], responses: list[Response]) -> None:

@@ -4,11 +4,8 @@ The bound needs no witness, so a probe here runs no search and stops at the firs
 the bound is not convex in the multiple, and strong payments can loosen it. So the probes climb from the cheap end.
 """
 
-import math
-
 from gametools.base.progress import announce
-from gametools.proofs.convex.bound import MAX_RESOLUTION, convex_bound
-from gametools.proofs.problem import Refusal
+from gametools.checking.convex import is_cheaply_certified
 from gametools.tuning.calibration.cuts import binding
 from gametools.tuning.calibration.survey import Survey
 from gametools.tuning.search import near, probes_in
@@ -16,8 +13,6 @@ from gametools.tuning.search import near, probes_in
 _LEADS = (1.25, 1.6, 2.2, 3, 4.5, 7, 12, 25, 60, 200)
 _LEADS_TO_THE_DEAR_END = (10, 3)
 _PRECISION, _BISECTIONS = 0.03, 10
-_WORTH_REFINING = (4, 1.5)
-"""At each resolution, a finer grid is tried only on a bound within this multiple of ε."""
 
 
 class ConvexBoundSearch:
@@ -76,14 +71,7 @@ class ConvexBoundSearch:
         return True
 
     def _passes(self, client: int, multiple: float) -> bool:
-        game = self.family.game.with_constants(self.family.constants_at(multiple))
+        """The trial's game keeps the bound for its check."""
         self.probed += 1
         announce("Seeking a constant with a proof", self.probed, self.probed + 1)
-        for resolution, worth in zip(range(MAX_RESOLUTION + 1), (*_WORTH_REFINING, 1), strict=True):
-            try:
-                bound = convex_bound(game, client, resolution, give_up_above=worth * game.epsilon)
-            except Refusal:
-                bound = math.inf
-            if not game.epsilon < bound < math.inf:
-                break
-        return bound <= game.epsilon
+        return is_cheaply_certified(self.survey.trial(multiple).scenario.game, client)

@@ -92,7 +92,7 @@ def _find_repair(scenario: Scenario, engine: str) -> Repair:
     if not any(trial.verdict() == "certified" for trial in best):
         for done, trial in enumerate(best):
             announce("Bounding each rule's gain", done, len(best))
-            trial.check()
+            trial.narrow()
         provable = _least_provable(tried)
     winner = min(best, key=_rank)
     candidates = tuple(_recommended(trial) if trial is winner else _candidate(trial) for trial in best)

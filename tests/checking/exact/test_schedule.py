@@ -60,3 +60,23 @@ def test_the_relaxed_strategy_leads_to_a_lie_that_the_restarts_miss(monkeypatch)
     assert gt.best_response(scenario, 0).gain > 1e-3
     leave_out("bound_by_program", monkeypatch)
     assert gt.best_response(scenario, 0).gain == 0
+
+
+def test_a_settled_verdict_ends_the_narrowing_unless_the_check_is_thorough():
+    scenario = study_game(7, 372)
+    quick, thorough = gt.check(scenario, 0), gt.check(scenario, 0, thorough=True)
+    assert (quick.verdict, quick.worst_gain) == (thorough.verdict, pytest.approx(thorough.worst_gain))
+    for result, is_open in (quick, True), (thorough, False):
+        assert result.worst.is_closed(scenario.epsilon) != is_open
+        assert any("may not be the best" in note for note in result.notes) == is_open
+
+
+def test_the_worst_gain_is_searched_for_after_a_violation():
+    scenario = study_game(2, 344)  # the first ascent gains 0.0258
+    assert gt.check(scenario, 0).worst_gain > 0.029 > 2 * scenario.epsilon
+
+
+def test_a_verdict_that_hangs_on_a_late_stage_gets_it():
+    scenario = study_game(7, 372)
+    result = gt.check(scenario.replace({"epsilon": 1.02 * gt.check(scenario, 0).worst_gain}), 0)
+    assert (result.verdict, result.worst.proof) == ("certified", "multiplier bound")
