@@ -24,6 +24,7 @@ from .game.settings import Prior as Prior
 from .game.settings import Protocol as Protocol
 from .game.settings import Simulation as Simulation
 from .game.strategy import Strategy as Strategy
+from .one_round.game import OneRoundGame as OneRoundGame
 from .paper.audit import audit as audit
 from .paper.derive import derive as derive
 from .paper.gallery.figures import figures as figures

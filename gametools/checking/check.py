@@ -9,9 +9,11 @@ from gametools.checking.response import Response
 from gametools.checking.result import CheckResult, conclude, with_alone_utilities
 from gametools.engines.select import choose_engine, engine_reason
 from gametools.game.scenario import Scenario
+from gametools.one_round.commands import also_for_games
 from gametools.proofs.convex.bound import obstacles
 
 
+@also_for_games
 def check(
     scenario: Scenario,
     client: int | str | None = None,
@@ -27,6 +29,7 @@ def check(
     ----------
     scenario
         From ``load`` or ``Scenario``.
+        Or a `OneRoundGame`, which takes no other argument and gives a `GameCheck`.
     client
         Check only this client and the coalitions that it is in, by number or name.
     engine

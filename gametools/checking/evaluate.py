@@ -22,6 +22,7 @@ from gametools.engines.select import choose_engine, engine_reason
 from gametools.game.given import as_profile, checked_strategy
 from gametools.game.scenario import Scenario, require_scenario
 from gametools.game.strategy import Strategy, Vectors, describe_strategy
+from gametools.one_round.commands import also_for_games
 from gametools.tables.summary import DataSummary
 
 
@@ -110,6 +111,7 @@ def _evaluate_strategy(
     )
 
 
+@also_for_games
 def evaluate(
     scenario: Scenario,
     client: int | str | None = None,
@@ -125,6 +127,7 @@ def evaluate(
     ----------
     scenario
         From ``load`` or ``Scenario``.
+        Or a `OneRoundGame`, which takes only ``witness`` and gives a `GameEvaluation`.
     client
         Who plays the strategy, by number or name. By default client 0, or a result's worst client.
     scalings

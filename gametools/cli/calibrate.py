@@ -14,6 +14,7 @@ def calibrate(
         bool, typer.Option("--per-round", help="Choose each round's constant, for a small total.")
     ] = False,
     plot: options.PlotOption = None,
+    claims: options.ClaimOption = None,
     assignments: options.SetOption = None,
     engine: options.EngineOption = options.Engine.auto,
     allow_plugins: options.PluginsOption = False,
@@ -26,6 +27,6 @@ def calibrate(
     import gametools
 
     with working(plot):
-        opened = options.open_scenario(scenario, assignments, allow_plugins)
+        opened = options.open_scenario(scenario, assignments, allow_plugins, claims)
         result = gametools.calibrate(opened, per_round=per_round, engine=engine.value)
     finish(result, as_json, plot)

@@ -16,6 +16,7 @@ def check(
     thorough: Annotated[bool, typer.Option("--thorough", help="Narrow every bracket, even after the verdict.")] = False,
     proof: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a proof that `verify` checks.")] = None,
     plot: options.PlotOption = None,
+    claims: options.ClaimOption = None,
     assignments: options.SetOption = None,
     engine: options.EngineOption = options.Engine.auto,
     allow_plugins: options.PluginsOption = False,
@@ -28,7 +29,7 @@ def check(
     import gametools
 
     with working(plot):
-        opened = options.open_scenario(scenario, assignments, allow_plugins)
+        opened = options.open_scenario(scenario, assignments, allow_plugins, claims)
         result = gametools.check(opened, client, engine=engine.value, rigorous=rigorous, thorough=thorough, proof=proof)
-        _ = result.beyond  # its search belongs under the progress bar
+        getattr(result, "beyond", None)  # its search belongs under the progress bar
     finish(result, as_json, plot)

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -10,17 +10,16 @@ from gametools.base.errors import InputError
 from gametools.cli import options
 from gametools.cli.output import finish, working
 
-if TYPE_CHECKING:
-    from gametools.game.scenario import Scenario
-
 
 class Order(StrEnum):
     in_turn = "in-turn"
     simultaneous = "simultaneous"
 
 
-def _start(text: str, scenario: "Scenario") -> Any:
-    if text.lower().endswith(".json") or Path(text[:255]).is_file():
+def _start(text: str, scenario: Any) -> Any:
+    from gametools.game.scenario import Scenario
+
+    if isinstance(scenario, Scenario) and (text.lower().endswith(".json") or Path(text[:255]).is_file()):
         from gametools.checking.witness import read_witness
 
         profile = read_witness(text, None, scenario).profile

@@ -18,6 +18,7 @@ def evaluate(
     witness: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Replay the --json output of check or equilibrium.")
     ] = None,
+    claims: options.ClaimOption = None,
     assignments: options.SetOption = None,
     engine: options.EngineOption = options.Engine.auto,
     allow_plugins: options.PluginsOption = False,
@@ -28,6 +29,6 @@ def evaluate(
 
     with working():
         values = None if scalings is None else options.parse_numbers(scalings, "--scalings")
-        opened = options.open_scenario(scenario, assignments, allow_plugins)
+        opened = options.open_scenario(scenario, assignments, allow_plugins, claims)
         result = gametools.evaluate(opened, client, values, witness=witness, engine=engine.value)
     finish(result, as_json)

@@ -19,6 +19,7 @@ def figures(
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path("figures"),
     only_list: Annotated[bool, typer.Option("--list", help="Name the figures, and build none.")] = False,
+    claims: options.ClaimOption = None,
     assignments: options.SetOption = None,
     engine: options.EngineOption = options.Engine.auto,
     allow_plugins: options.PluginsOption = False,
@@ -27,10 +28,10 @@ def figures(
     """Draw your scenario's figures, or the paper's, as PDF and PNG, with their data."""
     from gametools.paper.gallery import figures as gallery
 
-    if assignments and scenario is None:
-        raise InputError("--set changes a scenario. Add --scenario, or leave --set out.")
+    if (assignments or claims) and scenario is None:
+        raise InputError("--set changes a scenario, and --claim a game. Add --scenario, or leave them out.")
     with working():
-        opened = None if scenario is None else options.open_scenario(scenario, assignments, allow_plugins)
+        opened = None if scenario is None else options.open_scenario(scenario, assignments, allow_plugins, claims)
         if only_list:
             result = gallery.list_figures(*names or (), of_scenario=opened is not None)
         else:

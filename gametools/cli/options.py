@@ -2,14 +2,11 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
 from gametools.base.errors import InputError
-
-if TYPE_CHECKING:
-    from gametools.game.scenario import Scenario
 
 
 class Engine(StrEnum):
@@ -19,11 +16,17 @@ class Engine(StrEnum):
 
 
 ScenarioArgument = Annotated[
-    str, typer.Argument(metavar="SCENARIO", help="A scenario file, or a name from `gametools examples`.")
+    str, typer.Argument(metavar="SCENARIO", help="A scenario or game file, or a name from `gametools examples`.")
 ]
 SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Change a key of the scenario. Repeatable."),
+]
+ClaimOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--claim", metavar="NAME", help="For a game: bic, dsic, ir or budget, in place of its own. Repeatable."
+    ),
 ]
 ClientOption = Annotated[str | None, typer.Option(metavar="I", help="One client, by number or name.")]
 EngineOption = Annotated[Engine, typer.Option(help="auto takes the exact engine whenever it applies.")]
@@ -32,11 +35,28 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object 
 PlotOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the result to a .pdf, .png or .svg file.")]
 
 
-def open_scenario(source: str, assignments: list[str] | None, allow_plugins: bool) -> "Scenario":
-    from gametools.files.overrides import parse_assignments
+def open_scenario(
+    source: str, assignments: list[str] | None, allow_plugins: bool, claims: list[str] | None = None
+) -> Any:
+    """A scenario or a game."""
     from gametools.files.scenario import load
 
-    return load(source, overrides=parse_assignments(assignments or []), allow_plugins=allow_plugins)
+    return load(source, overrides=overrides_for(source, assignments, claims), allow_plugins=allow_plugins)
+
+
+def overrides_for(source: str, assignments: list[str] | None, claims: list[str] | None) -> dict[str, Any]:
+    """What ``--set`` and ``--claim`` change. A game's decimals are exact, however long."""
+    from gametools.files.overrides import parse_assignments
+    from gametools.files.scenario import names_a_game
+    from gametools.one_round.game_file import exact_decimal
+
+    overrides = parse_assignments(assignments or [])
+    exact = parse_assignments(assignments or [], exact_decimal)
+    if claims:
+        if not names_a_game(source):
+            raise InputError("--claim applies to a game file, which has the key players. Leave it out.")
+        return exact | {"claims": [name for each in claims for name in each.split(",")]}
+    return exact if exact != overrides and names_a_game(source) else overrides
 
 
 def parse_numbers(text: str, option: str) -> list[float]:

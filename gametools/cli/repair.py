@@ -13,6 +13,7 @@ def repair(
     scenario: options.ScenarioArgument,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the scenario with its new payment.")] = None,
     plot: options.PlotOption = None,
+    claims: options.ClaimOption = None,
     assignments: options.SetOption = None,
     engine: options.EngineOption = options.Engine.auto,
     allow_plugins: options.PluginsOption = False,
@@ -23,10 +24,9 @@ def repair(
     Exits as check does under the recommended rule, or with 1 if every rule is violated; 2 is bad input.
     """
     import gametools
-    from gametools.files.overrides import parse_assignments
 
     with working(plot):
-        overrides = parse_assignments(assignments or [])
+        overrides = options.overrides_for(scenario, assignments, claims)
         result = gametools.repair(
             scenario, out=out, engine=engine.value, overrides=overrides, allow_plugins=allow_plugins
         )

@@ -39,6 +39,7 @@ def sweep(
     show: Annotated[
         Shown, typer.Option(help="What --plot draws: the largest gain, or the verdict's regions.")
     ] = Shown.gain,
+    claims: options.ClaimOption = None,
     assignments: options.SetOption = None,
     engine: options.EngineOption = options.Engine.auto,
     allow_plugins: options.PluginsOption = False,
@@ -61,7 +62,7 @@ def sweep(
 
     with working(plot):
         result = gametools.sweep(
-            options.open_scenario(scenario, assignments, allow_plugins),
+            options.open_scenario(scenario, assignments, allow_plugins, claims),
             parse_vary(vary),
             out=out,
             workers=workers,

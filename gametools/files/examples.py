@@ -22,7 +22,7 @@ class Example:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Examples(Result):
-    """``examples`` are the scenarios, ``games`` are for `derive`, and ``derivations`` are for `steps`."""
+    """``examples`` are the scenarios, ``games`` are one-round games, and ``derivations`` are for `steps`."""
 
     examples: tuple[Example, ...]
     games: tuple[Example, ...] = ()
@@ -34,7 +34,7 @@ class Examples(Result):
             return Report(f"Wrote {', '.join(self.copied)}.")
         kinds = {
             "": self.examples,
-            "Games: copy one, then `gametools derive NAME.toml`": self.games,
+            "One-round games: `gametools check NAME`, or for the last two `gametools derive NAME`": self.games,
             "Derivations: `gametools steps NAME`": self.derivations,
         }
         rows = {title: tuple((each.name, each.summary) for each in kind) for title, kind in kinds.items()}
@@ -46,6 +46,12 @@ class Examples(Result):
 
 def _bundled() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
+
+
+def bundled_games() -> dict[str, Path]:
+    """The one-round games by name, and last the paper's, which have only symbols."""
+    games = {name: path for name, path in _bundled().items() if "players" in tomllib.loads(path.read_text("utf-8"))}
+    return games | {f"{path.stem}-game": path for path in sorted(_GAMES.glob("*.toml"))}
 
 
 def derivations() -> dict[str, Path]:
@@ -74,7 +80,8 @@ def examples(*names: str, out: str | os.PathLike[str] | None = None) -> Examples
     out
         The folder to copy to; by default the current one. A file that differs is never overwritten.
     """
-    kinds = [_bundled(), {f"{path.stem}-game": path for path in sorted(_GAMES.glob("*.toml"))}, derivations()]
+    games_by_name = bundled_games()
+    kinds = [{x: path for x, path in _bundled().items() if x not in games_by_name}, games_by_name, derivations()]
     bundled = {name: path for kind in kinds for name, path in kind.items()}
     for name in names:
         if name not in bundled:

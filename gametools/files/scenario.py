@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from gametools.base.disk import read_text
-from gametools.base.errors import InputError
+from gametools.base.errors import InputError, require_at_most
 from gametools.files.examples import find_scenario
 from gametools.files.plugins import load_plugin, names_a_plugin
 from gametools.game.fields import brief
 from gametools.game.scenario import PLUGIN_KEYS, Scenario, with_changes
 from gametools.game.settings import ClientSettings, DataSource
+from gametools.one_round.game import OneRoundGame
+from gametools.one_round.game_file import MAX_BYTES, dotted_key, exact_decimal, game_of, is_game, within
 from gametools.tables.options import ReadOptions
 
 MAX_SCENARIO_BYTES = 50_000_000
@@ -64,17 +66,17 @@ class Clients(ClientSettings):
 
 
 def load(
-    source: str | os.PathLike[str] | Mapping[str, Any] | Scenario,
+    source: str | os.PathLike[str] | Mapping[str, Any] | Scenario | OneRoundGame,
     *,
     overrides: Mapping[str, Any] | None = None,
     allow_plugins: bool = False,
-) -> Scenario:
-    """Open a scenario.
+) -> Any:
+    """Open a `Scenario` or, if it has the key ``players``, a `OneRoundGame`.
 
     Parameters
     ----------
     source
-        A TOML file, the name of a bundled scenario, the file's tables as a dict, or a scenario to change.
+        A TOML file, the name of a bundled one, the file's tables as a dict, or a scenario or game to change.
     overrides
         Keys to change, as in ``{"payment.constant": 0.1}``. ``None`` removes a key.
     allow_plugins
@@ -82,6 +84,8 @@ def load(
     """
     if isinstance(source, Scenario):
         tables, folder = source.given(), source.folder or Path()
+    elif isinstance(source, OneRoundGame):
+        tables, folder = dict(source.tables), Path()
     elif isinstance(source, Mapping):
         tables, folder = dict(source), Path()
     elif isinstance(source, str | os.PathLike):
@@ -91,10 +95,23 @@ def load(
                 f"{path} is a table, not a scenario. Name it as clients.data in one; "
                 "`gametools examples diabetes` gives a scenario to edit."
             )
-        tables, folder = _parse(read_text(path, "the scenario file", MAX_SCENARIO_BYTES), path), path.parent
+        text = read_text(path, "the scenario file", MAX_SCENARIO_BYTES)
+        tables, folder = _parse(text, path), path.parent
+        if is_game(tables):
+            require_at_most(len(text), MAX_BYTES, f"The length of {path}", "Simplify the game.")
+            with within(os.fspath(source)):
+                return load(tomllib.loads(text, parse_float=exact_decimal), overrides=overrides)
     else:
         raise InputError(f"A scenario is given by a path, a name or a dict, not by {brief(source)}.")
+    if is_game(tables):
+        changes = {dotted_key(key, tables): value for key, value in (overrides or {}).items()}
+        return game_of(with_changes(tables, changes))
     return from_tables(with_changes(tables, overrides or {}), folder, allow_plugins)
+
+
+def names_a_game(source: str) -> bool:
+    path = find_scenario(source)
+    return is_game(_parse(read_text(path, "the scenario file", MAX_SCENARIO_BYTES), path))
 
 
 def from_tables(tables: dict[str, Any], folder: Path, allow_plugins: bool) -> Scenario:

@@ -57,6 +57,7 @@ class Grammar(NamedTuple):
     admits: Callable[[Operation], bool]
     is_for_proofs: bool = True
     max_nesting: int = MAX_NESTING
+    max_characters: int = MAX_CHARACTERS
 
     def calls(self) -> dict[str, list[Operation]]:
         """What each name before a bracket may stand for."""
@@ -67,8 +68,8 @@ class Grammar(NamedTuple):
         return found
 
 
-GAMES = Grammar(lambda operator: operator.shape([SCALAR]) == SCALAR)
-"""Numbers, and sums over the players j."""
+GAMES = Grammar(lambda operator: operator.shape([SCALAR]) == SCALAR, max_characters=1_000_000)
+"""Numbers, and sums and the like over the players j. A payment that `repair` writes is long."""
 CLAIMS = Grammar(lambda operator: GAMES.admits(operator) and not operator.binds)
 
 
@@ -186,7 +187,7 @@ def _continues_name(character: str) -> bool:
 
 class _InfixParser:
     def __init__(self, text: str, grammar: Grammar) -> None:
-        require_at_most(len(text), MAX_CHARACTERS, "The claim's length", "Split it into smaller claims.")
+        require_at_most(len(text), grammar.max_characters, "The formula's length", "Split it into smaller ones.")
         self.text, self.grammar, self.calls = text, grammar, grammar.calls()
         self.tokens = list(_tokenize(text))
         self.digits_and_commas = list(_DIGITS_AND_COMMAS.finditer(text))

@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from gametools.base.errors import InputError, suggest
+from gametools.files.examples import bundled_games
 from gametools.formulas.printing import prose_text
-from gametools.one_round.derivation import Derivation, DerivationStep, derivation
-from gametools.one_round.incentives import derive_game
-from gametools.one_round.premises import Unproved
+from gametools.one_round.deriving.derivation import Derivation, DerivationStep, derivation
+from gametools.one_round.deriving.incentives import derive_game
+from gametools.one_round.deriving.premises import Unproved
 from gametools.paper import mean_game, scalar_game
 from gametools.prover.questions import as_texts
 
@@ -39,8 +40,8 @@ def derive(topic: str | os.PathLike[str] | None = None, assume: str | Iterable[s
     Parameters
     ----------
     topic
-        The path of a game file, or one of "proposition-3" (the default), "payment", "equilibrium",
-        "budget-balance" and "two-rounds".
+        The path of a game file, the name of a bundled game, or one of "proposition-3" (the default), "payment",
+        "equilibrium", "budget-balance" and "two-rounds".
     assume
         One assumption or several, besides the game's own.
     """
@@ -57,6 +58,8 @@ def derive(topic: str | os.PathLike[str] | None = None, assume: str | Iterable[s
             raise InputError(f"The topic {name} proves no condition, so it takes no assumption.")
         assumptions, steps = _WITHOUT_A_GAME[name]
         return _of_topic(name, assumptions, steps())
+    if not os.path.exists(name) and name in (games := bundled_games()):
+        return replace(derive_game(str(games[name]), assumed), topic=name)
     if not (os.path.exists(name) or Path(name).suffix or os.sep in name):
         raise InputError(f"There is no topic or game file {name[:100]!r}. {suggest(name, _TOPICS)}")
     return derive_game(name, assumed)

@@ -7,10 +7,10 @@ from pathlib import Path
 import sympy
 
 from gametools.formulas.expressions import Expression
-from gametools.one_round.derivation import DerivationStep, step
+from gametools.one_round.deriving.derivation import DerivationStep, step
+from gametools.one_round.deriving.incentives import Incentives, expected_terms
+from gametools.one_round.deriving.moments import Profile
 from gametools.one_round.game_file import read_game
-from gametools.one_round.incentives import Incentives, expected_terms
-from gametools.one_round.moments import Profile
 
 N, c, C, mu_i, mu_bar, sigma, theta_bar = sympy.symbols("N c C mu_i mu_bar sigma theta_bar")
 
@@ -32,7 +32,7 @@ def bias_and_variance(expected: Expression) -> Expression:
 
 def proposition_3(game: Incentives) -> list[DerivationStep]:
     *conditions, best, gain = game.best_response()
-    top, bottom = sympy.fraction(sympy.cancel(game.best - 1))
+    top, bottom = sympy.fraction(sympy.cancel(best.expression - 1))
     game.premises.prove("the denominator is positive", bottom, ">")
     return [
         step("The mean squared error of the server's estimate against `mu_i`", game.cost, "mse"),
@@ -51,7 +51,7 @@ def payment(game: Incentives) -> list[DerivationStep]:
         *(replace(each, name=None) for each in game.expected_cost()),
         *steps,
         replace(least, name="least_constant", text=str(least.expression)),
-        step(flip, game.gain_at(sympy.S.NegativeOne), "sign_flip_gain"),
+        step(flip, game.gain_at({c: sympy.S.NegativeOne}), "sign_flip_gain"),
     ]
 
 

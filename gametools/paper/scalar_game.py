@@ -12,7 +12,7 @@ import sympy
 
 from gametools.formulas.expressions import Expression
 from gametools.formulas.printing import formulas
-from gametools.one_round.derivation import DerivationStep, step
+from gametools.one_round.deriving.derivation import DerivationStep, step
 from gametools.paper.mean_game import bias_and_variance, rule_one, sigma
 
 Row = Sequence[Expression]

@@ -24,6 +24,7 @@ from gametools.game.game import Game
 from gametools.game.given import as_profile, checked_numbers
 from gametools.game.scenario import Scenario, require_scenario
 from gametools.game.strategy import Strategy
+from gametools.one_round.commands import also_for_games
 
 ORDERS = ("in-turn", "simultaneous")
 MAX_ITERATIONS = 10_000
@@ -32,6 +33,7 @@ _SHARE_OF_REWARD, _SAMPLED_SHARE_OF_REWARD = 1e-16, 1e-4
 """A regret is quadratic in the distance to the best response, so 1e-16 leaves scalings about 1e-8 from it."""
 
 
+@also_for_games
 def equilibrium(
     scenario: Scenario,
     *,
@@ -48,6 +50,7 @@ def equilibrium(
     ----------
     scenario
         From ``load`` or ``Scenario``.
+        Or a `OneRoundGame` with no types, which takes no other argument and gives a `GameEquilibrium`.
     start
         One scaling, one per client, or client × round. By default all are truthful.
     order

@@ -11,6 +11,7 @@ say nothing of it, until `exponentials` adds true facts.
 The constraints are written in SMT-LIB, from names of our own, as that is many times quicker than Z3's Python objects.
 """
 
+import re
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import cache
@@ -25,6 +26,7 @@ WORK = 60_000
 """Z3's resource units for one unit of effort: unlike seconds, they give the same answer on every machine."""
 _MILLISECONDS = 400  # for one unit of effort; Z3 does not count its work on algebraic numbers
 _HIGH_POWER = 10
+_PRODUCT_OF_UNKNOWNS = re.compile(r"\(\* [^a-z]+ [xt]\d+ [xt]\d")  # as `_text` writes it
 
 
 class Answer(NamedTuple):
@@ -80,23 +82,22 @@ class Encoding:
         for statement in statements:
             self._assert(self._formula(statement))
 
-    def solve(self, *extra: Node, effort: float = 1, attempt: int = 0) -> Answer:
+    def solve(self, *extra: Node, effort: float = 1, attempt: int = 0, by_simplex: bool = False) -> Answer:
         """Whether the statements can all hold, with the ``extra`` ones. ``effort`` bounds the work.
 
         The time that Z3 needs swings with its method and its order of variables, so each ``attempt`` varies them.
+        Linear constraints may go ``by_simplex``, which is far quicker on many variables and branches.
         """
-        formulas = [self._formula(statement) for statement in extra]
+        script = self._script([self._formula(statement) for statement in extra])
         context, method = _nlsat()
-        if attempt % 3 == 1:
+        if by_simplex and self.is_linear:
+            solver = z3.SimpleSolver(context)
+        elif attempt % 3 == 1:
             solver = z3.SolverFor("QF_NRA", context)
         else:
             solver = (z3.With(method, shuffle_vars=True, seed=attempt) if attempt else method).solver()
         solver.set(rlimit=min(int(effort * WORK), 2**31), timeout=min(int(effort * _MILLISECONDS), 2**31))
-        solver.from_string(
-            "".join(f"(declare-const {name} Real)" for name in self._variables.values())
-            + "".join(f"(define-fun {name} () {sort} {text})" for (sort, text), name in self._shorthands.items())
-            + "".join(f"(assert {formula})" for formula in (*self._assertions, *formulas))
-        )
+        solver.from_string(script)
         try:
             status = solver.check()
         except z3.Z3Exception as error:
@@ -108,6 +109,28 @@ class Encoding:
         model = solver.model()
         values = {variable.name(): model[variable] for variable in model.decls()}
         return Answer("sat", {ours: _value(values.get(name)) for ours, name in self._variables.items()})
+
+    @property
+    def is_linear(self) -> bool:
+        texts = (*(text for _, text in self._shorthands), *self._assertions)
+        return not any(map(_PRODUCT_OF_UNKNOWNS.search, texts))
+
+    def holds_for_each(self, stem: str) -> bool:
+        """True only if, whatever value from 0 up that name has, the statements can hold. It may never return."""
+        context = z3.Context()
+        constraints = z3.And(*z3.parse_smt2_string(self._script([]), ctx=context))
+        others = {ours: z3.Real(name, context) for ours, name in self._variables.items()}
+        free = others.pop(stem)
+        solver = z3.SolverFor("NRA", context)
+        solver.add(free >= 0, z3.ForAll([*others.values()], z3.Not(constraints)) if others else z3.Not(constraints))
+        return self.is_exact and solver.check() == z3.unsat
+
+    def _script(self, formulas: list[str]) -> str:
+        return (
+            "".join(f"(declare-const {name} Real)" for name in self._variables.values())
+            + "".join(f"(define-fun {name} () {sort} {text})" for (sort, text), name in self._shorthands.items())
+            + "".join(f"(assert {formula})" for formula in (*self._assertions, *formulas))
+        )
 
     def _assert(self, formula: str) -> None:
         self._assertions.append(formula)

@@ -12,6 +12,7 @@ from gametools.engines.select import choose_engine, engine_reason
 from gametools.game.regularity import curvature_of, lipschitz_of
 from gametools.game.scenario import Scenario, require_scenario
 from gametools.game.schedules import log_constants
+from gametools.one_round.commands import also_for_games
 from gametools.tuning.calibration.cuts import Cut, binding, contradiction
 from gametools.tuning.calibration.family import PaymentFamily
 from gametools.tuning.calibration.interval import AcceptableMultiples, find_interval
@@ -22,6 +23,7 @@ from gametools.tuning.calibration.survey import Survey
 from gametools.tuning.trial import PaymentTrial
 
 
+@also_for_games
 def calibrate(scenario: Scenario, *, per_round: bool = False, engine: str = "auto") -> Calibration:
     """Find the multiples of the scenario's schedule that keep every gain within ε, and recommend one.
 
@@ -30,6 +32,7 @@ def calibrate(scenario: Scenario, *, per_round: bool = False, engine: str = "aut
     scenario
         From ``load`` or ``Scenario``. A list or a named schedule in ``payment.constant`` gives the shape; a
         number, or no ``[payment]`` table, means the same constant in every round.
+        Or a `OneRoundGame`, which takes no other argument and gives a `GameCalibration`.
     per_round
         Recommend a constant for each round instead, with a small ΣC_t. Needs the exact engine.
     engine

@@ -16,6 +16,8 @@ from gametools.checking.result import with_alone_utilities
 from gametools.files.scenario import load
 from gametools.game.fields import describe
 from gametools.game.scenario import Scenario
+from gametools.one_round.commands import also_for_games
+from gametools.one_round.game import OneRoundGame
 from gametools.payments import RULES
 from gametools.payments.charges import NoPayment
 from gametools.payments.rule import KNOWLEDGE, TunedBy
@@ -35,6 +37,7 @@ _VERDICTS = (*PASSING, "inconclusive", "violated")
 _ROOM_ABOVE_A_BOUND = (0.002, 0.02, 0.2)
 
 
+@also_for_games
 def repair(
     scenario: Scenario | str | os.PathLike[str],
     *,
@@ -49,6 +52,7 @@ def repair(
     ----------
     scenario
         From ``load`` or ``Scenario``; or a file or a bundled name, whose comments ``out`` then keeps.
+        A `OneRoundGame` or its file gives a `GameRepair`.
     out
         Write the scenario here with only ``[payment]`` changed, if some rule passes. No file is replaced, except
         one that ``repair`` wrote and nobody has changed.
@@ -59,6 +63,8 @@ def repair(
     """
     is_open = isinstance(scenario, Scenario) and not overrides
     opened: Any = scenario if is_open else load(scenario, overrides=overrides, allow_plugins=allow_plugins)
+    if isinstance(opened, OneRoundGame):
+        return repair(opened, out=out, engine=engine)
     if out is None:
         return _find_repair(opened, engine)
     rewriter = Rewriter(opened, scenario, overrides or {}, Path(out))

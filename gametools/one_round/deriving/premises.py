@@ -1,14 +1,18 @@
 """What is known of a game's symbols, and proofs from it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import sympy
 
 from gametools.base.errors import InputError
 from gametools.formulas.expressions import Expression, has_text, to_text
 from gametools.formulas.infix import as_typed, names_in, parse
-from gametools.formulas.tree import RELATIONS, Node, conjuncts
-from gametools.one_round.moments import Need, Profile
+from gametools.formulas.operators import rational
+from gametools.formulas.tree import RELATIONS, Node, apply, conjuncts, named
+from gametools.one_round.deriving.moments import Need, Profile
+from gametools.one_round.game import OneRoundGame, Range
 from gametools.prover.questions import Decision
 from gametools.prover.worker import decide_within
 
@@ -29,6 +33,25 @@ def _decide(claim: str, known: list[str], seconds: float) -> Decision:
     return decide_within("decide_text", (claim, known), seconds)
 
 
+def with_implied_assumptions(game: OneRoundGame) -> OneRoundGame:
+    """Each type lies in its range, and a parameter of which nothing is assumed keeps the sign of its value."""
+    implied = [each for name, ranges in game.types.items() if not ranges[1:] for each in _within(name, ranges[0])]
+    mentioned = {stem for statement in game.assumptions.values() for stem in statement.stems()}
+    for name, entries in game.parameters.items():
+        signs = {None if (value := rational(each)) is None else (value > 0) - (value < 0) for each in entries}
+        relation = ">=" if name == game.constant and signs == {0} else ">" if signs == {1} else "<" * (signs == {-1})
+        if relation and name not in mentioned:
+            implied.append(apply(">=" if name == game.constant and relation == ">" else relation, named(name), 0))
+    return replace(game, assumptions={**game.assumptions, **{as_typed(each): each for each in implied}})
+
+
+def _within(name: str, own: Range) -> list[Node]:
+    low, high = own.low, own.high
+    if own.values and all(rational(each) is not None for each in own.values):
+        low, *_, high = sorted(own.values * 2, key=lambda each: rational(each) or 0)
+    return [apply(relation, named(name), end) for relation, end in ((">=", low), ("<=", high)) if end]
+
+
 class Premises:
     """``assumptions`` are the user's, then the ``added`` ones without which the game is undefined."""
 
@@ -41,6 +64,10 @@ class Premises:
                 written = self._written(statement, player)
                 unchanged = names_in(written) == {*statement.stems()}
                 self.assumptions.append(text if unchanged and not _has_sum(statement) else written)
+        if profile.is_listed:
+            for name, ranges in game.types.items():
+                for player, own in enumerate(ranges if ranges[1:] else ()):
+                    self.assumptions += [self._written(each, player) for each in _within(name, own)]
         self.assumptions = list(dict.fromkeys(self.assumptions))
         count = profile.count
         self._whole = [f"{count} = 1 or {count} = 2 or {count} >= 3"] if count.is_Symbol else []
@@ -51,7 +78,7 @@ class Premises:
         self._require_consistent()
         self.added: list[str] = []
         for need in needs:
-            if not need.expression.has(profile.action) and not self._holds(claim := self._need_text(need)):
+            if not need.expression.has(*profile.actions.values()) and not self.holds(claim := self._need_text(need)):
                 self.added.append(claim)
                 self.assumptions.append(claim)
                 self._require_consistent()
@@ -68,10 +95,10 @@ class Premises:
             parts = [self._written(part, player) for part in statement.args]
             return f" {statement.op} ".join(f"({part})" if " or " in part else part for part in parts)
         sides = [self.profile.value(side, player) for side in statement.args]
-        if any(side.has(self.profile.action) or self.profile.is_random(side) for side in sides):
+        if any(side.has(*self.profile.actions.values()) or self.profile.is_random(side) for side in sides):
             raise InputError(
                 f"The assumption {as_typed(statement)} is about the action or a draw. "
-                "Assume things of the symbols only: the action ranges over all reals."
+                "Assume things of the symbols only, and give an action its low and high under [actions]."
             )
         return f" {statement.op} ".join(map(to_text, sides))
 
@@ -89,7 +116,7 @@ class Premises:
                         self._of_sums.append(self._summed(profile.over_others(gap), part.op))
         for monomial, total in profile.sums.items():
             if monomial != 1 and not profile.is_random(monomial):
-                signs = (sign for sign in (">", ">=", "<", "<=") if self._holds(f"{to_text(monomial)} {sign} 0"))
+                signs = (sign for sign in (">", ">=", "<", "<=") if self.holds(f"{to_text(monomial)} {sign} 0"))
                 self._of_sums += [self._summed(total, sign) for sign in [next(signs, None)] if sign]
         for name in game.per_player:
             own, mean, spread = name, name[:-1] + "bar", name[:-1] + "var"
@@ -114,8 +141,9 @@ class Premises:
         facts = [fact for fact in (*self._of_another, *self._of_sums) if (names_in(fact) - own) & used]
         return [*self.assumptions, *self._whole, *facts]
 
-    def _holds(self, claim: str) -> bool:
-        return _decide(claim, self._known(claim), _SECONDS_FOR_A_SIGN).verdict == "proved"
+    def holds(self, claim: str, *also: str) -> bool:
+        """Whether it is quickly proved."""
+        return _decide(claim, [*self._known(claim), *also], _SECONDS_FOR_A_SIGN).verdict == "proved"
 
     def prove(self, what: str, expression: Expression, relation: str, *also: str) -> Expression:
         """``expression relation 0`` once it is proved, given ``also``. Otherwise raises `Unproved` about ``what``."""
@@ -137,17 +165,26 @@ class Premises:
         raise Unproved(f"it is not proved that {what}: {cause}")
 
     def prove_smooth(
-        self, cost: Expression, needs: list[Need], variables: dict[Expression, Expression], *also: str
+        self,
+        cost: Expression,
+        needs: list[Need],
+        variables: dict[Expression, Expression],
+        closed: Sequence[str] = (),
+        interior: Sequence[str] = (),
     ) -> None:
-        """That the cost is defined and smooth in the keys of ``variables``, each renamed to its value."""
+        """That the cost is defined on the ``closed`` range, and smooth in its ``interior``.
+
+        That is in the keys of ``variables``, each renamed to its value.
+        """
         moving = ", ".join(f"`{variable}`" for variable in variables)
         if any(call.has(*variables) for call in cost.atoms(sympy.Abs, sympy.Min, sympy.Max)):
             raise Unproved(f"abs, min or max may leave the cost without a derivative in {moving}")
         roots = [Need(power.base, ">") for power in sympy.ordered(cost.atoms(sympy.Pow)) if not power.exp.is_Integer]
-        for expression, relation in dict.fromkeys([*needs, *roots]):
+        for need in dict.fromkeys([*needs, *roots]):
+            expression, relation = need
             if expression.has(*variables):
                 what = f"the cost is defined and smooth for every {moving}"
-                self.prove(what, expression.xreplace(variables), relation, *also)
+                self.prove(what, expression.xreplace(variables), relation, *(closed if need in needs else interior))
 
 
 def _has_sum(statement: Node) -> bool:

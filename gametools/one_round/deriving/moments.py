@@ -6,7 +6,6 @@ of a sum inside it. The rest is then a combination of sums Σ_{j≠i} f_j of mon
 players' draws are independent, the joint cumulant of such sums is the sum over j of that of their terms.
 """
 
-import itertools
 import math
 from typing import Literal, NamedTuple
 
@@ -20,9 +19,10 @@ from gametools.formulas.expressions import Expression, Expressions, to_text
 from gametools.formulas.infix import as_typed
 from gametools.formulas.operators import OPERATORS, domain
 from gametools.formulas.tree import Node
-from gametools.one_round.game_file import OneRoundGame
-from gametools.one_round.simplification import by_monomial, factored, within_limits
+from gametools.one_round.deriving.simplification import by_monomial, factored, within_limits
+from gametools.one_round.game import OneRoundGame, of_player
 
+MAX_LISTED_PLAYERS = 10
 MAX_RANDOM_SUMS = 4
 MAX_INSIDE_EXP = 4_000  # SymPy works out the digits of such a number, and keeps no time
 _POLYNOMIAL = ("add", "negate", "multiply", "divide", "power")  # in each operand that has no condition on it
@@ -50,7 +50,12 @@ class _Terms(Evaluator):
     def value(self, node: Node, at: IndexValues = NO_INDICES) -> Expression:
         profile, operator, name = self.profile, OPERATORS[node.op], node.symbol.stem
         if name:
-            return profile.named(name[:-1] + "i", at["j"]) if name.endswith("_j") else profile.named(name, at["i"])
+            name, whose = profile.game.resolve(name)
+            if profile.is_number_of_a_player(node):
+                if not profile.is_listed:
+                    raise InputError(f"derive takes {node.symbol.stem} only if players is a number.")
+                return profile.named(name, whose) if isinstance(whose, int) else sympy.Integer(at[name])
+            return profile.named(name, at[str(whose)])
         if node.op == "sum":
             return profile.summed(node, at["i"])
         if operator.binds or operator.is_lazy:
@@ -77,14 +82,24 @@ class _Terms(Evaluator):
 
 
 class Profile:
-    """The game when player 0 plays ``action``. The others are truthful, or all play ``common``, or each is free."""
+    """The game when player 0 plays ``actions``. The others are truthful, or all play ``commons``, or each is free.
+
+    ``action`` renames a game's only action.
+    """
 
     def __init__(self, game: OneRoundGame, others: Others = "truthful", action: str | None = None) -> None:
         self.game, self.others = game, others
-        self.is_listed = isinstance(game.players, int) and bool(game.per_player)
+        nodes = list(game.reached(game.formulas))
+        skipped = {id(each) for node in nodes for each in node.skipped}
+        self.singles_out = any(len(set(ranges)) > 1 for ranges in game.actions.values()) or any(
+            self.is_number_of_a_player(node) for node in nodes if id(node) not in skipped
+        )
+        """Whether the actions or the formulas tell the players apart."""
+        self.is_listed = isinstance(game.players, int) and bool(game.per_player or self.singles_out)
         self.count = sympy.Symbol(game.players) if isinstance(game.players, str) else sympy.Integer(game.players)
-        self.action = sympy.Symbol(action) if action else self.symbol(game.action, 0)
-        self.common = self.unused(game.action.removesuffix("_i") or "a")
+        self._require_derivable()
+        self.actions = {name: sympy.Symbol(action) if action else self.symbol(name, 0) for name in game.actions}
+        self.commons = {name: self.unused(name.removesuffix("_i") or "a") for name in game.actions}
         self.needs: list[Need] = []
         self.sums: dict[Expression, Expression] = {}  # over the others, by the monomial in player 1's symbols
         self.named_sums: dict[Expression, Expression] = {}  # the monomial for each sum that has no other name
@@ -93,6 +108,25 @@ class Profile:
         self._values: dict[tuple[str | Node, int], Expression] = {}
         self._unfinished: set[tuple[str, int]] = set()
 
+    def _require_derivable(self) -> None:
+        game = self.game
+        if self.is_listed:
+            require_at_most(
+                int(self.count), MAX_LISTED_PLAYERS, "With per-player symbols, players", 'Write players = "N".'
+            )
+        elif self.singles_out and any(len(set(ranges)) > 1 for ranges in game.actions.values()):
+            raise InputError("The players' actions differ, so derive needs players as a number.")
+        labels = ("bar", "var") if isinstance(game.players, str) else range(self.count if self.is_listed else 0)
+        in_results = {f"{name[:-1]}{label}" for name in game.per_player for label in labels}
+        if taken := {*game.symbols} & (in_results | {name[:-1] + "0" for name in game.actions}):
+            raise InputError(f"symbols: the results use {min(taken)} for something else. Rename it.")
+
+    def is_number_of_a_player(self, node: Node) -> bool:
+        """Or a name that has one, such as b_0."""
+        written = node.symbol.stem
+        is_index = written in ("i", "j") and written not in (*self.game.declared, self.game.players)
+        return is_index or isinstance(self.game.resolve(written)[1], int)
+
     def symbol(self, name: str, player: int) -> Expression:
         if not name.endswith("_i"):
             return sympy.Symbol(name)
@@ -100,7 +134,7 @@ class Profile:
         return sympy.Symbol(name[:-1] + (str(player) if self.is_listed else (own, "j", "j_j")[player]))
 
     def renaming(self, old: int, new: int) -> dict[Expression, Expression]:
-        names = [*self.game.per_player, *([self.game.action] if self.others == "free" else [])]
+        names = [*self.game.per_player, *(self.game.actions if self.others == "free" else [])]
         return {self.symbol(name, old): self.symbol(name, new) for name in names}
 
     def unused(self, name: str) -> Expression:
@@ -121,7 +155,7 @@ class Profile:
 
     def named(self, name: str, player: int) -> Expression:
         if not name.endswith("_i"):
-            if player and self._is_personal(name):
+            if player and name in self.game.personal_names:
                 raise InputError(f"{name} differs from player to player. Name it {name}_i.")
             player = 0
         if (name, player) not in self._values:
@@ -131,19 +165,6 @@ class Profile:
             self._values[name, player] = self._evaluate(name, player)
         return self._values[name, player]
 
-    def _is_personal(self, name: str) -> bool:
-        """Whether a name without _i stands for something of player i's."""
-        pending, seen = [name], {name}
-        for each in pending:
-            terms = [self.game.definitions[each]] if each in self.game.definitions else self.game.random.get(each, ())
-            for node in itertools.chain(*map(Node.walk, terms)):
-                if node.symbol.stem.endswith("_i") or node.skipped:
-                    return True
-                if node.symbol and node.symbol.stem not in seen:
-                    seen.add(node.symbol.stem)
-                    pending.append(node.symbol.stem)
-        return False
-
     def _evaluate(self, name: str, player: int) -> Expression:
         game = self.game
         if name in game.definitions:
@@ -152,16 +173,18 @@ class Profile:
             mean, variance = (self.value(term, player) for term in game.random[name])
             if self.is_random(mean) or self.is_random(variance):
                 raise InputError(f"The mean or variance of {name} is random. All draws are independent.")
-            if not name.endswith("_i") and self._is_personal(name):
+            if not name.endswith("_i") and name in game.personal_names:
                 raise InputError(f"The mean or variance of {name} differs from player to player. Name it {name}_i.")
             self.require(variance, ">=", f"the variance of {name}")
             draw = sympy.Dummy(f"{player}:{name}")
             self._draws[draw] = mean, variance
             return draw
-        if name == game.action and (player == 0 or self.others == "alike"):
-            return self.common if player else self.action
-        if name == game.action and self.others == "truthful":
-            return self.value(game.truthful, player)
+        if name in game.actions and (player == 0 or self.others == "alike"):
+            return (self.commons if player else self.actions)[name]
+        if name in game.actions and self.others == "truthful":
+            return self.value(of_player(game.actions[name], player if self.is_listed else 0).truthful, player)
+        if len(own := game.parameters.get(name, ())) == 1 and own[0].stems():  # it is given by other symbols
+            return self.value(own[0], player)
         is_count = name == "N" and isinstance(game.players, int) and name not in game.symbols
         return self.count if is_count else self.symbol(name, player)
 
@@ -208,7 +231,7 @@ class Profile:
             for power, average in (1, mean), (2, spread + mean**2):
                 if monomial == self.symbol(name, 1) ** power:
                     return self.count * average - self.symbol(name, 0) ** power
-        if monomial.free_symbols & {self.action, sympy.Symbol(self.game.constant or "")}:
+        if monomial.free_symbols & {*self.actions.values(), sympy.Symbol(self.game.constant or "")}:
             raise InputError(
                 f"The sum of {to_text(monomial)[:100]} over the players has no closed form in the action "
                 "or the constant. Give players as a number."

@@ -1,0 +1,1 @@
+"""`derive`: best responses, thresholds and equilibria as formulas in the symbols of a game."""

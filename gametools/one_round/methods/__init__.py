@@ -1,0 +1,1 @@
+"""Ways to find the largest gain. `largest` chooses among them."""

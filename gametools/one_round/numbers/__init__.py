@@ -1,0 +1,1 @@
+"""The kinds of number that a game is played in."""
