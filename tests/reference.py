@@ -112,6 +112,7 @@ class Reference:
         theta, total, noises = self.state["theta"][0], 0, self.state["noise"][client :: self.count]
         for picks, noise in zip(self.draws[client], noises, strict=True):
             gradient = self.gradient(client, theta - self.steps[t] * total, picks)
+            gradient = gradient - self.number(self.game.proximal) * self.steps[t] * total
             total = total + gradient + self.number(self.game.population.noise_std[client]) * noise
         return total * self.unit(t)
 
@@ -184,7 +185,7 @@ class Reference:
         aggregate = sum(weights[j] * m for j, m in messages.items()) / sum(weights[j] for j in messages)
         last_update = self.state["velocity"][0] * self.unit(max(t - 1, 0))  # momentum is kept on the messages
         velocity = (self.number(game.momentum) * last_update + aggregate) / self.unit(t)
-        theta = self.state["theta"][0] - self.steps[t] * velocity
+        theta = self.state["theta"][0] - self.number(game.server_step) * self.steps[t] * velocity
         following |= {"theta": [theta], "velocity": [velocity], "previous": [aggregate]}
         if feedback and feedback.update:
             news = [np.split(each, len(seen), axis=-2) for each in (*(messages[j] for j in self.members), theta)]

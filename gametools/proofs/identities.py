@@ -38,7 +38,7 @@ class NoInfluence(GainProof):
 def _silence_moves_nothing(game: Game) -> bool:
     """The user's own aggregator may move the model, and so may a ball that the start misses by a rounding error."""
     projected = game.start if game.domain is None else game.domain.project(game.start)
-    return not callable(game.aggregator) and np.array_equal(projected, game.start)
+    return isinstance(game.aggregator, str) and np.array_equal(projected, game.start)
 
 
 @dataclass(frozen=True, eq=False)

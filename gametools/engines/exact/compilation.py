@@ -231,7 +231,9 @@ def aggregate_entry(assembly: Assembly) -> Array:
 
 
 def _steps(assembly: Assembly) -> Array:
-    steps = assembly.numbers.exactly(once_if_constant(assembly.game.step_sizes))
+    """The server's: η γ_t."""
+    game, exactly = assembly.game, assembly.numbers.exactly
+    steps = exactly(once_if_constant(game.step_sizes)) * exactly(game.server_step)
     return lifted(steps[:, None]) / assembly.mechanism.gradient_scale
 
 

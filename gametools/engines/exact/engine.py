@@ -234,13 +234,15 @@ def _require_stable_training(mechanism: Mechanism) -> None:
     slopes = mechanism.messages.mean[..., 1:] / mechanism.units[:, None, None, None, None]
     mean = np.tensordot(shares, slopes, (0, 1))
     eigenvalues = flat(np.linalg.eigvalsh(np.nan_to_num(mean))[..., None])
-    # The larger root of x² − (1 + β − γλ) x + β.
-    half = np.abs(1 + game.momentum - game.step_sizes[:, None] * eigenvalues) / 2
+    # The larger root of x² − (1 + β − ηγλ) x + β.
+    half = np.abs(1 + game.momentum - game.server_step * game.step_sizes[:, None] * eigenvalues) / 2
     roots = np.maximum(half + np.sqrt(np.maximum(half**2 - game.momentum, 0)), np.sqrt(game.momentum))
     digits = np.log10(roots).sum(axis=0).max()
     if digits > 1e-6:
         steepest = 2 * np.linalg.eigvalsh(np.tensordot(shares, mechanism.trained, 1)[..., 1:, 1:]).max()
-        limit = f" to under {2 * (1 + game.momentum) / steepest:.4g}" if game.local_steps == 1 else ""
+        limit = (
+            f" to under {2 * (1 + game.momentum) / steepest / game.server_step:.4g}" if game.local_steps == 1 else ""
+        )
         factor = f"{10**digits:.3g}" if digits < 99 else f"1e{min(digits, 999):.0f}"
         cause = f"it multiplies the distance to the optimum by {factor}. Lower protocol.step_size{limit}."
         if digits > np.log10(MAX_TRUTHFUL_GROWTH):

@@ -25,7 +25,7 @@ _LARGEST_DIAGONAL_HELD_DENSE = 8
 """Dense matrices cost next to nothing up to here, and let searches and proofs couple the coordinates."""
 _COMPILED = (
     *("reward_weights", "weights", "momentum", "participation", "local_steps", "message", "rule", "prior_std"),
-    *("schedule", "messages", "coalition"),
+    *("server_step", "proximal", "schedule", "messages", "coalition"),
 )
 
 
@@ -106,7 +106,8 @@ def true_messages(game: Game, frame: Frame, losses: Array) -> TrueMessages:
     if game.local_steps == 1:
         return TrueMessages(gradient, noise, tensor)
     steps = lifted(frame.numbers.exactly(once_if_constant(game.step_sizes))[:, None])
-    kept, into_theta = np.eye(width) - steps * gradient[..., 1:], np.eye(width + 1, width, -1)
+    curvature = gradient[..., 1:] + np.eye(width) * frame.numbers.exactly(game.proximal)  # with FedProx's pull
+    kept, into_theta = np.eye(width) - steps * curvature, np.eye(width + 1, width, -1)
     total = TrueMessages(gradient, noise, tensor)
     for _ in range(game.local_steps - 1):
         later = None
