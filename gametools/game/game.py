@@ -13,6 +13,7 @@ from gametools.base.arrays import Array, frozen
 from gametools.base.errors import InputError, suggest
 from gametools.game.actions import ActionSet
 from gametools.game.domains import Domain
+from gametools.game.flower.server import FlowerServer
 from gametools.game.lies import Lies
 from gametools.game.population import Population
 from gametools.game.settings import Simulation
@@ -45,7 +46,7 @@ class Game:
     reward_weights: Array | None = _feature(None, "clients.reward_weights mixes the losses")
     domain: Domain | None = _feature(None, "protocol.domain projects")
     aggregator: Any = _feature("mean", "protocol.aggregator is not the mean")
-    """A name or the user's function."""
+    """A name, the user's function, or a `FlowerServer`."""
     weights: Array | None = _feature(None, "protocol.weights are unequal")
     momentum: float = _feature(0.0, "protocol.momentum is above 0")
     server_step: float = _feature(1.0, "protocol.server_step is not 1")
@@ -78,6 +79,14 @@ class Game:
     @property
     def actions(self) -> ActionSet:
         return self.lies.actions
+
+    @property
+    def has_own_aggregator(self) -> bool:
+        return not isinstance(self.aggregator, str)
+
+    @property
+    def flower(self) -> FlowerServer | None:
+        return self.aggregator if isinstance(self.aggregator, FlowerServer) else None
 
     @property
     def present(self) -> int:

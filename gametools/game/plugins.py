@@ -15,7 +15,7 @@ from gametools.base.operators import Context, Cotangents, Operator
 from gametools.game.fields import brief, describe
 from gametools.payments.rule import Federation, PaymentRule
 
-_LARGEST_SOUND_INPUT = 1e100
+LARGEST_SOUND_INPUT = 1e100
 _VECTORS, _NUMBERS = ("theta", "previous"), ("round", "step_size")
 _MOST_DIFFERENCED_COORDINATES = 32
 _DIFFERENCE_STEP = np.finfo(float).eps ** (1 / 3)
@@ -63,7 +63,7 @@ def _guarded(
     try:
         return _array_from(name, function, shape, first, *rest)
     except InputError:
-        sound = np.all(np.abs(first) < _LARGEST_SOUND_INPUT, axis=tuple(range(leading, first.ndim)))
+        sound = np.all(np.abs(first) < LARGEST_SOUND_INPUT, axis=tuple(range(leading, first.ndim)))
         if sound.all():
             raise
     result = np.full(shape, np.nan)

@@ -15,6 +15,7 @@ from gametools.base.limits import MAX_NUMBERS
 from gametools.base.report import Report, Table
 from gametools.game.domains import Domain, build_domain
 from gametools.game.fields import Section, brief, keys_by_table, numbers, suggest_key
+from gametools.game.flower.server import FlowerServer, flower_strategy_of
 from gametools.game.game import Game
 from gametools.game.population import Population, build_population
 from gametools.game.pytorch.model import torch_model_of
@@ -32,6 +33,7 @@ PLUGIN_KEYS = (("clients", "model"), ("protocol", "aggregator"), ("payment", "ru
 SectionType = TypeVar("SectionType", bound=Section)
 _BESIDE_ACCOUNTS = ("reward_weights", "message", "rule", "prior_std", "coalition")
 """The features of a game that a rule with accounts can serve, whatever the lies."""
+_FLOAT32 = float(np.finfo(np.float32).eps)
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -200,8 +202,17 @@ def _game_of(
     size = population.count * protocol.rounds
     require_at_most(size, MAX_NUMBERS, "Clients × protocol.rounds", "Use fewer clients or rounds.")
     start = one_each(protocol.start, population.dimension, "protocol.start", "coordinate")
-    if "start" not in protocol.model_fields_set and (torch_model := torch_model_of(clients.model)) is not None:
+    torch_model = torch_model_of(clients.model)
+    if "start" not in protocol.model_fields_set and torch_model is not None:
         start = torch_model.start
+    for key, count in ("protocol.participation", protocol.participation), ("deviation.coalition", deviation.coalition):
+        if (count or 0) > population.count:
+            raise InputError(f"{key} is {count}, but there are only {population.count} clients. Lower it.")
+    present = protocol.participation or population.count
+    aggregator, proximal = protocol.aggregator, protocol.proximal
+    if flower_strategy_of(aggregator) is not None:
+        aggregator = _flower_server(protocol, population, present, start, torch_model and torch_model.module)
+        start, proximal = aggregator.start, aggregator.proximal or proximal
     domain = build_domain(protocol.domain, start)
     if isinstance(protocol.step_size, str):
         steps = STEP_SCHEDULES[protocol.step_size](curvature_of(population), population.count, protocol.rounds)
@@ -212,12 +223,8 @@ def _game_of(
     constants, lipschitz = np.zeros(len(steps)), None
     if rule.tuned_by == "constant":
         constants, lipschitz = _constants(payment, population, reward_weights, start, domain, steps)
-    for key, count in ("protocol.participation", protocol.participation), ("deviation.coalition", deviation.coalition):
-        if (count or 0) > population.count:
-            raise InputError(f"{key} is {count}, but there are only {population.count} clients. Lower it.")
     if prior.optima_std and population.quadratics is None:
         raise InputError("prior.optima_std moves the optima of quadratic losses. Remove it, or use ridge.")
-    present = protocol.participation or population.count
     if present == 1 and constants.any():
         raise InputError("A payment needs two clients in each round. Raise protocol.participation, or pay nothing.")
     if protocol.aggregator == "krum" and protocol.byzantine >= present:
@@ -249,13 +256,13 @@ def _game_of(
         simulation=simulation,
         reward_weights=reward_weights,
         domain=domain,
-        aggregator=protocol.aggregator,
+        aggregator=aggregator,
         weights=_weights(protocol, population, present),
         momentum=protocol.momentum,
         server_step=protocol.server_step,
         participation=None if present == population.count else present,
         local_steps=protocol.local_steps,
-        proximal=protocol.proximal if protocol.local_steps > 1 else 0.0,  # the first local step starts at θ_t
+        proximal=proximal if protocol.local_steps > 1 else 0.0,  # the first local step starts at θ_t
         message=protocol.message,
         prior_std=prior.optima_std,
         coalition=deviation.coalition,
@@ -278,20 +285,52 @@ def _protocol_of(clients: ClientSettings, protocol: Protocol | None) -> Protocol
     return protocol
 
 
+def _flower_server(protocol: Protocol, population: Population, present: int, start: Array, module: Any) -> FlowerServer:
+    """The strategy, once no key of the ``protocol`` contradicts it."""
+    if protocol.momentum or protocol.server_step != 1:
+        raise InputError(
+            "A Flower strategy takes the server's step itself. Remove protocol.momentum and protocol.server_step, "
+            "and use a strategy that has them, such as FedAvgM."
+        )
+    given = protocol.weights
+    if given is None:  # Flower's clients report their rows
+        given = np.ones(()) if population.learners is None else "rows"
+    examples = _sizes(given, population, present)
+    server = FlowerServer(protocol.aggregator, start, module, examples, present, protocol.rounds)
+    if "start" in protocol.model_fields_set and not np.allclose(server.start, start, rtol=_FLOAT32, atol=0):
+        raise InputError(
+            "protocol.start is not the Flower strategy's initial_parameters. Remove it, or make them equal."
+        )
+    if "proximal" in protocol.model_fields_set and server.proximal not in (None, protocol.proximal):
+        raise InputError(
+            f"protocol.proximal is {protocol.proximal:g}, but the Flower strategy sends its clients "
+            f"{server.proximal}. Remove the key."
+        )
+    return server
+
+
 def _weights(protocol: Protocol, population: Population, present: int) -> Array | None:
-    if protocol.weights is None:
+    """Those of the mean, unless they are equal."""
+    if protocol.weights is None or flower_strategy_of(protocol.aggregator) is not None:
         return None
     if protocol.aggregator != "mean":
-        raise InputError('protocol.weights needs protocol.aggregator = "mean". Remove one of them.')
-    if not isinstance(protocol.weights, str):
-        weights = one_each(protocol.weights, population.count, "protocol.weights", "client")
+        raise InputError(
+            'protocol.weights needs protocol.aggregator = "mean" or a Flower strategy. Remove one of them.'
+        )
+    weights = _sizes(protocol.weights, population, present)
+    return None if np.all(weights == weights[0]) else frozen(weights)
+
+
+def _sizes(given: Array | str, population: Population, present: int) -> Array:
+    if not isinstance(given, str):
+        weights = one_each(given, population.count, "protocol.weights", "client")
     elif population.learners is not None:
         weights = np.array([len(rows.target) for rows in population.learners.rows.training], dtype=float)
     else:
         raise InputError('protocol.weights = "rows" needs clients with data. Give one weight per client.')
     if np.sum(weights == 0) >= present:
         raise InputError(f"protocol.weights could be 0 for all {present} clients present. Give fewer weights of 0.")
-    return None if np.all(weights == weights[0]) else frozen(weights)
+    return weights
 
 
 def _reward_weights(weights: Array | None, count: int) -> Array | None:

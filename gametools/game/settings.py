@@ -35,6 +35,7 @@ from gametools.game.fields import (
     one_of,
     without_underflow,
 )
+from gametools.game.flower.server import flower_strategy_of
 from gametools.game.lies import MESSAGES, SCHEDULES, AddedNoise, Lies
 from gametools.game.losses import MODELS
 from gametools.game.plugins import OwnRule
@@ -261,7 +262,9 @@ def _constant(value: Any) -> Any:
 def _aggregator(value: Any) -> Any:
     if isinstance(value, str) and re.fullmatch("fedavg|weighted(.?(mean|average|avg))?", value.casefold()):
         raise ValueError(f'cannot be {brief(value)}. For FedAvg\'s mean, keep "mean" and set protocol.weights = "rows"')
-    return _name_or_function(value, AGGREGATORS)
+    if isinstance(strategy := flower_strategy_of(value), type):
+        raise ValueError(f"is the class {strategy.__name__}. Give an instance, as in {strategy.__name__}()")
+    return _name_or_function(value, AGGREGATORS) if strategy is None else value
 
 
 def _weights(value: Any) -> Any:
@@ -313,7 +316,7 @@ class Protocol(Section):
         The share that the trimmed mean cuts at each end, the liars that Krum tolerates, and the largest norm that the
         clipped mean lets through.
     weights
-        Of the mean: one per client, or ``"rows"`` as in FedAvg.
+        Of the mean: one per client, or ``"rows"`` as in FedAvg. To a Flower strategy they are the numbers of examples.
     local_steps, proximal
         The steps that a client takes in a round, and FedProx's μ: each adds μ (θ − θ_t) to the gradient.
     momentum, server_step

@@ -19,9 +19,11 @@ from gametools.engines.simulation.clients import Draw
 from gametools.engines.simulation.rare_rows import Tilt, TiltedRuns
 from gametools.game.game import Game
 
+MEASUREMENT_STREAM = 0
+"""Every reported number comes from this stream, so a search must choose on others."""
 _NUMBERS_PER_DRAW = 8192
 _LARGEST_BLOCK = 256
-_GRADIENT_NOISE, _MINIBATCHES, _MESSAGE_NOISE, _INTENSITIES, _REPLACEMENTS, _PRESENCE, _PRIOR = range(7)
+_GRADIENT_NOISE, _MINIBATCHES, _MESSAGE_NOISE, _INTENSITIES, _REPLACEMENTS, _PRESENCE, _PRIOR, _SERVER = range(8)
 _NOT_RANDOM = (
     *("reward_weights", "domain", "aggregator", "weights", "momentum", "server_step"),
     *("local_steps", "proximal", "message", "rule", "coalition"),
@@ -54,6 +56,8 @@ class RoundDraws(NamedTuple):
     """(R, k), in increasing order, unless everyone is."""
     shifts: Array | None = None
     """(R, N, d): under a prior, each δ_j. They are the same in every round."""
+    server_seeds: Indices | None = None
+    """(R,): for a Flower strategy that draws random numbers."""
 
 
 def batch_size(game: Game) -> int:
@@ -72,6 +76,8 @@ def is_random(game: Game, members: int = 1) -> bool:
     """Whether training is random to so many deviators, even when they add no noise."""
     learners, known = game.population.learners, ("prior_std",) if members == game.clients else ()
     if game.population.noise_std.any() or game.unsupported(*_NOT_RANDOM, *game.lies.features, *known):
+        return True
+    if game.flower is not None and game.flower.is_random:
         return True
     if learners is None or not learners.batch_size:
         return False
@@ -92,6 +98,7 @@ class Draws:
     ) -> None:
         self._game, self._sample, self._message_noise, self._members = game, sample, message_noise, members
         self.count, self.caution = len(replicates), sample.caution
+        self.is_reported = sample.stream == MEASUREMENT_STREAM
         self._block = block_size(game)
         self._blocks = range(replicates.start // self._block, -(-replicates.stop // self._block))
         self._skipped = replicates.start % self._block
@@ -106,10 +113,10 @@ class Draws:
         game = self._game
         steps = map(Draw, self._gradient_noise(), self._minibatches())
         added = self._noise(_MESSAGE_NOISE, (len(self._members), game.dimension), np.array(game.dimension**-0.5))
-        presence, shifts = self._presence(), self._shifts()
+        presence, shifts, seeds = self._presence(), self._shifts(), self._server_seeds()
         for _ in range(game.rounds):
             local = tuple(next(steps) for _ in range(game.local_steps))
-            yield RoundDraws(local, next(added) if self._message_noise else None, next(presence), shifts)
+            yield RoundDraws(local, next(added) if self._message_noise else None, next(presence), shifts, next(seeds))
 
     def _presence(self) -> Iterator[Indices | None]:
         count = self._game.participation
@@ -117,6 +124,11 @@ class Draws:
             return repeat(None)
         lots = self._stream(_PRESENCE, (self._game.clients, self._block), np.random.Generator.random)
         return (np.sort(lot.argpartition(count, axis=1)[:, :count], axis=1) for lot in lots)
+
+    def _server_seeds(self) -> Iterator[Indices | None]:
+        if self._game.flower is None or not self._game.flower.is_random:
+            return repeat(None)
+        return self._stream(_SERVER, (self._block,), lambda generator, size: generator.integers(2**32, size=size))
 
     def _shifts(self) -> Array | None:
         game = self._game

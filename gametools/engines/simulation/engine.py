@@ -14,7 +14,7 @@ from gametools.base.result import NOT_IN_JSON
 from gametools.base.text import number
 from gametools.engines.interface import Comparison, Outcome
 from gametools.engines.simulation.contrast import scrutiny_of
-from gametools.engines.simulation.draws import Sample, may_be_random
+from gametools.engines.simulation.draws import MEASUREMENT_STREAM, Sample, may_be_random
 from gametools.engines.simulation.plays import Plays
 from gametools.engines.simulation.plugin_checks import check_plugins
 from gametools.engines.simulation.rare_rows import blend
@@ -28,8 +28,6 @@ MAX_WORK = 10**13
 """Numbers touched by a pass over all replicates, or by a search: several hours."""
 MAX_PATH_NUMBERS = 200_000_000
 """Numbers held at once for a single replicate."""
-MEASUREMENT_STREAM = 0
-"""Every reported number comes from this stream, so a search must choose on others."""
 _COSTLY_WORK = 1e8
 """Numbers touched by a pass over all replicates."""
 _TRIAL_REPLICATES = 4

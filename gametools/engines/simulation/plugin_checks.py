@@ -36,7 +36,7 @@ def check_plugins(training: Training) -> None:
         trial = gradients + size * generator.standard_normal((2, *_LEADING, *gradients.shape))
         messages, last = rounds.units[number] * trial[0], trial[1].mean(axis=-2)
         context = Context(number + 1, step_size, game.start - step_size * last, rounds.units[0] * last)
-        if callable(game.aggregator):
+        if game.has_own_aggregator and rounds.aggregator is not None:
             name = plugin_name("protocol.aggregator", game.aggregator)
             _check_operator(name, rounds.aggregator, messages, context, generator)
         if isinstance(game.rule, OwnRule) and rounds.charges is not None:

@@ -19,6 +19,7 @@ from gametools.engines.simulation.clients import Curve, SimulatedClients
 from gametools.engines.simulation.draws import RoundDraws
 from gametools.engines.simulation.plays import ExpectedMessages, Plays
 from gametools.game.aggregators import AGGREGATORS, Aggregator, Shape, weighted_mean
+from gametools.game.flower.server import FlowerRuns
 from gametools.game.game import Game
 from gametools.game.plugins import own_operator, plugin_name
 from gametools.payments.rule import AccountingRule
@@ -34,6 +35,8 @@ class State(NamedTuple):
     """(K, R, accounts, N, d), for a payment rule that keeps any."""
     memory: Array | None = None
     """Of the last candidate's feedback."""
+    servers: FlowerRuns | None = None
+    """A Flower strategy's copies. They change in place, so such a round cannot be played twice."""
 
 
 class Round(NamedTuple):
@@ -64,7 +67,15 @@ class Rounds:
         self.charges, self.factors = game.rule.operator(), game.charge_factors
         self.prices = game.rule.prices(game.constants)
         self.accounting = game.rule if isinstance(game.rule, AccountingRule) else None
-        self.aggregator = _aggregator_of(game)
+        self.aggregator = None if game.flower else _aggregator_of(game)
+        """``None`` for a Flower strategy, which has state and so is part of `State`."""
+
+    @property
+    def cost_of_aggregating(self) -> tuple[float, float]:
+        """An `Aggregator`'s ``work`` and ``overhead``."""
+        if self.aggregator is None:
+            return self.game.aggregator.cost()
+        return self.aggregator.work, self.aggregator.overhead
 
     @cached_property
     def expectations(self) -> ExpectedMessages:
@@ -84,7 +95,11 @@ class Rounds:
             payments = self._for_everyone(factor * self.charges.apply(sent, context), draws)
         else:
             payments = np.zeros_like(messages[..., 0])
-        aggregate = self.aggregator.apply(sent, context)
+        if self.aggregator is not None:
+            aggregate = self.aggregator.apply(sent, context)
+        else:
+            assert state.servers is not None
+            aggregate = state.servers.aggregate(sent, context, unit, draws.server_seeds)
         velocity = aggregate if unit == 1 else aggregate / unit
         if game.momentum:
             velocity = velocity + self.momenta[number] * state.velocity
@@ -96,7 +111,7 @@ class Rounds:
         if seen is not None and plays.reacting and plays.reacting.feedback:
             own = messages[-1][:, plays.own] * attendance(draws, plays)[..., None]
             memory = plays.reacting.feedback.remember(number, seen, own, theta[-1])
-        after = State(theta, velocity, aggregate, accounts, memory)
+        after = State(theta, velocity, aggregate, accounts, memory, state.servers)
         return Round(number, state, draws, context, truths, messages, sent, payments, curves, stepped, after)
 
     def back_through(self, plays: Plays, played: Round, cotangent: State, payers: Array) -> tuple[State, Array]:
@@ -107,6 +122,7 @@ class Rounds:
         game, number, context, present = self.game, played.number, played.context, played.draws.present
         on_theta = cotangent.theta if game.domain is None else game.domain.adjoint(played.stepped, cotangent.theta)
         on_velocity = cotangent.velocity - game.server_step * context.step_size * on_theta
+        assert self.aggregator is not None
         assert self.aggregator.adjoint is not None
         parts = [self.aggregator.adjoint(played.sent, context, on_velocity / self.units[number] + cotangent.previous)]
         if self.factors[number] and self.charges is not None:

@@ -74,7 +74,7 @@ class Sampler:
     def has_adjoint(self) -> bool:
         rounds = self.training.rounds
         rule_is_smooth = rounds.charges is None or rounds.charges.adjoint is not None or not rounds.factors.any()
-        return rule_is_smooth and rounds.aggregator.adjoint is not None
+        return rule_is_smooth and rounds.aggregator is not None and rounds.aggregator.adjoint is not None
 
     def over_replicates(
         self,
@@ -217,7 +217,7 @@ def work_of(training: Training) -> float:
     game, clients = training.game, training.clients
     per_gradient = clients.footprint + clients.multiplications / _MULTIPLICATIONS_PER_TOUCH
     accounting = _TOUCHES_OF_ACCOUNTS * game.clients * game.dimension if game.rule.accounts else 0
-    return (per_gradient * game.local_steps + accounting + training.rounds.aggregator.work) * game.rounds
+    return (per_gradient * game.local_steps + accounting + training.rounds.cost_of_aggregating[0]) * game.rounds
 
 
 def kept_per_round(training: Training) -> int:

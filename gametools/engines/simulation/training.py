@@ -70,16 +70,16 @@ class Training:
     @property
     def has_plugins(self) -> bool:
         game = self.game
-        return isinstance(game.rule, OwnRule) or callable(game.aggregator) or isinstance(self.clients, OwnModelClients)
+        return isinstance(game.rule, OwnRule) or game.has_own_aggregator or isinstance(self.clients, OwnModelClients)
 
     def run(self, plays: Plays, draws: Draws, watch: Callable[[Round], None] | None = None) -> Ending:
         """Train to the end, showing each round to ``watch``."""
-        state, payments, shifts = self.start(draws.count), None, None
+        state, payments, shifts = self.start(draws.count, len(plays), draws.is_reported), None, None
         for number, round_draws in enumerate(draws):
             if (count := plays.running[number]) > len(state.theta):
                 theta, velocity, previous = (self.clients.stack(vector, count) for vector in state[:3])
                 accounts = None if state.accounts is None else padded(state.accounts, count)
-                state = State(theta, velocity, previous, accounts, state.memory)
+                state = State(theta, velocity, previous, accounts, state.memory, state.servers)
             played = self.rounds.play(number, state, plays, round_draws)
             if watch is not None:
                 watch(played)
@@ -102,12 +102,14 @@ class Training:
         diverged = ~(bounded & np.isfinite(losses + payments).all(axis=-1))
         return Ending(state, shifts, losses, payments, settlement, diverged, weights)
 
-    def start(self, replicates: int) -> State:
+    def start(self, replicates: int, candidates: int = 1, is_reported: bool = True) -> State:
+        """With one path, which up to so many ``candidates`` will branch off."""
         game = self.game
         theta = self.clients.stack(np.broadcast_to(game.start, (1, replicates, game.dimension)), 1)
         count = len(game.rule.accounts)
         accounts = np.zeros((1, replicates, count, game.clients, game.dimension)) if count else None
-        return State(theta, np.zeros_like(theta), np.zeros_like(theta), accounts)
+        servers = None if game.flower is None else game.flower.runs(candidates, is_reported=is_reported)
+        return State(theta, np.zeros_like(theta), np.zeros_like(theta), accounts, servers=servers)
 
     def losses(self, theta: Array, shifts: Array | None = None) -> Array:
         """Those that are rewarded; with ``shifts``, each F_j(θ − δ_j)."""
@@ -156,7 +158,7 @@ class Training:
         unit = np.abs(self.starting_losses).sum() + self._stride * energy
         if game.prior_std and (quadratics := game.population.quadratics) is not None:
             unit += game.prior_std**2 * np.sum(quadratics.eigenvalues * (1 + self._stride * quadratics.eigenvalues))
-        if callable(game.aggregator):  # it may move the model whatever the gradients are, even if all vanish
+        if game.has_own_aggregator:  # it may move the model whatever the gradients are, even if all vanish
             with np.errstate(all="ignore"):
                 draws = next(iter(Draws(game, _PILOT, range(1), message_noise=False)))
                 after = self.rounds.play(0, self.start(1), Plays(game.truthful_profile()[None]), draws).after
