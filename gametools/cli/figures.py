@@ -33,7 +33,7 @@ def figures(
     with working():
         opened = None if scenario is None else options.open_scenario(scenario, assignments, allow_plugins, claims)
         if only_list:
-            result = gallery.list_figures(*names or (), of_scenario=opened is not None)
+            result = gallery.list_figures(*names or (), scenario=opened)
         else:
             result = gallery.figures(*names or (), out=out, scenario=opened, engine=engine.value)
     finish(result, as_json)

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from gametools.base.disk import read_text
-from gametools.base.errors import InputError, require_at_most
+from gametools.base.errors import InputError, require_at_most, suggest
 from gametools.files.examples import find_scenario
 from gametools.files.plugins import load_plugin, names_a_plugin
 from gametools.game.fields import brief
 from gametools.game.scenario import PLUGIN_KEYS, Scenario, with_changes
 from gametools.game.settings import ClientSettings, DataSource
 from gametools.one_round.game import OneRoundGame
-from gametools.one_round.game_file import MAX_BYTES, dotted_key, exact_decimal, game_of, is_game, within
+from gametools.one_round.game_file import KEYS, MAX_BYTES, exact_decimal, game_of, is_game, within
 from gametools.tables.options import ReadOptions
 
 MAX_SCENARIO_BYTES = 50_000_000
@@ -104,9 +104,20 @@ def load(
     else:
         raise InputError(f"A scenario is given by a path, a name or a dict, not by {brief(source)}.")
     if is_game(tables):
-        changes = {dotted_key(key, tables): value for key, value in (overrides or {}).items()}
-        return game_of(with_changes(tables, changes))
+        return _changed_game(tables, overrides or {})
     return from_tables(with_changes(tables, overrides or {}), folder, allow_plugins)
+
+
+def _changed_game(tables: Mapping[str, Any], overrides: Mapping[str, Any]) -> OneRoundGame:
+    """A parameter may go by its bare name. A new one that nothing uses is taken for a slip."""
+    known = list(tables["parameters"]) if isinstance(tables.get("parameters"), Mapping) else []
+    changes = {f"parameters.{key}" if key in known and key not in KEYS else key: x for key, x in overrides.items()}
+    game = game_of(with_changes(tables, changes))
+    used = {game.resolve(node.symbol.stem)[0] for node in game.reached(game.formulas)}
+    for name in game.parameters:
+        if f"parameters.{name}" in changes and name not in (*known, *used):
+            raise InputError(f"Cannot set parameters.{name}: no formula uses it. {suggest(name, known)}")
+    return game
 
 
 def names_a_game(source: str) -> bool:

@@ -41,13 +41,6 @@ def is_game(tables: Mapping[str, Any]) -> bool:
     return "players" in tables or ("clients" not in tables and any(key in tables for key in ("utility", "cost")))
 
 
-def dotted_key(key: str, tables: Mapping[str, Any]) -> str:
-    """The key that an override means, as a parameter may go by its bare name."""
-    parameters = tables.get("parameters")
-    is_parameter = key not in KEYS and isinstance(parameters, Mapping) and key in parameters
-    return f"parameters.{key}" if is_parameter else key
-
-
 def exact_decimal(text: str) -> float | str:
     """A TOML decimal as a float if that prints as the same number, and otherwise as its text."""
     return float(text) if Decimal(repr(float(text))) == Decimal(text) else text.replace("_", "")

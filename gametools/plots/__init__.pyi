@@ -2,6 +2,7 @@ from .calibration import plot_calibration as plot_calibration
 from .check import plot_check as plot_check
 from .dispatch import plot as plot
 from .equilibrium import plot_equilibrium as plot_equilibrium
+from .games import plot_game as plot_game
 from .repair import plot_repair as plot_repair
 from .saving import save_plot as save_plot
 from .study.plots import plot_gains as plot_gains

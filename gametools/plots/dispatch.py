@@ -9,9 +9,14 @@ from gametools.base.errors import InputError
 from gametools.base.result import Result
 from gametools.checking.result import CheckResult
 from gametools.equilibria.dynamics.result import Equilibrium
+from gametools.one_round.commands.calibrate import GameCalibration
+from gametools.one_round.commands.check import GameCheck
+from gametools.one_round.commands.equilibrium import GameEquilibrium
+from gametools.one_round.commands.repair import GameRepair
 from gametools.plots.calibration import plot_calibration
 from gametools.plots.check import plot_check
 from gametools.plots.equilibrium import plot_equilibrium
+from gametools.plots.games import plot_game
 from gametools.plots.repair import plot_repair
 from gametools.plots.sweep import plot_sweep
 from gametools.sweeps.result import SweepResult
@@ -24,6 +29,7 @@ _PLOTS: dict[type, Callable[[Any, Axes | None], Axes]] = {
     Equilibrium: plot_equilibrium,
     Repair: plot_repair,
     SweepResult: plot_sweep,
+    **dict.fromkeys([GameCheck, GameCalibration, GameEquilibrium, GameRepair], plot_game),
 }
 
 

@@ -15,6 +15,7 @@ from gametools.base.result import Result
 from gametools.base.writing import checksum, require_replaceable, write_atomically
 from gametools.checking.proof_file import table_names
 from gametools.game.scenario import Scenario, require_scenario
+from gametools.one_round.game import OneRoundGame
 from gametools.plots.saving import require_plot_path, save_figure
 from gametools.plots.study.study import Study
 from gametools.sweeps.csv_format import to_cell
@@ -29,6 +30,13 @@ SCENARIO_FIGURES = {
     "utility": "The gain against a constant scaling, at several payment constants",
     "calibration": "The largest gain against the constant, with the interval that works",
     "training": "The mean loss over the rounds: all truthful, one lying, and at the equilibrium",
+}
+GAME_FIGURES = {
+    "gain": "The gain over true type and action, with the witness",
+    "claims": "Each claim's largest gain and its bound, beside ε",
+    "participation": "What each type gains by staying out",
+    "calibration": "The largest gain against the constant, with the least one that works",
+    "play": "The path of best responses in a game with no types",
 }
 
 
@@ -117,6 +125,24 @@ def scenario_figures(
     return write_figures(chosen, files, out, lambda name: _draw(name, study))
 
 
+def game_figures(game: OneRoundGame, chosen: Mapping[str, str], out: str | os.PathLike[str]) -> Figures:
+    """Write those of `GAME_FIGURES` that are ``chosen``."""
+    from gametools.one_round.commands.check import check
+    from gametools.plots import games
+    from gametools.plots.style import drawing_on
+
+    files = {name: FigureFiles(out, name) for name in chosen}
+    result = check(game)
+
+    def drawn(name: str) -> Drawn:
+        table, draw = getattr(games, name)(result)
+        with drawing_on(None) as ax:
+            draw(ax, table)
+        return Drawn(ax.figure.figure, as_csv(table))
+
+    return write_figures(chosen, files, out, drawn)
+
+
 def write_figures(
     summaries: Mapping[str, str],
     files: Mapping[str, FigureFiles],
@@ -144,7 +170,9 @@ def choose(names: tuple[str, ...], known: Mapping[str, str]) -> dict[str, str]:
     """The figures of these names, or with no names all, each with its summary."""
     for name in names:
         if not isinstance(name, str) or name not in known:
-            needs_scenario = str(name) in SCENARIO_FIGURES
+            needs_scenario = (
+                known not in (SCENARIO_FIGURES, GAME_FIGURES) and str(name) in SCENARIO_FIGURES | GAME_FIGURES
+            )
             mend = "It is drawn for a scenario: add --scenario." if needs_scenario else suggest(str(name), known)
             raise InputError(f"There is no figure {name!r}{' of a scenario' * (known is SCENARIO_FIGURES)}. {mend}")
     return {name: known[name] for name in names or known}

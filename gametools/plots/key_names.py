@@ -5,6 +5,7 @@ import re
 from gametools.plots.labels import literal
 
 _WORDS_AND_SYMBOLS = {
+    "players": ("number of players", "N"),
     "epsilon": ("tolerated gain", r"\varepsilon"),
     "clients.model": ("model", ""),
     "clients.optima": ("clients’ optima", r"\mu_i"),

@@ -18,7 +18,12 @@ from gametools.checking.explanation import lies_covered
 from gametools.checking.response import Response
 from gametools.checking.result import CheckResult
 from gametools.checking.verdict import judge
+from gametools.files.scenario import load
 from gametools.game.scenario import Scenario, with_changes
+from gametools.one_round.commands.check import WAYS_TO_GAIN, GameCheck
+from gametools.one_round.commands.check import check as check_game
+from gametools.one_round.game import OneRoundGame
+from gametools.one_round.game_file import is_game
 from gametools.sweeps.fingerprint import Parts, fingerprint
 from gametools.sweeps.result import Row, Rows, one_line, shareable
 from gametools.tables.columns import cells_hidden
@@ -37,6 +42,12 @@ class Job:
 
     def scenario_at(self, changes: Mapping[str, Any]) -> Scenario:
         return Scenario.from_dict(with_changes(self.tables, changes))
+
+    def game_at(self, changes: Mapping[str, Any]) -> OneRoundGame | None:
+        """If the point is a one-round game. That of a function has all its keys among the ``changes``."""
+        if not is_game(self.tables or changes):
+            return None
+        return load(self.tables, overrides=changes) if self.tables else load(changes)
 
     def fingerprint(self, keys: Iterable[str], parts: Callable[[Any], Parts] | None = None) -> str:
         """It names the sweep that varies these keys. ``parts`` is as for `fingerprint`."""
@@ -59,6 +70,8 @@ def cause_of(error: BaseException) -> str:
 def check_point(job: Job, changes: Mapping[str, Any]) -> Rows:
     with _conditions.held() as warned, on_progress(None), cells_hidden():
         try:
+            if game := job.game_at(changes):
+                return (_game_row(check_game(game, ())),)
             scenario = job.scenario_at(changes)
             result = check(scenario, job.client, engine=job.engine)
         except (Exception, SystemExit) as error:
@@ -89,6 +102,27 @@ def _row(result: CheckResult, response: Response, data: DataSummary | None, warn
         lies_checked=lies_covered(result.source.game),
         **numbers,
         **_on_coalitions(result),
+    )
+
+
+def _game_row(result: GameCheck) -> Row:
+    """The claim that the verdict turns on, with the bound that holds for all that are claimed."""
+    worst, bounds = result.claims[result.worst_claim], [result.claims[name].upper_bound for name in result.claimed]
+    player = (worst.witness and worst.witness.player) or 0
+    return Row(
+        client=player,
+        name=result.worst_claim,
+        verdict=result.verdict,
+        gain=worst.gain,
+        upper_bound=None if None in bounds else max(filter(None, bounds), default=0.0),
+        unbounded=False,
+        client_verdict=result.verdict,
+        worst_client=player,
+        epsilon=result.epsilon,
+        engine=worst.method,
+        clients_checked=1,
+        warning=one_line("; ".join(worst.notes)) or None,
+        lies_checked=", or ".join(WAYS_TO_GAIN[name] for name in result.claimed),
     )
 
 

@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from gametools.base.errors import InputError
+from gametools.base.errors import InputError, suggest
 from gametools.files.plugins import load_plugin, names_a_plugin
 from gametools.files.scenario import READING_KEYS, names_tables, with_table
 from gametools.game.fields import brief, suggest_key
 from gametools.game.scenario import PLUGIN_KEYS, SECTIONS, Scenario, with_changes
 from gametools.game.settings import DataSource
+from gametools.one_round import game_file
+from gametools.one_round.game import OneRoundGame
 from gametools.sweeps.check_point import cause_of
 from gametools.sweeps.fingerprint import fingerprint
 from gametools.sweeps.grid import PointError, Resolve, require_rows
@@ -50,10 +52,12 @@ def from_function(make: Callable[..., Any], lists: Mapping[str, list[Any]], alon
             scenario = make(**values)
         except Exception as error:
             raise PointError(cause_of(error)) from error
-        if not isinstance(scenario, Scenario):
+        if not isinstance(scenario, Scenario | OneRoundGame):
             raise InputError(f"The function must return a Scenario, as gametools.load does, not {brief(scenario)}.")
-        if not np.array_equal(values.get("epsilon", scenario.epsilon), scenario.epsilon):
+        if not np.array_equal(values.get("epsilon", float(scenario.epsilon)), float(scenario.epsilon)):
             raise InputError("The parameter epsilon must become the scenario's epsilon. Pass it on, or rename it.")
+        if isinstance(scenario, OneRoundGame):
+            return dict(scenario.tables), sorted(digests_of(scenario.tables).values())
         if not kept and not alone:
             require_rows(lists, scenario.game.clients)
         changes: dict[str, Any] = {}
@@ -100,6 +104,18 @@ def from_keys(scenario: Scenario, lists: Mapping[str, list[Any]], alone: bool, a
         return changes | {key: content for key, (content, _) in found.items()}, [digest for _, digest in found.values()]
 
     return resolve
+
+
+def from_game(game: OneRoundGame, lists: Mapping[str, list[Any]]) -> Resolve:
+    """Each point is known by its values alone, since a game names no file."""
+    names = [*(name for name in game.symbols if name not in game.types), *filter(str.isidentifier, [str(game.players)])]
+    known = [*game_file.KEYS, *game.tables.get("parameters", ()), *(f"parameters.{name}" for name in names)]
+    for key in lists:
+        if key not in known and str(key).partition(".")[0] not in game_file.TABLES[1:]:
+            raise InputError(f"Cannot vary {brief(key)}: the game has no such key. {suggest(str(key), known)}")
+        if key in (*result_columns(("epsilon",)), *BOOKKEEPING):
+            raise InputError(f"Cannot vary {key}: a column of the results has that name. Write parameters.{key}.")
+    return lambda changes: (changes, [])
 
 
 def shared_data(scenario: Scenario, keys: tuple[str, ...]) -> DataSummary | None:

@@ -13,19 +13,21 @@ from gametools.base.progress import announce
 from gametools.engines.select import ENGINES
 from gametools.game.fields import brief
 from gametools.game.scenario import Scenario, require_scenario
+from gametools.one_round.commands import only_for_scenarios
+from gametools.one_round.game import OneRoundGame
 from gametools.sweeps.check_point import Job, check_point, failure
 from gametools.sweeps.cluster import connected, on_cluster
 from gametools.sweeps.grid import Point, build_grid, lists_of
 from gametools.sweeps.journal import Journal
 from gametools.sweeps.result import FAILED, SweepResult, result_columns
-from gametools.sweeps.scenarios import from_function, from_keys, shared_data
+from gametools.sweeps.scenarios import from_function, from_game, from_keys, shared_data
 from gametools.sweeps.workers import Dispatcher, Finished
 
 MAX_WORKERS = 512
 
 
 def sweep(
-    scenario: Scenario | Callable[..., Scenario],
+    scenario: Scenario | OneRoundGame | Callable[..., Scenario | OneRoundGame],
     vary: Mapping[str, Iterable[Any]],
     *,
     out: str | os.PathLike[str] | None = None,
@@ -44,7 +46,8 @@ def sweep(
     Parameters
     ----------
     scenario
-        From ``load`` or ``Scenario``; or a function that gets a point's values as keywords and returns its scenario.
+        A scenario or a one-round game; or a function that gets a point's values as keywords and returns one.
+        A game has one row for each point, whose ``name`` is the claim that its verdict turns on.
     vary
         Dotted keys, each with its values, as in ``{"payment.constant": [0, 0.1]}``. ``None`` removes a key.
         With a function, the keys are its parameters.
@@ -73,6 +76,10 @@ def sweep(
     lists, alone = lists_of(vary), client is not None
     if callable(scenario):
         tables, resolve = {}, from_function(scenario, lists, alone)
+    elif isinstance(scenario, OneRoundGame):
+        if alone or engine != "auto":
+            raise only_for_scenarios("client" if alone else "engine")
+        tables, resolve = dict(scenario.tables), from_game(scenario, lists)
     else:
         tables, resolve = require_scenario(scenario).given(), from_keys(scenario, lists, alone, allow_plugins)
         if client is not None and not any(key.startswith("clients") for key in lists):
@@ -106,7 +113,7 @@ def sweep(
         only_client=client,
         out=None if file is None else str(file.path),
         other_points=0 if file is None else file.other_points,
-        data=None if callable(scenario) else shared_data(scenario, keys),
+        data=shared_data(scenario, keys) if isinstance(scenario, Scenario) else None,
     )
 
 

@@ -34,7 +34,11 @@ def also_for_games(for_scenarios: Callable[_Arguments, _Result]) -> _Command[_Ar
         chosen = {key: value for key, value in given if repr(value) != repr(signature.parameters[key].default)}
         for key in chosen:
             if key not in inspect.signature(for_games).parameters:
-                raise InputError(f"--{key.replace('_', '-')} applies to a scenario, and not to a game. Leave it out.")
+                raise only_for_scenarios(key)
         return for_games(game, **chosen)
 
     return cast(_Command[_Arguments, _Result], command)
+
+
+def only_for_scenarios(option: str) -> InputError:
+    return InputError(f"--{option.replace('_', '-')} applies to a scenario, and not to a game. Leave it out.")

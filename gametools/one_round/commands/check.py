@@ -20,7 +20,7 @@ WAYS_TO_GAIN = {
     "bic": "deviating while the others are truthful (bic)",
     "dsic": "deviating, whatever the others do (dsic)",
     "ir": "staying out (ir)",
-    "budget": "the players' net receipts (budget)",
+    "budget": "a deficit of the mechanism (budget)",
 }
 
 

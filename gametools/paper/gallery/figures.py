@@ -12,7 +12,10 @@ from types import ModuleType
 from gametools.base.errors import InputError
 from gametools.base.progress import on_progress
 from gametools.game.scenario import Scenario
+from gametools.one_round.commands import only_for_scenarios
+from gametools.one_round.game import OneRoundGame
 from gametools.plots.figures import (
+    GAME_FIGURES,
     SCENARIO_FIGURES,
     Drawn,
     FigureEntry,
@@ -20,6 +23,7 @@ from gametools.plots.figures import (
     Figures,
     as_csv,
     choose,
+    game_figures,
     scenario_figures,
     write_figures,
 )
@@ -39,13 +43,17 @@ FIGURES = {
 }
 
 
-def list_figures(*names: str, of_scenario: bool = False) -> Figures:
-    chosen = choose(names, SCENARIO_FIGURES if of_scenario else FIGURES)
+def list_figures(*names: str, scenario: Scenario | OneRoundGame | None = None) -> Figures:
+    own = GAME_FIGURES if isinstance(scenario, OneRoundGame) else SCENARIO_FIGURES
+    chosen = choose(names, FIGURES if scenario is None else own)
     return Figures(out=None, figures=tuple(FigureEntry(name=name, summary=chosen[name]) for name in chosen))
 
 
 def figures(
-    *names: str, out: str | os.PathLike[str] = "figures", scenario: Scenario | None = None, engine: str = "auto"
+    *names: str,
+    out: str | os.PathLike[str] = "figures",
+    scenario: Scenario | OneRoundGame | None = None,
+    engine: str = "auto",
 ) -> Figures:
     """Compute the figures of your scenario, or else the paper's, and write each as PDF and PNG with its data as CSV.
 
@@ -56,10 +64,14 @@ def figures(
     out
         The folder. It is made if missing. Unchanged earlier builds are replaced, and any other file is refused.
     scenario
-        From ``load`` or ``Scenario``. A figure that does not apply to it is left out, with the reason.
+        A scenario or a one-round game. A figure that does not apply to it is left out, with the reason.
     engine
         For a scenario: ``"auto"``, ``"exact"`` or ``"simulation"``.
     """
+    if isinstance(scenario, OneRoundGame):
+        if engine != "auto":
+            raise only_for_scenarios("engine")
+        return game_figures(scenario, choose(names, GAME_FIGURES), out)
     if scenario is not None:
         return scenario_figures(scenario, choose(names, SCENARIO_FIGURES), out, engine)
     chosen = choose(names, FIGURES)
