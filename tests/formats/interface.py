@@ -1,6 +1,6 @@
 """A version's public interface as plain values: signatures, flags, and what its results hold.
 
-``released_interface.json`` is this script's output with commit 862b481 on the path. Never build it from a later one.
+``released_interface.json`` is this script's output with commit 89d98c1 on the path. Never build it from a later one.
 """
 
 import dataclasses
@@ -44,6 +44,9 @@ CALLS = {
     "audit, of a scenario": lambda: gt.audit(gt.load("x2")),
     "sweep": lambda: gt.sweep(scenario(), {"payment.constant": [1]}),
     "figures": lambda: gt.figures("counterexamples"),
+    "repair": lambda: gt.repair(gt.load("x1")),
+    "verify": lambda: gt.verify(SCENARIO.parents[1] / "proofs" / "certificate.json"),
+    "steps": lambda: gt.steps(r"\[ x^2 \ge x \]"),
     "examples": lambda: gt.examples(),
 }
 

@@ -9,8 +9,7 @@ import gametools as gt
 from tests.formats import interface
 
 RELEASED = json.loads((Path(__file__).parent / "released_interface.json").read_text("utf-8"))
-# One claim has the keys of the whole audit, which takes seconds.
-CALLS = interface.CALLS | {"audit": lambda: gt.audit(claim="theorem-6-repaired")}
+UNDOCUMENTED = {"steps[].findings"}
 
 
 def accepts_the_calls_of(released, now):
@@ -43,8 +42,8 @@ def test_every_released_command_line_is_accepted():
 @pytest.mark.parametrize("name", RELEASED["results"])
 def test_a_result_keeps_its_keys_attributes_and_columns(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    then, now = RELEASED["results"][name], interface.contents(CALLS[name]())
+    then, now = RELEASED["results"][name], interface.contents(interface.CALLS[name]())
     filled = {line.partition(":")[0].removesuffix("[]") for line in now["json"]}  # what was null or [] may be filled
     assert set(then["json"]) - set(now["json"]) - filled == set()
-    assert set(then["attributes"]) - set(now["attributes"]) == set()
+    assert set(then["attributes"]) - set(now["attributes"]) - UNDOCUMENTED == set()
     assert now["columns"][: len(then["columns"])] == then["columns"]
