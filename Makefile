@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test torch flower lowest lint figures bench mutants
+.PHONY: demo test torch flower lowest lint docs figures bench mutants
 .PRECIOUS: $(VENV)/with-%
 
 # Exit codes 1, 3 and 4 are verdicts, not errors.
@@ -37,6 +37,11 @@ lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/with-docs
+	rm -rf build/manual && mkdir -p build/manual
+	cp -R README.md CHANGELOG.md CITATION.cff LICENSE docs figures analysis build/manual
+	$(BIN)/mkdocs build
 
 # FILES names some of gametools/proofs/, as in FILES="riccati convex/reach".
 mutants: $(VENV)/with-mutants

@@ -73,4 +73,4 @@ def test_the_reference_covers_every_key_flag_and_name():
     flags = {flag for command in commands.values() for option in command.params for flag in option.opts}
     words = [*commands, *(flag for flag in flags if flag.startswith("--"))]
     assert [word for word in words if word not in text_of("docs/commands.md")] == []
-    assert [name for name in gt.__all__ if f"gt.{name}" not in text_of("docs/api.md")] == []
+    assert [name for name in gt.__all__ if not getattr(gt, name).__doc__] == []  # the site's reference shows these

@@ -24,7 +24,7 @@ def test_each_figure_is_committed_shown_and_drawn_from_its_csv_alone(name):
     FigureFiles(COMMITTED, name)  # `make figures` may replace the committed files
     assert_embeds_truetype((COMMITTED / f"{name}.pdf").read_bytes())
     assert plt.imread(COMMITTED / f"{name}.png").shape[1] == round(300 * figure.get_figwidth())
-    assert f"(../figures/{name}.png)" in (ROOT / "docs" / "figures.md").read_text("utf-8")
+    assert f"({name}.png)" in (COMMITTED / "README.md").read_text("utf-8")
 
 
 def test_another_process_with_other_settings_writes_the_same_bytes(tmp_path):
