@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-import gametools as gt
 from tests.formats import interface
 
 RELEASED = json.loads((Path(__file__).parent / "released_interface.json").read_text("utf-8"))
