@@ -96,3 +96,10 @@ class Location:
 
     def gradient(self, theta, features, target):
         return theta - target.mean(axis=-1, keepdims=True)
+
+
+def rivals(constant=0.005, **deviation):
+    """Each of three clients wants the others' losses high, and may add noise of norm up to 3."""
+    clients = {"optima": [0, 0, 0], "noise_std": 1, "reward_weights": (np.eye(3) - 1) / 2}
+    protocol, payment = {"rounds": 10, "step_size": 0.2, "start": 1}, {"rule": "distance", "constant": constant}
+    return gt.Scenario(clients, protocol, payment, {"scalings": [1, 1], "max_noise": 3} | deviation, epsilon=0.001)

@@ -231,6 +231,18 @@ class Reference:
             scalings[0, member], biases[0, member] = part.scalings, part.bias or 0
         return [part[0] for part in self.outcome(scalings, biases, witness.feedback)]
 
+    def of_noise(self, scalings):
+        """What noise of norm 1 adds to the outcome, (members, T, 3, N), under everyone's ``scalings`` (N, T).
+
+        The outcome is quadratic, so noise acts as a bias of ±1/√d does, in one coordinate after another.
+        """
+        shape = len(self.members), self.game.rounds, self.size
+        units = np.eye(np.prod(shape)).reshape(-1, *shape)
+        biases = np.zeros((2 * len(units) + 1, self.count, *shape[1:]))
+        biases[1:, list(self.members)] = np.concatenate([units, -units])
+        outcomes = np.stack(self.outcome(self.profile(scalings, len(biases)), biases), axis=1)
+        return (outcomes[1:] - outcomes[0]).reshape(2, *shape, 3, self.count).mean(axis=(0, 3))
+
     def gain(self, witness, profile=None):
         """Over the members' own rows of the profile."""
         change = self.outcome_of(witness, profile)[0] - self.outcome(self.profile(profile))[0][0]

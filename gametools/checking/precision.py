@@ -9,7 +9,7 @@ from gametools.base.arrays import Array
 from gametools.base.errors import InputError
 from gametools.checking.response import NO_CHANGE, Response, is_within, revised
 from gametools.engines.exact.arithmetic import balls
-from gametools.engines.exact.engine import ExactEngine
+from gametools.engines.exact.engine import ExactEngine, adds_noise
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
 from gametools.game.game import Game
@@ -42,7 +42,7 @@ def settled(engine: Engine, response: Response) -> Response:
     game, client, witness = engine.game, response.client, response.witness
     if not isinstance(engine, ExactEngine) or not _hangs_on_rounding(response, game.epsilon):
         return response
-    if not engine.is_random:
+    if not engine.is_random and not adds_noise(witness):
         with suppress(InputError):  # the simulator has limits of its own
             run = choose_engine(game, "simulation").compare(client, witness)
             if not run.diverged and run.tolerance < response.tolerance:

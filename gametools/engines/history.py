@@ -63,7 +63,7 @@ def _exact(engine: ExactEngine, client: int, strategy: Strategy, profile: Array 
         return np.asarray(np.sqrt(np.abs(all_present.sum(axis=(1, 2, 3))) / count) / form.message_scale)
 
     lie, on_noise = play.shifted(-1, np.ones((1, 1)))
-    distortions = rms(lie, congruence(on_noise, play.sample_covariance))
+    distortions = rms(lie, congruence(on_noise, play.sample_covariance) + play.added_noise)
     return History(losses, paid, distortions, rms(form.gradient, play.sample_covariance))
 
 

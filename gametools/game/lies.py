@@ -49,6 +49,11 @@ class Lies:
         return 0.0
 
     @property
+    def without_noise(self) -> "Lies":
+        """What is left where ``max_noise`` is 0."""
+        return self
+
+    @property
     def features(self) -> dict[str, str]:
         """How it differs from the paper's scalings, for `Game.unsupported`. Engines and proofs name what they cover.
 
@@ -152,12 +157,17 @@ class AddedNoise(Lies):
         return self.largest
 
     @property
+    def without_noise(self) -> Scalings:
+        return self.scalings
+
+    @property
     def features(self) -> dict[str, str]:
         return {**self.scalings.features, "max_noise": "deviation.max_noise is above 0"}
 
     @property
     def phrase(self) -> str:
-        return f"{self.scalings.phrase} and added noise of norm up to {number(self.largest)}"
+        before = f"any {self.scalings.schedule}" if self.actions.is_single_point else f"{self.scalings.phrase} and"
+        return f"{before} added noise of norm up to {number(self.largest)}"
 
     @property
     def label(self) -> str:

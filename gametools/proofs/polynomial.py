@@ -37,7 +37,8 @@ class Polynomial(GainProof):
 
     def bound(self, problem: BestResponseProblem) -> Bound:
         game, actions, bounds = problem.game, problem.game.actions, [0.0]
-        require(game.lies.is_constant and len(problem.members) == 1, "it covers only one constant scaling")
+        is_one_number = game.lies.only_scales and game.lies.is_constant and len(problem.members) == 1
+        require(is_one_number, "it covers only one constant scaling")
         require(problem.numbers.unit, "it is worked out only in floats")
         if self.tail is not None and self.reach is not None:
             require(1 <= self.reach < math.inf, "its tail starts nowhere")

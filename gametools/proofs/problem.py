@@ -4,6 +4,7 @@ A ``BestResponseProblem`` asks how much some deviators can gain. A ``GainProof``
 with a ``Refusal``. A search may choose a proof's multipliers in any way, since the proof checks them.
 """
 
+import dataclasses
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,7 +56,7 @@ class BestResponseProblem:
 
     def forget(self) -> None:
         """Free the recursions' arrays, which are worked out again when they are needed."""
-        for name in "baseline", "joint", "coupled":
+        for name in "baseline", "joint", "coupled", "without_noise":
             vars(self).pop(name, None)
 
     @cached_property
@@ -84,6 +85,14 @@ class BestResponseProblem:
         if self.engine.mechanism.blocks == 1:
             return self
         return BestResponseProblem(self.game, self.members, self.profile, self.numbers, separate=False)
+
+    @cached_property
+    def without_noise(self) -> "BestResponseProblem":
+        """The same, for the lies that add no noise."""
+        engine = self.engine.without_noise
+        problem = dataclasses.replace(self, game=engine.game)
+        vars(problem)["engine"] = engine
+        return problem
 
     @property
     def may_react(self) -> bool:

@@ -46,6 +46,7 @@ class Runaway(GainProof):
             "it is not allowed",
         )
         require(_what_it_sees(self.origin) == _what_it_sees(self.step), "its strategies see different things")
+        require(_what_it_adds(self.origin) == _what_it_adds(self.step), "its strategies add different noise")
         try:
             ends = checked_strategy(game, self.origin), checked_strategy(game, self.step)
             first, second = (problem.engine.play(problem.members[0], each, problem.profile) for each in ends)
@@ -60,8 +61,8 @@ class Runaway(GainProof):
             require(game.lies.is_unrestricted or goes_on.all(), "the action set ends")
         else:
             require(_same_slopes(self.origin, self.step), "its gain is not quadratic")
-        third = Play(first.baseline, Loop(first.form, second.loop.scaling + scalings, _feedback(second) + added))
-        plays = first, second, third
+        further = Loop(first.form, second.loop.scaling + scalings, _feedback(second) + added, first.loop.added_noise)
+        plays = first, second, Play(first.baseline, further)
         start, middle, end = (play.gains[0] for play in plays)
         error = _SAFETY * sum(tolerances(play)[0] for play in plays)
         is_convex = numbers.lower(start + end - 2 * middle) > error
@@ -74,6 +75,10 @@ class Runaway(GainProof):
 def _what_it_sees(strategy: Strategy) -> object:
     feedback = strategy.feedback
     return feedback and (feedback.reads, feedback.update, feedback.by_presence)
+
+
+def _what_it_adds(strategy: Strategy) -> object:
+    return [part.noise for part in strategy.parts]
 
 
 def _feedback(play: Play) -> Array:
@@ -108,7 +113,7 @@ class LeadingTerm(GainProof):
 
     def bound(self, problem: BestResponseProblem) -> Bound:
         game, numbers = problem.game, problem.numbers
-        require(game.lies.only_scales and not game.actions.is_bounded, "the action set ends")
+        require(game.lies.without_noise.only_scales and not game.actions.is_bounded, "the action set ends")
         require(len(problem.members) == 1, "it covers one client")
         play = problem.baseline.staying()
         form, errors, second = play.form, RoundingErrors.of(play), play.moments.second[0]

@@ -18,6 +18,7 @@ from gametools.proofs.certificate import Certificate
 from gametools.proofs.convex.bound import convex_bound
 from gametools.proofs.floor import Floor
 from gametools.proofs.identities import NoInfluence, ScoreIdentity
+from gametools.proofs.noise import NoiseBound
 from gametools.proofs.polynomial import Polynomial
 from gametools.proofs.problem import BestResponseProblem, Bound, GainProof, Refusal, require
 from gametools.proofs.relaxation import FreeMessages, PricedScalings
@@ -51,6 +52,7 @@ AnyProof = Annotated[
     | NoInfluence
     | ScoreIdentity
     | Polynomial
+    | NoiseBound
     | Runaway
     | LeadingTerm
     | ConvexBound,

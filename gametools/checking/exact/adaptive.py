@@ -65,10 +65,19 @@ def measure_policies(
                 best, score = policy, lower
         if best is not None:
             measured = measuring.compare(client, best, profile, statements=statements).without_tolerance()
-            # An exact violation is never given up for a sampled one that is in doubt.
-            if not bracket.sure_gain > game.epsilon >= _sure_gain(measured):
+            if _keeps_a_violation(measured, bracket):
                 policies[bracket] = best, measured
     return policies
+
+
+def is_better(measured: Comparison, bracket: Bracket) -> bool:
+    """Whether a policy should replace a witness that it was not chosen against."""
+    return measured.gain > bracket.gain and _keeps_a_violation(measured, bracket)
+
+
+def _keeps_a_violation(measured: Comparison, bracket: Bracket) -> bool:
+    """An exact violation is never given up for a sampled one that is in doubt."""
+    return not bracket.sure_gain > bracket.problem.game.epsilon >= _sure_gain(measured)
 
 
 def _sure_gain(measured: Comparison) -> float:

@@ -19,9 +19,10 @@ CLOSE_SHARE = 0.009
 """Work on a bracket stops once it is this narrow, as a share of the larger of the gain and ε."""
 
 
-def strategy_of(members: tuple[int, ...], scalings: Array) -> Strategy:
-    """From scalings listed round by round, and within a round member by member."""
-    return Strategy.joint(members, [Strategy.of(row) for row in scalings.reshape(-1, len(members)).T])
+def strategy_of(members: tuple[int, ...], scalings: Array, noise: Array | float = 0.0) -> Strategy:
+    """From scalings and norms of noise, listed round by round, and within a round member by member."""
+    rows = (each.reshape(-1, len(members)).T for each in np.broadcast_arrays(scalings, noise))
+    return Strategy.joint(members, list(map(Strategy.of, *rows)))
 
 
 def sure_gains(baseline: Baseline, candidates: Array) -> Array:

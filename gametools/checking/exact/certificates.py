@@ -127,7 +127,7 @@ def choose_multipliers(
     pressure = np.where(binds, -slopes.slope * np.sign(linear) - 4 * error, 0)
     most = np.maximum(pressure, 0) / (energy * np.abs(linear))
     least = diagonal(stiffness).min(axis=(-2, -1))
-    wanted = np.where(binds, np.maximum(_best_price(play, linear, square, least), 0), 0)
+    wanted = np.where(binds, np.maximum(best_price(play, linear, square, least), 0), 0)
     # With no direction of its own, the plain certificate would pay dearly for any slope that the price leaves.
     price = np.minimum(wanted, most) if recipe.directional else most
     scale = norm(stiffness) + 1e-300
@@ -148,7 +148,7 @@ def choose_multipliers(
     )
 
 
-def _best_price(play: Play, linear: Array, square: Array, stiffness: Array) -> Array:
+def best_price(play: Play, linear: Array, square: Array, stiffness: Array) -> Array:
     """The p that minimises ‖K + (p c₁ − a R) G‖² / (R − p c₂), which is about what the round adds to the cost-to-go."""
     gradient = play.form.gradient[..., 1:]
     coupling = play.stakes.coupling[..., 1:] - lifted(play.scalings) * product(play.stakes.stiffness, gradient)

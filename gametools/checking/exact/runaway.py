@@ -29,8 +29,11 @@ def follow(bracket: Bracket, lie_at: Callable[[float], Strategy], size: float) -
     return True
 
 
-def offer_runaway_scalings(brackets: Sequence[Bracket], play: Play) -> None:
-    """Try the round whose gain is most convex, or steepest where it may be linear, and a coalition's wildest."""
+def offer_runaway_scalings(brackets: Sequence[Bracket], play: Play, noise: Array | float = 0.0) -> None:
+    """Try the round whose gain is most convex, or steepest where it may be linear, and a coalition's wildest.
+
+    The play is amid this added ``noise``.
+    """
     actions = brackets[0].problem.game.actions
     for row, bracket in enumerate(() if actions.is_bounded else brackets):
         slope, curvature, scalings = (
@@ -44,18 +47,19 @@ def offer_runaway_scalings(brackets: Sequence[Bracket], play: Play) -> None:
             )
             sign = 1 if actions.high == np.inf and (slope[chosen] > 0 or actions.low > -np.inf) else -1
             size = 2 * abs(scalings[chosen]) + 2
-            follow(bracket, partial(_moved, bracket.problem.members, scalings, sign * (turns == chosen)), size)
+            follow(bracket, partial(_moved, bracket.problem.members, noise, scalings, sign * (turns == chosen)), size)
         if not bracket.unbounded and count > 1 and (largest := np.abs(scalings).max()) > _WILD:
             is_wild = np.abs(scalings) > largest / _WILD
             for together in (turns // count == turn // count for turn in turns[is_wild][[0, -1]]):
                 tame = np.where(is_wild, np.sign(scalings), scalings)
                 if follow(
                     bracket,
-                    partial(_moved, bracket.problem.members, tame, scalings / largest * is_wild * together),
+                    partial(_moved, bracket.problem.members, noise, tame, scalings / largest * is_wild * together),
                     _WILD,
                 ):
                     break
 
 
-def _moved(members: tuple[int, ...], scalings: Array, direction: Array, size: float) -> Strategy:
-    return strategy_of(members, np.where(size * direction != 0, np.round(scalings + size * direction), scalings))
+def _moved(members: tuple[int, ...], noise: Array | float, scalings: Array, direction: Array, size: float) -> Strategy:
+    moved = np.where(size * direction != 0, np.round(scalings + size * direction), scalings)
+    return strategy_of(members, moved, noise)

@@ -6,8 +6,6 @@ Each client or coalition has a ``Bracket``, from the gain of its best witness to
 2. Costlier stages then run in turn on the brackets that are still open, as far as the budget in ``work`` goes.
    Unless the search is thorough, they run only where they can change the verdict or the worst gain.
 3. Each bracket becomes a response, and the verdict is drawn from those.
-
-docs/methods.md says what each stage closes that no other does.
 """
 
 import dataclasses
@@ -21,12 +19,13 @@ import numpy as np
 from gametools.base.arrays import Array
 from gametools.base.progress import announce
 from gametools.checking.exact import work
-from gametools.checking.exact.adaptive import measure_policies
+from gametools.checking.exact.adaptive import is_better, measure_policies
 from gametools.checking.exact.bracket import Bracket
 from gametools.checking.exact.branch_and_bound import branch_and_bound
 from gametools.checking.exact.certificates import ascend_and_certify
 from gametools.checking.exact.constant import bound_constants, search_constants
 from gametools.checking.exact.messages import settle_messages
+from gametools.checking.exact.noise import add_noise, bound_noise, bound_noise_by_program, restart_with_noise
 from gametools.checking.exact.relaxations import bound_by_even_prices, bound_by_program, bound_by_tether
 from gametools.checking.exact.restarts import restart
 from gametools.checking.precision import settled
@@ -62,16 +61,12 @@ def exact_responses(
     """Without ``prove``, fixed scalings get only the first search, and no bound."""
     # The first bound that settles a verdict may be one that balls cannot repeat.
     search, game = _Search(engine, groups, profile, prove, thorough or rigorous), engine.game
-    if not game.lies.only_scales:
-        search.over_messages()
-    elif game.lies.is_constant and game.rounds > 1:
-        search.over_constants(rigorous)
-    elif game.lies.is_adaptive and engine.is_random:
-        search.over_adaptive_scalings()
-    else:
-        search.over_fixed_scalings()
-    searched = _SEARCHED[type(game.lies)]
-    return BestResponses(search.responses(), f"Searched {searched}.", (*search.notes, *search.notes_on_work_left_out()))
+    search.run(rigorous)
+    searched = _SEARCHED[type(game.lies.without_noise)] + "; then added noise, round by round" * bool(
+        game.lies.max_noise
+    )
+    notes = *search.notes, *search.notes_on_work_left_out()
+    return BestResponses(search.responses(), f"Searched {searched}.", notes)
 
 
 @dataclass(frozen=True)
@@ -166,6 +161,19 @@ class _Search:
         self.cut_short: set[Bracket] = set()
         self.notes: list[str] = []
 
+    def run(self, rigorous: bool) -> None:
+        lies = self.game.lies
+        if lies.max_noise:
+            self.over_noise(rigorous)
+        elif not lies.only_scales:
+            self.over_messages()
+        elif lies.is_constant and self.game.rounds > 1:
+            self.over_constants(rigorous)
+        elif lies.is_adaptive and self.engine.is_random:
+            self.over_adaptive_scalings()
+        else:
+            self.over_fixed_scalings()
+
     def over_fixed_scalings(self) -> None:
         self._ascend_in_batches(prove=self.prove)
         if self.prove:
@@ -193,6 +201,49 @@ class _Search:
                 bracket.offer_bound(other.proved)
         if rigorous:
             self.notes.append(_RIGOROUS_CONSTANTS)
+
+    def over_noise(self, rigorous: bool) -> None:
+        """The scalings are searched as if no noise could be added. Its witnesses and bounds are built on theirs."""
+        quiet = _Search(self.engine.without_noise, self.groups, self.profile, self.prove, self.thorough)
+        quiet.run(rigorous)
+        scaled = {each.problem.members: each for each in quiet.brackets}
+
+        def take_up(bracket: Bracket) -> None:
+            found = scaled[bracket.problem.members]
+            bracket.offer_witness(found.other_lie or found.scalings, found.comparison)
+            bracket.swamped = bracket.swamped or found.swamped
+            if found.unbounded:
+                bracket.proved = found.proved
+            add_noise(bracket)
+            if self.prove:
+                bound_noise(bracket, found.proved)
+
+        def narrow_scalings(bracket: Bracket) -> None:
+            again = _Search(quiet.engine, [bracket.problem.members], self.profile, prove=True, thorough=True)
+            again.run(rigorous)
+            scaled[bracket.problem.members] = again.brackets[0]
+            take_up(bracket)
+
+        def was_cut_short(bracket: Bracket) -> bool:
+            found = scaled[bracket.problem.members]
+            return found in quiet.cut_short and found.needs_work
+
+        def by_program(bracket: Bracket) -> None:
+            bound_noise_by_program(bracket, scaled[bracket.problem.members].proved)
+
+        self._search_one_by_one(take_up, prove=self.prove)
+        if self.prove:
+            self._narrow(
+                [
+                    _Stage(_RESTARTING, restart_with_noise, work.of_restarts, finds_lies=True),
+                    _Stage(_TIGHTENING, narrow_scalings, work.of_restarts, was_cut_short),
+                    _Stage(_TIGHTENING, by_program, work.of_program),
+                ]
+            )
+        self.notes += quiet.notes
+        for bracket, found in zip(self.brackets, quiet.brackets, strict=True):
+            if found in quiet.policies and is_better(quiet.policies[found][1], bracket):
+                self.policies[bracket] = quiet.policies[found]
 
     def over_messages(self) -> None:
         """One recursion gives both the witness and the bound, so no stage follows."""

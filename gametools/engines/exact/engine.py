@@ -1,5 +1,6 @@
 """The exact engine. Losses and payments are quadratic in the state, so its first two moments give their means."""
 
+import copy
 import dataclasses
 import warnings
 from collections.abc import Sequence
@@ -68,6 +69,13 @@ class ExactEngine:
         game = self.game
         is_sampled = self.mechanism.messages.tensor is not None or game.participation is not None
         return is_sampled or bool(game.population.noise_std.any()) or game.prior_std > 0
+
+    @cached_property
+    def without_noise(self) -> "ExactEngine":
+        """For the same game with the lies that add no noise. It shares the forms, which no lie changes."""
+        engine = copy.copy(self)
+        engine.game = dataclasses.replace(self.game, lies=self.game.lies.without_noise)
+        return engine
 
     def can_value(self, strategy: Strategy) -> bool:
         return is_linear(strategy)
@@ -190,23 +198,37 @@ def _sees_presence(strategy: Strategy) -> bool:
 
 
 def is_linear(strategy: Strategy) -> bool:
-    return all(part.policy is None and part.noise is None for part in strategy.parts)
+    """A feedback chooses the whole message, so the form has no place for noise beside it."""
+    return all(part.policy is None for part in strategy.parts) and not (strategy.feedback and adds_noise(strategy))
+
+
+def adds_noise(strategy: Strategy) -> bool:
+    return any(part.noise is not None for part in strategy.parts)
 
 
 def loop_of(form: Form, mechanism: Mechanism, strategy: Strategy) -> Loop:
     """For a form of one row, whose blocks and senders are those of the strategy's feedback if it has one."""
     if not is_linear(strategy):
-        raise InputError("The exact engine values neither adaptive scalings nor added noise. Use --engine simulation.")
+        raise InputError(
+            "The exact engine values neither adaptive scalings nor a feedback with noise. Use --engine simulation."
+        )
     if strategy.feedback is not None:
         return _with_feedback(form, mechanism, strategy.feedback)
     exactly = form.numbers.exactly
     loop = Loop.of_scalings(form, exactly(np.transpose([part.scalings for part in strategy.parts]))[:, None])
+    if adds_noise(strategy):
+        loop = dataclasses.replace(loop, added_noise=form.variances(noise_norms(strategy)))
     if all(part.bias is None for part in strategy.parts):
         return loop
     zero = np.zeros((form.rounds, mechanism.game.dimension))
     biases = np.stack([zero if part.bias is None else np.array(part.bias) for part in strategy.parts], axis=1)
     added = exactly(in_blocks(biases, mechanism.blocks))[:, None, ..., None] * form.message_scale
-    return Loop(form, loop.scaling, added * mechanism.readings(()))
+    return dataclasses.replace(loop, feedback=added * mechanism.readings(()))
+
+
+def noise_norms(strategy: Strategy) -> Array:
+    """(T, members)."""
+    return np.transpose([part.noise or np.zeros(len(part.scalings)) for part in strategy.parts])
 
 
 def _with_feedback(form: Form, mechanism: Mechanism, feedback: Feedback) -> Loop:

@@ -157,6 +157,19 @@ class Form:
         silent = {name: 0 * getattr(self, name) for name in ("sample_noise", "disturbance", "start_covariance")}
         return dataclasses.replace(self, sample_channels=(), channels=(), **silent)
 
+    def variances(self, norms: Array) -> Array:
+        """The covariance of isotropic noise in m, whose RMS norms are the floats ``norms`` (T, senders)."""
+        width = self.controls // norms.shape[-1]
+        scaled = self.numbers.exactly(norms.repeat(width, axis=-1)) * self.message_scale
+        return (scaled * scaled / (width * self.gradient.shape[2]))[:, None, None, :, None] * np.eye(self.controls)
+
+    def disturbed_by(self, variances: Array) -> "Form":
+        """With the state moving as it does when such noise is added to m. What that noise is charged is left out."""
+        of_inputs = congruence(np.eye(self.states + self.controls)[:, self.states :], variances)
+        moved = self.leverage @ variances @ self.leverage.mT
+        scattered = sum(channel.covariance(of_inputs) for channel in self.channels)
+        return dataclasses.replace(self, disturbance=self.disturbance + moved + scattered)
+
     def with_more_states(self, entering: Array, carried: Array, inputs: Array, senders: Array) -> "Form":
         """The form whose state z̃ starts with z. Its w̃ gives w = inputs · w̃, and z̃⁺ = entering · z⁺ + carried · w̃.
 

@@ -1,4 +1,4 @@
-"""A form played by a linear strategy, m = Γ g + F z, and the two recursions that follow.
+"""A form played by a linear strategy, m = Γ g + F z + η, and the two recursions that follow.
 
 Forward, the state has a mean and a covariance. Backward, the rest of the game is worth z′P z, up to a constant.
 """
@@ -32,6 +32,8 @@ class Loop:
     scaling: Array
     """Γ; a column stands for a diagonal matrix."""
     feedback: Array | None = None
+    added_noise: Array | None = None
+    """Cov η."""
 
     @classmethod
     def of_scalings(cls, form: Form, scalings: Array) -> "Loop":
@@ -77,7 +79,7 @@ class Loop:
         states = self.form.states
         noise = congruence(at(self.scaling, t), self.form.sample_covariance(second, t))
         moment = congruence(at(self.inputs, t), second)
-        moment[..., states:, states:] += noise
+        moment[..., states:, states:] += noise if self.added_noise is None else noise + at(self.added_noise, t)
         return moment, noise
 
     def backward(self, sources: Array, final: Array) -> Array:
@@ -114,6 +116,8 @@ class Loop:
         return added([*own, *(channel.covariance(moment, t) for channel in form.channels)])
 
     def moments(self) -> Moments:
+        if self.added_noise is not None:
+            return Loop(self.form.disturbed_by(self.added_noise), self.scaling, self.feedback).moments()
         form, transitions = self.form, self._each_round(self.transition)
         means = self._allocate(form.start, form.start)
         means[0] = form.start[0]

@@ -25,7 +25,7 @@ _LARGEST_DIAGONAL_HELD_DENSE = 8
 """Dense matrices cost next to nothing up to here, and let searches and proofs couple the coordinates."""
 _COMPILED = (
     *("reward_weights", "weights", "momentum", "participation", "local_steps", "message", "rule", "prior_std"),
-    *("server_step", "proximal", "schedule", "messages", "coalition"),
+    *("server_step", "proximal", "schedule", "max_noise", "messages", "coalition"),
 )
 
 
@@ -148,7 +148,8 @@ def obstacles(game: Game) -> list[str]:
 
 def is_plain(game: Game) -> bool:
     learners = game.population.learners
-    return not game.unsupported("reward_weights", "schedule", "messages") and not (learners and learners.batch_size)
+    is_sampled = learners and learners.batch_size
+    return not game.unsupported("reward_weights", "schedule", "max_noise", "messages") and not is_sampled
 
 
 def is_separable(game: Game) -> bool:

@@ -130,8 +130,8 @@ class Play:
         return self._part(partial(take_rounds, rounds=slice(first, None)))
 
     def _part(self, take: Callable[[Any], Any]) -> "Play":
-        baseline = take(self.baseline)
-        play = Play(baseline, Loop(baseline.form, *take((self.loop.scaling, self.loop.feedback))))
+        baseline, loop = take(self.baseline), self.loop
+        play = Play(baseline, Loop(baseline.form, *take((loop.scaling, loop.feedback, loop.added_noise))))
         known = {"moments", "values", "stakes", "slopes"} & set(vars(self))
         vars(play).update({name: take(vars(self)[name]) for name in known})
         return play
@@ -145,7 +145,7 @@ class Play:
     def first_lie(self) -> int:
         """The first round, from 0, in which some row leaves the base; the last if none does."""
         form, loop = self.form, self.loop
-        if loop.feedback is not None or loop.scaling.shape[-2:] != (1, 1):
+        if loop.feedback is not None or loop.added_noise is not None or loop.scaling.shape[-2:] != (1, 1):
             return 0
         differs = form.numbers.midpoint(self.scalings) != form.numbers.midpoint(form.base[..., 0])
         return int(np.append(differs.any(axis=1)[:-1], True).argmax())
@@ -208,13 +208,18 @@ class Play:
         on_state = product(on_noise, form.gradient)
         return on_state if loop.feedback is None else on_state + loop.feedback, on_noise
 
+    @property
+    def added_noise(self) -> Array:
+        """Cov η, or zeros."""
+        return np.zeros((1,) * 5, dtype=int) if self.loop.added_noise is None else self.loop.added_noise
+
     @cached_property
     def lie_moments(self) -> tuple[Array, Array]:
         """E (m − a⁰g) z′ and E (m − a⁰g)(m + a⁰g)′."""
         mean, covariance = self.moments.mean[:-1], self.moments.covariance[:-1]
         (lie, lie_on_noise), (total, total_on_noise) = self.shifted(-1), self.shifted(1)
         mean_lie, spread = product(lie, mean), product(lie, covariance)
-        noise = product(lie_on_noise, product(total_on_noise, self.sample_covariance).mT)
+        noise = product(lie_on_noise, product(total_on_noise, self.sample_covariance).mT) + self.added_noise
         return mean_lie * mean.mT + spread, mean_lie * product(total, mean).mT + product(spread, total.mT) + noise
 
     def gains_against(self, stakes: Stakes) -> Array:
@@ -243,6 +248,7 @@ class Play:
         lie, on_noise = self.shifted(-1, np.ones((1, 1)))
         mean = (lie @ moments.mean[:-1])[..., 0]  # python-flint makes NaN of any power of a ball around 0
         squares = mean * mean + np.sum((lie @ moments.covariance[:-1]) * lie, axis=-1)
-        squares = form.numbers.midpoint(squares + diagonal(congruence(on_noise, self.sample_covariance)))
+        noise = congruence(on_noise, self.sample_covariance) + self.added_noise
+        squares = form.numbers.midpoint(squares + diagonal(noise))
         each = squares.sum(axis=2).reshape(*squares.shape[:2], form.base.shape[-1], -1).sum(axis=-1)
         return np.sqrt(np.abs(each).max(axis=(0, 2))) / form.message_scale

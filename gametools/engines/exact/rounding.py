@@ -87,11 +87,12 @@ def tolerances(play: Play) -> Array:
     mean_lie, mean_total = (norm(product(each, moments.mean[:-1])) for each in (lie, total))
     square = position[:-1] * (lie_terms * mean_total + total_terms * mean_lie) + lie_terms * total_terms * covariance
     square += _gain_of(on_noise) * _gain_of(total_on_noise) * np.abs(trace(ending.sample_covariance))
+    square += (added := trace(ending.added_noise) * form.gradient.shape[2])
     coupling, stiffness = sizes.stakes(later)
     direct = 2 * coupling * lie_terms * (position[:-1] ** 2 + covariance) + stiffness * square
 
     # Errors in the base's values count in proportion to how far the lie has moved the moments.
-    has_lied = np.logical_or.accumulate(np.broadcast_to(lie_terms + norm(on_noise) > 0, direct.shape))
+    has_lied = np.logical_or.accumulate(np.broadcast_to(lie_terms + norm(on_noise) + added > 0, direct.shape))
     moved = norm(moments.mean[1:] - baseline.moments.mean[1:])
     changed = moved * (2 * position[1:] + moved) + norm(moments.covariance[1:] - baseline.moments.covariance[1:])
     from_values = np.where(has_lied, sizes.values(Loop.of_scalings(form, form.base), later)[1:] * changed, 0)

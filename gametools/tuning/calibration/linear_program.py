@@ -42,7 +42,8 @@ def payment_changes(play: Play) -> Array:
     rows = form.charges[..., states:, :]
     own = -play.gains_against(Stakes(-rows[..., :states], rows[..., states:]))
     charges = Loop.of_scalings(form, form.base).folded(form.charges)
-    lies = np.broadcast_to(sum(np.any(part != 0, axis=(2, 3, 4)) for part in play.shifted(-1)) > 0, own.shape)
+    parts = *play.shifted(-1), play.added_noise
+    lies = np.broadcast_to(sum(np.any(part != 0, axis=(2, 3, 4)) for part in parts) > 0, own.shape)
     follows_a_lie = np.cumsum(lies, axis=0) > lies
     later = inner(charges, play.moments.second[:-1] - before)
     magnitude = inner(np.abs(charges[..., 1:, :]), (np.abs(play.moments.second[:-1]) + np.abs(before))[..., 1:, :])

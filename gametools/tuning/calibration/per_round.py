@@ -175,7 +175,7 @@ class ScheduleSearch:
 
     def _tempting_nudges(self, engine: ExactEngine) -> list[tuple[int, Strategy]]:
         """At ε = 0: in each round, the nudge of the client that it tempts most."""
-        if self.epsilon > 0 or not self.game.lies.only_scales:
+        if self.epsilon > 0 or not self.game.lies.without_noise.only_scales:
             return []
         slope = slopes(engine).sum(axis=0)
         return [
@@ -189,7 +189,7 @@ class ScheduleSearch:
         """One client's fixed scalings are valued in batches. An adaptive policy has no exact value, and is left out."""
         gains, scaled = [], []
         for client, strategy in deviations:
-            if strategy.kind in ("truthful", "constant", "per-round") and is_linear(strategy):
+            if strategy.kind in ("truthful", "constant", "per-round") and strategy.noise is None:
                 scaled.append((client, strategy))
             elif is_linear(strategy):
                 gains += self.program.add([(client, strategy)], engine.play(client, strategy))

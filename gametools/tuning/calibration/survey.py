@@ -57,7 +57,11 @@ class Survey:
         self.trials: dict[float, PaymentTrial] = {}
         self.checks: dict[float, CheckResult] = {}
         self.cuts: list[Cut] = []
-        if self.game.epsilon == 0 and self.game.lies.only_scales and isinstance(family.reference, ExactEngine):
+        if (
+            self.game.epsilon == 0
+            and self.game.lies.without_noise.only_scales
+            and isinstance(family.reference, ExactEngine)
+        ):
             for client, nudge in binding_nudges(family.reference):
                 self._add(client, nudge)
 

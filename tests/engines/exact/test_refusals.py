@@ -35,7 +35,6 @@ def test_the_score_rule_says_why_it_does_not_apply(changes, cause):
         {"payment.formula": "norm2(m)*norm2(mean)"},
         {"protocol.aggregator": "lower-median"},
         {"protocol.domain": {"radius": 9}},
-        {"deviation.max_noise": 1},
         {"payment.rule": lambda messages: np.zeros(messages.shape[:-1])},
     ],
     ids=lambda changes: next(iter(changes)),
