@@ -167,6 +167,9 @@ def _claim_result(setting: Setting, found: Bracket) -> ClaimResult:
     verdict = found.verdict(setting.game.epsilon)
     notes = [undefined_in_words(found.undefined, found)] if found.undefined else []
     notes += filter(None, [found.obstacle])
+    if found.suspect and verdict == "inconclusive":
+        seen = in_words(setting.game, found.suspect, f"about {float(found.suspected):.2g}")
+        notes.append(f"it seems that {seen}, but that could not be confirmed")
     if found.slack > 1e-9:
         notes.append(f"the witness was only enclosed, and may gain up to {shown(float(found.low + found.slack))}")
     if not notes and verdict in ("inconclusive", "no-violation-found"):

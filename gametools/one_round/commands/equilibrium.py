@@ -105,7 +105,7 @@ def equilibrium(game: OneRoundGame) -> GameEquilibrium:
     status = dynamics.run()
     actions, regret = _judged(setting, dynamics, status)
     welfare = _welfare(setting, actions)
-    best = largest(setting, [_WELFARE], welfare.low)
+    best = largest(Setting(replace(game, timeout=game.timeout / 2)), [_WELFARE], welfare.low)
     best = best if best.witness else replace(best, witness=welfare.witness, slack=welfare.slack)
     assert best.witness
     status = "converged" if regret.low <= TOLERANCE else "stopped" if status == "converged" else status

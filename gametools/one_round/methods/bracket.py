@@ -27,6 +27,8 @@ class Bracket:
         How much more the witness may attain, if that is irrational or was only enclosed.
     passed
         A level that some point is known to pass, though that point may not be a witness.
+    suspect, suspected
+        A point whose gain was enclosed too loosely to be a witness, and about how much it gains.
     undefined, culprit
         A point at which a formula is undefined, and that formula.
     rounding
@@ -42,6 +44,8 @@ class Bracket:
     slack: Fraction = Fraction(0)
     high: Fraction | None = None
     passed: Fraction | None = None
+    suspect: Point | None = None
+    suspected: Fraction = Fraction(0)
     undefined: Point | None = None
     culprit: str | None = None
     rounding: float = 0
@@ -54,5 +58,7 @@ class Bracket:
             return "violated"
         if self.undefined is None and self.high is not None and self.high <= epsilon:
             return "certified"
-        is_open = self.low + self.slack > epsilon or (self.passed is not None and self.passed >= epsilon)
+        is_open = max(self.low + self.slack, self.suspected) > epsilon or (
+            self.passed is not None and self.passed >= epsilon
+        )
         return "inconclusive" if self.undefined or is_open else "no-violation-found"

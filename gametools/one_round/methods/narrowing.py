@@ -17,6 +17,7 @@ from gametools.one_round.methods.bracket import Bracket
 from gametools.one_round.methods.questions import Case, answers, cases
 from gametools.one_round.methods.replay import with_point
 from gametools.one_round.methods.sampling import rounded, sampled
+from gametools.one_round.play import Values
 from gametools.one_round.setting import Goal, Setting
 from gametools.prover.algebraic.polynomials import Unsupported, forget_atoms
 from gametools.prover.reals.encoding import start_afresh
@@ -72,6 +73,14 @@ def simplest(low: Fraction, high: Fraction) -> Fraction:
 def is_simple(value: Fraction) -> bool:
     """Whether it is too simple to lie in a finished bracket by chance."""
     return value.denominator**2 * WIDTH * min(abs(value), Fraction(1)) < 1e-2
+
+
+def _beside_simple_values(values: Values) -> Values:
+    """For a point near a limit: each value that is almost simple moves to a few steps of 10⁻¹² from there, in order."""
+    gaps = {key: value - value.limit_denominator(1_000) for key, value in values.items()}
+    sizes = sorted({0, *(abs(gap) for gap in gaps.values() if abs(gap) < 1e-8)})
+    steps = {key: sizes.index(abs(gap)) * (1 if gap > 0 else -1) for key, gap in gaps.items() if abs(gap) in sizes}
+    return {**values, **{key: values[key] - gaps[key] + Fraction(step, 10**12) for key, step in steps.items()}}
 
 
 class _Search:
@@ -180,8 +189,9 @@ class _Search:
         least = found.low if found.low == high else min(found.low, high - 2 * self.width)
         if found.low > self.setting.game.epsilon >= least:
             least = found.low
-        for digits in 0, 1, 2, 3, 4, 6, 9, 11:
-            if (near := rounded(self.setting, values, 10**digits)) == values:
+        coarse, fine = ([(values, 10**digits) for digits in each] for each in ((0, 1, 2, 3, 4), (6, 9, 11)))
+        for target, denominator in *coarse, (_beside_simple_values(values), None), *fine:
+            if (near := rounded(self.setting, target, denominator)) == values:
                 return
             if near is not None:
                 new = with_point(

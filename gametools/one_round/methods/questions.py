@@ -17,13 +17,13 @@ from gametools.one_round.methods.bracket import Point
 from gametools.one_round.methods.cells import can_hold, cells
 from gametools.one_round.methods.integration import ExactGains
 from gametools.one_round.methods.sampling import rounded
-from gametools.one_round.numbers.terms import Condition, Terms, Trees, unknown
+from gametools.one_round.numbers.terms import Condition, Terms, Trees, rounded_up, unknown
 from gametools.one_round.setting import Goal, Setting
 from gametools.prover.algebraic.polynomials import Poly, added
 from gametools.prover.reals.encoding import Answer, Encoding
 from gametools.prover.reals.search import refinements
 
-_MOST_CASES, _MOST_CELLS = 200, 500
+_MOST_CASES, _MOST_CELLS = 200, 300
 _DIGITS = 30
 
 
@@ -54,12 +54,11 @@ class Case:
         return self.cell_ratio or self.ratio_in(Terms())
 
     @cached_property
-    def _trees(self) -> tuple[list[Node], Node, Node]:
-        """What holds at each point that counts, the numerator and the denominator."""
-        top, bottom, defined = self.ratio
-        known = list(map(Trees().of, [*self.region, defined]))
+    def _trees(self) -> tuple[list[Node], Trees]:
+        """What holds at each point that counts, and the writer of trees for such points."""
+        known = list(map(Trees().of, [*self.region, self.ratio[2]]))
         trees = Trees(lambda fault: can_hold([*known, fault]))
-        return [*known[:-1], trees.of(defined)], trees.of(top), trees.of(bottom)
+        return [*known[:-1], trees.of(self.ratio[2])], trees
 
     def undefined(self) -> list[Node]:
         """Statements that hold where a formula is undefined, or none if that is plainly nowhere."""
@@ -67,17 +66,25 @@ class Case:
         return [] if nowhere else list(map(Trees().of, [*self.region, Terms().opposite(self.ratio[2])]))
 
     def above(self, level: Fraction, relation: str) -> list[Node]:
-        known, top, bottom = self._trees
-        return [*known, apply(">", bottom, 0), apply(relation, top, level * bottom)]
+        """Statements that hold wherever the level is passed.
+
+        Irrational constants slow the solver, so they are rounded up, unless the level is one that decides a verdict.
+        """
+        (known, trees), (top, bottom, _) = self._trees, self.ratio
+        top = top if level in (0, self.setting.game.epsilon) or self.goal.is_calibration else rounded_up(top)
+        return [*known, apply(">", trees.of(bottom), 0), apply(relation, trees.of(top), level * trees.of(bottom))]
 
     def passes_every_level(self) -> bool:
         """Whether it is proved that each level from 0 up is passed somewhere."""
-        known, top, bottom = self._trees
-        return Encoding([*known, apply(">", top, named("the level") * bottom)]).holds_for_each("the level")
+        (known, trees), (top, bottom, _) = self._trees, self.ratio
+        passes = apply(">", trees.of(top), named("the level") * trees.of(bottom))
+        return Encoding([*known, passes]).holds_for_each("the level")
 
     def split(self) -> list["Case"]:
-        """Its cells, on each of which the solver meets no condition; or itself if there are too many."""
+        """Its cells, on each of which the solver meets no condition; or itself if it is linear or has too many."""
         self.can_split = False
+        if Encoding(self.above(Fraction(0), ">")).is_linear and not is_transcendental(self._trees[1].of(self.ratio[0])):
+            return [self]
         found = list(itertools.islice(cells(self.ratio_in, self.region), _MOST_CELLS + 1))
         if len(found) > _MOST_CELLS:
             return [self]

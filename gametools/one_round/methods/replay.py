@@ -17,7 +17,7 @@ from gametools.one_round.claims import ArrayGains, Gains
 from gametools.one_round.methods.bracket import Bracket, Point
 from gametools.one_round.methods.integration import ExactGains
 from gametools.one_round.numbers.arrays import Rationals
-from gametools.one_round.numbers.terms import Terms, bracket
+from gametools.one_round.numbers.terms import Constants, bracket
 from gametools.one_round.play import Values
 from gametools.one_round.setting import Setting
 
@@ -29,7 +29,7 @@ _NEGLIGIBLE = Fraction(1, 10**13)
 def replayed(setting: Setting, point: Point) -> Bracket | None:
     """The point as a witness, or as one at which a formula is undefined. It is None if it cannot be told."""
     player = point.goal.player if point.goal.is_interim else None
-    attempts: list[tuple[Gains, Any]] = [(ExactGains(setting, Terms()), bracket)]
+    attempts: list[tuple[Gains, Any]] = [(ExactGains(setting, Constants()), bracket)]
     if setting.is_integrated(point.goal):
         attempts.append((_EnclosedGains(setting, Exact(_DIGITS)), lambda value: tuple(map(Fraction, ends(value)))))
     elif player is not None and setting.others(player).size > _MOST_PROFILES_ONE_BY_ONE:
@@ -54,6 +54,9 @@ def with_point(found: Bracket, setting: Setting, point: Point, is_fussy: bool = 
         return found
     if new.undefined:
         return found if found.undefined else replace(found, undefined=new.undefined, culprit=new.culprit)
+    # An enclosure's middle is far closer to the truth than its width says.
+    if new.low <= found.low < new.low + new.slack * Fraction(49, 100) and new.slack > _NEGLIGIBLE:
+        return replace(found, suspect=point, suspected=new.low + new.slack / 2)
     if new.low <= found.low + is_fussy * _NEGLIGIBLE * min(abs(found.low), Fraction(1)):
         return found
     return replace(found, low=new.low, witness=point, slack=new.slack)

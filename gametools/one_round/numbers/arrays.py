@@ -13,7 +13,7 @@ import numpy as np
 
 from gametools.formulas.arithmetic import COMPARISONS, NumberSystem
 from gametools.formulas.intervals import Undecided
-from gametools.one_round.numbers.terms import Terms, bracket
+from gametools.one_round.numbers.terms import Constants, bracket
 from gametools.prover.algebraic.polynomials import Poly
 from gametools.prover.reals.descent import Floats
 
@@ -149,7 +149,7 @@ class Irrationals(Arrays):
     """Exact and slow: arrays of `Terms`. Each operation is worked once for each distinct choice of operands."""
 
     def __init__(self) -> None:
-        self._terms = Terms()
+        self._terms = Constants()
 
     def _each(self, operation: Callable[..., Any], *operands: Any) -> Any:
         return np.frompyfunc(cache(operation), len(operands), 1)(*operands)

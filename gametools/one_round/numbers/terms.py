@@ -4,6 +4,7 @@ In this form what a lie does not change cancels from its gain. A branch is an at
 holds and 0 elsewhere. The solver gets that as an `if`, so a game that is linear on each branch stays linear.
 """
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
@@ -18,7 +19,7 @@ from gametools.prover.algebraic.polynomials import ONE, ZERO, Atom, Monomial, Po
 
 _MOST_PRODUCTS = 2_000  # past it a factor is kept whole, as one atom
 _MOST_COUNTED = 200
-_DIGITS = 40
+_DIGITS, _ROUNDED = 40, 15
 _SMALL_PRIMES = [n for n in range(2, 200) if all(n % k for k in range(2, n))]
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
@@ -51,6 +52,14 @@ def bracket(value: Poly) -> tuple[Fraction, Fraction]:
         if low <= (simple := low.limit_denominator(10**12)) <= high and sign(tree - simple, QUICK_DIGITS) == 0:
             return simple, simple
     return low, high
+
+
+def rounded_up(value: Poly) -> Poly:
+    """With its irrational constant part replaced by a short decimal just above it."""
+    constant = Poly({monomial: each for monomial, each in value.terms.items() if not has_unknowns(monomial)})
+    if constant.constant is not None:
+        return value
+    return value - constant + Fraction(math.ceil(bracket(constant)[1] * 10**_ROUNDED), 10**_ROUNDED)
 
 
 class Terms(NumberSystem):
@@ -98,16 +107,7 @@ class Terms(NumberSystem):
         return _made("exp", value) if value else ONE
 
     def log(self, value: Poly) -> Poly:
-        """That of a fraction is split by its small primes, so that log(6) − log(2) − log(3) cancels."""
-        if (rest := value.constant) is None:
-            return _made("log", value)
-        terms = []
-        for prime in _SMALL_PRIMES if rest > 0 else ():
-            while rest.numerator % prime == 0 or rest.denominator % prime == 0:
-                power = -1 if rest.numerator % prime else 1
-                terms.append(_made("log", Poly.of(prime)) * power)
-                rest /= Fraction(prime) ** power
-        return added([*terms, _made("log", Poly.of(rest)) if rest > 0 and rest != 1 else ZERO])
+        return ZERO if value.constant is not None and (value.constant <= 0 or value == ONE) else _made("log", value)
 
     def maximum(self, *values: Poly) -> Poly:
         if not has_unknowns(values):
@@ -154,6 +154,24 @@ class Terms(NumberSystem):
 
     def _indicator(self, truth: Condition | bool) -> Poly:
         return Poly.of(int(truth)) if isinstance(truth, bool) else _made("delta", truth)
+
+
+class Constants(Terms):
+    """For values with no unknowns. A logarithm is split by small primes, so that log(6) − log(2) − log(3) cancels.
+
+    The solver is better served by whole logarithms, as it compares log(x) with the tangent at log(6).
+    """
+
+    def log(self, value: Poly) -> Poly:
+        if (rest := value.constant) is None or rest <= 0:
+            return super().log(value)
+        terms = []
+        for prime in _SMALL_PRIMES:
+            while rest.numerator % prime == 0 or rest.denominator % prime == 0:
+                power = -1 if rest.numerator % prime else 1
+                terms.append(_made("log", Poly.of(prime)) * power)
+                rest /= Fraction(prime) ** power
+        return added([*terms, super().log(Poly.of(rest))])
 
 
 def _made(kind: str, *parts: Any) -> Poly:

@@ -181,3 +181,31 @@ def test_the_command(cli, tmp_path):
     assert cli("derive", path, "--assume", "C >= 0", "--json").json["results"]["threshold"].startswith("max(0, ")
     assert r"\bar{\mu}" in cli("derive", path, "--latex").out
     assert cli("derive", tmp_path / "absent.toml").code == 2
+
+
+def assert_results(derived, **expected):
+    for key, value in expected.items():
+        assert gt.prove(f"({derived.results[key]}) = ({value})", derived.assumptions).verdict == "proved"
+
+
+def test_competitors_who_add_noise_have_a_threshold():
+    assert_results(gt.derive("rivals-noise"), threshold="1/(N - 1)^2")
+
+
+def test_a_contest_is_solved_within_its_range(derive):
+    contest = {"players": 3, "symbols": ["R", "c", "z"], "assume": ["R > 0", "c > 0", "z > 0"]}
+    derived = derive(contest | {"cost": "c*x_i - R*x_i/sum(x_j)", "actions": {"x_i": {"truthful": "z", "low": 0}}})
+    assert_results(derived, equilibrium="2*R/(9*c)", best_response="max(0, sqrt(2*z*R/c) - 2*z)")
+
+
+def test_actions_that_interact_are_solved_together(derive):
+    game = {"players": 2, "parameters": {"k": 1}, "utility": "k*a_i - a_i^2 - b_i^2 + a_i*b_i + b_i*sum_others(a_j)/2"}
+    derived = derive(game | {"actions": {"a_i": {"truthful": 0}, "b_i": {"truthful": 0}}})
+    assert_results(derived, best_response_a="2*k/3", best_response_b="k/3", gain="k^2/3", equilibrium_a="4*k/5")
+
+
+def test_a_root_outside_the_range_gives_way_to_its_end(derive):
+    game = {"players": 1, "symbols": ["k"], "cost": "(a_i - k)^2"}
+    derived = derive(game | {"actions": {"a_i": {"truthful": 0, "low": 0, "high": 1}}})
+    assert_results(derived, best_response="min(1, max(0, k))")
+    assert "equilibrium" in derived.missing
