@@ -1,7 +1,7 @@
 """Read a whole text: each step, posed under the givens in force at it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -11,20 +11,24 @@ from gametools.formulas.operators import commanded
 from gametools.formulas.printing import latex
 from gametools.formulas.tree import Node, apply, named
 from gametools.latex.chains import Written, written_steps
-from gametools.latex.context import DEFINED, Definition, Definitions, Passage, Prose, Role, letters_in
+from gametools.latex.definitions import DEFINED, Definition, Definitions, Role
 from gametools.latex.displays import Display, Document, Piece
 from gametools.latex.doubts import read_formula
 from gametools.latex.givens import Stated, read_given
 from gametools.latex.lexicon import lexicon_of
 from gametools.latex.names import Lexicon, letter_of
+from gametools.latex.outline import kind_of
 from gametools.latex.posing import BESIDE, IMPLIED, interpret
 from gametools.latex.problem import CLIENT_LETTERS, Given, OtherReading, StepProblem
+from gametools.latex.scope import Setting, settings_in
+from gametools.latex.statements import letters_in
 from gametools.latex.tokens import RELATION_SIGNS, Token, Unreadable, place, spelling
 
 MAX_STEPS = 2_000
 MAX_GIVENS = 300
 _MAX_DEFINITIONS = 30
 _EVERY_CLIENT = re.compile(r"[ijk,]+ ?(\\in ?\[\w\]|(=|\\in ?\\\{)1,(2,)?\\[lc]?dots ?,\w(\\\})?)")
+_NOTED = re.compile(r"\\(tag|overset|stackrel|footnote|intertext) \{[^{}]*[=<>$]|brace")
 _SOME_CLIENT = apply(">=", named("N"), 1)
 
 
@@ -37,7 +41,12 @@ class Unposed:
     role: Role
     definitions: tuple[Definition, ...]
     """The earlier ones that bear on it."""
-    prose: Prose
+    origins: Mapping[str, tuple[int, str]]
+    """The line and the text of each given and definition, by its source."""
+    noted: frozenset[str] = frozenset()
+    """The letters of the displays that have a note with mathematics in it."""
+    setting: Setting | None = None
+    """What the prose puts in force, if there is any."""
 
     @property
     def line(self) -> int:
@@ -66,14 +75,32 @@ class Unposed:
         written, in_force = self.written, [*self.givens, *definitions]
         lexicon = lexicon_of(in_force, [written.left, written.right, *(f for g in in_force for f in g.formulas)])
         try:
-            sides = read_formula(written.left, lexicon), read_formula(written.right, lexicon)
-            step = Node(RELATION_SIGNS[written.relation.text], sides)
-            givens = [*(_parsed(each, lexicon) for each in self.givens), *(d.parsed(lexicon) for d in definitions)]
-            nearby = [node for side in written.sides for node in _sums_in(side, lexicon)]
-            conditions = {each: None if each.is_aside else _remarked(each.text, lexicon) for each in written.conditions}
-            return interpret(step, list(dict.fromkeys(givens)), nearby, conditions)
+            return self.under(self.parsed(lexicon), [each.parsed(lexicon) for each in definitions], lexicon)
         except RecursionError:
             raise Unreadable("it is nested too deeply") from None
+
+    def require_readable_givens(self) -> None:
+        lexicon = lexicon_of(self.givens, [formula for each in self.givens for formula in each.formulas])
+        for each in self.givens:
+            _parsed(each, lexicon)
+
+    def parsed(self, lexicon: Lexicon) -> Node:
+        sides = read_formula(self.written.left, lexicon), read_formula(self.written.right, lexicon)
+        return Node(RELATION_SIGNS[self.written.relation.text], sides)
+
+    def under(
+        self, step: Node, premises: list[Given], lexicon: Lexicon, uses: Sequence[Node] = (), sums: Sequence[Node] = ()
+    ) -> list[StepProblem]:
+        """The problems of the parsed ``step`` under its givens and the ``premises``; see `interpret`.
+
+        A sum with no limits takes those of the ``sums``, if there are none in its chain.
+        """
+        written = self.written
+        givens = list(dict.fromkeys([*(_parsed(each, lexicon) for each in self.givens), *premises]))
+        nearby = [node for side in written.sides for node in _sums_in(side, lexicon)]
+        conditions = {each: None if each.is_aside else _remarked(each.text, lexicon) for each in written.conditions}
+        is_among_prose = self.setting is not None and not self.givens
+        return interpret(step, givens, [*nearby, *sums], conditions, is_among_prose=is_among_prose, uses=uses)
 
     def _unread(self, problem: StepProblem, used: list[Stated]) -> Iterator[str]:
         """Why a counterexample to ``problem``, which has the definitions ``used``, may be none to the step."""
@@ -83,8 +110,8 @@ class Unposed:
             yield f"what line {made.line} says of {made.letter} is not read. State it in a `% given:` comment"
         letters = {letter_of(symbol.stem) for node in problem.nodes for symbol in node.symbols()}
         letters |= letters_in([*self.written.left, *self.written.right]) - {*CLIENT_LETTERS}
-        if text := self.prose.bearing_on(letters, bool(self.givens)):
-            yield f"{text}, and is not read. Check the displays by themselves, with `% given:` comments"
+        if noted := sorted(letters & self.noted):
+            yield f"a note in a display speaks of {noted[0]}, and is not read. State it in a `% given:` comment"
 
     def reading(self) -> str | None:
         """How a definition was read, if it could be."""
@@ -171,43 +198,54 @@ def steps_in(document: Document, givens: Sequence[str]) -> list[Unposed]:
         parts[-1].append(piece)
     found: list[Unposed] = []
     always: list[Stated] | None = None
+    origins = {_argument(text): (0, text) for text in givens}
     for part in parts:
-        prose = Prose([passage for piece in part for passage in _passages(piece)])
-        definitions = Definitions(is_among_prose=prose.first_words is not None)
+        settings = iter(settings_in(part, document)) if _has_prose(part, document) else None
+        displays = [piece.formula.tokens for piece in part if piece.formula]
+        noted = letters_in(token for tokens in displays if _NOTED.search(spelling(tokens)) for token in tokens)
+        definitions = Definitions()
         waiting: list[Piece] = []
         stated: list[Stated] = []
-        is_in_proof = False
         for piece in part:
             waiting += [piece] * (piece.kind == "given")
-            is_in_proof = piece.kind == "begin" if piece.text == "proof" else is_in_proof
-            if not (display := piece.formula):
-                continue
-            if piece.kind == "formula":
-                definitions.see(display.tokens)
+            if piece.kind != "display" or not (display := piece.formula):
                 continue
             for written in written_steps(display):
                 if always is None:
-                    always = [each for text in givens for each in _read(text, f"the given `{text[:80]}`", display)]
+                    always = [each for text in givens for each in _read(text, _argument(text), display)]
                 while waiting and not written.last_line < waiting[0].line <= display.tokens[-1].line:
                     given = waiting.pop(0)
-                    stated += _read(given.text, f"the given at {place(given.line)}", display)
+                    origins[source := f"the given at {place(given.line)}"] = given.line, given.text
+                    stated += _read(given.text, source, display)
                     count = len(always) + len(stated)
                     require_at_most(count, MAX_GIVENS, "The number of givens in force", "Use `% clear givens`.")
-                in_force = (*always, *stated)
-                formulas = (token for each in in_force for formula in each.formulas for token in formula)
-                earlier = tuple(definitions.bearing_on(letters_in([*written.left, *written.right, *formulas])))
-                found.append(
-                    Unposed(written, in_force, definitions.read(written, in_force, is_in_proof), earlier, prose)
-                )
+                step = Unposed(written, (*always, *stated), "claim", (), origins, noted)
+                found.append(_among_prose(step, next(settings)) if settings else _after(step, definitions))
+                origins[f"{DEFINED} {place(step.line)}"] = step.line, step.source
                 require_at_most(len(found), MAX_STEPS, "The number of steps", "Split the file.")
     return found
 
 
-def _passages(piece: Piece) -> Iterator[Passage]:
-    if piece.kind in ("words", "begin", "missing") and piece.text not in ("subequations", "center", "small"):
-        yield Passage(piece.line, piece.text, [])
-    elif piece.formula:
-        is_noted = re.search(
-            r"\\(tag|overset|stackrel|footnote|intertext) \{[^{}]*[=<>$]|brace", spelling(piece.formula.tokens)
-        )
-        yield Passage(piece.line, "", piece.formula.tokens if piece.kind == "formula" or is_noted else [])
+def _argument(text: str) -> str:
+    return f"the given `{text[:80]}`"
+
+
+def _has_prose(part: list[Piece], document: Document) -> bool:
+    return any(
+        piece.kind in ("formula", "missing")
+        or (piece.kind == "words" and any(map(str.isalpha, piece.text)))
+        or (piece.kind == "begin" and kind_of(piece.text, document.captions))
+        for piece in part
+    )
+
+
+def _among_prose(step: Unposed, setting: Setting) -> Unposed:
+    return replace(step, role="definition" if setting.is_assumed else "claim", setting=setting)
+
+
+def _after(step: Unposed, definitions: Definitions) -> Unposed:
+    """``step`` with the ``definitions`` before it, to which it is added if it is one."""
+    written = step.written
+    formulas = (token for each in step.givens for formula in each.formulas for token in formula)
+    earlier = tuple(definitions.bearing_on(letters_in([*written.left, *written.right, *formulas])))
+    return replace(step, role=definitions.read(written, step.givens), definitions=earlier)

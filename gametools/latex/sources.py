@@ -30,6 +30,9 @@ _USUAL_NAMES = ("main.tex", "ms.tex", "paper.tex")
 class Project:
     """A text that names no file. Subclasses have files, which they name relative to the main file's folder."""
 
+    place = ""
+    """The path from the working directory to the main file's folder, with its last slash."""
+
     def __init__(self, text: str, main: str = "") -> None:
         self.text, self.main = text, main
 
@@ -42,6 +45,7 @@ class _Folder(Project):
     def __init__(self, main: Path, roots: Iterable[Path]) -> None:
         super().__init__(_text(main), main.name)
         self.folder = main.parent.resolve()
+        self.place = "" if main.parent == Path() else f"{main.parent.as_posix()}/"
         self.roots = [self.folder, *(root.resolve() for root in roots)]
 
     def read(self, name: str) -> tuple[str, str] | None:

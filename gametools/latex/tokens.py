@@ -136,4 +136,4 @@ def split(tokens: Sequence[Token], separators: Iterable[str]) -> list[list[Token
 
 def spelling(tokens: Iterable[Token]) -> str:
     """The tokens as LaTeX again."""
-    return "".join(token.text + " " * (token.text[0] == "\\" and token.text[-1].isalpha()) for token in tokens).strip()
+    return "".join(token.text + " " * (token.text[:1] == "\\" and token.text[-1].isalpha()) for token in tokens).strip()

@@ -10,13 +10,15 @@ import faulthandler
 import math
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
-from types import GeneratorType
+from types import FrameType, GeneratorType
 from typing import Any
 
 from gametools.base.child_process import abrupt_end, exit_with_parent
@@ -110,17 +112,18 @@ def _receive(process: "subprocess.Popen[bytes]") -> Any:
     return messages[-1]
 
 
-# Keyed by process id: a forked process must not share its parent's pipes.
-_workers: dict[int, _Worker] = {}
+# Keyed by process id, as a forked process must not share its parent's pipes, and by lane.
+_workers: dict[tuple[int, int], _Worker] = {}
 
 
-def run_within(function: str, arguments: tuple[Any, ...], seconds: float, patience: float = 1) -> Any:
+def run_within(function: str, arguments: tuple[Any, ...], seconds: float, patience: float = 1, lane: int = 0) -> Any:
     """The result of the ``function`` with that dotted name, on ``arguments``. A generator's is its last item.
 
-    Raises `Stopped` after ``seconds`` of CPU time, or ``patience`` times as long on the clock.
+    Raises `Stopped` after ``seconds`` of CPU time, or ``patience`` times as long on the clock. Each ``lane`` has a
+    process of its own, so that calls from several threads run side by side.
     """
     request = pickle.dumps((function, arguments, seconds, patience))
-    succeeded, answer = _workers.setdefault(os.getpid(), _Worker()).ask(request, seconds)
+    succeeded, answer = _workers.setdefault((os.getpid(), lane), _Worker()).ask(request, seconds)
     if not succeeded:
         raise RuntimeError(f"The prover failed with {answer}")
     return answer
@@ -135,9 +138,39 @@ def decide_within(function: str, arguments: tuple[Any, ...], seconds: float, pat
 
 
 @atexit.register
-def _stop_worker() -> None:
-    if worker := _workers.get(os.getpid()):
-        worker.stop()
+def stop_workers() -> None:
+    """Kill this process's children. A call that waits for one then fails, and the next starts another."""
+    for (parent, _), worker in list(_workers.items()):
+        if parent == os.getpid():
+            worker.stop()
+
+
+class _Interrupted(BaseException):
+    pass
+
+
+@contextmanager
+def interrupted_after(seconds: float) -> Iterator[None]:
+    """In the child, leave the block after ``seconds`` of CPU time. That spares a new process, but is not certain.
+
+    Only our own code is interrupted, as a library's objects may be half made.
+    """
+
+    def interrupt(_: int, frame: FrameType | None) -> None:
+        is_ours = frame and frame.f_globals.get("__name__", "").startswith("gametools.")
+        if is_ours and frame and frame.f_globals["__name__"] != __name__:
+            raise _Interrupted
+
+    if sys.platform == "win32":
+        yield
+        return
+    signal.signal(signal.SIGPROF, interrupt)
+    signal.setitimer(signal.ITIMER_PROF, seconds, 0.02)
+    try:
+        with suppress(_Interrupted):
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def _watch() -> None:

@@ -147,7 +147,7 @@ def test_the_time_limit_ends_in_unknown_and_the_prover_recovers():
 
 def test_ctrl_c_exits_130_and_leaves_no_solver_running(cli):
     gt.prove("x = x")
-    solver = worker._workers[os.getpid()].process
+    solver = worker._workers[os.getpid(), 0].process
     threading.Timer(0.3, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT)).start()
     assert cli("prove", HARD, "--timeout", 60).code == 130
     assert solver.poll() is not None

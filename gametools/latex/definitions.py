@@ -1,9 +1,5 @@
-"""What a step's surroundings say besides its givens: the definitions before it, and the text around it.
+"""The definitions in a file of displays and givens alone, which no words tell from its claims."""
 
-A definition can serve as a given. The text is not understood, so a step that it may bear on is never refuted.
-"""
-
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -14,54 +10,13 @@ from gametools.latex.givens import Stated
 from gametools.latex.lexicon import lexicon_of
 from gametools.latex.names import DECORATIONS, Lexicon, NameReader, is_letter, letter_of, read_slot
 from gametools.latex.problem import CLIENT_LETTERS, Given
-from gametools.latex.tokens import Token, Unreadable, outermost
+from gametools.latex.statements import letters_in
+from gametools.latex.tokens import Token, Unreadable, outermost, place
 
-_LONE_LETTER = re.compile(r"(?<![\w'.\\])[b-zB-HJ-Z](?![\w']|\.\w)")  # "a" and "I" are words
 Role = Literal["claim", "definition", "either"]
 """An equation that may be either can be proved, but is never refuted."""
-DEFINED = "the definition at line"
+DEFINED = "the definition at"
 """How the source of a given starts, if a display defined it."""
-
-STIPULATES = re.compile(
-    r"\b(?:assum|suppos|hypothes|defin|denot|satisf|updat|choos|"
-    r"(?:let|set|take|fix|put|if|when|whenever|where|provided|such that|subject to|positive|non-?negative)\b)",
-    re.IGNORECASE,
-)
-
-
-class Passage(NamedTuple):
-    line: int
-    words: str
-    formula: list[Token]
-
-
-def letters_in(tokens: Iterable[Token]) -> set[str]:
-    return {token.text for token in tokens if is_letter(token.text)}
-
-
-class Prose:
-    """The ``passages`` of one part of a file, as they bear on a step."""
-
-    def __init__(self, passages: list[Passage]) -> None:
-        self.first_words = next((each.line for each in passages if any(map(str.isalpha, each.words))), None)
-        stipulations = (each for each in passages if STIPULATES.search(each.words))
-        self.first_stipulation = next((each.line for each in stipulations), None)
-        self.mentions: dict[str, int] = {}
-        """The first line that speaks of each letter."""
-        for passage in passages:
-            for letter in (*letters_in(passage.formula or ()), *_LONE_LETTER.findall(passage.words)):
-                self.mentions.setdefault(letter, passage.line)
-
-    def bearing_on(self, letters: set[str], has_givens: bool) -> str:
-        """A clause that names the text that may describe these ``letters``, or "" if none does.
-
-        Without givens, the words must be what says what the symbols are, in whatever language.
-        """
-        if mentioned := sorted((self.mentions[letter], letter) for letter in letters & self.mentions.keys()):
-            line, letter = mentioned[0]
-            return f"the text at line {line} speaks of {letter}"
-        first = self.first_stipulation or (None if has_givens else self.first_words)
-        return f"the text at line {first} may state a hypothesis" if first and letters else ""
 
 
 class Definition(NamedTuple):
@@ -89,30 +44,20 @@ def _names_in(tokens: Iterable[Token], lexicon: Lexicon) -> set[Symbol]:
 
 
 class Definitions:
-    """The definitions so far in one part of a file.
+    """The definitions so far in one part of a file."""
 
-    Among prose, a name is new only at its first use and outside a proof. No definition then serves as a given, since
-    the words say how far it reaches.
-    """
-
-    def __init__(self, is_among_prose: bool) -> None:
-        self.is_among_prose = is_among_prose
+    def __init__(self) -> None:
         self.made: list[Definition] = []
-        self.used: set[Symbol] = set()
         self.parts: dict[Symbol, set[Symbol]] = {}
         """The names on the right of each name's definition."""
 
-    def see(self, formula: Iterable[Token]) -> None:
-        """Note that the names in ``formula`` have been used."""
-        self.used |= _names_in(formula, Lexicon()) if self.is_among_prose else set()
-
-    def bearing_on(self, letters: set[str]) -> list[Definition]:
+    def bearing_on(self, letters: frozenset[str]) -> list[Definition]:
         """The definitions of these ``letters``, and of the letters that those use."""
         while more := {each for made in self.made if made.letter in letters for each in made.uses} - letters:
             letters = letters | more
         return [made for made in self.made if made.letter in letters]
 
-    def read(self, written: Written, givens: tuple[Stated, ...], is_in_proof: bool) -> Role:
+    def read(self, written: Written, givens: tuple[Stated, ...]) -> Role:
         """The role of the next relation, ``written``. If it may stipulate something, that is kept."""
         sign, line = written.relation
         left, right = (written.right, written.left) if sign == "=:" else (written.left, written.right)
@@ -120,22 +65,19 @@ class Definitions:
         name = None
         if sign in (":=", "=:") or (sign == "=" and written.opens_chain):
             role, name = self._role(left, right, givens)
-        if role == "definition" and self.is_among_prose and (is_in_proof or name in self.used):
-            role = "either"
         if name and sign == "=" and (written.obstacle or (role == "claim" and written.conditions)):
             role = "either"
         if role != "claim" or sign in UNCHECKED:  # as x ∈ [0, 1] does, which is not read
-            is_usable = role == "definition" and not (self.is_among_prose or written.conditions or written.obstacle)
-            stated = Stated(Given("relation", source=f"{DEFINED} {line}"), (tuple(left), tuple(right)), "=")
+            is_usable = role == "definition" and not (written.conditions or written.obstacle)
+            stated = Stated(Given("relation", source=f"{DEFINED} {place(line)}"), (tuple(left), tuple(right)), "=")
             if name and role == "definition":
                 self.parts[name] = _names_in(right, lexicon_of(givens, [left, right]))
             letters = [token.text for token in left if is_letter(token.text)]
             if sign in (":=", "=:") and role != "definition":  # what rested on the old meaning is lost
                 self.made = [m._replace(stated=None) if {m.letter, *m.uses} & {*letters[:1]} else m for m in self.made]
             for letter in letters[: 1 if sign in ("=", ":=", "=:") else None]:
-                uses = frozenset(letters_in(right))
+                uses = letters_in(right)
                 self.made.append(Definition(line, letter, uses, name, stated if is_usable else None))
-        self.see([*left, *right])
         return "definition" if sign in (":=", "=:") else role
 
     def _role(self, left: list[Token], right: list[Token], givens: tuple[Stated, ...]) -> tuple[Role, Symbol | None]:

@@ -1,0 +1,342 @@
+"""Decide one step of a paper: prove it from ever more premises, or show that it fails under all, and mend it.
+
+This runs in the solver's process. Each finding is yielded as it improves, so that the time limit loses little.
+"""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib import import_module
+
+from gametools.formulas.evaluation import IndexValues
+from gametools.formulas.operators import requirements
+from gametools.formulas.printing import latex
+from gametools.formulas.tree import SCALAR, Node, apply
+from gametools.latex.document import Unposed
+from gametools.latex.names import letter_of
+from gametools.latex.premises import Posed, Premise, Premises
+from gametools.latex.problem import CLIENT_LETTERS, Given, StepProblem
+from gametools.latex.statements import Statement, letters_in, subjects_of
+from gametools.latex.tokens import Unreadable
+from gametools.prover.algebraic.normal_form import MaybeUndefined
+from gametools.prover.algebraic.polynomials import Unsupported
+from gametools.prover.algebraic.prover import QUICK, Prover, proves
+from gametools.prover.decision import decide_step
+from gametools.prover.hints import missing_hypothesis
+from gametools.prover.instances.description import describe
+from gametools.prover.instances.instance import World
+from gametools.prover.instances.search import Refuter
+from gametools.prover.questions import Decision
+from gametools.prover.steps.corrections import correction
+from gametools.prover.worker import interrupted_after
+
+_GRANTED = "granted"
+"""The source of a given that no one stated."""
+_NO_PROOF = "no proof was found, and no counterexample"
+_NO_INSTANCE = "no instance of what is in force was found: it may be contradictory"
+_EFFORT = 0.25  # the share of the time limit for proofs, and again for a correction. One proof has half of it
+
+
+@dataclass(frozen=True)
+class Finding:
+    """``verdict`` is "holds" for a proof, whose ``uses`` decide whether it is proved or only follows.
+
+    ``givens`` are the sources of the `% given:` comments that it uses, and ``granted`` what it takes for granted.
+    """
+
+    verdict: str = "unknown"
+    reading: str | None = None
+    reason: str | None = None
+    uses: tuple[Statement, ...] = ()
+    givens: tuple[str, ...] = ()
+    granted: tuple[str, ...] = ()
+    unread: tuple[tuple[int, str], ...] = ()
+    correction: str | None = None
+    counterexample: Mapping[str, str] | None = None
+    missing: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    pending: tuple[int, ...] = ()
+    """The steps that bear on a refutation, and that its counterexample may not meet. Each must be decided."""
+    offered: frozenset[int] = frozenset()
+    """The numbers of the claims that the finding may depend on."""
+
+
+@dataclass
+class _Attempt:
+    """``problem`` is the first of ``posed``, with what was granted."""
+
+    posed: Posed
+    problem: StepProblem
+    holds: bool = False
+    failure: tuple[World, IndexValues] | None = None
+    reason: str = _NO_PROOF
+
+
+def examine(unposed: Unposed, seconds: float) -> Iterator[Finding]:
+    """Ever better findings on a step among prose."""
+    for module in ("sympy", "scipy.optimize", "mpmath"):  # before the clock starts
+        import_module(module)
+    try:
+        if unposed.written.obstacle:
+            raise Unreadable(unposed.written.obstacle)
+        yield from _Examination(unposed, seconds).findings()
+    except Unreadable as error:
+        yield Finding(reason=str(error))
+    except RecursionError:
+        yield Finding(reason="it is nested too deeply")
+
+
+class _Examination:
+    def __init__(self, unposed: Unposed, seconds: float) -> None:
+        assert unposed.setting
+        self.unposed, self.setting, self.seconds = unposed, unposed.setting, seconds
+        self.deadline = time.process_time() + _EFFORT * seconds
+        self.premises = Premises(unposed, unfolds=False)
+        self.tried: dict[tuple[Node | None, frozenset[Given]], _Attempt] = {}
+        self.reading = latex(self.premises.step)
+
+    def has_time(self) -> bool:
+        return time.process_time() < self.deadline
+
+    def findings(self) -> Iterator[Finding]:
+        attempt = self._attempt(self.premises.background([], is_whole=False))
+        self.reading = latex(attempt.problem.step or self.premises.step)
+        yield self._finding(attempt, reason=attempt.reason)
+        if not attempt.holds and self.premises.has_functions:
+            with suppress(Unreadable):
+                self.premises = Premises(self.unposed, unfolds=True)
+        premises, best = self.premises, attempt if attempt.holds else None
+        stipulated, claims = [*premises.definitions, *premises.facts], [*premises.claims, *premises.facts_of_claims]
+        for chosen in [], stipulated:  # a proof with no claim rests on less, and one that grants nothing on least
+            if not best or _granted(best.problem):
+                attempt = self._attempt([*premises.background(chosen), *chosen])
+                best = attempt if attempt.holds and not (best and _granted(attempt.problem)) else best
+        failing = attempt
+        cited = [each for each in (*stipulated, *claims) if each.statement.number in self.setting.cited]
+        for chosen in cited, [*premises.facts, *claims], [*stipulated, *claims]:
+            if not best and self.has_time():
+                attempt = self._attempt([*premises.background(chosen, has_claims=True), *chosen])
+                best = attempt if attempt.holds else None
+        if best:
+            yield self._finding(best, "holds")
+            yield self._finding(self._with_fewer_claims(best), "holds")
+        else:
+            yield self._finding(attempt, reason=attempt.reason)
+            yield from self._without_a_proof(attempt, failing)
+
+    def _attempt(self, premises: list[Premise]) -> _Attempt:
+        attempt = self._decided(self.premises.posed(premises))
+        stated = {stem for each in self.unposed.givens for stem in subjects_of(each)}
+        kept = [each for each in premises if not each.statement.subjects & stated]
+        if attempt.reason == _NO_INSTANCE and kept != premises:  # a given overrules the text
+            return self._decided(self.premises.posed(kept))
+        return attempt
+
+    def _decided(self, posed: Posed) -> _Attempt:
+        problem = posed.problems[0]
+        if (key := (problem.step, frozenset(problem.givens))) not in self.tried:
+            attempt = self._attempted(posed, problem)
+            wider = (each for _, each in problem.other_readings if each and each.step != problem.step)
+            for reading in wider if not attempt.holds and self._has_open_sum(problem) else ():
+                other = self._attempted(posed, reading)
+                attempt = other if other.holds or _is_stray(problem) else attempt
+            self.tried[key] = attempt
+        return self.tried[key]
+
+    def _attempted(self, posed: Posed, problem: StepProblem) -> _Attempt:
+        with interrupted_after(_EFFORT * self.seconds / 2):
+            return _attempted(posed, problem)
+        return _Attempt(posed, problem, reason="no proof was found in time. Raise the time limit, or split the step")
+
+    def _has_open_sum(self, problem: StepProblem) -> bool:
+        return any(each.reason.startswith("a sum may take in more") for each in problem.other_readings)
+
+    def _with_fewer_claims(self, attempt: _Attempt) -> _Attempt:
+        for claim in dict.fromkeys(each.statement for each in attempt.posed.premises if each.statement.role == "claim"):
+            if self.has_time():
+                fewer = self._attempt([each for each in attempt.posed.premises if each.statement is not claim])
+                attempt = (
+                    fewer if fewer.holds and len(_granted(fewer.problem)) <= len(_granted(attempt.problem)) else attempt
+                )
+        return attempt
+
+    def _without_a_proof(self, attempt: _Attempt, stipulated: _Attempt) -> Iterator[Finding]:
+        """``attempt`` has all the premises, and ``stipulated`` all but the claims."""
+        is_whole = all(each.steps and each.stated for each in self._unread(attempt))
+        is_whole &= not self.setting.excuse and self._describes_all(attempt)
+        self.deadline = time.process_time() + _EFFORT * self.seconds
+        if (is_whole or self.unposed.givens) and attempt.reason != _NO_INSTANCE:
+            attempt = replace(attempt, problem=attempt.posed.problems[0])
+            decision = decide_step(attempt.posed.problems)
+            if decision.verdict == "proved":
+                yield self._finding(attempt, "holds")
+                return
+            if decision.verdict == "refuted" and is_whole:
+                yield from self._refuted(attempt, decision)
+                return
+            if decision.verdict != "refuted":
+                yield replace(self._finding(attempt, reason=decision.reason), missing=decision.missing)
+        if failing := next((each for each in (attempt, stipulated) if each.failure), None):
+            yield from self._failing(failing, attempt)
+
+    def _refuted(self, attempt: _Attempt, decision: Decision) -> Iterator[Finding]:
+        reason = "the left side is {} and the right side is {}".format(*decision.sides)
+        found = replace(self._finding(attempt, "refuted", reason), counterexample=decision.counterexample)
+        yield (found := replace(found, pending=tuple(step for each in self._unread(attempt) for step in each.steps)))
+        if attempt.failure and (edit := self._correction(attempt)):
+            yield (found := replace(found, correction=latex(edit)))
+        if hypothesis := missing_hypothesis(attempt.problem):
+            yield replace(found, missing=(hypothesis,))
+
+    def _correction(self, attempt: _Attempt) -> Node | None:
+        assert attempt.failure
+        with interrupted_after(_EFFORT * self.seconds):
+            return correction(attempt.problem, attempt.failure[0].instance)
+        return None
+
+    def _failing(self, attempt: _Attempt, fullest: _Attempt) -> Iterator[Finding]:
+        """If it holds for positive constants, that is all it lacks. If not, it may be a slip."""
+        problem, excuse = attempt.problem, self._excuse(attempt)
+        reason = f"it fails as it was read, but {excuse or 'not all that bears on it was read'}"
+        yield (found := replace(self._finding(fullest, reason=reason)))
+        usual = self._attempted(attempt.posed, _with(problem, signs)) if (signs := _usual_signs(problem)) else attempt
+        if usual.holds:
+            for sign in signs if self.has_time() else ():
+                fewer = [each for each in signs if each != sign]
+                signs = fewer if self.has_time() and proves(_with(problem, fewer), QUICK) else signs
+            yield replace(found, missing=tuple(map(latex, signs)))
+        elif usual.failure and not excuse and (edit := self._correction(usual)):
+            is_plain = usual is attempt or proves(replace(problem, step=edit), QUICK)
+            values, sides = describe(*usual.failure)
+            reason = "at an instance of what was read, the left side is {} and the right side is {}".format(*sides)
+            found = self._finding(attempt if is_plain else usual, "suspect", reason)
+            yield replace(found, correction=latex(edit), counterexample=values)
+
+    def _excuse(self, attempt: _Attempt) -> str:
+        """Why a counterexample is too weak even to suspect the step."""
+        step = attempt.problem.step
+        assert step
+        left, right = ({node for node in side.walk() if node.op == "opaque"} for side in step.args)
+        if left != right:
+            return f"{min(node.text for node in left ^ right)} is not read"
+        if any(not each.is_aside for each in self.unposed.written.conditions if not each.is_certain):
+            return "a condition beside it is not read"
+        return self.setting.excuse
+
+    def _unread(self, attempt: _Attempt) -> list[Statement]:
+        """What bears on the step, and is not a premise as a whole."""
+        problem, written = attempt.problem, self.unposed.written
+        letters = {letter_of(symbol.stem) for node in problem.nodes for symbol in node.symbols()[:1]}
+        letters |= letters_in([*written.left, *written.right]) - {*CLIENT_LETTERS}
+        whole = {
+            each.statement.number
+            for each in attempt.posed.premises
+            if each.statement.is_declaration
+            or (
+                each.given.kind != "member"
+                and (each.statement.every | each.statement.generic) & each.statement.letters <= problem.ranges.keys()
+            )
+        }
+        found = (each for each in (*self.setting.in_force, *self.setting.doubts) if each.number not in whole)
+        bearing = [e for e in found if e.letters & letters or (e.role == "unread" and letters and not e.letters)]
+        return sorted(bearing, key=lambda each: (each.role == "mention", bool(each.stated), -each.number))
+
+    def _describes_all(self, attempt: _Attempt) -> bool:
+        """Whether something that was read says what each name is. Otherwise the words must, in whatever language."""
+        described = {symbol.stem for each in attempt.posed.premises for symbol in each.given.symbols()}
+        names = {node.symbol.stem for node in attempt.problem.nodes if node.op == "name"}
+        return bool(self.unposed.givens) or names - attempt.problem.ranges.keys() <= described
+
+    def _finding(self, attempt: _Attempt, verdict: str = "unknown", reason: str | None = None) -> Finding:
+        problem = attempt.problem
+        unread = [(node.start, node.text) for node in problem.unread]
+        if verdict != "holds":
+            unread += [(each.line, each.text) for each in self._unread(attempt) if not each.stated][:8]
+        notes = [
+            *self.unposed.notes(problem),
+            *(guess[:1].upper() + guess[1:] if guess[1:2].isalpha() else guess for guess in problem.guesses),
+        ]
+        is_wider = problem.step != attempt.posed.problems[0].step and problem.step is not None
+        uses = dict.fromkeys([*(each.statement for each in attempt.posed.premises), *self.premises.unfolded])
+        rests = verdict != "unknown"
+        return Finding(
+            verdict,
+            latex(problem.step) if is_wider and problem.step else self.reading,
+            reason,
+            tuple(uses) if rests else (),
+            tuple(dict.fromkeys(given.source for given in problem.givens)) if rests else (),
+            tuple(latex(given.terms[0]) for given in _granted(problem)) if rests else (),
+            tuple(dict.fromkeys(unread)),
+            offered=frozenset(each.statement.number for each in attempt.posed.premises),
+            notes=(*notes, *["A sum is taken to hold the terms after it"] * is_wider),
+        )
+
+
+def _attempted(posed: Posed, problem: StepProblem) -> _Attempt:
+    """There is no proof without an instance of the premises. That the step's terms are defined is granted."""
+    refuter = Refuter(problem)
+    if failure := refuter.counterexample(thorough=False):
+        return _Attempt(posed, _where_defined(problem), failure=failure)
+    try:
+        try:
+            prover = Prover(problem)
+        except MaybeUndefined:
+            prover = Prover(problem := _where_defined(problem))
+            refuter = Refuter(problem)
+        holds = prover.proves(QUICK)
+    except MaybeUndefined as error:
+        return _Attempt(posed, problem, reason=f"it was not shown that {error}")
+    except Unsupported as error:
+        return _Attempt(posed, problem, reason=f"no counterexample was found, and the prover stops because {error}")
+    givens = (
+        other for other in posed.problems[1:] if any(each.source.startswith("the given") for each in other.givens)
+    )
+    if (holds or refuter.example is None) and not all(
+        each.givens_can_hold() for each in (refuter, *map(Refuter, givens))
+    ):
+        return _Attempt(posed, problem, reason=_NO_INSTANCE)
+    return _Attempt(posed, problem, holds)
+
+
+def _where_defined(problem: StepProblem) -> StepProblem:
+    assert problem.step
+    needs = [need for need in requirements(problem.step) if need.symbols()]
+    return _with(problem, [need for need in needs if not proves(replace(problem, step=need), 1)])
+
+
+def _with(problem: StepProblem, relations: list[Node]) -> StepProblem:
+    return replace(
+        problem, givens=(*problem.givens, *(Given("relation", (), (r,), source=_GRANTED) for r in relations))
+    )
+
+
+def _granted(problem: StepProblem) -> list[Given]:
+    return [given for given in problem.givens if given.source == _GRANTED]
+
+
+def _is_stray(problem: StepProblem) -> bool:
+    """Whether an index of a sum also stands outside it, so that the literal reading is hardly meant."""
+    return bool(problem.step and {node.index for node in problem.step.walk()} & problem.step.free_letters)
+
+
+def _usual_signs(problem: StepProblem) -> list[Node]:
+    """That each constant is positive, as authors take step sizes and bounds to be."""
+    assert problem.step
+    points = {node for call in problem.nodes if call.op in ("call", "gradient", "map") for node in call.walk()}
+    stated = {
+        side
+        for given in problem.of_kind("relation")
+        for side in given.terms[0].args
+        if given.terms[0].op != "!=" and (given.defines or not all(s.symbols() for s in given.terms[0].args))
+    }
+    names = (node for node in dict.fromkeys(problem.nodes) if node.op == "name" and node.shape == SCALAR)
+    return [
+        apply(">", name, 0)
+        for name in names
+        if name not in stated
+        and not (name in points and name.symbol.slots)
+        and not problem.is_random(name)
+        and name.symbol.stem not in (*problem.counts, *problem.ranges)
+        and "*" not in name.symbol.stem
+    ]
