@@ -11,6 +11,7 @@ from gametools.base.limits import MAX_NUMBERS
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+_LONG_ROW = 128
 
 
 def frozen(values: ArrayLike) -> Array:
@@ -29,6 +30,13 @@ def nested(values: ArrayLike) -> Any:
     """An array as the tuples within tuples that results hold."""
     array = np.asarray(values, dtype=float)
     return tuple(array.tolist()) if array.ndim == 1 else tuple(map(nested, array))
+
+
+def dots(left: Array, right: Array) -> Array:
+    """Along the last axis. BLAS is twice as fast on long rows that lie together in memory, and slower on others."""
+    if left.shape[-1] >= _LONG_ROW and left.strides[-1] == right.strides[-1] == left.itemsize:
+        return np.vecdot(left, right)
+    return np.einsum("...d,...d->...", left, right)
 
 
 def one_each(values: Array | float, count: int, key: str, unit: str) -> Array:

@@ -76,5 +76,6 @@ def save_proof(result: CheckResult, path: str | os.PathLike[str]) -> None:
             plugin = ((result.source.folder or Path()) / file).resolve()
             content["scenario"][section][key] = f"{path_from(folder, plugin)}:{name}"
     content["tables"] = [_table(name, result.source, folder) for name in table_names(result.source)]
+    content["shares_runs"] = True  # in a file without it, every sampled lie had rare rows steered to it
     content["seal"] = seal("proof")
     write_sealed(Path(path), "proof", json.dumps(content, allow_nan=False) + "\n")

@@ -13,7 +13,7 @@ from gametools.base.progress import announce
 from gametools.checking.convex import least_bound
 from gametools.checking.precision import in_balls, settled
 from gametools.checking.response import BestResponses, Group, Response, revised
-from gametools.checking.verdict import least_gain
+from gametools.checking.verdict import judge, least_gain
 from gametools.engines.exact.arithmetic import balls
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.mechanism import obstacles as exact_obstacles
@@ -84,9 +84,9 @@ def respond(
     else:
         from gametools.checking.simulated.search import simulated_responses
 
-        found = simulated_responses(engine, members, profile, short=short)
-        if prove and exact_obstacles(engine.game):
-            found = with_proofs(engine.game, found, profile)
+        is_stepwise = not (thorough or short) and searches_in_steps(engine)
+        found = simulated_responses(engine, members, profile, short=short or is_stepwise)
+        found = completed(engine, found, profile, prove=prove, is_short=is_stepwise)
     if not rigorous and profile is not None:
         return found  # a regret is not judged against ε
     confirmed: list[Response] = []
@@ -95,6 +95,38 @@ def respond(
             announce("Checking in interval arithmetic", len(confirmed), len(members))
         confirmed.append(in_balls(engine.game, response, profile) if rigorous else settled(engine, response))
     return dataclasses.replace(found, responses=tuple(confirmed))
+
+
+def searches_in_steps(engine: Engine) -> bool:
+    """Whether a short search comes first. It does in simulation, where that search can be relied on."""
+    if engine.is_exact:
+        return False
+    from gametools.checking.simulated.landscape import is_smooth
+    from gametools.engines.simulation.engine import Simulator
+
+    return isinstance(engine, Simulator) and is_smooth(engine.sampler)
+
+
+def first_responses(engine: Engine, groups: Sequence[int | Group], profile: Array | None = None) -> BestResponses:
+    """The cheapest search that is good enough to steer by. Only a violation that it finds is final."""
+    return respond(engine, groups, profile, prove=False, thorough=False, short=searches_in_steps(engine))
+
+
+def completed(
+    engine: Engine, found: BestResponses, profile: Array | None, *, prove: bool, is_short: bool
+) -> BestResponses:
+    """A simulated search with its proofs. If it was short and leaves the verdict open, the whole one replaces it.
+
+    A wrong ``violated`` then has two chances, but each is only one tail of an interval, so the confidence holds.
+    """
+    from gametools.checking.simulated.search import simulated_responses
+
+    if prove and exact_obstacles(engine.game):
+        found = with_proofs(engine.game, found, profile)
+    if not is_short or judge(found.responses, engine.game.epsilon).verdict in ("violated", "certified"):
+        return found
+    whole = simulated_responses(engine, [each.members for each in found.responses], profile)
+    return completed(engine, whole, profile, prove=prove, is_short=False)
 
 
 def can_prove(game: Game) -> bool:

@@ -176,6 +176,10 @@ def _find(name: str, folder: Path) -> Path | str:
 def _verified(claimed: dict[str, Any], scenario: Scenario, rigorous: bool) -> Verification:
     game, failures = scenario.game, []
     engine = choose_engine(scenario, "simulation" if claimed["engine"] == "simulation" else "auto")
+    if not engine.is_exact and not claimed.get("shares_runs"):
+        from gametools.engines.simulation.engine import Simulator
+
+        engine = Simulator(game, shares_runs=False)
     entries, only = [*claimed["clients"], *claimed.get("coalitions", ())], claimed.get("only_client")
     groups = [_group_of(entry, game) for entry in entries]
     if len(set(groups)) < len(groups):

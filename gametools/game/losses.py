@@ -20,7 +20,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, Mask
 from gametools.tables.partition import Partition, Rows
 
 _SAFE_ODDS = 1e200
@@ -114,8 +114,9 @@ class Softmax(LinearModel):
         weighted = probabilities * change
         return weighted - probabilities * weighted.sum(axis=-2, keepdims=True)
 
-    def _one_hot(self, target: Array) -> Array:
-        return (target == np.arange(self.outputs, dtype=float)[:, None]).astype(float)
+    def _one_hot(self, target: Array) -> Mask:
+        classes = np.arange(self.outputs, dtype=np.min_scalar_type(self.outputs))  # small integers compare fastest
+        return target.astype(classes.dtype) == classes[:, None]
 
     @staticmethod
     def _probabilities(scores: Array) -> Array:

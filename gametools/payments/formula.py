@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, dots
 from gametools.base.errors import InputError, suggest
 from gametools.base.operators import Cotangents
 from gametools.base.text import printable
@@ -265,4 +265,4 @@ def _traced(value: Array, *slopes: tuple[Traced, Callable[[Array], Array]]) -> T
 
 
 def _dot(left: Array, right: Array) -> Array:
-    return np.einsum("...d,...d->...", left, right)[..., None]
+    return dots(left, right)[..., None]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from gametools.checking.respond import groups_of, respond, with_proofs
+from gametools.checking.respond import completed, first_responses, groups_of, respond, searches_in_steps
 from gametools.checking.response import BestResponses, Response
 from gametools.checking.result import CheckResult, conclude
 from gametools.engines.interface import Engine
@@ -29,7 +29,7 @@ class PaymentTrial:
 
     @property
     def result(self) -> CheckResult:
-        """The check if there has been one, and otherwise what a search alone concludes."""
+        """The check if there has been one, and otherwise what a first search concludes."""
         return self._checked or self._conclude(self._searched)
 
     @property
@@ -47,14 +47,13 @@ class PaymentTrial:
         return max(bounds) if len(bounds) == len(result.clients) + result.coalitions_allowed else None
 
     def check(self) -> CheckResult:
-        """What ``check`` concludes. The simulator's search is the same with and without proofs, so it is run once."""
+        """What ``check`` concludes. In simulation it goes on from the search that has been made."""
         if self._checked is None:
             if self.engine.is_exact:
                 found = self._respond(prove=True)
-            elif self.requested_engine == "simulation":
-                found = self._searched
             else:
-                found = with_proofs(self.scenario.game, self._searched, None)
+                prove, is_short = self.requested_engine != "simulation", searches_in_steps(self.engine)
+                found = completed(self.engine, self._searched, None, prove=prove, is_short=is_short)
             self._checked = self._conclude(found)
         return self._checked
 
@@ -70,7 +69,7 @@ class PaymentTrial:
 
     @cached_property
     def _searched(self) -> BestResponses:
-        return self._respond(prove=False)
+        return first_responses(self.engine, groups_of(self.engine))
 
     def _respond(self, *, prove: bool, thorough: bool = False) -> BestResponses:
         return respond(self.engine, groups_of(self.engine), prove=prove, thorough=thorough)

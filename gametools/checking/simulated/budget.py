@@ -3,14 +3,15 @@
 Work is counted as in ``Sampler.work``; a unit takes a nanosecond or two.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
-from gametools.checking.simulated.climbing import DIRECTIONS
-from gametools.checking.simulated.landscape import Landscape
+from gametools.checking.simulated.landscape import Landscape, is_smooth
 from gametools.engines.simulation.draws import Sample, may_be_random
 from gametools.engines.simulation.engine import MEASUREMENT_STREAM
 
+DIRECTIONS = 3
+"""Of a bias, where each costs a finite difference."""
 _WORK_OF_A_FINE_PASS = 4e6
 _WORK_OF_A_STAGE = 2.5e9
 _WORK_OF_ALL_STARTS = 1e9
@@ -21,7 +22,10 @@ _TYPICAL_ITERATIONS = 20
 _NUMBERS_SCREENED = 8_000_000
 _NUMBERS_IN_NUDGED_PLANS = 30_000_000
 _CAUTION = 100.0
-_SHORT_ITERATIONS = 6
+_SHORT_ITERATIONS, _SHORT_CANDIDATES = 6, 100
+_WORK_OF_A_GLANCE = 2e7
+_PRECISIONS = {(False, False): 0.0, (False, True): 1e-4, (True, False): 1e-6, (True, True): 0.02}
+"""By whether the search is short, and whether the game is costly."""
 
 
 def _clipped(value: float, least: int, most: int) -> int:
@@ -30,8 +34,10 @@ def _clipped(value: float, least: int, most: int) -> int:
 
 @dataclass(frozen=True)
 class SimulationBudget:
+    screening: Sample
+    """For trying many candidates."""
     coarse: Sample
-    """For screening many candidates, and for climbing from the best of them."""
+    """For climbing from the best of them."""
     fine: Sample
     """For polishing the best climb."""
     final: Sample
@@ -42,13 +48,15 @@ class SimulationBudget:
     """The most blocks of rounds that a climb moves separately."""
     starts: int
     iterations: int
+    is_costly: bool
+    precision: float
+    """A climb ends once it can add no more than this share to the gain."""
     work: float
     """About what one group's search and measurement take."""
 
-    def with_samples(self, **changes: Any) -> "SimulationBudget":
-        """With these fields changed in all three samples."""
-        coarse, fine, final = (replace(sample, **changes) for sample in (self.coarse, self.fine, self.final))
-        return replace(self, coarse=coarse, fine=fine, final=final)
+    def with_samples(self, change: Callable[[Sample], Sample]) -> "SimulationBudget":
+        samples = {name: change(sample) for name, sample in vars(self).items() if isinstance(sample, Sample)}
+        return replace(self, **samples)  # type: ignore[arg-type]
 
     @classmethod
     def of(cls, landscape: Landscape) -> "SimulationBudget":
@@ -64,16 +72,24 @@ class SimulationBudget:
             sampler.work * (count if may_be_random(game) else 1)
             for count in (coarse, fine, asked * sampler.runs_per_replicate)
         )
-        overhead = _OVERHEAD_OF_A_STEP * game.rounds * game.local_steps
+        aggregating = sampler.training.rounds.cost_of_aggregating[1]
+        overhead = (_OVERHEAD_OF_A_STEP * game.local_steps + aggregating) * game.rounds
         gradient = passes * coarse_pass + _PASSES_OF_AN_ADJOINT * overhead
         screenable = _NUMBERS_SCREENED / landscape.incumbent.size
         candidates = _clipped(min(_WORK_OF_A_STAGE / coarse_pass, screenable), 16 if landscape.is_biased else 100, 1500)
         starts = _clipped(_WORK_OF_ALL_STARTS / (_TYPICAL_ITERATIONS * gradient), 2, 6)
         iterations = _clipped(_WORK_OF_ALL_STARTS / gradient, 12, 100)
-        if landscape.is_search_short:
-            candidates, starts, iterations = min(candidates, 100), 2, _SHORT_ITERATIONS
+        screening, is_costly = coarse, fine_pass > 2 * _WORK_OF_A_FINE_PASS
+        if is_short := landscape.is_search_short:
+            candidates, starts = min(candidates, _SHORT_CANDIDATES), 2
+        if is_short and is_smooth(sampler):
+            screening, final = _clipped(_WORK_OF_A_GLANCE / (candidates * sampler.work), 1, coarse), fine
+        elif is_short:
+            iterations = _SHORT_ITERATIONS
+        is_noiseless = not (game.population.noise_std.any() or game.lies.max_noise or game.prior_std)
         climbing = iterations * (starts * gradient + passes * fine_pass)
         return cls(
+            screening=_search_sample(1, screening, in_pairs=screening > 1 or not is_noiseless),
             coarse=_search_sample(1, coarse),
             fine=_search_sample(2, fine),
             final=_search_sample(3, final),
@@ -81,6 +97,8 @@ class SimulationBudget:
             blocks=blocks,
             starts=starts,
             iterations=iterations,
+            is_costly=is_costly,
+            precision=_PRECISIONS[is_short, is_costly],
             work=2 * candidates * coarse_pass + climbing + 2 * measurement,
         )
 
@@ -99,6 +117,6 @@ def _blocks_and_passes(landscape: Landscape) -> tuple[int, float]:
     return blocks, 2 + blocks * variables * (1 if game.lies.max_noise else 0.5)
 
 
-def _search_sample(offset: int, replicates: int) -> Sample:
+def _search_sample(offset: int, replicates: int, in_pairs: bool = True) -> Sample:
     """Mirrored noise cancels every term of the gain that is odd in it."""
-    return Sample(MEASUREMENT_STREAM + offset, replicates + replicates % 2, mirrored=True, caution=_CAUTION)
+    return Sample(MEASUREMENT_STREAM + offset, replicates + replicates % 2 * in_pairs, mirrored=True, caution=_CAUTION)

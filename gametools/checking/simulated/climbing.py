@@ -13,25 +13,32 @@ Where E[g | θ] is not used, the first is g − ḡ. Each variable has the curva
 it, E‖its part‖² (2 C_t + (γ_t/N)² H), which may span many orders of magnitude over the rounds.
 """
 
+from functools import cached_property
+from typing import NamedTuple
+
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
+from gametools.checking.simulated.budget import DIRECTIONS, SimulationBudget
 from gametools.checking.simulated.landscape import Landscape
 from gametools.engines.simulation.adjoint import PlanSlopes
 from gametools.engines.simulation.draws import Sample, is_random
 from gametools.engines.simulation.plays import BIAS, EXPECTED, NOISE, SCALING
 
-DIRECTIONS = 3
-"""Of a bias, where each costs a finite difference."""
 _LEAST_ENERGY_SHARE = 1e-8
 _LEAST_VARIANCE_SHARE = 1e-2
 _DIFFERENCE_STEP = 1e-4
+_NEGLIGIBLE_SHARE = 1e-4
+_LEAST_MARGIN = 4
 
 
 class Coordinates:
-    """The offsets in which one climb moves from ``start``: their limits, their plan, and their curvatures."""
+    """The offsets in which one climb moves from ``start``: their limits, their plan, and their curvatures.
 
-    def __init__(self, landscape: Landscape, start: Array, edges: Indices, origin: PlanSlopes) -> None:
+    The rounds before ``since`` stay as they are.
+    """
+
+    def __init__(self, landscape: Landscape, start: Array, edges: Indices, origin: PlanSlopes, since: int) -> None:
         self._landscape, self._start, self._origin = landscape, start, origin
         self._firsts, self._lengths = edges[:-1], np.diff(edges)
         game, self._means, self._directions = landscape.game, origin.means[:-1], _directions(landscape, origin)
@@ -43,6 +50,7 @@ class Coordinates:
             cap = game.simulation.max_scaling
             self._high[:, EXPECTED], self._high[:, BIAS] = 2 * cap * landscape.can_shed_noise, landscape.bias_limit
             self._low[:, EXPECTED:], sizes[:, BIAS] = -self._high[:, EXPECTED:], landscape.bias_limit / cap
+        self._low[..., :since] = self._high[..., :since] = start[..., :since]
         rows = slice(None if self._directions is None else BIAS.start + DIRECTIONS)
         self.least = np.minimum.reduceat((self._low - start)[:, rows], self._firsts, axis=-1).clip(max=0)
         self.most = np.maximum.reduceat((self._high - start)[:, rows], self._firsts, axis=-1).clip(min=0)
@@ -75,11 +83,26 @@ class Coordinates:
             slope[:, EXPECTED] -= in_mean
         return np.add.reduceat(slope, self._firsts, axis=-1)
 
+    @cached_property
     def curvatures(self) -> Array:
         game, training = self._landscape.game, self._landscape.sampler.training
         weight = np.abs(game.loss_weights(self._landscape.members)).sum() or 1.0
         stiffness = game.population.loss_scale * weight * (training.stiffness or 1 / game.step_sizes.max())
         leverage = game.step_sizes / training.rounds.units / game.present / (1 - game.momentum)
+        return self._curvatures_at(2 * training.rounds.prices + leverage**2 * stiffness)
+
+    def promises(self, slope: Array) -> Array:
+        """Twice what each offset would gain alone from the start, if its curvature were right."""
+        return slope * np.clip(slope / self.curvatures, self.least, self.most)
+
+    def headroom(self, offsets: Array, slope: Array) -> float:
+        """The most that is left to gain from here, if the reward is concave and only the payments bend the gain."""
+        curvatures = self._curvatures_at(2 * self._landscape.sampler.training.rounds.prices)
+        steps = np.clip(np.nan_to_num(slope / curvatures), self.least - offsets, self.most - offsets)
+        return float(np.sum(steps * (slope - curvatures * steps / 2)))
+
+    def _curvatures_at(self, per_energy: Array) -> Array:
+        game = self._landscape.game
         of_sample, of_state = self._origin.energies
         floor = _LEAST_ENERGY_SHARE * (of_sample + of_state).max() or 1.0
         energies = np.ones((*self.least.shape[:2], game.rounds))
@@ -89,7 +112,6 @@ class Coordinates:
             floor = np.maximum(_LEAST_VARIANCE_SHARE * (of_sample + of_state - of_mean), floor)
             energies[:, SCALING] = np.maximum(of_sample - of_mean * (not self._landscape.can_shed_noise), floor)
             energies[:, EXPECTED] = np.maximum(of_state - of_mean, floor)
-        per_energy = 2 * training.rounds.prices + leverage**2 * stiffness
         return np.add.reduceat(per_energy * energies, self._firsts, axis=-1)
 
 
@@ -108,23 +130,29 @@ def _directions(landscape: Landscape, origin: PlanSlopes) -> Array | None:
 
 
 class _Climb:
-    def __init__(self, landscape: Landscape, start: Array, edges: Indices, sample: Sample) -> None:
-        self._landscape, self._sample = landscape, sample
-        self.origin = landscape.slopes(start, sample, landscape.sampler.has_adjoint)
-        self.coordinates = Coordinates(landscape, start, edges, self.origin)
-        self.best_plan, self._best_gain = start, 0.0
+    def __init__(self, landscape: Landscape, start: Array, edges: Indices, sample: Sample, since: int) -> None:
+        self._landscape, self._sample, self._since = landscape, sample, since
+        self.origin = landscape.slopes(start, sample, landscape.sampler.has_adjoint, since)
+        self.coordinates = Coordinates(landscape, start, edges, self.origin, since)
+        self.best_plan, self.best_gain = start, 0.0
+        if len(edges) - 1 == landscape.game.rounds and landscape.sampler.has_adjoint:
+            # The rounds before the first that wants to move need not be played again.
+            slope = self.gain_and_slope(np.zeros_like(self.coordinates.least))[1]
+            promised = self.coordinates.promises(slope).sum(axis=(0, 1)).cumsum()
+            first = min(int(np.argmax(promised > _NEGLIGIBLE_SHARE * promised[-1])), landscape.departure(start))
+            self._since = max(since, with_margin(first, landscape.game.rounds))
+            self.coordinates = Coordinates(landscape, start, edges, self.origin, self._since)
 
     def gain_and_slope(self, offsets: Array) -> tuple[float, Array]:
-        landscape, plan = self._landscape, self.coordinates.plan(offsets)
-        here = landscape.slopes(plan, self._sample, landscape.sampler.has_adjoint) if offsets.any() else self.origin
-        gain = (here.reward - self.origin.reward) - float(np.sum(here.payments - self.origin.payments))
+        landscape, plan, since = self._landscape, self.coordinates.plan(offsets), self._since
+        has_adjoint = landscape.sampler.has_adjoint
+        here = landscape.slopes(plan, self._sample, has_adjoint, since) if offsets.any() else self.origin
+        gain = (here.reward - self.origin.reward) - float(np.sum((here.payments - self.origin.payments)[since:]))
         if not np.isfinite(gain):
             return -np.inf, np.zeros_like(offsets)
-        if gain > self._best_gain:
-            self.best_plan, self._best_gain = plan, gain
-        slope = (
-            self.coordinates.slope(here.in_plan) if landscape.sampler.has_adjoint else self._differences(offsets, plan)
-        )
+        if gain > self.best_gain:
+            self.best_plan, self.best_gain = plan, gain
+        slope = self.coordinates.slope(here.in_plan) if has_adjoint else self._differences(offsets, plan)
         return gain, np.nan_to_num(slope, nan=0, posinf=0, neginf=0)
 
     def _differences(self, offsets: Array, plan: Array) -> Array:
@@ -139,30 +167,67 @@ class _Climb:
         return slope
 
 
-def climb(landscape: Landscape, start: Array, edges: Indices, sample: Sample, iterations: int) -> Array:
-    """The best plan met on the way up from ``start``. Scalings keep their sign where (−1, 1) is forbidden."""
+def with_margin(first: int, rounds: int) -> int:
+    """Some rounds before ``first``, since a lie may come to start earlier as it is refined."""
+    return max(first - (rounds - first) // 8 - _LEAST_MARGIN, 0)
+
+
+class Summit(NamedTuple):
+    plan: Array
+    """The best that the climb has met."""
+    gain: float
+    onward: tuple[Array, ...] = ()
+    """Where it would have gone next, if it was cut short. That plan is untried, and usually a little better."""
+
+
+class _HighEnough(Exception):
+    """Ends L-BFGS-B between two evaluations, with the next plan as its argument."""
+
+
+def climb(
+    landscape: Landscape,
+    start: Array,
+    edges: Indices,
+    sample: Sample,
+    budget: SimulationBudget,
+    *,
+    since: int = 0,
+    gained: float = 0.0,
+) -> Summit:
+    """Goes up from ``start``, which has ``gained`` this much over the incumbent.
+
+    Scalings keep their sign where (−1, 1) is forbidden. Only the rounds from ``since`` on are moved, and the start
+    must not leave the incumbent before.
+    """
     from scipy.optimize import Bounds, minimize
 
-    state = _Climb(landscape, start, edges, sample)
-    least, most, curvatures = state.coordinates.least, state.coordinates.most, state.coordinates.curvatures()
-    first = state.gain_and_slope(np.zeros_like(least))
-    promised = float(np.sum(first[1] * np.clip(first[1] / curvatures, least, most)))
-    units = np.sqrt(promised / curvatures)
+    state = _Climb(landscape, start, edges, sample, since)
+    coordinates = state.coordinates
+    first = state.gain_and_slope(np.zeros_like(coordinates.least))
+    promised = float(np.sum(coordinates.promises(first[1])))
+    units = np.sqrt(promised / coordinates.curvatures)
     if not (np.isfinite(units).all() and units.all()):
-        return start
+        return Summit(start, gained)
 
     def objective(variables: Array) -> tuple[float, Array]:
-        gain, slope = state.gain_and_slope(variables.reshape(units.shape) * units) if variables.any() else first
+        offsets = variables.reshape(units.shape) * units
+        gain, slope = state.gain_and_slope(offsets) if variables.any() else first
+        if gain == state.best_gain and coordinates.headroom(offsets, slope) < budget.precision * (gained + gain):
+            onward = np.clip(offsets + slope / coordinates.curvatures, coordinates.least, coordinates.most)
+            raise _HighEnough(coordinates.plan(onward))
         # A diverged run reads as no better than the start, so that the line search backs away from it.
         return (-gain / promised if np.isfinite(gain) else 1.0), -(slope * units).ravel() / promised
 
     tolerance = 1e-6 if is_random(landscape.game, len(start)) else 1e-12
-    minimize(
-        objective,
-        np.zeros(units.size),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=Bounds((least / units).ravel(), (most / units).ravel()),
-        options={"maxfun": iterations, "maxls": 8, "ftol": tolerance, "gtol": 1e-9},
-    )
-    return state.best_plan
+    try:
+        minimize(
+            objective,
+            np.zeros(units.size),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=Bounds((coordinates.least / units).ravel(), (coordinates.most / units).ravel()),
+            options={"maxfun": budget.iterations, "maxls": 8, "ftol": tolerance, "gtol": 1e-9},
+        )
+    except _HighEnough as stop:
+        return Summit(state.best_plan, gained + state.best_gain, stop.args)
+    return Summit(state.best_plan, gained + state.best_gain)

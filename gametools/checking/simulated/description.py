@@ -7,8 +7,8 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.text import number
-from gametools.checking.simulated.budget import SimulationBudget
-from gametools.checking.simulated.climbing import DIRECTIONS, has_few_directions
+from gametools.checking.simulated.budget import DIRECTIONS, SimulationBudget
+from gametools.checking.simulated.climbing import has_few_directions
 from gametools.checking.simulated.landscape import Landscape, stages
 from gametools.checking.simulated.moves import block_edges
 from gametools.engines.interface import Outcome
@@ -76,6 +76,8 @@ def _description_of(landscape: Landscape) -> str:
         )
     if (runs := landscape.sampler.runs_per_replicate) > 1:
         sampling += f" of {runs} runs each, with rare rows drawn more often and weighted back"
+    if landscape.is_search_short:
+        sampling += "; stopped after a short search, so a thorough one may find a larger gain"
     movers = ", for each member and for all together" * (len(landscape.members) > 1)
     return (
         f"{', '.join(kinds)} with {actions}{movers}, then refined {refined if blocks > 1 else 'the best'} "

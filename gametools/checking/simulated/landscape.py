@@ -12,8 +12,10 @@ from gametools.base.arrays import Array
 from gametools.base.errors import require_at_most
 from gametools.engines.simulation.adjoint import PlanSlopes
 from gametools.engines.simulation.draws import Sample, batch_size, is_random
+from gametools.engines.simulation.openings import Openings
 from gametools.engines.simulation.plays import BIAS, EXPECTED, NOISE, SCALING, can_expect
 from gametools.engines.simulation.sampler import Sampler
+from gametools.engines.simulation.training import Opening
 from gametools.game.actions import ActionSet
 from gametools.game.game import Game
 from gametools.game.strategy import Strategy
@@ -27,9 +29,11 @@ class Landscape:
     sampler: Sampler
     members: tuple[int, ...]
     profile: Array
-    is_search_short: bool = False
     bias_limit: Array | None = None
     """(T,), on each coordinate. Without it, plans have no rows beyond the noise."""
+    is_search_short: bool = False
+    openings: Openings | None = None
+    """The profile's runs, which all who search from it share."""
 
     @property
     def game(self) -> Game:
@@ -85,11 +89,23 @@ class Landscape:
     def gains(self, plans: Array, sample: Sample, over: Array | None = None) -> Array:
         """What each plan gains over the incumbent, or over another plan; −∞ if a replicate diverges."""
         stacked = np.concatenate([(self.incumbent if over is None else over)[None], plans])
-        return self.sampler.gains(self.profile, self.members, stacked, sample)[1:]
+        opening = self._opening(self.departure(stacked), sample)
+        return self.sampler.gains(self.profile, self.members, stacked, sample, opening)[1:]
 
-    def slopes(self, plan: Array, sample: Sample, backward: bool) -> PlanSlopes:
-        expecting = self.is_biased and self.can_shed_noise
-        return self.sampler.slopes(self.profile, self.members, plan, sample, backward=backward, expecting=expecting)
+    def slopes(self, plan: Array, sample: Sample, backward: bool, since: int = 0) -> PlanSlopes:
+        """They hold from the round ``since`` on, before which the plan must be the incumbent."""
+        expecting, opening = self.is_biased and self.can_shed_noise, self._opening(since, sample)
+        return self.sampler.slopes(
+            self.profile, self.members, plan, sample, backward=backward, expecting=expecting, opening=opening
+        )
+
+    def departure(self, plans: Array) -> int:
+        """The first round in which a plan, or any of several, differs from the incumbent; or else the last round."""
+        differs = (plans != self.incumbent).reshape(-1, self.game.rounds).any(axis=0)
+        return int(np.append(differs[:-1], True).argmax())
+
+    def _opening(self, number: int, sample: Sample) -> Opening | None:
+        return None if self.openings is None else self.openings.before(number, sample, self.members)
 
     def strategy(self, plan: Array) -> Strategy:
         parts = [Strategy.of(own[SCALING], own[NOISE], bias=own[BIAS].T) for own in plan]
@@ -112,6 +128,11 @@ class Landscape:
         if self.is_biased and not self.can_react:
             return ActionSet(1.0, 1.0)
         return ActionSet() if self.game.lies.may_bias else self.game.actions
+
+
+def is_smooth(sampler: Sampler) -> bool:
+    """Whether a gain has an adjoint and none of the kinks of a robust aggregator, so that one climb goes far."""
+    return sampler.has_adjoint and sampler.game.aggregator == "mean"
 
 
 def stages(landscape: Landscape) -> list[Landscape]:

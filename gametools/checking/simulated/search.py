@@ -1,37 +1,43 @@
 """Each client's or coalition's best deviation on the simulator.
 
+A short search climbs from the truth on a coarse sample, screens simple plans for a better start, and polishes its
+summit on a fine sample. That settles most verdicts. The whole search does more:
+
 1. Screen simple plans on a coarse sample.
 2. From the incumbent and the best plan of each kind, climb and jump in turn.
 3. Polish the best of these on a fine sample.
 4. Choose among all the finalists on seeds that none was fitted to.
 
-That is done for scalings first. Where more is allowed, it is done again with biases, from the best scalings too.
+Either is done for scalings first. Where more is allowed, it is done again with biases, from the best scalings too.
 The plan that wins is measured on seeds that the search never saw.
 """
 
-import dataclasses
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gametools.base.arrays import Array
 from gametools.base.errors import require_at_most
-from gametools.base.progress import announce
+from gametools.base.progress import announce, on_progress
 from gametools.checking.response import NO_SAMPLED_CHANGE, BestResponses, response_of
 from gametools.checking.simulated.budget import SimulationBudget
-from gametools.checking.simulated.climbing import climb
+from gametools.checking.simulated.climbing import climb, with_margin
 from gametools.checking.simulated.description import notes_on, what_was_searched
-from gametools.checking.simulated.landscape import Landscape, stages
+from gametools.checking.simulated.landscape import Landscape, is_smooth, stages
 from gametools.checking.simulated.moves import MOVES_PER_BLOCK, block_edges, families, jump, simple_biases
-from gametools.engines.interface import Comparison, Engine
-from gametools.engines.simulation.draws import Sample
+from gametools.engines.interface import Comparison, Engine, Outcome
+from gametools.engines.simulation.draws import Sample, may_be_random
 from gametools.engines.simulation.engine import MAX_WORK, Simulator, group_label
+from gametools.engines.simulation.measuring import SampledComparison
+from gametools.engines.simulation.openings import Openings
 from gametools.engines.simulation.plays import BIAS, EXPECTED, SCALING
-from gametools.engines.simulation.sampler import threads_taken_from_blas
+from gametools.engines.simulation.sampler import map_chunks, threads_taken_from_blas
 
 _MOST_JUMPS = 4
 _SHIFTS = (-1, 1, -2, 2, -4, 4)
@@ -54,24 +60,58 @@ def simulated_responses(
     profile
         Everyone's scalings, (N, T); truthful by default.
     short
-        Search from few starts and for few steps, which finds plain lies but not the best.
+        Search from few starts. In a smooth game that usually finds the best lie, and in others only plain ones.
     """
     assert isinstance(engine, Simulator)
     scalings = engine.game.played(profile)
-    landscapes = [Landscape(engine.sampler, tuple(np.atleast_1d(group).tolist()), scalings, short) for group in groups]
+    openings = Openings(engine.sampler, scalings)
+    landscapes = [
+        Landscape(engine.sampler, tuple(np.atleast_1d(group).tolist()), scalings, None, short, openings)
+        for group in groups
+    ]
     _require_bounded_search(landscapes)
-    outcome, responses = None, []
-    for landscape in landscapes:
-        members, client = landscape.members, landscape.members[0]
-        if outcome is None or engine.game.prior_std:
-            outcome = engine.outcome(scalings, (client, landscape.strategy(landscape.incumbent)))
-        # A gain cannot be measured from a profile that diverges.
-        searched, plan = (landscape, landscape.incumbent) if outcome.diverged else best_plan(landscape)
-        plan, comparison = _measured(engine, searched, plan, len(groups))
-        response = response_of(engine.game, members, outcome.utilities, searched.strategy(plan), comparison, None)
-        responses.append(dataclasses.replace(response, at_search_limit=searched.is_at_limit(plan)))
-    notes = notes_on(engine, scalings, outcome or engine.outcome(scalings))
+    # The truth has passed a trial already, and is run in full beside the lies.
+    outcomes = None if np.all(scalings == 1) else _outcomes(engine, landscapes)
+    if outcomes and any(outcome.diverged for outcome in outcomes):  # no gain can be measured from there
+        found = [(landscape, landscape.incumbent) for landscape in landscapes]
+    else:
+        found = _best_plans(engine, landscapes)
+    measured, responses = _measured(engine, found), []
+    for (searched, _), (plan, comparison), outcome in zip(
+        found, measured, outcomes or _outcomes(engine, landscapes), strict=True
+    ):
+        witness = searched.strategy(plan)
+        response = response_of(engine.game, searched.members, outcome.utilities, witness, comparison, None)
+        responses.append(replace(response, at_search_limit=searched.is_at_limit(plan)))
+    notes = notes_on(engine, scalings, outcome if responses else engine.outcome(scalings))
     return BestResponses(tuple(responses), what_was_searched(landscapes), notes)
+
+
+def _outcomes(engine: Simulator, landscapes: list[Landscape]) -> list[Outcome]:
+    """The profile's worth as each group sees it. Only a prior makes their views differ."""
+    if not engine.game.prior_std:
+        return [engine.outcome(each.profile) for each in landscapes[:1]] * len(landscapes)
+    return [engine.outcome(each.profile, (each.members[0], each.strategy(each.incumbent))) for each in landscapes]
+
+
+def _best_plans(engine: Simulator, landscapes: list[Landscape]) -> list[tuple[Landscape, Array]]:
+    """Each group's search takes a thread. A lone one shares its replicates among them instead."""
+    kept: dict[Sample, Sample] = {}
+    search = partial(_best_plan, engine, kept=kept)
+    if len(landscapes) == 1:
+        with np.errstate(all="ignore"), threads_taken_from_blas():
+            return [search(landscapes[0])]
+
+    def quietly(landscape: Landscape) -> tuple[Landscape, Array]:
+        with on_progress(None):
+            return search(landscape)
+
+    found = []
+    announce("Searching for lies", 0, len(landscapes))
+    for each in map_chunks(quietly, landscapes, threaded=engine.is_costly and not engine.training.has_plugins):
+        found.append(each)
+        announce("Searching for lies", len(found), len(landscapes))
+    return found
 
 
 def _require_bounded_search(landscapes: list[Landscape]) -> None:
@@ -87,30 +127,37 @@ def _require_bounded_search(landscapes: list[Landscape]) -> None:
     )
 
 
-def _measured(engine: Simulator, landscape: Landscape, plan: Array, statements: int) -> tuple[Array, Comparison]:
-    """The plan and its worth, or the incumbent if the plan is shown to be no better."""
-    client, profile, incumbent = landscape.members[0], landscape.profile, landscape.incumbent
-    if not np.array_equal(plan, incumbent):
-        comparison = engine.compare(client, landscape.strategy(plan), profile, statements=statements)
+def _measured(engine: Simulator, found: list[tuple[Landscape, Array]]) -> list[tuple[Array, Comparison]]:
+    """Each plan and its worth, or the incumbent where the plan is shown to be no better."""
+
+    def compare(plans: dict[int, Array]) -> Iterator[tuple[int, SampledComparison]]:
+        deviations = [(found[at][0].members[0], found[at][0].strategy(plan)) for at, plan in plans.items()]
+        return zip(plans, engine.compare_all(deviations, profile, statements=len(found)), strict=True)
+
+    profile = found[0][0].profile if found else None
+    lies = {at: plan for at, (landscape, plan) in enumerate(found) if not np.array_equal(plan, landscape.incumbent)}
+    measured: dict[int, tuple[Array, Comparison]] = {}
+    for at, comparison in compare(lies):
         # Judged by its own interval, so that the witness does not depend on who else is asked for.
         most = comparison.estimate.interval(engine.game.simulation.confidence)[1]
         if comparison.diverged or (most if math.isfinite(most) else comparison.gain) > comparison.tolerance:
-            return plan, comparison
+            measured[at] = lies[at], comparison
+    staying = {at: landscape.incumbent for at, (landscape, _) in enumerate(found) if at not in measured}
     if np.all(profile == 1):
-        return incumbent, NO_SAMPLED_CHANGE
-    staying = engine.compare(client, landscape.strategy(incumbent), profile, statements=statements)
-    return incumbent, dataclasses.replace(staying, gain=0.0, reward_gain=0.0)
+        measured |= {at: (plan, NO_SAMPLED_CHANGE) for at, plan in staying.items()}
+    else:
+        measured |= {at: (staying[at], replace(each, gain=0.0, reward_gain=0.0)) for at, each in compare(staying)}
+    return [measured[at] for at in range(len(found))]
 
 
-def best_plan(landscape: Landscape) -> tuple[Landscape, Array]:
+def _best_plan(engine: Simulator, landscape: Landscape, kept: dict[Sample, Sample]) -> tuple[Landscape, Array]:
     """A landscape and a plan in it: the incumbent, unless one gains more on the search's seeds without diverging."""
-    with np.errstate(all="ignore"), threads_taken_from_blas():
-        plan = _Search(landscape, _budget_for(landscape)).run([])
-        if (wider := stages(landscape)[-1]) is landscape:
-            return landscape, plan
-        budget = _budget_for(wider)
-        wider = replace(wider, bias_limit=_bias_limit(wider, budget.coarse))
-        return wider, _Search(wider, budget).run([_widened(wider, plan, budget.fine)])
+    plan = _Search(landscape, _budget_for(engine, landscape, kept)).run([])
+    if (wider := stages(landscape)[-1]) is landscape:
+        return landscape, plan
+    budget = _budget_for(engine, wider, kept)
+    wider = replace(wider, bias_limit=_bias_limit(wider, budget.coarse))
+    return wider, _Search(wider, budget).run([_widened(wider, plan, budget.fine)])
 
 
 def _bias_limit(landscape: Landscape, sample: Sample) -> Array:
@@ -131,18 +178,24 @@ def _widened(landscape: Landscape, scaled: Array, sample: Sample) -> Array:
     return landscape.legal(plan)
 
 
-def _budget_for(landscape: Landscape) -> SimulationBudget:
-    """Plans keep well clear of diverging, unless the incumbent itself does not."""
-    budget = SimulationBudget.of(landscape)
-    if (tilt := landscape.sampler.training.tilt) is not None:
-        budget = budget.with_samples(tilt=tilt.towards(landscape.members))
-    if np.isfinite(landscape.slopes(landscape.incumbent, budget.coarse, backward=False).reward):
-        return budget
-    return budget.with_samples(caution=1.0)
+def _budget_for(engine: Simulator, landscape: Landscape, kept: dict[Sample, Sample]) -> SimulationBudget:
+    """Plans keep well clear of diverging, unless the incumbent itself does not. Equal samples share their draws."""
+    tilt = engine.tilt_for(landscape.members)
+
+    def budget_with(**changes: Any) -> SimulationBudget:
+        def shared(sample: Sample) -> Sample:
+            sample = replace(sample, tilt=tilt, kept={}, **changes)
+            return kept.setdefault(sample, sample) if tilt is engine.training.tilt else sample
+
+        return SimulationBudget.of(landscape).with_samples(shared)
+
+    budget, last = budget_with(), landscape.game.rounds - 1
+    is_clear = np.isfinite(landscape.slopes(landscape.incumbent, budget.coarse, backward=False, since=last).reward)
+    return budget if is_clear else budget_with(caution=1.0)
 
 
 def _smoothed(plan: Array) -> Array:
-    """A moving average, which undoes some of what a climb has fitted to the noise of its sample."""
+    """A moving average over the rounds."""
     ends = np.pad(plan, ((0, 0), (0, 0), (_SMOOTHING_REACH,) * 2), mode="symmetric")
     return sliding_window_view(ends, 2 * _SMOOTHING_REACH + 1, axis=-1).mean(axis=-1)
 
@@ -150,7 +203,6 @@ def _smoothed(plan: Array) -> Array:
 class _Search:
     def __init__(self, landscape: Landscape, budget: SimulationBudget) -> None:
         self._landscape, self._budget = landscape, budget
-        self._kept = {sample: replace(sample, kept={}) for sample in (budget.coarse, budget.fine)}
         game = landscape.game
         self._climbing_blocks = block_edges(game.rounds, budget.blocks)
         blocks = budget.candidates // (2 * MOVES_PER_BLOCK * len(landscape.movers))
@@ -160,6 +212,8 @@ class _Search:
     def run(self, given: list[Array]) -> Array:
         """The ``given`` plans count as the best of those screened."""
         landscape, budget = self._landscape, self._budget
+        if landscape.is_search_short and is_smooth(landscape.sampler):
+            return self._run_short(given)
         steps = budget.starts + 2
         announce(self._stage, 0, steps)
         screened = [*(plan for plan in given if not np.array_equal(plan, landscape.home)), *self._screen()]
@@ -171,14 +225,40 @@ class _Search:
         announce(self._stage, steps - 1, steps)
         shortlist = self._ranked([*summits, *self._slid(summits), *screened[:2]], budget.fine)
         polished = [self._climb(plan, budget.fine) for plan in shortlist[: 1 + budget.starts // 4]]
-        if not landscape.game.lies.is_constant:
-            polished += [landscape.legal(_smoothed(plan)) for plan in polished[:1]]
-        if landscape.is_biased:
-            # A bias has many entries to fit to the noise of its sample, so part of the way may be better.
-            polished += [(plan + start) / 2 for plan in polished[:1] for start in starts[:2]]
+        polished += [each for plan in polished[:1] for each in self._less_fitted(plan, starts[:2])]
         finalists = self._ranked([*polished, *shortlist[:2], *screened[:1]], budget.final, above=0.0)
         announce(self._stage, steps, steps)
         return finalists[0] if finalists else landscape.incumbent
+
+    def _run_short(self, given: list[Array]) -> Array:
+        """One climb from the truth, or from what is ``given``, and more only where a screened plan promises more."""
+        landscape, budget, edges = self._landscape, self._budget, self._climbing_blocks
+        start = [*given, landscape.home][0]
+        announce(self._stage, 0, 3)
+        summit, gain, onward = climb(landscape, start, edges, budget.coarse, budget)
+        announce(self._stage, 1, 3)
+        screened = self._screen()
+        # Each pattern of signs has a summit of its own, which may be the highest though its start is not.
+        if landscape.actions.low < 0 and not budget.is_costly:
+            summits = [summit, *(self._climb(plan, budget.coarse) for plan in screened[:3])]
+            summit = self._jumped(self._best_of(summits, budget.coarse), _MOST_JUMPS)
+        elif (rival := self._best_of([summit, *screened[:1]], budget.screening)) is not summit:
+            summit = self._best_of([summit, self._climb(rival, budget.coarse)], budget.coarse)
+        announce(self._stage, 2, 3)
+        finalists = [summit, *onward]
+        if may_be_random(landscape.game) and not np.array_equal(summit, landscape.incumbent):
+            since = with_margin(landscape.departure(summit), landscape.game.rounds)
+            polished, _, onward = climb(landscape, summit, edges, budget.fine, budget, since=since, gained=gain)
+            finalists = [polished, *onward, *self._less_fitted([*onward, polished][0], [start]), *given]
+        announce(self._stage, 3, 3)
+        return [*self._ranked(finalists, budget.final, above=0.0), landscape.incumbent][0]
+
+    def _less_fitted(self, plan: Array, starts: list[Array]) -> list[Array]:
+        """Plans that undo some of what a climb has fitted to the noise of its sample."""
+        landscape = self._landscape
+        smoothed = [] if landscape.game.lies.is_constant else [landscape.legal(_smoothed(plan))]
+        # A bias has so many entries that part of the way may be better.
+        return smoothed + [(plan + start) / 2 for start in starts if landscape.is_biased]
 
     def _screen(self) -> list[Array]:
         """The best plan of each family, and after those the best that is far from it."""
@@ -186,7 +266,7 @@ class _Search:
         leaders, runners_up = [], []
         most = self._budget.candidates
         for plans in [simple_biases(landscape)] if landscape.is_biased else families(landscape, most).values():
-            gains = landscape.gains(plans, self._budget.coarse)
+            gains = landscape.gains(plans, self._budget.screening)
             order = np.argsort(-gains, kind="stable")[: np.count_nonzero(np.isfinite(gains))]
             if not len(order):
                 continue
@@ -198,16 +278,20 @@ class _Search:
         return [plan for group in (leaders, runners_up) for _, plan in sorted(group, key=lambda pair: -pair[0])]
 
     def _climb(self, plan: Array, sample: Sample) -> Array:
-        return climb(self._landscape, plan, self._climbing_blocks, self._kept[sample], self._budget.iterations)
+        return climb(self._landscape, plan, self._climbing_blocks, sample, self._budget).plan
+
+    def _jumped(self, summit: Array, most: int) -> Array:
+        """Jump and climb in turn, while a jump gains."""
+        for _ in range(most):
+            landed = jump(self._landscape, summit, self._jumping_blocks, self._budget.coarse, stride=1.0)
+            if landed is None:
+                break
+            summit = self._climb(landed, self._budget.coarse)
+        return summit
 
     def _explore(self, plan: Array) -> Array:
         landscape, coarse = self._landscape, self._budget.coarse
-        plan = self._climb(plan, coarse)
-        for _ in range(min(self._budget.starts - 1, _MOST_JUMPS)):
-            landed = jump(landscape, plan, self._jumping_blocks, coarse, stride=1.0)
-            if landed is None:
-                break
-            plan = self._climb(landed, coarse)
+        plan = self._jumped(self._climb(plan, coarse), min(self._budget.starts - 1, _MOST_JUMPS))
         for stride in () if landscape.sampler.has_adjoint else _SHORT_STRIDES[: self._budget.starts - 1]:
             landed = jump(landscape, plan, self._jumping_blocks, coarse, stride)
             plan = plan if landed is None else landed
@@ -224,6 +308,9 @@ class _Search:
             for plan in self._ranked(changing, self._budget.coarse)[:1]
             for shift in _SHIFTS[: self._budget.starts]
         ]
+
+    def _best_of(self, plans: list[Array], sample: Sample) -> Array:
+        return [*self._ranked(plans, sample), plans[0]][0]
 
     def _ranked(self, plans: list[Array], sample: Sample, above: float = -np.inf) -> list[Array]:
         """The distinct plans that gain more than ``above``, best first."""

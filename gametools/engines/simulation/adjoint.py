@@ -1,6 +1,7 @@
 """The derivative of the members' summed utility in every entry of their plan, by one backward pass.
 
-Only the server's vectors and the draws are kept on the way forward; each round is played again on the way back.
+The last rounds are kept whole on the way forward, as many as fit. Of the others only the server's vectors and the draws
+are kept, and they are played again on the way back.
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,9 @@ from gametools.base.arrays import Array
 from gametools.engines.simulation.draws import Draws, RoundDraws
 from gametools.engines.simulation.plays import BIAS, EXPECTED, NOISE, SCALING, Plays
 from gametools.engines.simulation.rounds import Round, State
-from gametools.engines.simulation.training import Training
+from gametools.engines.simulation.training import Opening, Training
+
+_TAPED_NUMBERS = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +41,28 @@ class PlanSlopes:
 
 
 def slopes_of(
-    training: Training, plays: Plays, draws: Draws, share: float, *, backward: bool, biased: bool, expecting: bool
+    training: Training,
+    plays: Plays,
+    draws: Draws,
+    share: float,
+    opening: Opening | None,
+    *,
+    backward: bool,
+    biased: bool,
+    expecting: bool,
 ) -> PlanSlopes:
     """For a single plan, with each replicate counted ``share`` times its weight.
 
     The plan has rows for a bias if ``biased``. Its row for E[g | θ] gets a slope only if ``expecting``.
+    Everything is 0 in the rounds of the ``opening``.
     """
     game, rounds, members = training.game, training.rounds, len(plays.members)
     payments, energies = np.zeros((game.rounds, draws.count)), np.zeros((2, members, game.rounds, draws.count))
     vectors = np.zeros((members + 1, game.dimension * biased, game.rounds, draws.count))
     in_plan = np.zeros((members, BIAS.start + game.dimension if biased else EXPECTED, game.rounds))
-    tape: list[tuple[State, RoundDraws]] = []
+    tape: list[Round | tuple[int, State, RoundDraws]] = []
+    per_round = draws.count * game.local_steps * (training.clients.footprint + training.clients.gathered)
+    first_kept = game.rounds - _TAPED_NUMBERS // per_round
 
     def factors(played: Round) -> dict[int, Array | None]:
         """What each row of the plan multiplies, (R, M, d)."""
@@ -64,19 +78,22 @@ def slopes_of(
         if biased:
             vectors[:-1, :, played.number] = played.truths[0].transpose(1, 2, 0)
             vectors[-1, :, played.number] = played.after.previous[0].T
-        if backward:
-            tape.append((played.before._replace(accounts=None), played.draws))
+        if backward and played.number >= first_kept:
+            tape.append(played)
+        elif backward:
+            tape.append((played.number, played.before._replace(accounts=None), played.draws))
 
-    ending = training.run(plays, draws, record)
+    ending = training.run(plays, draws, record, opening)
     shares = share * ending.weights
     kept = (game.rewards(ending.losses) - ending.settlement)[0][:, plays.own].sum(axis=-1)
     reward = np.nan if ending.diverged.any() else kept @ shares
     if backward and np.isfinite(reward):
         payers = -np.isin(range(game.clients), plays.members).astype(float)
         cotangent = training.final_cotangent(plays, ending, payers)
-        for number in reversed(range(game.rounds)):
-            state, round_draws = tape.pop()
-            played = rounds.play(number, state, plays, round_draws)
+        while tape:
+            taped = tape.pop()
+            played = taped if isinstance(taped, Round) else rounds.play(*taped[:2], plays, taped[2])
+            number = played.number
             cotangent, on_own = rounds.back_through(plays, played, cotangent, payers)
             on_own *= shares[:, None, None]
             for row, factor in factors(played).items():

@@ -9,6 +9,7 @@ replicates see the same rows.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -22,6 +23,7 @@ from gametools.tables.partition import Rows
 Curve = Callable[[Array], Array]
 """Multiplies each client's vector in (K, R, N, d) by the Jacobian of its gradient."""
 _NUMBERS_PER_PIECE = 1 << 20
+_MOST_PADDING = 1.5
 _DIFFERENCE_STEP = np.finfo(float).eps ** (1 / 3)
 
 
@@ -30,6 +32,8 @@ class Draw(NamedTuple):
 
     noise: Array | None
     rows: Indices | None
+    batch: tuple[Array, Array] | None = None
+    """Those rows' features and targets, where several runs are to share them."""
 
 
 class SimulatedClients(Protocol):
@@ -134,14 +138,17 @@ class LearningClients(ABC):
         if draw.rows is None:
             gradients, curve = self._fit_all_rows(theta)
         else:
-            chosen = np.add(draw.rows, self._first_rows, order="C")
-            gradients, curve = self._fit(theta, self._features.take(chosen, axis=0), self._target[chosen])
+            gradients, curve = self._fit(theta, *(draw.batch or self.batch_of(draw.rows)))
         if draw.noise is not None:
             gradients += draw.noise
         if not self._l2:
             return gradients, curve
         gradients += self._l2 * theta
         return gradients, lambda vectors: curve(vectors) + self._l2 * vectors
+
+    def batch_of(self, rows: Indices) -> tuple[Array, Array]:
+        chosen = np.add(rows, self._first_rows, order="C")
+        return self._features.take(chosen, axis=0, mode="clip"), self._target[chosen]  # "clip" skips a slow check
 
     def row_by_row(self, theta: Array, features: Array, target: Array) -> tuple[Array, Array]:
         """At one θ, each row's gradient (n, d), and the curvature of its loss along that gradient (n,)."""
@@ -207,6 +214,26 @@ class LinearClients(LearningClients):
 
         return self._averaged(self._model.slope(scores, flat_target), features), curve
 
+    def _fit_all_rows(self, theta: Array) -> tuple[Array, Curve]:
+        if self._padded is None:
+            return super()._fit_all_rows(theta)
+        features, target, dilutions = self._padded
+        gradients, curve = self._fit(theta, features, target)
+        gradients *= dilutions
+        return gradients, lambda vectors: curve(vectors) * dilutions
+
+    @cached_property
+    def _padded(self) -> tuple[Array, Array, Array] | None:
+        """All the clients as one group, unless their sizes differ much. Rows of zeros only dilute a gradient."""
+        sizes = np.array([len(rows.target) for rows in self._training])
+        if sizes.max() > _MOST_PADDING * sizes.mean():
+            return None
+        features = np.zeros((1, len(sizes), sizes.max(), self._training[0].features.shape[1]))
+        target = np.zeros(features.shape[:-1])
+        for client, rows in enumerate(self._training):
+            features[0, client, : sizes[client]], target[0, client, : sizes[client]] = rows.features, rows.target
+        return features, target, sizes.max() / sizes[:, None]
+
     def _mean_loss(self, theta: Array, features: Array, target: Array) -> Array:
         return self._model.row_losses(self._scores(theta, features), target[:, None]).mean(axis=(2, 3)).T
 
@@ -228,7 +255,8 @@ class LinearClients(LearningClients):
         sets, group, rows, _ = features.shape
         slopes *= 1 / rows
         sums = slopes.reshape(sets, -1, group, rows).swapaxes(1, 2) @ features
-        return sums.reshape(replicates, group, candidates, -1).transpose(2, 0, 1, 3)
+        by_set = sums.reshape(sets, group, replicates // sets, candidates, -1)
+        return by_set.transpose(3, 0, 2, 1, 4).reshape(candidates, replicates, group, -1)
 
 
 class RidgeClients(LinearClients):

@@ -8,9 +8,8 @@ game's if it multiplies them by its likelihood ratio.
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -97,7 +96,7 @@ class Draws:
         self, game: Game, sample: Sample, replicates: range, message_noise: bool, members: tuple[int, ...] = (0,)
     ) -> None:
         self._game, self._sample, self._message_noise, self._members = game, sample, message_noise, members
-        self.count, self.caution = len(replicates), sample.caution
+        self.span, self.count, self.caution = replicates, len(replicates), sample.caution
         self.is_reported = sample.stream == MEASUREMENT_STREAM
         self._block = block_size(game)
         self._blocks = range(replicates.start // self._block, -(-replicates.stop // self._block))
@@ -190,9 +189,9 @@ class Draws:
 class KeptDraws(Draws):
     """Draws that are made once."""
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._rounds = list(super().__iter__())
+
     def __iter__(self) -> Iterator[RoundDraws]:
         return iter(self._rounds)
-
-    @cached_property
-    def _rounds(self) -> list[RoundDraws]:
-        return list(super().__iter__())

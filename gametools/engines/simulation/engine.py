@@ -1,26 +1,30 @@
 """The simulator, behind the interface that it shares with the exact engine."""
 
 import dataclasses
-import math
 import warnings
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from collections.abc import Hashable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import GametoolsWarning, InputError, require_at_most
-from gametools.base.result import NOT_IN_JSON
 from gametools.base.text import number
-from gametools.engines.interface import Comparison, Outcome
-from gametools.engines.simulation.contrast import scrutiny_of
-from gametools.engines.simulation.draws import MEASUREMENT_STREAM, Sample, may_be_random
+from gametools.engines.interface import Outcome
+from gametools.engines.simulation.draws import MEASUREMENT_STREAM, Sample, batch_size, may_be_random
+from gametools.engines.simulation.measuring import Lie, Measurement, SampledComparison, scrutinise
 from gametools.engines.simulation.plays import Plays
 from gametools.engines.simulation.plugin_checks import check_plugins
-from gametools.engines.simulation.rare_rows import blend
-from gametools.engines.simulation.sampler import CHUNK_NUMBERS, Sampler, kept_per_round
-from gametools.engines.simulation.statistics import Estimate, Tally
-from gametools.engines.simulation.training import BLOW_UP, Training
+from gametools.engines.simulation.rare_rows import Tilt, blend
+from gametools.engines.simulation.sampler import (
+    CHUNK_NUMBERS,
+    CHUNK_REPLICATES,
+    KEPT_NUMBERS,
+    Sampler,
+    kept_per_round,
+    spans,
+)
+from gametools.engines.simulation.training import BLOW_UP, Ending, Training
 from gametools.game.game import Game
 from gametools.game.strategy import Strategy
 
@@ -30,19 +34,36 @@ MAX_PATH_NUMBERS = 200_000_000
 """Numbers held at once for a single replicate."""
 _COSTLY_WORK = 1e8
 """Numbers touched by a pass over all replicates."""
+_LEAST_MEETINGS = 30
+"""How often plain runs must draw each row during a lie, for rare rows to need no steering towards it."""
 _TRIAL_REPLICATES = 4
 _TILTED_TRIAL_RUNS = 32
 """Enough that some are plain, and outweigh those that met a rare row."""
 _UNSTABLE_GROWTH = 10
 
 
-@dataclass(frozen=True, kw_only=True)
-class SampledComparison(Comparison):
-    estimate: Estimate = field(metadata=NOT_IN_JSON)
-
-
 def group_label(game: Game, members: tuple[int, ...]) -> str:
     return f"client{'s' * (len(members) > 1)} {', '.join(map(game.population.label, members))}"
+
+
+class _OutcomeSums:
+    """Weighted sums over the replicates that do not diverge."""
+
+    def __init__(self, game: Game) -> None:
+        self._game, self._totals = game, np.zeros((2, game.clients))
+        self._weight, self._diverged = 0.0, 0
+
+    def add(self, ending: Ending, replicates: int) -> None:
+        kept = ~ending.diverged[0]
+        shares = ending.weights[kept] / replicates
+        self._totals += [shares @ values[0, kept] for values in (ending.losses, ending.payments)]
+        self._weight += shares.sum()
+        self._diverged += int(ending.diverged.sum())
+
+    def outcome(self) -> Outcome:
+        losses, payments = self._totals / self._weight
+        utilities = self._game.rewards(losses) - payments
+        return Outcome(utilities=utilities, losses=losses, payments=payments, diverged=self._diverged)
 
 
 class Simulator:
@@ -54,12 +75,15 @@ class Simulator:
         Its ``simulation`` table gives the seed, the replicates and the confidence.
     chunk_numbers
         How many numbers one round of a chunk may touch. It changes results only by rounding.
+    shares_runs
+        Whether lies that need no rare rows steered to them are all measured on the same runs, and so in one pass.
+        By default they are in a costly game.
     """
 
     name = "simulation"
     is_exact = False
 
-    def __init__(self, game: Game, *, chunk_numbers: int = CHUNK_NUMBERS) -> None:
+    def __init__(self, game: Game, *, chunk_numbers: int = CHUNK_NUMBERS, shares_runs: bool | None = None) -> None:
         self.game = game
         self.training = Training(game)
         self.sampler = Sampler(self.training, chunk_numbers)
@@ -68,6 +92,8 @@ class Simulator:
         runs = game.simulation.replicates * self.sampler.runs_per_replicate
         self._require_bounded_work(runs * (game.clients if game.prior_std else 1))
         self._measured = Sample(MEASUREMENT_STREAM, runs, tilt=self.training.tilt)
+        self._last_outcome: tuple[bytes, Outcome] | None = None
+        self.shares_runs = self.is_costly if shares_runs is None else shares_runs
         self._require_stable_training()
 
     @property
@@ -102,41 +128,26 @@ class Simulator:
 
         So it is if all replicates gain the same.
         """
+        return self.compare_all([(client, strategy)], profile, statements=statements)[0]
+
+    def compare_all(
+        self, deviations: Sequence[tuple[int, Strategy]], profile: Array | None = None, *, statements: int = 1
+    ) -> list[SampledComparison]:
+        """What `compare` gives for each client and strategy. Those that need the same draws share one pass."""
         scalings = self.game.played(profile)
-        plays = Plays.of_strategy(scalings, client, strategy, after_profile=True)
-        sample = self.sample_for(scalings, plays)
-        count = self.sampler.replicates(plays, sample)
-        tally, tolerance = Tally(), 0.0
-        distortions, attendances = np.zeros((2, self.game.rounds, len(plays.members)))
-        scrutinise = partial(scrutiny_of, self.training)
-        stage = f"Measuring {group_label(self.game, plays.members)}"
+        lies = [Lie(scalings, *deviation) for deviation in deviations]
+        alike: dict[Hashable, list[Lie]] = {}
+        for lie in lies:
+            plays = lie.plays
+            viewers = plays.members if self.game.prior_std else len(plays.members)
+            alike.setdefault((self.sample_for(scalings, plays), plays.noise is None, viewers), []).append(lie)
+        at_once = max(KEPT_NUMBERS // (min(self._measured.replicates, CHUNK_REPLICATES) * self.game.rounds), 1)
+        comparisons: dict[Lie, SampledComparison] = {}
         with np.errstate(all="ignore"):
-            for part in self.sampler.over_replicates(
-                scrutinise, plays, sample, kept_per_round=len(plays.members), stage=stage
-            ):
-                contrast = part.contrast
-                if contrast.diverged[0].any() and np.all(scalings == 1):
-                    raise self._divergence()
-                kept = ~contrast.diverged.any(axis=0)
-                weights = contrast.ending.weights[kept]
-                tally.add(contrast.reward_gains[1, kept], contrast.payment_changes[1, kept], weights)
-                distortions += part.distortions[..., kept] @ (weights / count)
-                attendances += part.attendances[..., kept] @ (weights / count)
-                tolerance += float(part.tolerances[kept] @ (weights / count))
-            # A strategy that never leaves the row gains exactly 0, whatever is drawn.
-            sampled = count > 1 and plays.running[-1] > 1
-            estimate = tally.estimate(count, rounding=tolerance if sampled else None)
-            squared = np.max(distortions / attendances, where=attendances > 0, initial=0)
-        return SampledComparison(
-            gain=estimate.reward_gain - estimate.payment_change,
-            gain_interval=estimate.interval(self.game.simulation.confidence, statements),
-            reward_gain=estimate.reward_gain,
-            payment_change=estimate.payment_change,
-            max_distortion=math.sqrt(squared) if estimate.replicates else math.inf,
-            tolerance=float(np.nan_to_num(tolerance, nan=np.inf, posinf=np.inf)),
-            diverged=count - estimate.replicates,
-            estimate=estimate,
-        )
+            for group in alike.values():
+                for span in spans(len(group), at_once):
+                    comparisons |= self._measure(group[span.start : span.stop], scalings, statements)
+        return [comparisons[lie] for lie in lies]
 
     def sample_for(self, profile: Array, plays: Plays) -> Sample:
         """Rare rows go most often where the last candidate's lie is largest, and where it costs most."""
@@ -150,25 +161,58 @@ class Simulator:
             added = 0 * lie if plays.bias is None else np.sum(plays.bias[-1] ** 2, axis=(0, 1))
             prices = self.training.rounds.prices
             stakes = blend(lie, lie * prices, added, added * prices)
+        if self._needs_no_steering(stakes):
+            return self._measured
         return dataclasses.replace(self._measured, tilt=tilt.towards(plays.members, stakes))
 
+    def tilt_for(self, members: tuple[int, ...]) -> Tilt | None:
+        """How a search for these members leans towards rare rows, before it knows the rounds of the lie."""
+        tilt = self.training.tilt
+        return tilt if tilt is None or self._needs_no_steering(tilt.rounds) else tilt.towards(members)
+
+    def _needs_no_steering(self, stakes: Array) -> bool:
+        """Whether the plain runs alone draw each row often enough, in the rounds that hold these shares of a lie."""
+        game, learners = self.game, self.game.population.learners
+        assert learners is not None
+        drawn = game.simulation.replicates * game.local_steps * batch_size(game) * game.present / game.clients
+        rows = max(len(own.target) for own in learners.rows.training)
+        return self.shares_runs and bool(drawn / rows >= _LEAST_MEETINGS * np.sum(stakes**2))
+
+    def _measure(self, lies: list[Lie], profile: Array, statements: int) -> dict[Lie, SampledComparison]:
+        first, is_truthful = lies[0].plays, bool(np.all(profile == 1))
+        sample, base = self.sample_for(profile, first), Plays(profile[None], first.members)
+        count, endings = self.sampler.replicates(first, sample), _OutcomeSums(self.game)
+        measurements = [Measurement(self.game, lie, count) for lie in lies]
+        stage = f"Measuring {group_label(self.game, first.members) if len(lies) == 1 else 'the lies'}"
+        for ending, parts in self.sampler.over_replicates(
+            lambda _, draws: scrutinise(self.training, lies, base, draws),
+            first,
+            sample,
+            kept_per_round=len(first.members),
+            stage=stage,
+        ):
+            if is_truthful and ending.diverged.any():
+                raise self._divergence()
+            endings.add(ending, count)
+            for measurement, part in zip(measurements, parts, strict=True):
+                measurement.add(part, ending.weights)
+        # These are the very runs and sums that `outcome` would make.
+        if sample is self._measured and first.noise is None and len(first.members) == 1 and not self.game.prior_std:
+            self._last_outcome = profile.tobytes(), endings.outcome()
+        return {lie: each.comparison(statements) for lie, each in zip(lies, measurements, strict=True)}
+
     def _outcome_on(self, plays: Plays, sample: Sample) -> Outcome:
-        count = self.sampler.replicates(plays, sample)
-        totals, diverged, weight = np.zeros((2, self.game.clients)), 0, 0.0
+        count, endings = self.sampler.replicates(plays, sample), _OutcomeSums(self.game)
         with np.errstate(all="ignore"):
             for ending in self.sampler.over_replicates(self.training.run, plays, sample, stage="Training"):
-                kept = ~ending.diverged[0]
-                shares = ending.weights[kept] / count
-                totals += [shares @ values[0, kept] for values in (ending.losses, ending.payments)]
-                weight += shares.sum()
-                diverged += int(ending.diverged.sum())
-            losses, payments = totals / weight
-            utilities = self.game.rewards(losses) - payments
-        return Outcome(utilities=utilities, losses=losses, payments=payments, diverged=diverged)
+                endings.add(ending, count)
+            return endings.outcome()
 
     def _outcome_for_each(self, profile: Array) -> Outcome:
         if not self.game.prior_std:
-            return self._outcome_on(Plays(profile[None]), self._measured)
+            if self._last_outcome is None or self._last_outcome[0] != profile.tobytes():
+                self._last_outcome = profile.tobytes(), self._outcome_on(Plays(profile[None]), self._measured)
+            return self._last_outcome[1]
         views = [self._outcome_on(Plays(profile[None], (own,)), self._measured) for own in range(self.game.clients)]
         own_values = {
             name: np.array([getattr(view, name)[own] for own, view in enumerate(views)])

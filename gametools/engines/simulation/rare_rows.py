@@ -101,13 +101,16 @@ class TiltedRuns:
         """One step's plain rows (R, N, b) in round ``number``, with some replaced."""
         chances = self._tilt.chances(number)
         own = chances[self._intensities]
-        runs, clients, _ = replaced = np.nonzero(uniforms < own[:, :, None])
-        rows = rows.copy()
-        rows[replaced] = self._tilt.replacements(clients, uniforms[replaced] / own[runs, clients])
-        ratios = self._tilt.ratios(rows)
-        runs, clients, _ = rare = np.nonzero(ratios)
+        rows = np.array(rows, order="C")
+        if len((replaced := np.nonzero(uniforms < own[:, :, None]))[0]):
+            runs, clients, _ = replaced
+            rows[replaced] = self._tilt.replacements(clients, uniforms[replaced] / own[runs, clients])
+        ratios = self._tilt.ratios(rows).ravel()
+        rare = np.flatnonzero(ratios > 0)
+        runs, clients = np.divmod(rare // rows.shape[2], rows.shape[1])
         self._log_ratios += rows.shape[2] * np.log1p(-chances).sum(axis=1)
-        np.add.at(self._log_ratios, runs, np.log1p((chances / (1 - chances)).T[clients] * ratios[rare][:, None]))
+        for intensity, odds in enumerate((chances / (1 - chances))[1:], start=1):  # the first replaces nothing
+            self._log_ratios[:, intensity] += np.bincount(runs, np.log1p(odds[clients] * ratios[rare]), len(rows))
         return rows
 
     def weights(self) -> Array:

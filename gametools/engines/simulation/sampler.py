@@ -31,7 +31,7 @@ from gametools.engines.simulation.draws import (
     may_be_random,
 )
 from gametools.engines.simulation.plays import EXPECTED, Plays, departs
-from gametools.engines.simulation.training import Training
+from gametools.engines.simulation.training import Opening, Training
 
 CHUNK_NUMBERS = 1 << 19
 """What one round of a chunk touches: few enough to stay in cache, and enough to keep a thread busy."""
@@ -98,10 +98,13 @@ class Sampler:
             size -= size % self._block
 
         def on_span(span: range) -> Value:
-            chunk = span, plays.noise is not None, plays.members
+            is_alike_for_all = plays.noise is None and not self.game.prior_std
+            chunk = span, plays.noise is not None, () if is_alike_for_all else plays.members
             if sample.kept is None or max(count, self._block) * self._drawn_numbers > KEPT_NUMBERS:
                 return work(plays, Draws(self.game, sample, *chunk))
-            return work(plays, sample.kept.setdefault(chunk, KeptDraws(self.game, replace(sample, kept=None), *chunk)))
+            if chunk not in sample.kept:
+                sample.kept[chunk] = KeptDraws(self.game, replace(sample, kept=None), *chunk)
+            return work(plays, sample.kept[chunk])
 
         threaded = count > size and size * per_replicate >= _LEAST_THREADED_NUMBERS and not self.training.has_plugins
         announced = stage is not None and self.work * count * len(plays) >= _LEAST_ANNOUNCED_WORK
@@ -122,10 +125,12 @@ class Sampler:
         groups = math.ceil(candidates / size)
         return spans(candidates, math.ceil(candidates / groups)) if groups else iter(())
 
-    def _mean(self, values_of: Callable[[Contrast], Array], plays: Plays, sample: Sample) -> Array:
+    def _mean(
+        self, values_of: Callable[[Contrast], Array], plays: Plays, sample: Sample, opening: Opening | None = None
+    ) -> Array:
         """The mean over the replicates of values (K, R, ...)."""
         shortcut = suits_offsets(self.training, plays)
-        contrast = contrast_by_offsets if shortcut else contrast_of
+        contrast = contrast_by_offsets if shortcut else partial(contrast_of, opening=opening)
         numbers = 4 * self.game.dimension * (len(plays) + self.game.clients) if shortcut else None
 
         share = 1 / self.replicates(plays, sample)
@@ -163,7 +168,9 @@ class Sampler:
                 announce("Simulating profiles", group.stop, len(profiles))
         return means
 
-    def gains(self, profile: Array, members: tuple[int, ...], plans: Array, sample: Sample) -> Array:
+    def gains(
+        self, profile: Array, members: tuple[int, ...], plans: Array, sample: Sample, opening: Opening | None = None
+    ) -> Array:
         """What each of K plans (K, M, C, T) gains over the first; −∞ where a replicate diverged."""
 
         def gains_of(contrast: Contrast) -> Array:
@@ -176,7 +183,7 @@ class Sampler:
         for group in self._groups(len(order), sample):
             chosen = np.append(0, order[group.start : group.stop])
             plays = Plays.of_plans(profile, members, plans[chosen])
-            means[chosen[1:]] = self._mean(gains_of, plays, sample)[1:]
+            means[chosen[1:]] = self._mean(gains_of, plays, sample, opening)[1:]
         return means
 
     def mean_messages(self, profile: Array, members: tuple[int, ...], plan: Array, sample: Sample) -> Array:
@@ -201,11 +208,13 @@ class Sampler:
         *,
         backward: bool = True,
         expecting: bool = False,
+        opening: Opening | None = None,
     ) -> PlanSlopes:
         """The worth of one plan, and with ``backward`` its derivatives; in the row for E[g | θ] if ``expecting``."""
         plays, biased = Plays.of_plans(profile, members, plan[None]), plan.shape[1] > EXPECTED
         share = 1 / self.replicates(plays, sample)
-        part = partial(slopes_of, self.training, share=share, backward=backward, biased=biased, expecting=expecting)
+        wanted = {"backward": backward, "biased": biased, "expecting": expecting}
+        part = partial(slopes_of, self.training, share=share, opening=opening, **wanted)
         kept = kept_per_round(self.training) + (len(members) + 1) * plan.shape[1]
         parts = self.over_replicates(part, plays, sample, kept_per_round=kept)
         with np.errstate(all="ignore"):

@@ -8,6 +8,8 @@ The loss of a run that was steered to rare rows counts only by its weight.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,6 +46,19 @@ _PLAYED = (
 )
 
 
+class Opening(NamedTuple):
+    """The first rounds of all the replicates of a sample, already played."""
+
+    rounds: int
+    state: State
+
+    def on(self, draws: Draws) -> "Opening":
+        """For these replicates alone. Where training is not random, one stands for all."""
+        chosen = np.array(draws.span) % self.state.theta.shape[1]
+        parts = (each[:, chosen] if isinstance(each, np.ndarray) else each for each in self.state)
+        return Opening(self.rounds, State._make(parts))
+
+
 @dataclass(frozen=True, eq=False)
 class Ending:
     """How each run ended. Losses and payments are (K, R, N)."""
@@ -72,10 +87,13 @@ class Training:
         game = self.game
         return isinstance(game.rule, OwnRule) or game.has_own_aggregator or isinstance(self.clients, OwnModelClients)
 
-    def run(self, plays: Plays, draws: Draws, watch: Callable[[Round], None] | None = None) -> Ending:
-        """Train to the end, showing each round to ``watch``."""
-        state, payments, shifts = self.start(draws.count, len(plays), draws.is_reported), None, None
-        for number, round_draws in enumerate(draws):
+    def run(
+        self, plays: Plays, draws: Draws, watch: Callable[[Round], None] | None = None, opening: Opening | None = None
+    ) -> Ending:
+        """Train to the end, showing each round to ``watch``. The rounds of an opening are not shown or paid for."""
+        first, state = opening.on(draws) if opening else (0, self.start(draws.count, len(plays), draws.is_reported))
+        payments, shifts = None, None
+        for number, round_draws in islice(enumerate(draws), first, None):
             if (count := plays.running[number]) > len(state.theta):
                 theta, velocity, previous = (self.clients.stack(vector, count) for vector in state[:3])
                 accounts = None if state.accounts is None else padded(state.accounts, count)

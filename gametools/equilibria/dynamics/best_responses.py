@@ -11,8 +11,9 @@ from gametools.base.arrays import Array
 from gametools.base.errors import InputError
 from gametools.base.progress import announce, on_progress
 from gametools.base.text import number
-from gametools.checking.respond import respond
+from gametools.checking.respond import first_responses, respond, searches_in_steps
 from gametools.checking.response import Response
+from gametools.checking.verdict import least_gain
 from gametools.engines.interface import Engine, Outcome
 from gametools.game.actions import ActionSet
 
@@ -59,12 +60,20 @@ def outcome_of(engine: Engine, profile: Array) -> Outcome | None:
     return None if outcome.diverged else outcome
 
 
-def responses_to(engine: Engine, clients: Sequence[int], profile: Array, *, prove: bool) -> tuple[Response, ...] | None:
-    """``None`` if training overflows, under the profile or under a response to it."""
+def responses_to(
+    engine: Engine, clients: Sequence[int], profile: Array, *, prove: bool, thorough: bool = True
+) -> tuple[Response, ...] | None:
+    """``None`` if training overflows, under the profile or under a response to it.
+
+    With neither ``prove`` nor ``thorough``, they come from a first search, which is enough to move by.
+    """
     try:
         # An exact response is too quick to be worth a line beside the count of iterations.
         with on_progress(None) if engine.is_exact and not prove else nullcontext():
-            responses = respond(engine, clients, profile, prove=prove).responses
+            if prove or thorough:
+                responses = respond(engine, clients, profile, prove=prove, thorough=thorough).responses
+            else:
+                responses = first_responses(engine, clients, profile).responses
     except InputError as error:
         _require_overflow(engine, error)
         return None
@@ -99,7 +108,9 @@ class Dynamics:
             announce("Playing best responses", len(self.path) - 1, max_iterations)
             stop = self._iterate()
         if self.final is None:
-            self.final = self._everyone(self.path[-1], prove=True)
+            # A regret that is surely above both ε and the tolerance needs no longer search.
+            is_stepwise = searches_in_steps(self.engine) and self.tolerance <= self.engine.game.epsilon
+            self.final = self._everyone(self.path[-1], prove=True, thorough=not is_stepwise)
         if stop is None or stop.status == "stopped":
             stop = self._judge_final() or stop
         return stop or Stop("stopped", "the limit on iterations was reached")
@@ -108,20 +119,21 @@ class Dynamics:
         regret = response.gain if response.gain_interval is None else response.gain_interval[1]
         return regret <= self.tolerance and not response.unbounded
 
-    def _everyone(self, profile: Array, *, prove: bool) -> Sequence[Response] | None:
-        return responses_to(self.engine, range(len(profile)), profile, prove=prove)
+    def _everyone(self, profile: Array, *, prove: bool, thorough: bool = True) -> Sequence[Response] | None:
+        return responses_to(self.engine, range(len(profile)), profile, prove=prove, thorough=thorough)
 
     def _iterate(self) -> Stop | None:
         profile = self.path[-1]
         iteration = self._everyone_moves(profile)
         if iteration.stop is None and all(map(self.is_content, iteration.responses)):
-            # The proofs bring better starts for the search, so they may yet uncover a regret.
+            # The proofs bring better starts for the search, and the whole search more: either may uncover a regret.
             exact = self.engine.is_exact
-            self.final = self._everyone(profile, prove=True) if exact else iteration.responses
+            is_final = not (exact or searches_in_steps(self.engine))
+            self.final = iteration.responses if is_final else self._everyone(profile, prove=exact)
             if self.final is None or (stop := self._judge_final()):
                 return _OVERFLOW if self.final is None else stop
             iteration = Iteration(profile.copy(), list(self.final))
-            self._move(iteration.profile, max(self.final, key=lambda response: response.gain))
+            self._move(iteration.profile, max(self.final, key=lambda each: (not self.is_content(each), each.gain)))
         if np.array_equal(iteration.profile, profile):
             return iteration.stop or Stop("stopped", "the steps are too small to change the scalings")
         if outcome_of(self.engine, iteration.profile) is None:
@@ -135,7 +147,7 @@ class Dynamics:
     def _everyone_moves(self, start: Array) -> Iteration:
         iteration, clients = Iteration(start.copy()), range(len(start))
         for movers in [clients] if self.simultaneous else [[client] for client in clients]:
-            responses = responses_to(self.engine, movers, iteration.profile, prove=False)
+            responses = self._moves_of(movers, iteration.profile)
             iteration.responses += responses or ()
             iteration.stop = _OVERFLOW if responses is None else _unbounded(responses)
             if iteration.stop:
@@ -143,6 +155,14 @@ class Dynamics:
             for response in responses or ():
                 self._move(iteration.profile, response)
         return iteration
+
+    def _moves_of(self, movers: Sequence[int], profile: Array) -> Sequence[Response] | None:
+        """A short search will do, unless sampling error hides whether its move gains more than the tolerance."""
+        if searches_in_steps(self.engine):
+            responses = responses_to(self.engine, movers, profile, prove=False, thorough=False)
+            if all(self.is_content(each) or least_gain(each) > self.tolerance for each in responses or ()):
+                return responses
+        return responses_to(self.engine, movers, profile, prove=False)
 
     def _move(self, profile: Array, response: Response) -> None:
         if not self.is_content(response):

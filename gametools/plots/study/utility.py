@@ -14,7 +14,7 @@ from gametools.base.errors import InputError
 from gametools.base.progress import announce, on_progress
 from gametools.engines.interface import Comparison, Engine
 from gametools.engines.select import choose_engine
-from gametools.engines.simulation.engine import SampledComparison
+from gametools.engines.simulation.measuring import SampledComparison
 from gametools.game.strategy import Strategy
 from gametools.plots.labels import legend_above, literal, math_number
 from gametools.plots.scales import drawable, mark_zero, tick_the_truth

@@ -156,9 +156,18 @@ def _inward(survey: Survey, side: int, end: float, margin: float) -> float:
     return (min, max)[side](multiple, between(end, other)) if 0 < other < math.inf else multiple
 
 
+def _check_the_ends(survey: Survey, verdicts: Sequence[str]) -> None:
+    """A probe's search may be short, but an end that is reported gets the whole one. If it fails, the next is tried."""
+    for side in LOW, HIGH:
+        while (passed := survey.passed(verdicts)) and passed[-side] not in survey.checks:
+            survey.check(passed[-side])
+
+
 def _recommend(survey: Survey, endless: bool) -> AcceptableMultiples | None:
     """The first candidate at which ``check`` says what it says at the ends."""
     verdicts = CERTIFIED if survey.passed(CERTIFIED) else PASSING
+    if not survey.family.is_exact:
+        _check_the_ends(survey, verdicts)
     passed, margin = survey.passed(verdicts), survey.budget.margin
     if not passed or survey.is_empty:
         return None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gametools.base.progress import announce
-from gametools.checking.respond import respond
+from gametools.checking.respond import first_responses, respond
 from gametools.checking.response import Group, Response
 from gametools.checking.result import CheckResult
 from gametools.checking.verdict import judge
@@ -93,7 +93,7 @@ class Survey:
         """Probe without the costly proofs. In simulation, trying one suspect first may spare the rest."""
         is_adaptive = self.family.is_exact and self.game.lies.is_adaptive  # its policies come from the bounds
         if suspect is not None and (is_adaptive or not self.family.is_exact):
-            responses = respond(self.family.engine_at(multiple), [suspect], prove=is_adaptive).responses
+            responses = (respond if is_adaptive else first_responses)(self.trial(multiple).engine, [suspect]).responses
             if judge(responses, self.game.epsilon).verdict not in PASSING:
                 self._record(multiple, responses)
                 return

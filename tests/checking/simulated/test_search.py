@@ -195,3 +195,26 @@ def test_a_search_of_many_hours_is_refused_before_it_starts():
     crowd = scenario({"optima": np.arange(5000.0), "noise_std": 1}, protocol__rounds=300)
     with pytest.raises(gt.InputError, match=r"work of the search.*--client"):
         gt.check(crowd, engine="simulation")
+
+
+@pytest.mark.parametrize(
+    ("changes", "thorough", "verdict", "is_short"),
+    [
+        ({}, False, "violated", True),
+        ({}, True, "violated", False),
+        ({"epsilon": 10}, False, "no-violation-found", False),
+        ({"protocol__aggregator": "median"}, False, "violated", False),
+    ],
+)
+def test_a_search_is_cut_short_only_in_a_smooth_game_whose_verdict_is_settled(changes, thorough, verdict, is_short):
+    chosen = scenario(table("logistic"), **{"payment__constant": 0.001, "epsilon": 1e-4, **changes})
+    result = gt.check(chosen, 0, engine="simulation", thorough=thorough)
+    assert (result.verdict, "short search" in result.searched) == (verdict, is_short)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_short_search_comes_within_a_hundredth_of_the_exact_gain(seed):
+    chosen = random_quadratic_game(seed, clients__noise_std=0, simulation__max_scaling=100)
+    found = simulated_responses(Simulator(chosen.game), [0], short=True).responses[0]
+    exact = ExactEngine(dataclasses.replace(chosen.game, lies=Scalings(chosen.game.actions.capped(100))))
+    assert found.gain >= 0.99 * best_responses(exact, [0], prove=False).responses[0].gain

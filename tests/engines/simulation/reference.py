@@ -62,6 +62,7 @@ class EveryPath:
     """Each outcome of two rounds, with two-point draws. Gains that are quadratic in the draws cannot tell."""
 
     caution = 1.0
+    is_reported = True
 
     def __init__(self, game, members):
         coins = list(itertools.product((0, 1), repeat=3))

@@ -117,7 +117,7 @@ def _project(scenario, theta):
 
 def _true_message(scenario, client, theta, number, drawn, replicate):
     game, local = scenario.game, theta
-    for noise, rows in drawn.steps:
+    for noise, rows, _ in drawn.steps:
         gradient = _loss_and_gradient(scenario, client, local, None if rows is None else rows[replicate, client])[1]
         gradient = gradient + game.proximal * (local - theta)
         local = local - game.step_sizes[number] * (gradient if noise is None else gradient + noise[replicate, client])

@@ -154,7 +154,7 @@ def test_the_adjoint_matches_finite_differences(name):
 class EverySign:
     """All 16 outcomes of two clients' noise over two rounds."""
 
-    count, caution, weights = 16, 1.0, np.ones(16)
+    count, caution, weights, is_reported = 16, 1.0, np.ones(16), True
 
     def __iter__(self):
         signs = np.array(list(itertools.product((-1.0, 1.0), repeat=4))).reshape(16, 2, 2, 1)

@@ -1,0 +1,78 @@
+"""Work that is shared gives the numbers of work that is not."""
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+from gametools.checking.simulated.search import simulated_responses
+from gametools.engines.simulation import engine as engine_module
+from gametools.engines.simulation.draws import Sample
+from gametools.engines.simulation.engine import Simulator
+from gametools.engines.simulation.openings import Openings
+from gametools.engines.simulation.plays import Plays
+from gametools.game.strategy import Strategy
+from tests.engines.simulation.games import scenario, table, variant
+
+LONG = {"protocol__rounds": 24, "protocol__step_size": 0.1, "payment__constant": 0.002}
+
+
+def late(scaling, first, rounds=24):
+    return np.where(np.arange(rounds) < first, 1.0, scaling)
+
+
+def with_a_rare_row(**changes):
+    clients = table("logistic", rows=(60, 60, 60))
+    clients["data"][0] *= 40
+    return scenario({**clients, "batch_size": 2}, **LONG, **changes)
+
+
+@pytest.mark.parametrize("name", ["weights, momentum", "softmax, minibatch", "prior", "formula"])
+def test_lies_measured_together_get_the_very_numbers_that_each_gets_alone(name):
+    simulator = Simulator(variant(name, **LONG).game)
+    lies = [(0, Strategy.of(late(2, 20))), (2, Strategy.of(late(-1, 5))), (1, Strategy.of(late(1, 0), noise=0.1))]
+    assert simulator.compare_all(lies) == [simulator.compare(*lie) for lie in lies]
+
+
+def test_the_outcome_that_a_measurement_leaves_is_that_of_a_run_of_its_own():
+    game = variant("softmax, minibatch", **LONG).game
+    measuring, profile = Simulator(game), np.full((4, 24), 1.5)
+    measuring.compare(1, Strategy.of(late(2, 20)), profile)
+    assert np.array_equal(measuring.outcome(profile).utilities, Simulator(game).outcome(profile).utilities)
+    assert np.array_equal(measuring.outcome().utilities, Simulator(game).outcome().utilities)
+
+
+@pytest.mark.parametrize("name", ["weights, momentum", "softmax, minibatch", "prior", "formula"])
+def test_an_opening_changes_no_gain_and_no_later_slope(name):
+    sampler = Simulator(variant(name, **LONG).game, chunk_numbers=400).sampler
+    profile, sample = np.full((4, 24), 1.2), Sample(1, 6)
+    plans = np.zeros((2, 1, 2, 24))
+    plans[:, 0, 0] = 1.2
+    plans[1, 0, 0, 17:] = 3
+    opening = Openings(sampler, profile).before(17, sample, (2,))
+    assert opening.rounds == 17
+    arguments = profile, (2,), plans, sample
+    assert sampler.gains(*arguments, opening) == pytest.approx(sampler.gains(*arguments), rel=1e-10)
+    shared, own = (sampler.slopes(profile, (2,), plans[1], sample, opening=each).in_plan for each in (opening, None))
+    assert shared[..., 17:] == pytest.approx(own[..., 17:], rel=1e-10)
+
+
+def test_rare_rows_are_still_steered_to_a_lie_whose_rounds_would_seldom_meet_them():
+    simulator, truth = Simulator(with_a_rare_row().game, shares_runs=True), np.ones((3, 24))
+
+    def is_steered(first):
+        plays = Plays.of_strategy(truth, 0, Strategy.of(late(2, first)), after_profile=False)
+        return simulator.sample_for(truth, plays).tilt is not simulator.training.tilt
+
+    # 256 batches of 2 meet each of 60 rows 8.5 times in a round.
+    assert (is_steered(21), is_steered(20)) == (True, False)
+
+
+def test_groups_searched_on_several_threads_get_the_numbers_of_one_thread(monkeypatch):
+    monkeypatch.setattr(engine_module, "_COSTLY_WORK", 0)
+    game = with_a_rare_row(deviation__scalings="a>=1", simulation__replicates=64).game
+
+    def found(threads):
+        with threadpool_limits(threads):
+            return simulated_responses(Simulator(game), [0, 1, 2], short=True).responses
+
+    assert found(1) == found(3)
