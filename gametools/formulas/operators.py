@@ -186,7 +186,7 @@ def _over_the_reals(name: str, template: str, form: Callable[..., calculus.Close
     return Operation(
         name,
         template,
-        (lambda shapes: of_numbers(shapes[1:]) and shapes[0]) if name == "integral" else of_numbers,
+        (lambda shapes: of_numbers(shapes[1:]) and shapes[0]) if name in ("integral", "series") else of_numbers,
         lambda *operands: closed(*operands).requirements,
         None,
         brackets="sums",
@@ -202,6 +202,10 @@ def _extreme(name: str, command: str, choose: Callable[..., Any]) -> Operation:
 
     template = rf"\{command}{{limits}} {{0}}"
     return Operation(name, template, of_numbers, everywhere, value, binds=True, brackets="sums")
+
+
+def _within_one(small: Node, large: Node) -> list[Node]:
+    return [apply("<=", small, large), apply("<", large, small + 1)]
 
 
 _TABLE = [
@@ -300,6 +304,8 @@ _TABLE = [
     Operation(  # of each coordinate. Authors differ on the sign of 0, so that may be anything from −1 to 1
         "sign", r"\operatorname{{sign}}({0})", like_its_point, everywhere, None, commands=word("sign", "sgn")
     ),
+    Operation("floor", r"\lfloor {0} \rfloor", of_numbers, everywhere, None, facts=lambda n: _within_one(n, n.body)),
+    Operation("ceiling", r"\lceil {0} \rceil", of_numbers, everywhere, None, facts=lambda n: _within_one(n.body, n)),
     # Vectors and matrices
     Operation(
         "dot", r"\langle {0}, {1} \rangle", of_vectors, everywhere, lambda a, x, y: a.dot(x, y), calls=("dot",), arity=2
@@ -385,6 +391,7 @@ _TABLE = [
     _over_the_reals("infimum", r"\inf_{{{1}{above}}} {0}", partial(calculus.optimum, 1)),
     _over_the_reals("supremum", r"\sup_{{{1}{above}}} {0}", partial(calculus.optimum, -1)),
     _over_the_reals("integral", r"\int_{{{2}}}^{{{3}}} {0} \, d{1}", calculus.integral),
+    _over_the_reals("series", r"\sum_{{{1}={2}}}^{{\infty}} {0}", calculus.series),
     # A map is any other function, and an opaque term is notation that is not read. Either may have any shape.
     Operation("map", "{symbol}({all})", of_anything, everywhere, None),
     Operation("opaque", r"\boxed{{{text}}}", of_anything, everywhere, None),

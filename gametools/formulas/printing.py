@@ -21,7 +21,21 @@ _SMALL = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu 
 _CAPITAL = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 GREEK = (*_SMALL.split(), "omega", *_CAPITAL.split())
 _NAMES = {"epsilon": r"\varepsilon", "others_mean": "M_{-i}", "others_squares": "S_{-i}", "others_power": "P_{-i}"}
-_CLOSED = ("name", "dot", "norm", "1-norm", "max-norm", "other norm", "abs", "map", "opaque", "identity", *CALLS)
+_CLOSED = (
+    "name",
+    "dot",
+    "norm",
+    "1-norm",
+    "max-norm",
+    "other norm",
+    "abs",
+    "floor",
+    "ceiling",
+    "map",
+    "opaque",
+    "identity",
+    *CALLS,
+)
 
 
 def latex(node: Node, spell: Callable[[Symbol], str] = str) -> str:

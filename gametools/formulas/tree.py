@@ -17,7 +17,7 @@ Shape = tuple[str, str]
 SCALAR: Shape = ("1", "1")
 MEANS = ("expect", "variance", "covariance")
 CALLS = ("call", "gradient", "projection")
-UNINTERPRETED = ("map", "opaque", "other norm", "matrix power")
+UNINTERPRETED = ("map", "opaque", "matrix power")
 """The operators of which nothing is known but that equal operands give equal values."""
 OPPOSITES = {"<": ">=", "<=": ">", "=": "!=", "!=": "=", ">=": "<", ">": "<="}
 RELATIONS = {"=": "=", "!=": "!=", "<": ">", ">": ">", "<=": ">=", ">=": ">="}

@@ -212,7 +212,11 @@ def written_steps(display: Display) -> list[Written]:
                 each if row.start < own.stop and own.start < row.stop else each._replace(is_certain=False)
                 for row, each in chain.conditions
             )
-            steps.append(Written(sides[number], relation, sides[number + 1], obstacle, conditions, near, not number))
+            is_elided = number and spelling(sides[number]) in (r"\dots", "...")  # a ≤ … ≤ b says that a ≤ b
+            is_elided = is_elided and chain.tokens[places[number - 1]].text in ("=", relation.text)
+            steps.append(
+                Written(sides[number - is_elided], relation, sides[number + 1], obstacle, conditions, near, not number)
+            )
     return steps
 
 

@@ -50,14 +50,16 @@ _WAYS = ("<", r"\le"), (">", r"\ge")
 _ZERO, _ONE = [Token("0", 0)], [Token("1", 0)]
 _QUANTIFIER = re.compile(r"(?:\bfor (?:all|each|every|any)\b|\\forall|\bfor\b)(.*)$")
 _GAP = re.compile(r"(?:,|\\q?quad|\\[ ,;]|\s)*$")
-_INDICES = re.compile(r"\s*([ijkt](?:\s*,\s*[ijkt])*)\s*(?:\\in\s*\[(\w)\])?\s*")
+_INDEX = r"(?:[a-z]|\\tau|\\ell)"
+_INDICES = re.compile(rf"\s*([ijkt](?:\s*,\s*[ijkt])*|{_INDEX}(?=\s*\\in\s*\[))\s*(?:\\in\s*\[(\w)\])?\s*")
 _LISTED = re.compile(r"(?<!^[ijkt])(?:,|\\q?quad)(\s*[ijkt](?:\s*,\s*[ijkt])*\s*\\in\s*\[\w\])$")
 _DOTS = re.compile(
-    r"(?<![^\s,])([ijkt])\s*(?:=|\\in\s*\\\{)\s*(?:(0)\s*,(?:\s*1\s*,(?:\s*2\s*,)?)?|1\s*,(?:\s*2\s*,)?)\s*"
+    rf"(?<![^\s,])({_INDEX})\s*(?:=|\\in\s*\\\{{)\s*(?:(0)\s*,(?:\s*1\s*,(?:\s*2\s*,)?)?|1\s*,(?:\s*2\s*,)?)\s*"
     r"(?:\\[lc]?dots|\.\.\.|…)\s*,?\s*(\w(?:\s*[+-]\s*\d)?)\s*(?:\\\})?$"
 )
 _BOUNDED = re.compile(
-    r"\s*(?:[01]\s*(?:\\leq?|≤)\s*)?([kt])\s*(?:(?:\\geq?|≥)\s*[01]|>\s*0|(?:\\leq?|≤|<)\s*[A-Z](?:\s*[+-]\s*1)?)\s*"
+    rf"\s*(?:[01]\s*(?:\\leq?|≤)\s*)?(?![ij])({_INDEX})\s*"
+    r"(?:(?:\\geq?|≥)\s*[01]|>\s*0|(?:\\leq?|≤|<)\s*[a-zA-Z](?:\s*[+-]\s*1)?)\s*"
 )
 _POINTS = re.compile(r"((?:[\w\\{}' ]|,)+?)(?:\\in\s*(?:\\mathbb ?\{?R\}?|\\R)(?:\^\{?\w\}?)?)?\s*")
 _APART = r"\s*([ijk])\s*(?:\\neq?|≠|\\not\s*=)\s*([ijk])\s*"
@@ -77,6 +79,8 @@ class Stated:
     formulas: tuple[tuple[Token, ...], ...] = ()
     relation: str = ""
     distinct: tuple[tuple[str, ...], ...] = ()
+    is_bound: bool = False
+    """Whether it only gives the range of another statement's index."""
 
     def parsed(self, lexicon: Lexicon) -> Given:
         try:
@@ -95,10 +99,10 @@ class Stated:
             terms = (Node(RELATION_SIGNS[self.relation], terms, distinct=pairs),)
         given = replace(self.given, terms=self.given.terms + terms)
         points = {node.args[0] for node in given.nodes() if node.op in CALLS}
-        for name in sorted(dict(given.quantified).keys() - {*INDEX_LETTERS}):
+        for name in sorted(dict(given.quantified).keys() - {*INDEX_LETTERS}) if not self.is_bound else ():
             is_slot = any(name in symbol.letters for symbol in given.symbols())
-            if named(name) not in points or is_slot or any(node.op in MEANS for node in given.nodes()):
-                raise Unreadable(f"`for all {name}` is read only of a function's point, and with no expectation")
+            if (named(name) in points) == is_slot or (not is_slot and any(node.op in MEANS for node in given.nodes())):
+                raise Unreadable(f"`for all {name}` is read of an index, or of a function's point with no expectation")
         is_pairwise = given.kind == "independent" and len({subject.stem for subject in given.subjects}) == 1
         for first, second in self.distinct:
             own = {first, second} & given.free_letters
@@ -120,7 +124,7 @@ def read_given(text: str, source: str, macros: dict[str, Macro]) -> list[Stated]
     text = re.sub(r"(?<![_^{])\\text\{( [^{}]*|[^{}]* |-[^{}]*)\}", r" \1 ", text.partition("%")[0])
     text = " ".join(re.sub(r"\$|\\[()]", " ", text).split()).rstrip(".,")
     found: list[Stated] = []
-    for clause in filter(None, map(str.strip, re.split(r"(?<!\\);", text))):
+    for clause in filter(None, map(str.strip, re.split(r"(?<!\\);(?![^(;=<>,]*\))", text))):
         clause, distinct, quantified, bounds, points = qualified(_reworded(clause))
         quantified += tuple((name.stem, "") for name in (_names(tokens(points)) if points else ()))
         if verb := _FIRST_WORD.search(clause):
@@ -128,7 +132,7 @@ def read_given(text: str, source: str, macros: dict[str, Macro]) -> list[Stated]
         else:
             require_no_condition(clause)
             own = _in_symbols(tokens(re.sub(r"\band\b", ",", clause)))
-        own += _in_symbols(tokens(bounds)) if bounds else []
+        own += [replace(each, is_bound=True) for each in _in_symbols(tokens(bounds))] if bounds else []
         found += [
             replace(e, given=replace(e.given, source=source, quantified=quantified), distinct=distinct) for e in own
         ]
@@ -226,7 +230,7 @@ def _membership(element: list[Token], collection: list[Token]) -> list[Stated]:
     if spelling(element) in CLIENT_LETTERS and text == "[N]":
         return [Stated(Given("integer", (Symbol("N"),)))]
     subjects = _names(element)
-    if spelling(element) == "t" and re.fullmatch(r"\[\w\]", text):
+    if re.fullmatch(rf"(?![ijk]){_INDEX}", spelling(element)) and re.fullmatch(r"\[\w\]", text):
         bounds = [_relation(_ONE, r"\le", element), _relation(element, r"\le", collection[1:-1])]
         return [Stated(Given("integer", subjects)), *bounds]
     if text == r"\{0,1\}":
@@ -266,7 +270,8 @@ def qualified(clause: str) -> Qualified:
             return Qualified(rest, (), ((bounded[1], ""),), bounded[0])
         if listed := _INDICES.fullmatch(quantifier[1]):
             quantified = tuple((letter.strip(), listed[2] or "") for letter in listed[1].split(","))
-            return Qualified(rest, (), quantified, rf"t \in [{listed[2]}]" if listed[2] and "t" in listed[1] else "")
+            bounds = (rf"{letter} \in [{last}]" for letter, last in quantified if last and letter not in CLIENT_LETTERS)
+            return Qualified(rest, (), quantified, ", ".join(bounds))
         if (points := _POINTS.fullmatch(quantifier[1])) and re.match(
             r"for (all|each|every|any)|\\forall", quantifier[0]
         ):

@@ -39,17 +39,47 @@ def restated(step: Node, givens: list[Given], indices: Indices) -> Iterator[Rest
     in_use = dict.fromkeys([*step.walk(), *(node for given in relations if given.defines for node in given.nodes())])
     for given in (given for given in givens if given.kind not in ("shape", "function", "fixed")):
         is_relation, quantified = given.kind == "relation", dict(given.quantified)
+        letters = given.free_letters & ({*INDEX_LETTERS, *quantified} - given.points)
         if is_relation:
             yield from islice(_at_points(given, in_use), _MAX_COPIES)
-        for letter in () if is_relation and given.terms[0].distinct else sorted(given.free_letters & {*INDEX_LETTERS}):
+        for letter in () if is_relation and given.terms[0].distinct else sorted(letters):
             for other in _other_letters(given, letter, step, givens, indices):
                 renamed = tuple((other if each == letter else each, last) for each, last in given.quantified)
                 copy = replace(_at(given, letter, ((other, 1),)), quantified=renamed)
                 yield Restated(given, letter, copy, letter in quantified)
             if is_relation and letter not in indices.ranges:
-                is_said = quantified.get(letter) == "" and letter in ("k", "t") and named(letter) not in bounded
-                for slot in _rounds(given, letter, unmentioned, indices)[:_MAX_COPIES]:
+                is_said = quantified.get(letter) == "" and letter not in ("i", "j") and named(letter) not in bounded
+                slots = _rounds(given, letter, unmentioned, indices)
+                for slot in (_without_gaps(slots, letter) if is_said else slots)[:_MAX_COPIES]:
                     yield Restated(given, letter, _at(given, letter, slot), is_said)
+
+
+def leaves_rounds_out(given: Given, copies: list[Given], step: Node, givens: list[Given], indices: Indices) -> bool:
+    """Whether an instance could meet the ``copies`` of a ``given``, and still break its "for all" at another index."""
+    letters = dict(given.quantified).keys() - given.points - indices.ranges.keys()
+    if given.kind != "relation" or not any(copy.free_letters.isdisjoint(letters) for copy in copies):
+        return False
+    own = {symbol for symbol in given.symbols() if letters.intersection(symbol.letters)}
+    others = (symbol for each in givens if each.kind == "relation" and each is not given for symbol in each.symbols())
+    members = {symbol for symbol in (*step.symbols(), *others) if symbol.stem in {each.stem for each in own}}
+    is_recurrence = len({symbol.slots for symbol in own}) > 1
+    has_two_rounds = len({frozenset(symbol.letters) for symbol in members}) > 1  # as x_0 and x_t are
+    met = {symbol for each in (given, *copies) for symbol in each.symbols()}
+    unmet = [symbol for symbol in members - met if not indices.ranges.keys() & symbol.letters]
+    return bool(unmet) or (is_recurrence and (has_two_rounds or len(copies) >= _MAX_COPIES))
+
+
+def _without_gaps(slots: list[Slot], letter: str) -> list[Slot]:
+    """The ``slots``, and the whole numbers between those that have the same letters, ``letter`` itself among them."""
+    runs: dict[Slot, list[int]] = {((letter, 1),): [0]}
+    for slot in slots:
+        runs.setdefault(slot_of(dict(slot) | {"": 0}), []).append(dict(slot).get("", 0))
+    between = (
+        slot_of({**dict(start), "": shift})
+        for start, shifts in runs.items()
+        for shift in range(min(shifts), max(shifts))[:_MAX_COPIES]
+    )
+    return [slot for slot in dict.fromkeys([*slots, *between]) if slot != ((letter, 1),)]
 
 
 def _other_letters(given: Given, letter: str, step: Node, givens: list[Given], indices: Indices) -> list[str]:
@@ -119,7 +149,7 @@ def _at_points(given: Given, in_use: Collection[Node]) -> Iterator[Restated]:
                 return
     points = dict.fromkeys(node.args[0] for node in in_use if node.op in CALLS and node.symbol.stem in functions)
     usable = [point for point in points if not point.free_letters & _bound(given) and _is_always_defined(point)]
-    indexed = tuple(each for each in given.quantified if each[0] in INDEX_LETTERS)
+    indexed = tuple(each for each in given.quantified if each[0] not in given.points)
     for choice in product(usable, repeat=len(variables)):
         term = replaced(given.terms[0], dict(zip(variables, choice, strict=True)))
         yield Restated(given, name, replace(given, terms=(term,), quantified=indexed), bool(said))

@@ -4,16 +4,20 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gametools.formulas.tree import USUAL, Node, Symbol, as_slot, named, number, slot_node
+from gametools.formulas.tree import USUAL, Node, Symbol, as_slot, named, number, slot_node, slot_of
 from gametools.latex.names import Lexicon, NameReader, compound, is_letter, read_slot
 from gametools.latex.opaque import NotRead
-from gametools.latex.problem import CLIENT_LETTERS
+from gametools.latex.problem import CLIENT_LETTERS, Given, stating
 from gametools.latex.tokens import Token, Unreadable, spelling, split, tokenize
 
 EVERYTHING = named(r"n_{\mathrm{all}}")
 """How many things there are in all. A sum over a set runs over them, with the weight 1 for its members and else 0."""
 _INDICATOR = r"\mathbf{1}_"
+WITHIN = _INDICATOR + r"{# \in [#, #]}"
+"""The stem of the weight that is 1 between two limits, and 0 outside them."""
+ARGMIN = r"\arg\min"
 _ROUNDS = ("t", "k", "r", "s", "n", "T", "K", r"\tau")
+_MARKED_COUNT = re.compile(r"([+-]?(\d+|([a-zA-Z]|\\tau )(_\d|_\{\d\})?))+")
 _LISTED = re.compile(r"(\\?\w+) ?(?:=|\\in \\\{)(\d)(?:,\d)*,?(?:\\dots |\.\.\.),?([^,]+?)(?:\\\})?")
 
 
@@ -38,7 +42,18 @@ def member(letter: str) -> Node:
 
 
 def is_indicator(node: Node) -> bool:
-    return node.op == "name" and node.symbol.stem.startswith(_INDICATOR + r"{{# \in ")
+    return node.op == "name" and node.symbol.stem.startswith((_INDICATOR + r"{{# \in ", WITHIN))
+
+
+def facts_of_indicator(weight: Node, source: str) -> list[Given]:
+    """It is 0 or 1."""
+    bounds = (stating(weight, op, number(bound), source) for op, bound in ((">=", 0), ("<=", 1)))
+    return [stating(weight * weight, "=", weight, source), *bounds]
+
+
+def minimizer(function: Symbol) -> Node:
+    """A point at which the ``function`` is least."""
+    return Node("name", symbol=function._replace(stem=rf"{ARGMIN} {function.stem}"))
 
 
 def summed_set(below: list[Token]) -> list[Token]:
@@ -58,14 +73,21 @@ def read_limits(scripts: dict[str, list[Token]], parse: Callable[[list[Token]], 
     below = scripts.get("_", [])
     if (collection := summed_set(below)) and "^" not in scripts:
         return [Binder(below[0].text, (number(1), EVERYTHING), indicator(below[0].text, collection))]
+    parts = split(below, ",")
+    if "^" not in scripts and parts[1:] and all(part[3:] and spelling(part[1:3]) == r"\in [" for part in parts):
+        return [binder for part in parts for binder in read_limits({"_": part}, parse)]
     if listed := _LISTED.fullmatch(spelling(below)):
         below = tokenize(r"{1} \le {0} \le {2}".format(*listed.groups()))
     unread = NotRead(f"the range {spelling(below)} is not read")
 
     def limit(tokens: list[Token], shift: int = 0) -> Node:
-        if (slot := read_slot(tokens)) is None:
+        if (slot := read_slot(tokens)) is not None and not shift:
+            return parse(tokens)
+        if slot is None and (
+            not _MARKED_COUNT.fullmatch(spelling(tokens)) or (slot := as_slot(_counts(parse(tokens)))) is None
+        ):
             raise unread
-        return slot_node(as_slot(slot_node(slot) + shift) or ()) if shift else parse(tokens)
+        return slot_node(as_slot(slot_node(slot) + shift) or ())
 
     letters: list[str] = []
     first, last = USUAL, limit(scripts["^"]) if "^" in scripts else USUAL
@@ -102,9 +124,20 @@ def read_limits(scripts: dict[str, list[Token]], parse: Callable[[list[Token]], 
     return [Binder(letter, (first, last, *(skipped if letter == letters[-1] else ()))) for letter in letters]
 
 
+def _counts(limit: Node) -> Node:
+    """``limit`` with each name such as t_0 as a plain one, since a slot holds no other."""
+    return named(str(limit.symbol)) if limit.op == "name" else limit.over(*map(_counts, limit.args))
+
+
+def marked_count(stem: str) -> Node | None:
+    """The name that is spelled ``stem`` in a limit, if that is one such as t_0."""
+    match = re.fullmatch(r"(.+)_\{(\d)\}", stem)
+    return match and Node("name", symbol=Symbol(match[1] + "_{#}", (slot_of({"": int(match[2])}),)))
+
+
 def read_field(below: list[Token], lexicon: Lexicon) -> Node:
     """A subscript on E is the round whose past is known, or a name that is averaged over, with its law."""
-    if below[0].text in ("i", "j"):
+    if below[0].text in ("i", "j") and spelling(below[1:2]) != "_":
         raise NotRead("an expectation over an index is not read")
     slot = read_slot(below)
     if slot is not None and {*dict(slot)} <= {"", *_ROUNDS}:

@@ -22,7 +22,7 @@ _HARMLESS = (GREEK | OPENERS | CLOSERS | LARGE_OPERATORS | WORD_OPERATORS) | com
     "frac sqrt binom nabla cdot times otimes oplus odot circ cup cap setminus wedge vee dots vdots infty emptyset top "
     "dagger prime perp | mid in notin sim to subset subseteq preceq succeq approx forall exists lfloor rfloor lceil "
     "rceil Pr bar hat tilde vec dot ddot check breve underline mathbf boldsymbol mathcal mathscr mathsf mathfrak "
-    "mathbb mathrm text quad bmod equiv lesssim gtrsim simeq propto ll gg prec succ supset supseteq mapsto rightarrow "
+    "mathbb mathrm text quad bmod equiv lesssim gtrsim simeq propto ll gg prec succ supset supseteq mapsto land lor "
     "leftarrow Rightarrow iff implies"
 )
 _HARMLESS |= {":=", "=:"}

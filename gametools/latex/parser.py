@@ -12,9 +12,9 @@ from fractions import Fraction
 
 from gametools.formulas.operators import OPERATORS, commanded
 from gametools.formulas.printing import latex
-from gametools.formulas.tree import RELATIONS, USUAL, Node, Symbol, apply, named, number, replaced
+from gametools.formulas.tree import RELATIONS, USUAL, Node, Symbol, apply, named, number, replaced, slot_node
 from gametools.latex.cursor import Cursor
-from gametools.latex.limits import EVERYTHING, Binder, indicator, member, read_field, read_limits
+from gametools.latex.limits import EVERYTHING, Binder, indicator, member, minimizer, read_field, read_limits
 from gametools.latex.names import (
     BLACKBOARD,
     DECORATIONS,
@@ -25,6 +25,7 @@ from gametools.latex.names import (
     compound,
     is_letter,
     letter_of,
+    read_slot,
 )
 from gametools.latex.opaque import LARGE_OPERATORS, WORD_OPERATORS, NotRead, opaque, require_a_value
 from gametools.latex.tokens import CLOSERS, OPENERS, Token, Unreadable, argument, spelling, split
@@ -46,7 +47,7 @@ MARKED_NORM = "a norm with its subscript"
 GUESSED = "a word taken for a name, or an optimum whose range is not written"
 
 BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
-_ROUNDINGS = {r"\lfloor": r"\rfloor", r"\lceil": r"\rceil"}
+_ROUNDINGS = {r"\lfloor": ("floor", r"\rfloor"), r"\lceil": ("ceiling", r"\rceil")}
 _BARS = {r"\|": r"\|", r"\lVert": r"\rVert", "|": "|", r"\lvert": r"\rvert"}
 _TIMES = (r"\cdot", r"\times", "*")
 _ENDS = CLOSERS | {"", "+", "-", ",", ";", "/", r"\mid", *_TIMES}
@@ -54,6 +55,7 @@ _DERIVATIVE = re.compile(r"(d|\\mathrm \{d\})[^+-]*/(d|\\mathrm \{d\})(\\[a-z]+|
 _EXTREMES = {"min": ("least", "infimum"), "max": ("greatest", "supremum")}
 _EXTREMES |= {"inf": _EXTREMES["min"], "sup": _EXTREMES["max"]}
 _REAL_RANGE = re.compile(r"(?P<all>\\in \\mathbb \{?R\}?)|(?P<positive>>0|\\ge 0)|")
+_SPACE = re.compile(r"(.+?)(\\in \\mathbb \{?R\}?(?:\^\{?\w\}?)?)?")
 _UNMARKED = re.compile(r"(Var|Cov|exp|log|ln|max|min|sign)(?=[(\[]|\\\{)|E(?=\[)")
 _UNCLEAR = re.compile(r"(?:var|cov|sqrt|abs|sin|cos|tanh?|sum)(?=[(\[])|E(?=\(|\\\||\\lVert|\\langle)")
 _UPRIGHT_WORD = re.compile(r"\\math(rm|bf|sf)\{[a-zA-Z]{2}")
@@ -212,6 +214,10 @@ class _LatexParser(Cursor):
             if "_" in scripts and node.op == "norm" and not node.notation:
                 node = _subscripted(node, scripts.pop("_"))
                 return self.raised(node, scripts["^"]) if scripts else node
+            marks = {mark: spelling(script) for mark, script in scripts.items()}
+            if marks.get("_") == "+" or (marks == {"^": "+"} and node.op == "add"):  # the positive part
+                node = apply("max", node, 0)
+                return self.raised(node, scripts["^"]) if marks.keys() == {"_", "^"} else node
             if scripts.keys() == {"^"}:
                 return self.raised(node, scripts["^"])
         return self.opaque_from(start)
@@ -261,8 +267,9 @@ class _LatexParser(Cursor):
         if text == r"\nabla":
             return self.derivative(start, text)
         if text in _ROUNDINGS:
-            self.expression(_ROUNDINGS[text])
-            return self.opaque_from(start) if self.skip(_ROUNDINGS[text]) else self.not_read(text)
+            op, closer = _ROUNDINGS[text]
+            node = Node(op, (self.expression(closer),))
+            return node if self.skip(closer) else self.not_read(text)
         if text in WORD_OPERATORS or text == r"\Pr":
             return self.word_operator(start, Symbol(text))
         return self.not_read(text)
@@ -421,7 +428,17 @@ class _LatexParser(Cursor):
         if self.mentions_later({each.letter for each in binders} or _bound_by(below)):
             raise NotRead(f"the {word} may take in the terms after it")
         found = _extreme(*_EXTREMES[word], binders, below, body) if word in _EXTREMES and "^" not in scripts else None
+        if word == "sum" and spelling(scripts.get("^", [])) in (r"\infty", r"+\infty") and _is_start(below):
+            found = _over_a_variable("series", self.with_powers(body), below[0].text, self.inner(below[2:]))
         return found or self.opaque_from(start)
+
+    def with_powers(self, term: Node) -> Node:
+        """The ``term`` of a series, in which the k of q^k names no client."""
+        stem, slots = term.symbol
+        has_rounds = letter_of(stem) in self.lexicon.iterates | self.lexicon.arrays
+        if term.op == "name" and stem.endswith("^{#}") and not has_rounds:
+            return Node("name", symbol=Symbol(stem.removesuffix("^{#}"), slots[:-1])) ** slot_node(slots[-1])
+        return term.over(*map(self.with_powers, term.args))
 
     def integral(self, start: int, scripts: dict[str, list[Token]], body: Node) -> Node:
         """``body`` is the product after the sign, which must end with the differential."""
@@ -457,7 +474,7 @@ class _LatexParser(Cursor):
         if op == "sum" or (arity != 1 and self.peek_through_braces() not in BRACKETS):
             raise NotRead(f"it is not clear what the {op} is of")
         conditions: tuple[Node, ...] = ()
-        is_read = op == "log" or not scripts
+        is_read = op == "log" or not any(scripts.values())
         with suppress(NotRead):
             if below and not above and op in ("expect", "variance"):
                 conditions, is_read = (read_field(below, self.lexicon),), True
@@ -522,6 +539,11 @@ def _subscripted(norm: Node, below: list[Token]) -> Node:
     return replace(norm, op="other norm", symbol=script._replace(stem="_" + script.stem))
 
 
+def _is_start(below: list[Token]) -> bool:
+    """Whether a subscript is like k = 0."""
+    return below[1:2] != [] and below[1].text == "=" and read_slot(below[2:]) is not None
+
+
 def _bound_by(below: list[Token]) -> set[str]:
     """The letters that a subscript such as x ∈ C, (i, j) ∈ E or ‖x‖ = 1 may bind."""
     sides = split(below, (r"\in", "=", r"\to", ":", ">", r"\ge", r"\ne", r"\sim"))
@@ -533,9 +555,14 @@ def _extreme(over_index: str, over_reals: str, binders: list[Binder], below: lis
     indices = {letter for symbol in body.symbols() for letter in symbol.letters if letter.isalpha()}
     if len(binders) == 1 and body.op != "opaque":
         ((letter, limits, weight),) = binders
-        if letter in indices and not (weight or limits[2:] or (USUAL in limits and letter not in "ijktn")):
+        if letter in indices and not (weight or (USUAL in limits and letter not in "ijktn")):
             return Node(over_index, (body, *limits), index=letter)
     below = bare(below)
+    is_of_a_function = body.op == "call" and len(body.args) == 1 and body.body.op == "name" and over_index == "least"
+    if is_of_a_function and (written := _SPACE.fullmatch(spelling(below))):
+        point = written[1].replace(" ", "")
+        if point == str(body.body.symbol) and letter_of(point) not in (*"ijkt", *body.symbol.letters):
+            return replace(body.over(minimizer(body.symbol)), notation="" if written[2] else GUESSED)
     if not (below and is_letter(below[0].text) and (written := _REAL_RANGE.fullmatch(spelling(below[1:])))):
         return None
     letter = below[0].text

@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 from gametools.formulas.operators import OPERATORS
 from gametools.formulas.printing import latex
-from gametools.formulas.tree import CALLS, MEANS, RELATIONS, SCALAR, UNINTERPRETED, Node, Symbol, number, slot_node
+from gametools.formulas.tree import CALLS, MEANS, RELATIONS, SCALAR, Node, Symbol, number, slot_node
 from gametools.latex.chains import Condition
 from gametools.latex.doubts import Alternative, DoubtStage, Posed, alternatives, refuse_doubtful
 from gametools.latex.indices import Indices, differing, require_fixed_indices, require_whole_ranges
-from gametools.latex.instantiation import restated
-from gametools.latex.limits import is_indicator
+from gametools.latex.instantiation import leaves_rounds_out, restated
+from gametools.latex.limits import ARGMIN, facts_of_indicator, is_indicator, marked_count
 from gametools.latex.names import letter_of
 from gametools.latex.parser import GUESSED, ITERATE, MARKED_NORM
 from gametools.latex.problem import (
@@ -110,8 +110,11 @@ def _restated(step: Node, givens: list[Given], nearby: list[Node]) -> tuple[list
     used = step.free_letters.union(indices.ranges, *(given.free_letters for given in plain))
     stems = {symbol.stem for given in plain for symbol in given.symbols()} | {symbol.stem for symbol in step.symbols()}
     superseded = [each.given for each in said if each.variable not in used]
+    for given in dict.fromkeys(each.given for each in said):
+        if leaves_rounds_out(given, [each.copy for each in said if each.given is given], step, givens, indices):
+            found.append(Alternative(f"that instance meets {given.source} only at the step's own indices"))
     for given in givens:
-        if points := dict(given.quantified).keys() - {*INDEX_LETTERS}:
+        if points := given.points:
             superseded.append(given)
             is_whole = any(each.given is given and each.copy.kind == "combination" for each in said)
             if not is_whole and stems & {symbol.stem for symbol in given.symbols()} - points:
@@ -177,7 +180,7 @@ def _without_guesses(
 
 def pose(parsed: Node, givens: list[Given], around: Surroundings) -> tuple[Posed, list[StepProblem]]:
     """The ``parsed`` step under the givens that are connected to it, and a problem for each group of the others."""
-    parsed, givens = _with_drawn_members(parsed, givens)
+    parsed, givens = _with_drawn_members(parsed, [*givens, *_implied(parsed, givens)])
     indices = Indices(parsed, givens, around.sums)
     distinct = tuple(pair for given in givens for term in given.terms if (pair := differing(term)))
     givens = [indices.given(given) for given in givens if not any(map(differing, given.terms))]
@@ -216,6 +219,16 @@ def pose(parsed: Node, givens: list[Given], around: Surroundings) -> tuple[Posed
     return posed, others
 
 
+def _implied(step: Node, givens: list[Given]) -> Iterator[Given]:
+    """That the least value of a function is taken at its minimizer, and that the t_0 of a limit is the name t_0."""
+    nodes = dict.fromkeys([*step.walk(), *(node for given in givens for node in given.nodes())])
+    for node in nodes:
+        if node.op == "call" and node.body.symbol.stem.startswith(ARGMIN):
+            yield Given("minimizer", (node.symbol,), node.args, source=INFERRED)
+        elif node.op == "name" and (name := marked_count(node.symbol.stem)) in nodes and name:
+            yield stating(name, "=", node, INFERRED)
+
+
 def _with_drawn_members(step: Node, givens: list[Given]) -> tuple[Node, list[Given]]:
     """An index is random if a given says so, or if an expectation is over it."""
     nodes = [*step.walk(), *(node for given in givens for node in given.nodes())]
@@ -250,8 +263,7 @@ def _of_indicators(trees: list[Node]) -> Iterator[Given]:
     """A weight that says who is in a set is 0 or 1. As with any sum, the set is taken not to be empty."""
     nodes = list(dict.fromkeys(node for tree in trees for node in tree.walk()))
     for weight in filter(is_indicator, nodes):
-        yield stating(weight * weight, "=", weight, IMPLIED)
-        yield from (stating(weight, op, number(bound), IMPLIED) for op, bound in ((">=", 0), ("<=", 1)))
+        yield from facts_of_indicator(weight, IMPLIED)
     for size in (node for node in nodes if node.op == "sum" and is_indicator(node.body)):
         yield stating(size, ">=", number(1), IMPLIED)
 
@@ -272,12 +284,14 @@ def _guesses(problem: StepProblem, indices: Indices) -> Iterator[str]:
         listed(node for node in nested if not is_indicator(node)), "a name by itself", "names by themselves"
     )
     yield from ["a set that is summed over is taken as any set"] * any(map(is_indicator, nested))
-    for node in dict.fromkeys(node for node in nodes if node.notation == GUESSED or node.op in UNINTERPRETED[2:]):
+    for node in dict.fromkeys(
+        node for node in nodes if node.notation == GUESSED or node.op in ("other norm", "matrix power")
+    ):
         kind = {"name": "a name", "other norm": "any length", "matrix power": "any matrix"}.get(
             node.op, "unconstrained"
         )
         yield f"{latex(node)} is taken as {kind}"
-    inferred = [given for given in problem.givens if given.source == INFERRED]
+    inferred = [given for given in problem.of_kind("random", "fixed", "measurable") if given.source == INFERRED]
     averaged = [node for mean in nodes if mean.op in MEANS for node in mean.body.walk() if node.op == "name"]
     counts = {*map(Symbol, (*problem.counts, *problem.ranges)), *problem.declared_fixed}
     fixed = (node for node in averaged if not problem.is_random(node) and node.symbol not in counts)
@@ -379,9 +393,12 @@ def _problem(step: Node | None, givens: list[Given], indices: Indices) -> StepPr
     ranges = tuple((letter, limits) for letter, limits in sorted(indices.ranges.items()) if letter in letters)
     bounded = [names for given in draft.of_kind("relation") if (names := {s.stem for s in given.symbols()})]
     implied = []
-    for first, last in dict.fromkeys(ends for _, limits in ranges for ends in limits):
+    widest = replace(draft, indices=ranges).widest
+    for first, last in dict.fromkeys(widest(ends) for _, limits in ranges for ends in limits):
         names = {name for name, _ in (*first, *last)} - {""}
         is_clients = (first, last) == indices.usual[""]
         if names and not names & indices.ranges.keys() and (is_clients or not any(each <= names for each in bounded)):
             implied.append(stating(slot_node(last), ">=", slot_node(first), IMPLIED))
+    for node in dict.fromkeys(node for node in draft.nodes if node.skipped and node.op != "sum"):
+        implied.append(stating(node.last, ">", node.first, IMPLIED))
     return StepProblem(step, (*givens, *implied), ranges, indices.focal if indices.focal in letters else "")

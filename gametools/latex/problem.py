@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
-from gametools.formulas.tree import CALLS, MEANS, SCALAR, Node, Shape, Slot, Symbol, as_slot, symbol_at
+from gametools.formulas.tree import CALLS, MEANS, SCALAR, Node, Shape, Slot, Symbol, as_slot, slot_at, symbol_at
 from gametools.latex.tokens import Unreadable
 
 CLIENT_LETTERS = ("i", "j", "k")
@@ -43,6 +44,12 @@ class Given:
         """The name that stands alone on the left, if this is such an equation."""
         is_equation = self.kind == "relation" and self.terms[0].op == "=" and self.terms[0].args[0].op == "name"
         return self.terms[0].args[0].symbol if is_equation else None
+
+    @property
+    def points(self) -> set[str]:
+        """The names for all of whose values it is said to hold, apart from indices."""
+        points = {node.body.symbol.stem for node in self.nodes() if node.op in CALLS}
+        return points.intersection(dict(self.quantified)) - {*INDEX_LETTERS}
 
     def nodes(self) -> list[Node]:
         return [node for term in self.terms for node in term.walk()]
@@ -112,6 +119,15 @@ class StepProblem:
     def nodes(self) -> list[Node]:
         trees = [*([self.step] if self.step else []), *(term for given in self.givens for term in given.terms)]
         return [node for tree in trees for node in tree.walk()]
+
+    def widest(self, limits: Range) -> Range:
+        """The least first and the greatest last value of ``limits``, over all values of the indices in them."""
+        ends = list(limits)
+        for _, side in product(self.ranges, (0, 1)):
+            for letter, count in (each for each in ends[side] if len(self.ranges.get(each[0], ())) == 1):
+                ends[side] = slot_at(ends[side], letter, self.ranges[letter][0][side == (count > 0)])
+                break
+        return ends[0], ends[1]
 
     def of_kind(self, *kinds: str) -> list[Given]:
         return [given for given in self.givens if given.kind in kinds]

@@ -8,7 +8,7 @@ an index. Each such name is listed among the guesses.
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gametools.formulas.tree import CALLS, MEANS, SCALAR, Node, Symbol, number
+from gametools.formulas.tree import CALLS, MEANS, SCALAR, Node, Symbol, number, symbol_at
 from gametools.latex.names import letter_of
 from gametools.latex.problem import INDEX_LETTERS, Given, StepProblem, is_field
 from gametools.latex.tokens import GREEK
@@ -38,15 +38,21 @@ def inferred_givens(problem: StepProblem, infers_names: bool) -> list[Given]:
         return []
     found = _names(problem) if infers_names else []
     draft = replace(problem, givens=(*problem.givens, *found))
+    found += [Given("random", (node.symbol,), source=INFERRED) for node in _open_terms(draft)]
+    declared = {*problem.declared_random}
+    return [each for each in dict.fromkeys(found) if each.kind != "random" or each.subjects[0] not in declared]
+
+
+def _open_terms(problem: StepProblem) -> Iterator[Node]:
+    """The terms that may be random by themselves, whatever their operands are."""
     functions = {given.subjects[0].stem + "{}" for given in problem.of_kind("function")}
     for node in dict.fromkeys(problem.nodes):
-        is_sampled = any(map(draft.is_random, node.args[1:]))  # as ∇f(x; ξ) is, whose chance is all in ξ
+        is_sampled = any(map(problem.is_random, node.args[1:]))  # as ∇f(x; ξ) is, whose chance is all in ξ
         is_known = is_sampled or (node.symbol.stem in functions and len(node.args) == 1)
         is_open = node.op == "opaque" or (node.op == "map" and not is_known) or node.symbol.is_compound
         is_open |= node.op == "other norm" and bool(node.symbol.slots)
         if is_open and node.op != "field" and node.symbol not in problem.declared_fixed:
-            found.append(Given("random", (node.symbol,), source=INFERRED))
-    return list(dict.fromkeys(found))
+            yield node
 
 
 def _outside_means(node: Node) -> Iterator[Node]:
@@ -75,10 +81,12 @@ def _names(problem: StepProblem) -> list[Given]:
         givens = (Given("random", (name.symbol,), source=INFERRED) for name in chosen if name not in defined)
         return replace(problem, givens=(*problem.givens, *givens))
 
-    random = [name for name in names if name not in constants]
+    conditions = {each for node in problem.nodes for each in node.conditions}
+    random = [name for name in names if name not in constants - conditions]
     draft = stated(random)
+    unknown = {*_open_terms(draft)}
     for mean in (node for node in problem.nodes if node.op in MEANS):
-        if not any(map(draft.is_random, mean.operands)):
+        if not any(map(draft.is_random, mean.operands)) and unknown.isdisjoint(mean.walk()):
             random += [node for node in mean.walk() if node in names]
     families = {symbol.stem for symbol in stated(random).random_names}
     inside = {node for mean in step.walk() if mean.op in MEANS for node in mean.walk()}
@@ -92,11 +100,21 @@ def _is_start(symbol: Symbol) -> bool:
     return len(symbol.slots) == 1 and symbol.slots[0] in ((), (("", 1),))
 
 
+def _next(iterate: Symbol) -> Symbol | None:
+    letter = iterate.letters[-1] if iterate.letters else ""
+    return symbol_at(iterate, letter, ((letter, 1), ("", 1))) if letter else None
+
+
 def _known(problem: StepProblem, random: list[Node]) -> Iterator[Given]:
-    """E_t knows the iterate x_t, at which a function is taken outside it. So does an expectation over a sample."""
+    """E_t knows an iterate x_t that stands outside it, as a function's point or beside x_{t+1}.
+
+    An expectation over a sample knows such a point too.
+    """
     made = {equation.args[0] for equation in problem.equations}
     for relation in (problem.step or number(0), *(given.terms[0] for given in problem.of_kind("relation"))):
         points = {node.body for node in _outside_means(relation) if node.op in ("call", "gradient")}
+        averaged = {symbol for node in relation.walk() if node.op in MEANS for symbol in node.body.symbols()}
+        points |= {node for node in _outside_means(relation) if node.op == "name" and _next(node.symbol) in averaged}
         for field in dict.fromkeys(node for node in relation.walk() if node.op == "field" and is_field(node.symbol)):
             for point in (each for each in random if each in points and each not in made):
                 if (point not in field.args) if field.args else point.symbol.slots[-1:] == field.symbol.slots:

@@ -8,6 +8,7 @@ from gametools.formulas.operators import shape_of
 from gametools.formulas.printing import latex
 from gametools.formulas.tree import CALLS, RELATIONS, SCALAR, Node, Shape, Symbol, is_zero, named, number
 from gametools.latex.inference import Inference, as_meant, is_matrix, key_of
+from gametools.latex.limits import ARGMIN
 from gametools.latex.names import letter_of
 from gametools.latex.problem import FUNCTION_KINDS, Given, UnusableGiven, is_field
 from gametools.latex.tokens import Unreadable
@@ -97,6 +98,7 @@ class Shapes:
     def guesses(self, nodes: list[Node]) -> Iterator[str]:
         """What was inferred of the typed ``nodes``."""
         names = [n for n in nodes if n.op == "name" and n.shape != SCALAR and not self._declared(n.symbol)]
+        names = [name for name in names if not name.symbol.stem.startswith(ARGMIN)]
         for one, several, own in (
             ("a vector", "vectors", [name for name in names if not is_matrix(name.shape)]),
             ("a matrix", "matrices", [name for name in names if is_matrix(name.shape)]),

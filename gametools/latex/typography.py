@@ -51,6 +51,7 @@ _SPELLINGS = {
     r"\mathbf": commands("textbf"),
     "{": commands("bgroup"),
     "}": commands("egroup"),
+    r"\to": commands("rightarrow longrightarrow"),
     ":": commands("colon vcentcolon"),
     r"\\": commands("cr newline"),
     GAP: commands("qquad hfill"),
@@ -85,7 +86,7 @@ _SCRIPT_MARKS = {"<super>": "^", "<sub>": "_"}
 _SIZE = re.compile(r"\\(?:(left)|(right)|(middle)|[bB]igg?(?:(l)|(r)|(m))?)|\\m(?:(left)|(right))")
 _OPENING = {r"\|": r"\lVert", "||": r"\lVert", "|": r"\lvert", "<": r"\langle"}
 _CLOSING = {r"\|": r"\rVert", "||": r"\rVert", "|": r"\rvert", ">": r"\rangle"}
-_INNER = re.compile(r"\\(begin|end)\{(aligned|alignedat|split|gathered|multlined|array)\}")
+_INNER = re.compile(r"\\(begin|end)\{(aligned|alignedat|split|gathered|multlined|array|subarray)\}")
 _BLOCK = re.compile(r"\\begin\{\w*(cases|matrix)\}")
 _UPRIGHT_LETTER = re.compile(r"\\operatorname\{(\w)\}")
 _LENGTH = re.compile(r"\[-?[\d.]*(pt|mm|cm|em|ex|in|mu|\\[a-z]+ ?)\]")
@@ -158,12 +159,18 @@ def _plain(tokens: list[Token]) -> list[Token]:
             position = group_end(tokens, position + (ahead == "*"))
             if text not in _DROPPED_WITH_ARGUMENT:
                 kept += [Token(GAP, line)] if text in _GAPS else _remark([], line)
+        elif text in (r"\addtocounter", r"\setcounter"):
+            position = group_end(tokens, group_end(tokens, position))
         elif text in _KERNS:
             ends = range(position + 1, position + 12)
             position = next((end for end in ends if _DIMENSION.fullmatch(spelling(tokens[position:end]))), position)
         elif text in ("^", "_") and kept and kept[-1].text in (*RELATION_SIGNS, ":="):
             note, position = argument(tokens, position)
             kept += _stacked(text, note, [kept.pop()], line)
+        elif text in ("^", "_") and ahead == "{" and r"\\" in (each.text for each in argument(tokens, position)[0]):
+            inside, position = argument(tokens, position)  # the rows of a script are a list
+            rows = [Token(",", line) if token.text == r"\\" else token for token in inside]
+            kept += _plain([Token(text, line), Token("{", line), *rows, Token("}", line)])
         elif text in _BOLD:
             inside, position = argument(tokens, position)
             kept += _bold(Token(text, line), _plain(inside))
@@ -194,7 +201,7 @@ def _plain(tokens: list[Token]) -> list[Token]:
         elif inner := _INNER.fullmatch(text):
             if inner[1] == "begin":
                 position += 3 * (spelling(tokens[position : position + 3]) in ("[t]", "[b]", "[c]"))
-                position = group_end(tokens, position) if inner[2] in ("alignedat", "array") else position
+                position = group_end(tokens, position) if inner[2] in ("alignedat", "array", "subarray") else position
         elif text in (r"\\", r"\displaybreak", r"\MoveEqLeft"):
             position += ahead == "*"
             length = re.match(r"\[.*?\]", spelling(tokens[position : position + 9]))

@@ -29,6 +29,9 @@ def elementary_facts(normal: Normaliser) -> list[Fact]:
 
     exps = [(each.parts[0], Poly.of(each)) for each in of_kind("exp")]
     logs = [(Poly.of(each), each.parts[0]) for each in of_kind("log")]
+    for each in of_kind("power") if logs else ():  # b^p is exp(p log b)
+        base, exponent = each.parts
+        logs += [(exponent * log, Poly.of(each)) for log, own in logs[:_MAX_OF_A_KIND] if own == base][:1]
     facts = [*_exponentials([*exps, *logs], normal), *_powers(of_kind("power"), exps, normal)]
     for each in (each for each in made if not each.is_parameter or each.free):
         value, part = Poly.of(each), each.parts[0]
@@ -93,7 +96,9 @@ def _powers(powers: list[Atom], exps: list[_Pair], normal: Normaliser) -> Iterat
         yield Fact(value, ">" if holds(Fact(base, ">")) else ">=")
         if holds(Fact(exponent)):
             yield Fact((value - 1) * (base - 1))
-            yield Fact((value - 1) * normal.scalars.sign(base - 1))
+            yield Fact((value - 1) * (sign := normal.scalars.sign(base - 1)))
+            if sign and holds(Fact(exponent, ">")) and holds(Fact(base - 1, "!=")):
+                yield Fact((value - 1) * sign, ">")
             # Bernoulli's inequality, which turns round for an exponent between 0 and 1
             if normal.scope.is_integer(exponent) or holds(Fact(exponent - 1)):
                 yield Fact(value - 1 - exponent * (base - 1))
@@ -117,9 +122,13 @@ def _powers(powers: list[Atom], exps: list[_Pair], normal: Normaliser) -> Iterat
         elif gap == 0 and holds(Fact(high)) and holds(Fact(other)) and holds(Fact(base - other)):
             yield Fact(rise)
     for first, second in combinations_with_replacement(powers, 2):
+        (base, high), (other, low) = first.parts, second.parts
+        both, whole = Poly.of(first) * Poly.of(second), (high + low).constant
+        if base == other and whole in range(-8, 9) and holds(Fact(base, ">")):
+            yield Fact(both - normal.scalars.power(base, int(whole or 0)), "=")
         for third in powers:
-            if (
-                first.parts[0] == second.parts[0] == third.parts[0]
-                and first.parts[1] + second.parts[1] == third.parts[1]
-            ):
-                yield Fact(Poly.of(first) * Poly.of(second) - Poly.of(third), "=")
+            is_product = (
+                third.parts == (base * other, high) and low == high and holds(Fact(base)) and holds(Fact(other))
+            )
+            if is_product or (base == other and third.parts == (base, high + low)):
+                yield Fact(both - Poly.of(third), "=")

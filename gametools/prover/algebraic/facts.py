@@ -25,7 +25,7 @@ class Fact(NamedTuple):
 
 
 def is_evidently_nonnegative(each: Atom, exponent: int = 1) -> bool:
-    if exponent % 2 == 0 or each.kind in ("root", "abs", "exp", "delta"):
+    if exponent % 2 == 0 or each.kind in ("root", "abs", "exp", "delta", "length"):
         return True
     if each.kind in ("total", "peak", "expect", "conditional", "inverse"):
         return is_sum_of_nonnegatives(each.parts[each.kind in ("total", "peak")])

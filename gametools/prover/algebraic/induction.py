@@ -31,6 +31,7 @@ def inductions(problem: StepProblem) -> Iterator[list[StepProblem]]:
         # A name that is random at some places alone would not stay so as s moves.
         is_local = any(dict(slot).keys() <= {"", count} for name in problem.random_names for slot in name.slots)
         is_indexed = problem.free_indices(step) or problem.focal
+        is_plain &= all(problem.widest(range_of(node)) == range_of(node) for node in sums)
         if not own or not is_plain or is_local or any(node.skipped or node.op != "sum" for node in own) or is_indexed:
             continue
         starts = [first.get("", 0) - last.get("", 0) for first, last in ends]
@@ -51,6 +52,24 @@ def inductions(problem: StepProblem) -> Iterator[list[StepProblem]]:
             replace(problem, step=_moved(step, count, least, _MAX_TERMS_WRITTEN)),
             replace(wider, step=_moved(step, count, (*here, ("", 1)), 1)),
         ]
+
+
+def unrolled(problem: StepProblem) -> Iterator[Node]:
+    """Each update x_{t+1} = x_t + u_t, added up over a range of t whose last iterate the step has."""
+    wanted = problem.step.symbols() if problem.step else []
+    for equation in (each for each in problem.equations if each.args[1].op == "add" and not each.distinct):
+        new, terms = equation.args[0], equation.args[1].args
+        for letter in sorted(problem.varying_indices(equation) & new.free_letters):
+            if (old := node_at(new, letter, ((letter, 1), ("", -1)))) not in terms:
+                continue
+            update = equation.args[1].over(*terms[: terms.index(old)], *terms[terms.index(old) + 1 :])
+            for first, last in problem.ranges[letter]:
+                bound = {node.index for node in equation.walk()}
+                if (end := node_at(new, letter, last)).symbol in wanted and bound.isdisjoint(
+                    dict(first + last).keys() - {""}
+                ):
+                    total = Node("sum", (update, slot_node(first), slot_node(last)), index=letter, shape=new.shape)
+                    yield equation.over(end, equation.args[1].over(node_at(old, letter, first), total))
 
 
 def _moved(node: Node, letter: str, value: Slot, written: int) -> Node:

@@ -31,11 +31,15 @@ class Lemmas:
         self.facts: dict[Fact, None] = {}
         self.hypotheses: list[Fact] = []
         self._done: set[Fact] = set()
+        self._derived: set[Fact] = set()
         self.factors = self._factors()
         self.weights = [each for each in self.factors if normal.holds(Fact(each))][:_MAX_WEIGHTS]
         self.vectors: list[Poly] = []
         self.about_peaks, self.places = peak_facts(normal)
         self.has_ends = bool(series_facts(goal.atoms, normal))
+        problem = normal.scope.problem
+        slots = (dict(slot) for node in problem.nodes for slot in node.symbol.slots)
+        self.may_telescope = any("" in slot and slot.keys() & problem.ranges.keys() for slot in slots)
 
     def stated(self) -> list[Fact]:
         """What the givens say, with no guesses."""
@@ -47,11 +51,15 @@ class Lemmas:
         normal, goal = self.normal, self.goal
         about_norms = list(norm_facts(normal))
         pointwise = [*self.givens, *function_facts(normal, bool(normal.seen.lengths or about_norms)), *self.about_peaks]
+        plain = [fact for fact in pointwise if fact in self.givens or len(fact.poly.terms) <= 2]
+        self._add(fact for fact in plain if not coordinates(fact.poly))
+        self.hypotheses = list(self.facts)
+        yield self._gathered()  # most steps of a long proof only put earlier ones together
         leaves = [Poly.of(leaf) for leaf in gradients(goal)]
         points = [term(row) for own in normal.seen.points.values() for point in own for row in point.rows]
         self._add(fact for fact in pointwise + elementary_facts(normal) if not coordinates(fact.poly))
         self._add(self._components([fact for fact in pointwise if coordinates(fact.poly)], leaves + points))
-        self.hypotheses = list(self.facts)
+        self.hypotheses = [fact for fact in self.facts if fact not in self._derived]
         self.vectors = list(dict.fromkeys(map(direction, [*normal.seen.vectors, *leaves])))[:_MAX_VECTORS]
         self._square([*self.vectors, *completing(goal), *self._deviations(self.vectors)])
         self._add(self._lengths() if normal.seen.lengths else ())
@@ -83,7 +91,9 @@ class Lemmas:
     def _gathered(self) -> list[Fact]:
         atoms = {each for poly in (self.goal, *(fact.poly for fact in self.hypotheses)) for each in poly.atoms}
         known = len(self.normal.scalars.made)
-        self.facts |= dict.fromkeys(series_facts(reach(atoms), self.normal))
+        series = dict.fromkeys(series_facts(reach(atoms), self.normal))
+        self._derived |= series.keys() - self.facts.keys()
+        self.facts |= series
         if len(self.normal.scalars.made) > known:
             self._add(elementary_facts(self.normal))
         rows = {row for poly in (self.goal, *(fact.poly for fact in self.facts)) for row in poly.rows}
@@ -133,7 +143,8 @@ class Lemmas:
                 Poly.of(each) for each in sorted({*self.goal.free, *rest, *self.places}) if each.span == last.span
             ]
             others += [value for value in self.normal.seen.members if self.normal.scope.is_within(value, last.span)]
-            for other in dict.fromkeys([*others, *last.span[1:] * self.has_ends]):
+            has_ends = self.has_ends or (self.may_telescope and len(poly.terms) <= 2)
+            for other in dict.fromkeys([*others, *last.span[1:] * has_ends]):
                 one = substitute(poly, {last: other})
                 waiting += [(Fact(one, relation), rest), (Fact(whole - one, weak), rest)]
 

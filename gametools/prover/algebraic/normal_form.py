@@ -4,13 +4,14 @@ Claim: wherever the givens hold, the term is defined and equals its polynomial. 
 and a term's condition is settled before any atom is made for it.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from gametools.formulas.operators import OPERATORS, domain, expansion, shape_of
 from gametools.formulas.printing import latex
-from gametools.formulas.tree import RELATIONS, SCALAR, Node, apply, as_slot, is_zero, number
-from gametools.latex.limits import EVERYTHING
+from gametools.formulas.tree import RELATIONS, SCALAR, Node, Symbol, apply, as_slot, is_zero, number
+from gametools.latex.limits import is_indicator
 from gametools.latex.problem import range_of
 from gametools.prover.algebraic.expectations import Expectations
 from gametools.prover.algebraic.facts import Fact
@@ -20,6 +21,7 @@ from gametools.prover.algebraic.scope import Scope, axis
 from gametools.prover.algebraic.sums import delta, inner, length, peak, substitute, total, unused
 
 MAX_EXPONENT = 64
+_OF_A_NORM = re.compile(r"|\*|[1-9]|\\infty|op|(\\Sigma|[A-Z])(_\w|\^-1)*")
 
 
 class MaybeUndefined(Exception):
@@ -44,8 +46,8 @@ class Seen:
     """Vectors and numbers that are squared, or are factors of a product, or terms of those."""
     lengths: dict[Poly, None] = field(default_factory=dict)
     """Those whose length is taken and not squared."""
-    other_lengths: dict[tuple[str, Poly], None] = field(default_factory=dict)
-    """Those whose 1-norm or max-norm is taken, each after its operator."""
+    other_lengths: dict[tuple[str | Atom, Poly], None] = field(default_factory=dict)
+    """Those of which another norm is taken, each after the kind that `Scalars.norm` takes."""
     products: dict[tuple[Poly, Poly], None] = field(default_factory=dict)
     points: dict[Atom, dict[Poly, None]] = field(default_factory=dict)
     conditions: dict[frozenset[Atom], None] = field(default_factory=dict)
@@ -107,6 +109,10 @@ class Normaliser:
             case "1-norm" | "max-norm":
                 self.seen.other_lengths[node.op, args[0]] = None
                 return self.scalars.norm(args[0], node.op)
+            case "other norm" if self._is_norm(node, place):
+                name = self.scope.name(node.symbol, place.values)
+                self.seen.other_lengths[name, args[0]] = None
+                return self.scalars.norm(args[0], name)
             case "sign":
                 return self.scalars.make("sign", args[0])
             case "identity":
@@ -138,6 +144,13 @@ class Normaliser:
                 self.seen.points.setdefault(function, {})[point] = None
                 return self.applied(kind, function, point)
         return self._by_its_record(node, args, place)
+
+    def _is_norm(self, node: Node, place: Place) -> bool:
+        """Whether its subscript makes it a norm. A p-norm is one only for p ≥ 1."""
+        below = subscript_of(node.symbol)
+        if node.symbol.stem == "_{#}" and below.islower():
+            return self.holds(Fact(self.scope.slot(node.symbol.slots[0], place.values) - 1))
+        return bool(_OF_A_NORM.fullmatch(below))
 
     def _by_its_record(self, node: Node, args: list[Poly], place: Place) -> Poly:
         """An operator that has no rule here: its expansion, or else an atom of which only its facts are known."""
@@ -241,13 +254,16 @@ class Normaliser:
             defined = self.holds(Fact(base, ">")) or (self.holds(Fact(base)) and self.holds(Fact(exponent, ">")))
         if not defined:
             raise MaybeUndefined(f"{latex(inside)} > 0")
-        return self.scalars.make("power", base, exponent)
+        lone = base.lone
+        if lone is not None and lone.kind == "power" and self.holds(Fact(lone.parts[0], ">")):
+            base, exponent = lone.parts[0], lone.parts[1] * exponent
+        return base if exponent == ONE else self.scalars.make("power", base, exponent)
 
     def _bind(self, node: Node, place: Place) -> tuple[Atom, Place]:
         taken = [each for letter in node.free_letters for each in place.values.get(letter, ZERO).free]
         index = unused("g", self.scope.span(range_of(node)), [*taken, *place.applied[1].free])
         # A given says nothing of the terms that its sum leaves out, so there each condition is proved.
-        is_whole = not node.skipped and node.last != EVERYTHING
+        is_whole = not node.skipped and not any(map(is_indicator, node.body.args[:1]))
         values = {**place.values, node.index: Poly.of(index)}
         return index, Place(values, place.is_given and is_whole, place.applied)
 
@@ -267,7 +283,13 @@ class Normaliser:
     def _extreme(self, node: Node, place: Place) -> Poly:
         index, inside = self._bind(node, place)
         sign = 1 if node.op == "greatest" else -1
-        value = peak(index, self.value(node.body, inside) * sign)
+        body = self.value(node.body, inside) * sign
+        for skipped in (self.scope.slot(as_slot(each) or (), place.values) for each in node.skipped):
+            if not self.holds(Fact(length(index.span) - 2)):
+                raise MaybeUndefined(latex(apply(">", node.last, node.first)))
+            self.scalars.made |= dict.fromkeys(each for each in peak(index, -body).atoms if each.kind == "peak")
+            body -= delta(Poly.of(index), skipped) * (body + peak(index, -body))  # the least term stands in for it
+        value = peak(index, body)
         self.scalars.made |= dict.fromkeys(each for each in value.atoms if each.kind == "peak")
         return value * sign
 
@@ -286,6 +308,11 @@ class Normaliser:
         given = self._conditions(node, place)
         self._see(centred := self.centred(self.value(node.args[0], place), given))
         return self.expectations.expect(inner(centred, centred), given)
+
+
+def subscript_of(norm: Symbol) -> str:
+    """With no braces and no font."""
+    return re.sub(r"^_|[\s{}]|\\(math[a-z]+|text|boldsymbol)", "", str(norm))
 
 
 def _in_pairs(product: Node) -> Node:

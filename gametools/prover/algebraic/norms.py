@@ -4,17 +4,19 @@ Claim: each holds for all vectors in every dimension d.
 
 - In each norm, ‖Σ c_k u_k‖ ≤ Σ |c_k| ‖u_k‖.
 - ‖v‖_∞ ≤ ‖v‖₂ ≤ ‖v‖₁ ≤ √d ‖v‖₂ ≤ d ‖v‖_∞, and |⟨u, v⟩| ≤ ‖u‖₁ ‖v‖_∞.
+- |⟨u, v⟩| ≤ ‖u‖ ‖v‖_*, and ‖A v‖₂ ≤ ‖A‖ ‖v‖₂ for the spectral and the Frobenius norm.
 - A sign s of v has s v = |v| and |s| ≤ 1 in each coordinate.
 - The largest of some terms is at least each of them, and is one of them.
 """
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import combinations, product
 
+from gametools.formulas.tree import Symbol
 from gametools.prover.algebraic.facts import Fact
-from gametools.prover.algebraic.normal_form import Normaliser
+from gametools.prover.algebraic.normal_form import Normaliser, subscript_of
 from gametools.prover.algebraic.polynomials import ONE, ZERO, Atom, Monomial, Poly, added
-from gametools.prover.algebraic.sums import coordinates, index, inner, length, substitute, unused
+from gametools.prover.algebraic.sums import coordinates, index, inner, length, substitute, total, unused
 
 _MAX_VECTORS = 12
 
@@ -32,7 +34,9 @@ def norm_facts(normal: Normaliser) -> Iterator[Fact]:
             yield Fact(ONE - norm(sign, "max-norm"))
         else:
             yield from (Fact(ONE - sign), Fact(ONE + sign))
-    lengths = [(kind, vector) for kind, vector in seen.other_lengths if coordinates(vector)][: 2 * _MAX_VECTORS]
+    yield from _named_norm_facts(normal)
+    lengths = [(kind, vector) for kind, vector in seen.other_lengths if isinstance(kind, str) and coordinates(vector)]
+    del lengths[2 * _MAX_VECTORS :]
     for vector in dict.fromkeys(vector for _, vector in lengths):
         one, two, top = (norm(vector, kind) for kind in ("1-norm", "norm", "max-norm"))
         size = _dimension(vector)
@@ -46,6 +50,34 @@ def norm_facts(normal: Normaliser) -> Iterator[Fact]:
             yield from (Fact(bound - inner(u, v)), Fact(bound + inner(u, v)))
 
 
+def _named_norm_facts(normal: Normaliser) -> Iterator[Fact]:
+    """Hölder's inequality for a norm and its dual, and the bound that a matrix's norm puts on its products."""
+    norm = normal.scalars.norm
+    named = [(kind, vector) for kind, vector in normal.seen.other_lengths if isinstance(kind, Atom)][:_MAX_VECTORS]
+    lengths = [(_subscript(kind), vector, norm(vector, kind)) for kind, vector in named]
+    for (first, u, primal), (second, v, dual) in product(lengths, repeat=2):
+        if (first, second) == ("", "*") and coordinates(u) == coordinates(v) and len(coordinates(u)) == 1:
+            yield from (Fact(primal * dual - inner(u, v) * sign) for sign in (1, -1))
+    is_euclidean = all(below != "*" for below, _, _ in lengths)
+    vectors = list(dict.fromkeys([*normal.seen.vectors, *normal.seen.lengths]))[:_MAX_VECTORS]
+    for (below, matrix, size), vector in product(lengths if is_euclidean else (), vectors):
+        axes = {each.parts[0]: each for each in coordinates(matrix)}
+        if below in ("", "2", "F", "op") and len(axes) == 2 and coordinates(vector) == [index("r", axes["c"].span)]:
+            image = total([axes["c"]], matrix * substitute(vector, {coordinates(vector)[0]: axes["c"]}))
+            yield Fact(size * norm(vector) - norm(image))
+            yield Fact(size * size * inner(vector, vector) - inner(image, image))
+            if coordinates(image) == coordinates(vector):
+                yield from (Fact(size * inner(vector, vector) - inner(vector, image) * sign) for sign in (1, -1))
+
+
+def _subscript(name: Atom) -> str:
+    """That of the norm with this ``name``, or "?" for a slot that is no plain letter."""
+    letters = (
+        slot.lone.parts[0].parts[0] if slot.lone and slot.lone.kind == "entry" else "?" for slot in name.parts[1]
+    )
+    return subscript_of(Symbol(name.parts[0], tuple(((letter, 1),) for letter in letters)))
+
+
 def _dimension(vector: Poly) -> Poly:
     return next((length(row.span) for row in coordinates(vector)), ONE)
 
@@ -57,6 +89,9 @@ def triangle_facts(normal: Normaliser, equations: list[Poly]) -> Iterator[Fact]:
         vectors = [vector for each, vector in lengths if each == kind and vector][:_MAX_VECTORS]
         for vector in vectors:
             others = [each for each in vectors if each is not vector]
+            for u, v in combinations(others, 2) if kind != "norm" else ():
+                if {vector, -vector} & {u + v, u - v}:
+                    yield Fact(added(normal.scalars.norm(w, kind) * s for w, s in ((u, 1), (v, 1), (vector, -1))))
             for order in others, others[::-1]:
                 if weights := _combination(vector, [*equations, *order]):
                     parts = (

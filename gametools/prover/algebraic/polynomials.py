@@ -10,6 +10,7 @@ entry                             such a name, its coordinates
 point                             a vector, as the argument of a function
 call, gradient, projection        the function's name, a point, the coordinates
 opaque                            an operator that has no rule here, its points, the coordinates
+length                            the name of a norm that has no formula here, a point
 total                             the indices summed over, a monomial
 peak                              an index or a coordinate, and the polynomial whose largest value over it this is
 expect, conditional               a monomial, the random names that it is conditioned on

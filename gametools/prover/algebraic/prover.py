@@ -10,7 +10,7 @@ squaring it or taking it term by term. Last comes induction on a sum's limit.
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import product
+from itertools import islice, product
 
 from gametools.formulas.arithmetic import COMPARISONS
 from gametools.formulas.tree import RELATIONS, SCALAR, Node, apply, slot_text
@@ -19,15 +19,16 @@ from gametools.prover.algebraic import sums
 from gametools.prover.algebraic.certificate import is_mix
 from gametools.prover.algebraic.elementary import elementary_facts
 from gametools.prover.algebraic.facts import Fact, Query, connected, is_sum_of_nonnegatives, reach
-from gametools.prover.algebraic.induction import inductions
+from gametools.prover.algebraic.induction import inductions, unrolled
 from gametools.prover.algebraic.lemmas import Lemmas, integrand, spans_in, summand
 from gametools.prover.algebraic.normal_form import MaybeUndefined, Normaliser, Place, Seen
 from gametools.prover.algebraic.polynomials import ONE, ZERO, Poly, Unsupported, added, multiplied, term
 from gametools.prover.algebraic.scope import Scope
 from gametools.prover.algebraic.sums import coordinates, delta, inner
+from gametools.prover.algebraic.triangles import rectangular
 
 QUICK, THOROUGH = 2, 3
-"""Efforts: how many stages of facts are tried."""
+"""Efforts: how many stages of lemmas are tried."""
 _MAX_VARIABLES = 16
 
 
@@ -36,13 +37,13 @@ class Prover:
 
     def __init__(self, problem: StepProblem) -> None:
         sums.forget()
-        self.problem = problem
+        self.problem = problem = rectangular(problem)
         self.givens: dict[Fact, None] = {}
         self._answers: dict[Fact, tuple[bool, int]] = {}
         self._is_busy = True  # while it is, a question about moments gets no search of its own
         self.scope = Scope(problem, self.holds)
         self.normal = Normaliser(self.scope, self.holds, self.assume)
-        relations = _relations_of(problem.givens)
+        relations = [*_relations_of(problem.givens), *unrolled(problem)]
         self._read_counts(relations)
         self._read_givens(relations)
         self.goals = list(self._read_step()) if problem.step else []
@@ -109,7 +110,7 @@ class Prover:
         answer, known = self._answers.get(fact, (False, -1))
         if not answer and known != 2 * len(self.givens) + self._is_busy:
             answer = self._is_plain(fact) or self._follows(fact, self._about_numbers(fact), 0.5)
-            has_exp = any(each.kind in ("exp", "log") for each in reach(fact.poly.atoms))
+            has_exp = any(each.kind in ("exp", "log", "power") for each in reach(fact.poly.atoms))
             if not answer and (has_exp or not fact.poly.is_parameter) and not self._is_busy:
                 answer = self._search(fact, 1, depth=0)
             self._answers[fact] = answer, 2 * len(self.givens) + self._is_busy
@@ -166,9 +167,10 @@ class Prover:
             yield all(halves) if relation == "=" else any(halves)
             return
         facts: list[Fact] = []
-        for stage, facts in zip(range(effort), Lemmas(poly, list(self.givens), self.normal).stages(), strict=False):
-            yield is_mix(goal, facts, [fact for fact in facts if fact.poly.is_parameter], self.scope.integers)
-            if stage == min(effort, 2) - 1 and depth:
+        for stage, facts in enumerate(islice(Lemmas(poly, list(self.givens), self.normal).stages(), effort + 1)):
+            if stage or not (poly.is_parameter or poly.rows.keys() - {()} - {r for f in facts for r in f.poly.rows}):
+                yield is_mix(goal, facts, [fact for fact in facts if fact.poly.is_parameter], self.scope.integers)
+            if stage == min(effort, 2) and depth:
                 for subgoals in self._reductions(goal, sides):
                     yield all(self._search(each, min(effort, 2), depth - 1) for each in subgoals)
         if effort == THOROUGH or len(reach(poly.atoms)) <= 6:

@@ -161,8 +161,11 @@ class Scalars:
                 rest, result = rest // prime, result * self.make("root", Poly.of(prime))
         return result * (isqrt(rest) if isqrt(rest) ** 2 == rest else self.make("root", Poly.of(rest)))
 
-    def norm(self, vector: Poly, kind: str = "norm") -> Poly:
-        """The length of a vector in the norm whose operator is ``kind``, or the absolute value of a number."""
+    def norm(self, vector: Poly, kind: str | Atom = "norm") -> Poly:
+        """The length of a vector, or the absolute value of a number. ``kind`` is an operator, or a norm's name."""
+        if isinstance(kind, Atom) and vector:
+            scale, direction = content(vector)
+            return self.absolute(scale) * Poly.of(atom("length", kind, atom("point", direction)))
         if not coordinates(vector):
             return self.absolute(vector)
         scale, direction = content(vector)

@@ -7,8 +7,9 @@ along which it has length 1, so values with no coin in common are independent.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations
+from math import ceil, floor
 from typing import Any
 
 import numpy as np
@@ -169,6 +170,13 @@ def _times(left: Array, right: Array) -> Array:
     return (left[..., :, :, None] * right[..., None, :, :]).sum(axis=-2)
 
 
+def _rounded(rounding: Callable[[Fraction], int], value: Any) -> Fraction:
+    whole = set() if isinstance(value, Node) else {rounding(Fraction(end)) for end in ends(value)}
+    if len(whole) != 1:
+        raise Rejected
+    return Fraction(*whole)
+
+
 def _moderate(exponents: Array) -> Array:
     """A counterexample should have numbers that a reader can check."""
     if any(not isinstance(x, Node) and not -_MAX_EXPONENT <= ends(x)[0] <= _MAX_EXPONENT for x in exponents.flat):
@@ -278,9 +286,13 @@ class World(Evaluator):
             case "sign":  # it is left undefined at 0, where authors differ
                 x = self.value(node.body, at)
                 return x * self.arithmetic.reciprocal(self.arithmetic.absolute(x))
+            case "floor" | "ceiling":
+                return each(partial(_rounded, floor if node.op == "floor" else ceil), self.value(node.body, at))
+            case "other norm":  # any one norm will do, so long as it has all that the prover knows of norms
+                x = self.value(node.body, at)
+                return self.arithmetic.absolute(x) if x.shape[-2:] == (1, 1) else self.arithmetic.root(dot(x, x), 2)
         if node.op in UNINTERPRETED:
-            value = self._uninterpreted(node, at)
-            return self.arithmetic.absolute(value) if node.op == "other norm" else value
+            return self._uninterpreted(node, at)
         if (expanded := expansion(node)) is None:
             raise Rejected
         for need in domain(node):
