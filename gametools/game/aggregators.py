@@ -13,6 +13,7 @@ from gametools.base.operators import Context, Cotangents, Operator
 from gametools.game.geometric_median import geometric_median_adjoint, geometric_median_of
 
 _MOST_CLIENTS_SORTED_BY_SWAPS = 10
+_SCORED_AT_ONCE = 16
 _WORK_OF_A_PAIR, _WORK_OF_NEWTONS_METHOD, _OVERHEAD_OF_NEWTONS_METHOD = 8, 500, 300_000
 
 
@@ -115,12 +116,13 @@ def krum(shape: Shape) -> Aggregator:
     neighbours = krum_neighbours(shape.clients, shape.byzantine)
 
     def chosen(messages: Array) -> Indices:
-        scores = []
-        for own in np.moveaxis(messages, -2, 0):
-            offsets = messages - own[..., None, :]
-            nearest = _in_order(np.einsum("...d,...d->...", offsets, offsets)[..., None])[: neighbours + 1]
-            scores.append(sum(nearest[1:], start=nearest[0]))  # the first is its distance to itself
-        return np.argmin(scores, axis=0)[..., None]
+        points, scores = np.ascontiguousarray(np.moveaxis(messages, (-2, -1), (0, 1))), []
+        for first in range(0, shape.clients, _SCORED_AT_ONCE):
+            offsets = (points - own for own in points[first : first + _SCORED_AT_ONCE])
+            squares = np.array([np.einsum("nd...,nd...->n...", each, each) for each in offsets])
+            nearest = _in_order(np.moveaxis(squares, 1, -2))[1 : neighbours + 1]  # the first is the message itself
+            scores.append(sum(nearest[1:], start=nearest[0]))
+        return np.concatenate(scores).argmin(axis=0)[..., None, None]
 
     def apply(messages: Array, context: Context) -> Array:
         return np.take_along_axis(messages, chosen(messages), axis=-2)[..., 0, :]
@@ -128,7 +130,7 @@ def krum(shape: Shape) -> Aggregator:
     def adjoint(messages: Array, context: Context, weights: Array) -> Cotangents:
         return Cotangents((np.arange(shape.clients)[:, None] == chosen(messages)) * weights[..., None, :])
 
-    return Aggregator(apply, adjoint, work=shape.clients**2 * (shape.dimension + _WORK_OF_A_PAIR) / 4)
+    return Aggregator(apply, adjoint, work=shape.clients**2 * (shape.dimension + _WORK_OF_A_PAIR))
 
 
 def krum_neighbours(clients: int, byzantine: int) -> int:
@@ -173,3 +175,5 @@ AGGREGATORS: dict[str, Callable[[Shape], Aggregator]] = {
     "geometric-median": geometric_median,
     "clipped-mean": clipped_mean,
 }
+JUMPING = ("krum", "geometric-median")
+"""Under these, slopes often miss the best lie. The geometric median jumps where messages are nearly in line."""

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from gametools.checking.simulated.landscape import Landscape, is_smooth
 from gametools.engines.simulation.draws import Sample, may_be_random
 from gametools.engines.simulation.engine import MEASUREMENT_STREAM
+from gametools.engines.simulation.sampler import Sampler
+from gametools.game.aggregators import JUMPING
 
 DIRECTIONS = 3
 """Of a bias, where each costs a finite difference."""
@@ -72,19 +74,18 @@ class SimulationBudget:
             sampler.work * (count if may_be_random(game) else 1)
             for count in (coarse, fine, asked * sampler.runs_per_replicate)
         )
-        aggregating = sampler.training.rounds.cost_of_aggregating[1]
-        overhead = (_OVERHEAD_OF_A_STEP * game.local_steps + aggregating) * game.rounds
-        gradient = passes * coarse_pass + _PASSES_OF_AN_ADJOINT * overhead
+        gradient = passes * coarse_pass + _PASSES_OF_AN_ADJOINT * overhead_of(sampler)
         screenable = _NUMBERS_SCREENED / landscape.incumbent.size
         candidates = _clipped(min(_WORK_OF_A_STAGE / coarse_pass, screenable), 16 if landscape.is_biased else 100, 1500)
         starts = _clipped(_WORK_OF_ALL_STARTS / (_TYPICAL_ITERATIONS * gradient), 2, 6)
         iterations = _clipped(_WORK_OF_ALL_STARTS / gradient, 12, 100)
         screening, is_costly = coarse, fine_pass > 2 * _WORK_OF_A_FINE_PASS
-        if is_short := landscape.is_search_short:
+        is_short, is_blind = landscape.is_search_short, game.aggregator in JUMPING
+        if is_short or is_blind:  # where slopes are blind, the stage without a gradient does the work
             candidates, starts = min(candidates, _SHORT_CANDIDATES), 2
         if is_short and is_smooth(sampler):
             screening, final = _clipped(_WORK_OF_A_GLANCE / (candidates * sampler.work), 1, coarse), fine
-        elif is_short:
+        elif is_short or is_blind:
             iterations = _SHORT_ITERATIONS
         is_noiseless = not (game.population.noise_std.any() or game.lies.max_noise or game.prior_std)
         climbing = iterations * (starts * gradient + passes * fine_pass)
@@ -101,6 +102,12 @@ class SimulationBudget:
             precision=_PRECISIONS[is_short, is_costly],
             work=2 * candidates * coarse_pass + climbing + 2 * measurement,
         )
+
+
+def overhead_of(sampler: Sampler) -> float:
+    """What a pass costs however few runs it has."""
+    game = sampler.game
+    return (_OVERHEAD_OF_A_STEP * game.local_steps + sampler.training.rounds.cost_of_aggregating[1]) * game.rounds
 
 
 def _blocks_and_passes(landscape: Landscape) -> tuple[int, float]:

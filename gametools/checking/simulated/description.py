@@ -9,12 +9,13 @@ from gametools.base.arrays import Array
 from gametools.base.text import number
 from gametools.checking.simulated.budget import DIRECTIONS, SimulationBudget
 from gametools.checking.simulated.climbing import has_few_directions
+from gametools.checking.simulated.gradient_free import may_jump
 from gametools.checking.simulated.landscape import Landscape, stages
 from gametools.checking.simulated.moves import block_edges
 from gametools.engines.interface import Outcome
 from gametools.engines.simulation.draws import is_random, may_be_random
 from gametools.engines.simulation.engine import Simulator
-from gametools.game.aggregators import trimmed_at_each_end
+from gametools.game.aggregators import krum_neighbours, trimmed_at_each_end
 from gametools.game.game import Game
 
 _FEW_REPLICATES = 30
@@ -78,10 +79,11 @@ def _description_of(landscape: Landscape) -> str:
         sampling += f" of {runs} runs each, with rare rows drawn more often and weighted back"
     if landscape.is_search_short:
         sampling += "; stopped after a short search, so a thorough one may find a larger gain"
+    unaided = "; then, without a gradient, lies placed among the others' messages" * may_jump(game)
     movers = ", for each member and for all together" * (len(landscape.members) > 1)
     return (
         f"{', '.join(kinds)} with {actions}{movers}, then refined {refined if blocks > 1 else 'the best'} "
-        f"by {method}{_beyond_scalings(last)}; {sampling}"
+        f"by {method}{_beyond_scalings(last)}{unaided}; {sampling}"
     )
 
 
@@ -109,6 +111,10 @@ def _on_settings(game: Game) -> Iterator[str]:
             f"The trimmed mean cuts {trimmed_at_each_end(game.present, game.trim)} of the {game.present} "
             "messages at each end."
         )
+    if game.aggregator == "krum" and krum_neighbours(game.present, game.byzantine) == 1:
+        yield "Krum scores each message by one neighbour here, so the closest pair ties and its first client is chosen."
+    if game.flower is not None:
+        yield game.flower.what_is_unused
     needed = math.ceil(_FEW_REPLICATES * game.clients / game.present)
     if game.participation and game.simulation.replicates < needed:
         yield (

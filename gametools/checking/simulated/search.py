@@ -9,6 +9,7 @@ summit on a fine sample. That settles most verdicts. The whole search does more:
 4. Choose among all the finalists on seeds that none was fitted to.
 
 Either is done for scalings first. Where more is allowed, it is done again with biases, from the best scalings too.
+Under an aggregator that may jump, `gradient_free` follows.
 The plan that wins is measured on seeds that the search never saw.
 """
 
@@ -29,6 +30,7 @@ from gametools.checking.response import NO_SAMPLED_CHANGE, BestResponses, respon
 from gametools.checking.simulated.budget import SimulationBudget
 from gametools.checking.simulated.climbing import climb, with_margin
 from gametools.checking.simulated.description import notes_on, what_was_searched
+from gametools.checking.simulated.gradient_free import may_jump, without_gradient
 from gametools.checking.simulated.landscape import Landscape, is_smooth, stages
 from gametools.checking.simulated.moves import MOVES_PER_BLOCK, block_edges, families, jump, simple_biases
 from gametools.engines.interface import Comparison, Engine, Outcome
@@ -152,12 +154,13 @@ def _measured(engine: Simulator, found: list[tuple[Landscape, Array]]) -> list[t
 
 def _best_plan(engine: Simulator, landscape: Landscape, kept: dict[Sample, Sample]) -> tuple[Landscape, Array]:
     """A landscape and a plan in it: the incumbent, unless one gains more on the search's seeds without diverging."""
-    plan = _Search(landscape, _budget_for(engine, landscape, kept)).run([])
-    if (wider := stages(landscape)[-1]) is landscape:
-        return landscape, plan
-    budget = _budget_for(engine, wider, kept)
-    wider = replace(wider, bias_limit=_bias_limit(wider, budget.coarse))
-    return wider, _Search(wider, budget).run([_widened(wider, plan, budget.fine)])
+    budget = _budget_for(engine, landscape, kept)
+    plan = _Search(landscape, budget).run([])
+    if (wider := stages(landscape)[-1]) is not landscape:
+        budget = _budget_for(engine, wider, kept)
+        landscape = replace(wider, bias_limit=_bias_limit(wider, budget.coarse))
+        plan = _Search(landscape, budget).run([_widened(landscape, plan, budget.fine)])
+    return landscape, without_gradient(landscape, budget, plan) if may_jump(landscape.game) else plan
 
 
 def _bias_limit(landscape: Landscape, sample: Sample) -> Array:

@@ -95,7 +95,15 @@ class FlowerServer:
             config = self._answer(_Copy(self.strategy), 1, self.start, models, None).config
         self.proximal: float | None = next((config[key] for key in _PROXIMAL_KEYS if key in config), None)
         """FedProx's μ, if the strategy sends it to the clients."""
-        self.unused_config = [key for key in config if key not in (*_PROXIMAL_KEYS, _ROUND_KEY)]
+        self._unused_config = [key for key in config if key not in (*_PROXIMAL_KEYS, _ROUND_KEY)]
+
+    @property
+    def what_is_unused(self) -> str:
+        settings = f" Nor is what it tells the clients ({', '.join(self._unused_config)})." * bool(self._unused_config)
+        return (
+            "The Flower strategy's sampling of clients and its evaluation are not used: protocol.participation says "
+            f"how many train.{settings}"
+        )
 
     @contextmanager
     def calling(self) -> Iterator[None]:
