@@ -117,6 +117,20 @@ def test_a_mean_with_no_exact_form_is_only_searched():
     assert found.gain == pytest.approx(1 / 24, abs=1e-3)
 
 
+def test_boxes_bound_a_gain_that_the_solver_cannot():
+    """Against no effort, the best is 3, and the claimed 1 loses log(2) − 1/2."""
+    effort = game("log(1 + sum(a_j)) - a_i/4", 3, action={"truthful": 1, "low": 0, "high": 5}, epsilon=0.2, timeout=3)
+    found = claim(effort, "dsic")
+    assert found.verdict == "certified"
+    assert found.upper_bound - 1e-9 <= math.log(2) - 1 / 2 <= found.upper_bound
+
+
+def test_a_mean_of_ratios_is_enclosed():
+    shares = game("v_i*a_i/sum(a_j)", 2, {"v_i": {"low": 1, "high": 2}})
+    replayed = gt.evaluate(shares, witness={"player": 0, "types": {"v_0": 1}, "actions": {"a_0": 2}})
+    assert replayed.gain == pytest.approx(2 * math.log(4 / 3) - math.log(3 / 2), abs=1e-6)
+
+
 def test_a_function_gives_what_its_formula_does():
     def utility(i, types, actions):
         own, other = actions[f"b_{i}"], actions[f"b_{1 - i}"]

@@ -2,6 +2,7 @@
 
 The largest gain may be a limit that no point reaches, so the question is always for more than a level, and never for
 a maximiser. Each level is the simplest fraction that will do, so a rational answer is found exactly.
+If the solver is slow, `boxes` get a turn.
 """
 
 import math
@@ -11,8 +12,9 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from gametools.formulas.intervals import Undecided
+from gametools.formulas.intervals import NoValue, Undecided
 from gametools.formulas.tree import Node
+from gametools.one_round.methods.boxes import peak
 from gametools.one_round.methods.bracket import Bracket
 from gametools.one_round.methods.questions import Case, answers, cases
 from gametools.one_round.methods.replay import with_point
@@ -24,7 +26,8 @@ from gametools.prover.reals.encoding import start_afresh
 
 WIDTH = Fraction(1, 10**10)
 FARTHEST = 10**12
-_SHARE_FOR_SAMPLING = 0.3
+_SHARE_FOR_SAMPLING, _SHARE_BEFORE_BOXES, _SHARE_FOR_BOXES = 0.3, 0.2, 0.35  # of the time
+_DIGITS = 30
 _QUICK_ROUNDS = 3
 
 
@@ -33,7 +36,7 @@ def narrowed(
 ) -> Iterator[Bracket]:
     """Ever better brackets on the largest gain above ``floor``. The first question is whether it passes ``level``.
 
-    It keeps no time but that of its sampling, and may never end.
+    It shares the ``seconds`` among its methods, but the last of them may never end.
     """
     start_afresh()
     forget_atoms()
@@ -47,7 +50,7 @@ def narrowed(
         yield (found := sampled(setting, goal, found, started + _SHARE_FOR_SAMPLING * seconds * done / len(goals)))
     search = _Search(setting, goals, found, "integration and Z3" if is_integrated else "Z3")
     try:
-        yield from search.run(level)
+        yield from search.run(level, seconds)
     except (Undecided, Unsupported) as error:
         yield replace(search.found, obstacle=str(error) or "the solver cannot take its numbers")
 
@@ -87,6 +90,8 @@ class _Search:
     def __init__(self, setting: Setting, goals: list[Goal], found: Bracket, method: str, rounds: float = math.inf):
         self.setting, self.goals, self.found, self.method, self.rounds = setting, goals, found, method, rounds
         self.cases: list[Case] = []
+        self.until = math.inf
+        """The CPU time at which a question that is still open raises `Undecided`."""
 
     @property
     def floor(self) -> Fraction:
@@ -98,13 +103,20 @@ class _Search:
         """A small gain is still given to ten digits."""
         return WIDTH * min(max(abs(self.floor), WIDTH), Fraction(1))
 
-    def run(self, first_level: Fraction) -> Iterator[Bracket]:
+    def run(self, first_level: Fraction, seconds: float) -> Iterator[Bracket]:
         self.is_ever_undefined()
         yield self.found
-        for level in self._levels(first_level):
-            if self.floor <= level and (self.found.high is None or level < self.found.high):
-                self.is_passed(level)
-                yield self.found
+        whole_cases, self.until = self.cases, time.process_time() + _SHARE_BEFORE_BOXES * seconds
+        try:
+            yield from self._ask(first_level)
+        except Undecided:
+            self.until = math.inf
+            self._bound_by_boxes(whole_cases, time.process_time() + _SHARE_FOR_BOXES * seconds)
+            yield self.found
+            high = self.found.high
+            if high is None or high - self.floor > WIDTH or self.floor <= first_level < high:
+                yield from self._ask(first_level)
+        self.until = math.inf
         if self.found.high is None:
             is_endless = self.goals[0].is_calibration and any(case.passes_every_level() for case in self.cases)
             obstacle = "it has no limit" if is_endless else "it passes 10^12, and may have no limit"
@@ -117,6 +129,26 @@ class _Search:
             self._find(lambda case: case.above(high, ">="), self.cases, lambda: True)
             self._simplify_witness()
             yield self.found
+
+    def _ask(self, first_level: Fraction) -> Iterator[Bracket]:
+        for level in self._levels(first_level):
+            if self.floor <= level and (self.found.high is None or level < self.found.high):
+                self.is_passed(level)
+                yield self.found
+
+    def _bound_by_boxes(self, cases: list[Case], until: float) -> None:
+        if self.goals[0].is_calibration:
+            return
+        try:
+            functions = [case.on_box() for case in cases]
+        except NoValue:
+            return
+        index, found = peak(functions, self.found.low, WIDTH / 2, until)
+        if found.place and (point := cases[index].point(found.place)):
+            self.found = with_point(self.found, self.setting, point)
+        if isinstance(found.bound, Fraction) and (self.found.high is None or found.bound < self.found.high):
+            high = max(found.bound, self.found.low)
+            self.found = replace(self.found, high=simplest(high, high + WIDTH / 10), method="intervals")
 
     def _levels(self, first: Fraction) -> Iterator[Fraction]:
         yield first
@@ -161,7 +193,7 @@ class _Search:
                 case.bound = case.bound if level is None else level
                 continue
             if answer.status == "sat":
-                if point := case.point(answer):
+                if point := case.point(answer.rounded(_DIGITS)):
                     self.found = with_point(self.found, self.setting, point)
                 if is_sure and marks_undefined and not is_confirmed():
                     if point is None:
@@ -169,7 +201,7 @@ class _Search:
                     self.found = replace(self.found, undefined=point)
                 if is_sure or is_confirmed():
                     return True
-            if turn >= self.rounds:
+            if turn >= self.rounds or time.process_time() > self.until:
                 raise Undecided
             if answer.status == "unknown" and case.can_split and self.rounds == math.inf:
                 parts = case.split()

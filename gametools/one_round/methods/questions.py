@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -17,6 +17,7 @@ from gametools.one_round.methods.bracket import Point
 from gametools.one_round.methods.cells import can_hold, cells
 from gametools.one_round.methods.integration import ExactGains
 from gametools.one_round.methods.sampling import rounded
+from gametools.one_round.numbers.slopes import Side, Sloped, Slopes, hull
 from gametools.one_round.numbers.terms import Condition, Terms, Trees, rounded_up, unknown
 from gametools.one_round.setting import Goal, Setting
 from gametools.prover.algebraic.polynomials import Poly, added
@@ -24,7 +25,6 @@ from gametools.prover.reals.encoding import Answer, Encoding
 from gametools.prover.reals.search import refinements
 
 _MOST_CASES, _MOST_CELLS = 200, 300
-_DIGITS = 30
 
 
 @dataclass
@@ -90,13 +90,26 @@ class Case:
             return [self]
         return [replace(self, region=[*self.region, *cell], cell_ratio=ratio) for cell, ratio in found]
 
-    def point(self, answer: Answer) -> Point | None:
-        model = answer.rounded(_DIGITS)
+    def on_box(self) -> tuple[Node, dict[str, Side]]:
+        """The gain, defined everywhere, and a box around the region. Raises `Undecided` if a range has no end."""
+        gains, around, sides = Gains(self.setting, Slopes()), dict[Variable, Any](), {}
+        for variable, value in self.values.items():
+            own = self.setting.game.range_of(variable)
+            if not (own.values or (own.low and own.high)):
+                raise Undecided
+            if isinstance(value, Poly):
+                limits = [gains.numbers.lift(*gains.means(each, [variable.player], around)) for each in own.limits]
+                ends = [end for limit in limits for end in limit.number.ends]
+                sides[value.atoms[0].parts[0]] = min(ends), max(ends)
+            around[variable] = gains.numbers.wrap(Sloped(hull(*ends), None)) if isinstance(value, Poly) else value
+        return Trees().of(self.ratio[0]), sides
+
+    def point(self, model: Mapping[str, Fraction]) -> Point | None:
         near = {
             variable: value if isinstance(value, Fraction) else model.get(value.atoms[0].parts[0], Fraction(0))
             for variable, value in self.values.items()
         }
-        values = rounded(self.setting, near, 10 ** (10 * _DIGITS))
+        values = rounded(self.setting, near, None)
         return None if values is None else Point(self.goal, values)
 
 

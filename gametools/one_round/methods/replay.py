@@ -1,28 +1,23 @@
 """What one point gains, in exact arithmetic. No point is a witness until it has been replayed here."""
 
-import heapq
-import itertools
-import math
 from contextlib import suppress
 from dataclasses import replace
-from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from gametools.formulas.arithmetic import Exact
-from gametools.formulas.intervals import Enclosure, Undecided, ends
+from gametools.formulas.intervals import Undecided
 from gametools.one_round.claims import ArrayGains, Gains
+from gametools.one_round.methods.boxes import EnclosedGains
 from gametools.one_round.methods.bracket import Bracket, Point
 from gametools.one_round.methods.integration import ExactGains
 from gametools.one_round.numbers.arrays import Rationals
+from gametools.one_round.numbers.slopes import Slopes
 from gametools.one_round.numbers.terms import Constants, bracket
-from gametools.one_round.play import Values
 from gametools.one_round.setting import Setting
 
 _MOST_PROFILES_ONE_BY_ONE = 200
-_BOXES, _DIGITS = 1_500, 20
 _NEGLIGIBLE = Fraction(1, 10**13)
 
 
@@ -31,7 +26,7 @@ def replayed(setting: Setting, point: Point) -> Bracket | None:
     player = point.goal.player if point.goal.is_interim else None
     attempts: list[tuple[Gains, Any]] = [(ExactGains(setting, Constants()), bracket)]
     if setting.is_integrated(point.goal):
-        attempts.append((_EnclosedGains(setting, Exact(_DIGITS)), lambda value: tuple(map(Fraction, ends(value)))))
+        attempts.append((EnclosedGains(setting, Slopes()), lambda value: value.ends))
     elif player is not None and setting.others(player).size > _MOST_PROFILES_ONE_BY_ONE:
         attempts.insert(0, (ArrayGains(setting, Rationals()), lambda value: Rationals().brackets(value)[0][0]))
     for gains, enclosed in attempts:
@@ -60,33 +55,3 @@ def with_point(found: Bracket, setting: Setting, point: Point, is_fussy: bool = 
     if new.low <= found.low + is_fussy * _NEGLIGIBLE * min(abs(found.low), Fraction(1)):
         return found
     return replace(found, low=new.low, witness=point, slack=new.slack)
-
-
-class _EnclosedGains(Gains):
-    """For a mean with no exact form: intervals on ever smaller boxes of the others' uniform types."""
-
-    def over_uniform_types(self, player: int, values: Values) -> Any:
-        hidden, order = self.setting.uniform_others(player), itertools.count()
-        boxes: list[Any] = []
-
-        def add(box: list[tuple[Fraction, Fraction]], depth: int) -> None:
-            sides = [Enclosure(Enclosure.of(a, _DIGITS).low, Enclosure.of(b, _DIGITS).high, _DIGITS) for a, b in box]
-            share = None
-            with suppress(Undecided):
-                value = self.numbers.lift(
-                    self.utility(player, {**values, **dict(zip(hidden, map(self.numbers.wrap, sides), strict=True))})
-                )
-                if value.defined is True:
-                    share = Enclosure.of(value.number, _DIGITS) * Fraction(1, 2**depth)
-            width = Decimal(math.inf) if share is None else share.high - share.low
-            heapq.heappush(boxes, (-width, next(order), box, depth, share))
-
-        add([self.setting.ends[each] for each in hidden], 0)
-        for _ in range(_BOXES // (2 * self.setting.others(player).size)):
-            _, _, box, depth, _ = heapq.heappop(boxes)
-            low, high = box[axis := depth % len(box)]
-            for half in (low, (low + high) / 2), ((low + high) / 2, high):
-                add([*box[:axis], half, *box[axis + 1 :]], depth + 1)
-        if any(share is None for *_, share in boxes):
-            raise Undecided
-        return self.numbers.wrap(sum(share for *_, share in boxes))
