@@ -29,7 +29,12 @@ def floats(values: ArrayLike) -> tuple[float, ...]:
 def nested(values: ArrayLike) -> Any:
     """An array as the tuples within tuples that results hold."""
     array = np.asarray(values, dtype=float)
-    return tuple(array.tolist()) if array.ndim == 1 else tuple(map(nested, array))
+    if not array.size:
+        return tuple(map(nested, array))
+    entries: Any = iter(array.ravel().tolist())
+    for length in reversed(array.shape[1:]):  # a call for each of a million rows would take seconds
+        entries = zip(*[entries] * length, strict=True)
+    return tuple(entries)
 
 
 def dots(left: Array, right: Array) -> Array:

@@ -42,7 +42,7 @@ class Floor(GainProof):
             require(not only_means, "a bias cannot react")
             relaxation = take_rounds(Relaxation.of(baseline.staying()), slice(free, None))
             solution = relaxation.solve()
-            value, later = value + solution.cost_to_go[0], relaxation.worth(solution, second)
+            value, later = value + solution.cost_to_go[0], relaxation.worths(solution, second)[0]
         shifts = problem.engine.mechanism.memory.get("shifts", 0) * problem.engine.mechanism.width
         movable = np.arange(form.states) < form.states - shifts
         movable[0] = False

@@ -35,6 +35,7 @@ from gametools.proofs.problem import (
     GainProof,
     Numbers,
     OptionalNumbers,
+    Refusal,
     most_gained,
     require,
 )
@@ -84,15 +85,15 @@ class Relaxation:
         """The recursion, with ``added`` joined to each round's stage."""
         return riccati(self.form, self.stage + added, self.inputs, self.gradient.shape[-2])
 
-    def worth(self, solution: Solution, start: Array | None = None) -> float:
-        """The gain that the solution bounds, from the game's start or from this E z z′."""
+    def worths(self, solution: Solution, start: Array | None = None) -> Array:
+        """The gain that each row of the solution bounds, from the game's start or from this E z z′."""
         form, values = self.form, solution.cost_to_go
         first = (form.start * form.start.mT + form.start_covariance)[0] if start is None else start
         terms = [(values[:1], first[None]), (values[1:], form.disturbance)]
         terms += [(solution.on_noise, form.sample_noise)] * bool(solution.on_noise.size)
-        total = sum(inner(value, moment).sum() for value, moment in terms)
-        error = form.relative_error * sum(np.sum(norm(value) * norm(moment)) for value, moment in terms)
-        return float(form.numbers.upper(total) + error) if solution.holds.all() else np.inf
+        total = sum(inner(value, moment).sum(axis=0) for value, moment in terms)
+        error = form.relative_error * sum(np.sum(norm(value) * norm(moment), axis=0) for value, moment in terms)
+        return np.where(solution.holds.all(axis=0), form.numbers.upper(total) + error, np.inf)
 
 
 def _idle(form: Form) -> Mask:
@@ -134,8 +135,16 @@ class FreeMessages(GainProof):
         if self.in_fractions:
             require(fraction_work(problem) <= MAX_FRACTION_WORK, "the game is too large for fractions")
             problem = dataclasses.replace(problem, numbers=FRACTIONS)
-        relaxation = Relaxation.of(problem.joint.staying(), of_means=problem.only_adds_a_bias)
-        return self.at_most(relaxation.worth(relaxation.solve()))
+        (bound,), _ = self.solved(problem.joint.staying(), of_means=problem.only_adds_a_bias)
+        if bound is None:
+            raise Refusal("a pivot is not positive definite")
+        return bound
+
+    def solved(self, staying: Play, *, of_means: bool) -> tuple[list[Bound | None], Solution]:
+        """The bound for each row of a batch, if it has one, and the recursion."""
+        relaxation = Relaxation.of(staying, of_means=of_means)
+        solution = relaxation.solve()
+        return [self.at_most(each) if each < np.inf else None for each in relaxation.worths(solution)], solution
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +160,7 @@ class PricedScalings(GainProof):
 
     def bound(self, problem: BestResponseProblem, limits: Limits | None = None) -> Bound:
         play, relaxation, solution = self.solved(problem, limits)
-        return self.at_most(most_gained(play, np.array([relaxation.worth(solution)]))[0])
+        return self.at_most(most_gained(play, relaxation.worths(solution))[0])
 
     def solved(self, problem: BestResponseProblem, limits: Limits | None = None) -> tuple[Play, Relaxation, Solution]:
         """The reference's play, the gain over it, and the recursion of that gain with the prices added."""

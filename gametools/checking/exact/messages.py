@@ -1,4 +1,8 @@
-"""The best bias, and the best of all messages. Both come from the Riccati recursion that also bounds them."""
+"""The best bias, and the best of all messages. Both come from the Riccati recursion that also bounds them.
+
+Where its pivots hold, one recursion settles a whole batch of clients. The rest are taken one by one: coalitions, ties,
+gains without a limit, and states that a prior hides.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,53 +10,80 @@ from functools import partial
 import numpy as np
 
 from gametools.base.arrays import Array, nested
+from gametools.base.progress import announce
 from gametools.checking.exact.bracket import Bracket
 from gametools.checking.exact.runaway import follow
 from gametools.checking.response import Group
-from gametools.engines.exact.algebra import batches, congruence, joined, lifted, norm, solve, take_rows, trace
-from gametools.engines.exact.engine import ExactEngine
+from gametools.engines.exact.algebra import batches, congruence, joined, lifted, norm, product, solve, take_rows, trace
+from gametools.engines.exact.engine import ExactEngine, loop_of
 from gametools.engines.exact.form import at
 from gametools.engines.exact.loop import Loop
 from gametools.engines.exact.mechanism import Mechanism
-from gametools.engines.exact.play import Play
+from gametools.engines.exact.play import Baseline, Play
+from gametools.engines.exact.rounding import comparisons
 from gametools.game.strategy import Feedback, Strategy, cases_of, from_blocks
 from gametools.proofs.problem import BestResponseProblem
 from gametools.proofs.relaxation import FreeMessages, Relaxation
+from gametools.proofs.riccati import Solution
 
+ENTRIES_PER_ENTRY = 4
+"""About how much larger the recursion's arrays are than the state's, for the size of a batch."""
 _RELUCTANCES = (1e-10, 1e-5, 1e-4, 1e-3, 1e-1, 10.0)
 """A cost on the lie's size, as a share of its stiffness, that picks one of the best lies where several tie."""
 
 
 class _Control:
-    """The relaxation's best u, as maps of the state and of the own noise, from the last round that is not concave."""
+    """The relaxation's best u, as maps of the state and of the own noise, for each row of its solution.
 
-    def __init__(self, play: Play, *, of_means: bool, reluctance: float) -> None:
-        relaxation, form = Relaxation.of(play, of_means=of_means, with_margins=False), play.form
-        size = relaxation.stage.shape[-1]
-        scale = norm(play.stakes.stiffness)
-        scale = scale if scale.any() else norm(play.stakes.coupling)
-        is_free = not np.any(form.constants) or not np.any(form.charges)
-        cost = lifted(reluctance * np.maximum(scale, scale.max() * is_free + 1e-300))
-        solution = relaxation.solve(-cost * np.diag(1.0 * (np.arange(size) >= size - form.controls)))
-        self.failed = int(np.flatnonzero(~solution.holds[:, 0]).max(initial=-1))
+    It starts after the last round that is not concave in some row. In that round it has a ``kick``, for the first row.
+    """
+
+    def __init__(self, solution: Solution) -> None:
+        states = solution.cost_to_go.shape[-1]
+        self.failed = int(np.flatnonzero(~solution.holds.all(axis=1)).max(initial=-1))
         gains = solve(solution.pivots, solution.coupling)
         gains[: self.failed + 1] = 0
-        self.on_state = gains[..., : form.states]
-        self.on_noise = gains[..., form.states :] if gains.shape[-1] > form.states else 0 * solution.pivots
+        self.on_state = gains[..., :states]
+        self.on_noise = gains[..., states:] if gains.shape[-1] > states else 0 * solution.pivots
         self.kick = np.zeros((*gains.shape[:-1], 1))
         if self.failed >= 0 and np.isfinite(solution.pivots[self.failed]).all():
             eigenvalues, vectors = np.linalg.eigh(solution.pivots[self.failed, 0])
             block = eigenvalues[:, 0].argmin()
             self.kick[self.failed, 0, block] = vectors[block, :, :1]
 
+    @classmethod
+    def reluctant(cls, play: Play, reluctance: float, *, of_means: bool) -> "_Control":
+        relaxation, form = Relaxation.of(play, of_means=of_means, with_margins=False), play.form
+        size = relaxation.stage.shape[-1]
+        scale = norm(play.stakes.stiffness)
+        scale = scale if scale.any() else norm(play.stakes.coupling)
+        is_free = not np.any(form.constants) or not np.any(form.charges)
+        cost = lifted(reluctance * np.maximum(scale, scale.max() * is_free + 1e-300))
+        return cls(relaxation.solve(-cost * np.diag(1.0 * (np.arange(size) >= size - form.controls))))
 
-def _as_bias(problem: BestResponseProblem, play: Play, control: _Control, kick: float) -> Strategy:
-    form, mean, added = play.form, play.form.start[0], []
-    for t in range(form.rounds):
-        added.append(control.on_state[t] @ mean + kick * control.kick[t])
-        mean = at(play.loop.transition, t) @ mean + at(form.leverage, t) @ added[-1]
-    biases = from_blocks(np.array(added)[:, 0, ..., 0], len(problem.members)) / form.message_scale
-    rows = zip(form.base[:, 0].T, biases.swapaxes(0, 1), strict=True)
+    def along_the_means(self, play: Play, kick: float = 0.0) -> Array:
+        """u in each round and row, where nothing is random."""
+        form, mean, added = play.form, play.form.start[0], []
+        for t in range(form.rounds):
+            added.append(product(self.on_state[t], mean) + kick * self.kick[t])
+            mean = product(at(play.loop.transition, t), mean) + product(at(form.leverage, t), added[-1])
+        return np.array(added)
+
+    def as_message(self, play: Play) -> tuple[Array, Array]:
+        """m as maps of the state and of the true message."""
+        form = play.form
+        on_state = self.on_state - product(self.on_noise, form.gradient)
+        return on_state, self.on_noise + play.loop.scaling * np.eye(form.controls)
+
+
+def _biased(problem: BestResponseProblem, play: Play, control: _Control, kick: float) -> Strategy:
+    return _as_bias(problem, play.form.base[:, 0], control.along_the_means(play, kick)[:, 0])
+
+
+def _as_bias(problem: BestResponseProblem, base: Array, added: Array) -> Strategy:
+    """From one row's base scalings and u."""
+    biases = from_blocks(added[..., 0], len(problem.members)) / problem.engine.mechanism.message_scale
+    rows = zip(base.T, biases.swapaxes(0, 1), strict=True)
     is_free = problem.game.lies.is_unrestricted
     return Strategy.joint(problem.members, [Strategy.of(row if is_free else row**0, bias=bias) for row, bias in rows])
 
@@ -65,13 +96,15 @@ def _as_feedback(problem: BestResponseProblem, on_state: Array, on_gradient: Arr
     else:
         reads = tuple(problem.game.readings)
         known = on_state[..., : 1 + mechanism.width * sum(mechanism.memory[name] for name in reads)]
-        maps = known @ np.linalg.inv(mechanism.readings(reads)[..., : known.shape[-1]]) / mechanism.message_scale
+        to_state: Array = np.linalg.inv(mechanism.readings(reads)[..., : known.shape[-1]]).astype(float)
+        maps = product(known, to_state) / mechanism.message_scale
         by_presence = on_state.shape[-2] > mechanism.width * len(problem.members)
         cases = cases_of(len(problem.members), mechanism.width, by_presence)
         on_gradient = on_gradient * (cases[:, None] == cases)  # the rest is rounding
         feedback = Feedback(
             reads=reads, on_state=nested(maps[:, 0]), on_gradient=nested(on_gradient[:, 0]), by_presence=by_presence
         )
+        vars(feedback)["arrays"] = maps[:, 0], on_gradient[:, 0], None  # reading the tuples back is slow
     truth = np.ones(game.rounds)
     return Strategy.joint(
         problem.members, [Strategy.of(truth, feedback=feedback), *[Strategy.of(truth)] * (len(problem.members) - 1)]
@@ -117,12 +150,11 @@ def _first_hidden(mechanism: Mechanism) -> int:
 def _reacting(
     problem: BestResponseProblem, play: Play, control: _Control, kick: float, *, sees_all: bool = True
 ) -> Strategy:
-    form = play.form
-    on_state = control.on_state - control.on_noise @ form.gradient
-    on_state[..., :1] += kick * control.kick / form.start[0, 0, 0, 0, 0]
+    on_state, on_gradient = control.as_message(play)
+    on_state[..., :1] += kick * control.kick / play.form.start[0, 0, 0, 0, 0]
     if not sees_all:
         on_state[..., _first_hidden(problem.engine.mechanism) :] = 0
-    return _as_feedback(problem, on_state, control.on_noise + play.loop.scaling * np.eye(form.controls))
+    return _as_feedback(problem, on_state, on_gradient)
 
 
 def _without_own_noise(problem: BestResponseProblem, play: Play) -> Strategy:
@@ -132,7 +164,46 @@ def _without_own_noise(problem: BestResponseProblem, play: Play) -> Strategy:
     return _as_feedback(problem, on_state, np.zeros((*on_state.shape[:-1], form.controls)))
 
 
+def settle_in_a_batch(brackets: Sequence[Bracket], baseline: Baseline, *, prove: bool) -> list[Bracket]:
+    """For clients who lie alone among truthful ones, a row of the ``baseline`` each. Gives those that it settles."""
+    engine, play = brackets[0].problem.engine, baseline.staying()
+    reacts = engine.game.lies.is_unrestricted and engine.is_random
+    bounds, solution = FreeMessages().solved(play, of_means=brackets[0].problem.only_adds_a_bias)
+    holding = [row for row, bound in enumerate(bounds) if bound is not None]
+    if not holding:
+        return []
+    if len(holding) < len(brackets):
+        play, solution = play.of_rows(np.array(holding)), take_rows(solution, holding)
+    problems, control = [brackets[row].problem for row in holding], _Control(solution)
+    if reacts:
+        on_state, on_gradient = control.as_message(play)
+        lies = [_as_feedback(each, on_state[:, [row]], on_gradient[:, [row]]) for row, each in enumerate(problems)]
+        loops = [loop_of(play.form, engine.mechanism, lie) for lie in lies]  # as a replay will value them
+        loop = Loop(play.form, on_gradient, np.concatenate([each.feedback for each in loops], axis=1))
+    else:
+        added = control.along_the_means(play)
+        lies = [_as_bias(each, play.form.base[:, 0], added[:, row]) for row, each in enumerate(problems)]
+        loop = Loop(play.form, play.loop.scaling, added * engine.mechanism.readings(()))
+    settled = []
+    for row, lie, comparison in zip(holding, lies, comparisons(Play(play.baseline, loop)), strict=True):
+        bracket, bound = brackets[row], bounds[row]
+        assert bound is not None
+        bracket.offer_witness(lie, comparison)
+        bracket.offer_bound(bound if prove else None)
+        settled += [bracket] * (bound.value <= bracket.target)
+    return settled
+
+
+def _is_exact(bracket: Bracket) -> bool:
+    """Whether the witness attains the bound."""
+    return (
+        bracket.proved is not None and not bracket.needs_work and bracket.bound - bracket.gain <= 1e-9 * bracket.bound
+    )
+
+
 def settle_messages(bracket: Bracket, *, prove: bool) -> None:
+    if _is_exact(bracket):
+        return
     problem, game = bracket.problem, bracket.problem.game
     play, reacts = problem.joint.staying(), game.lies.is_unrestricted
     # A bias is the same whoever is present, so its form has one message for each member.
@@ -145,22 +216,18 @@ def settle_messages(bracket: Bracket, *, prove: bool) -> None:
     if reacts and problem.engine.is_random and game.rule.accounts:
         bracket.offer_strategy(_without_own_noise(problem, play))
     for reluctance in _RELUCTANCES:
-        if (
-            bracket.proved is not None
-            and not bracket.needs_work
-            and bracket.bound - bracket.gain <= 1e-9 * bracket.bound
-        ):
+        if _is_exact(bracket):
             return
-        control = _Control(fixed, of_means=True, reluctance=reluctance)
+        control = _Control.reluctant(fixed, reluctance, of_means=True)
         if (
             control.failed >= 0
             and bracket.proved is None
-            and follow(bracket, partial(_as_bias, problem, fixed, control), size)
+            and follow(bracket, partial(_biased, problem, fixed, control), size)
         ):
             return
-        bracket.offer_strategy(_as_bias(problem, fixed, control, 0.0))
+        bracket.offer_strategy(_biased(problem, fixed, control, 0.0))
         if reacts and problem.engine.is_random:
-            control = _Control(play, of_means=False, reluctance=reluctance)
+            control = _Control.reluctant(play, reluctance, of_means=False)
             blind = partial(_reacting, problem, play, control, sees_all=not game.prior_std)
             if control.failed >= 0 and bracket.proved is None and follow(bracket, blind, size):
                 return
@@ -168,11 +235,8 @@ def settle_messages(bracket: Bracket, *, prove: bool) -> None:
         if control.failed < 0:
             break
     if prove and bracket.proved is None:  # the gain may be exactly linear
-        follow(
-            bracket,
-            partial(_stretched, _as_bias(problem, fixed, _Control(fixed, of_means=True, reluctance=1.0), 0.0)),
-            1.0,
-        )
+        timid = _biased(problem, fixed, _Control.reluctant(fixed, 1.0, of_means=True), 0.0)
+        follow(bracket, partial(_stretched, timid), 1.0)
 
 
 def _stretched(lie: Strategy, factor: float) -> Strategy:
@@ -187,10 +251,10 @@ def most_tempted(engine: ExactEngine, clients: Sequence[Group]) -> list[Group]:
     One recursion serves a whole batch of clients, which is far quicker than finding each one's witness.
     """
     bounds: list[float] = []
-    for batch in batches(len(clients), 9 * engine.entries_per_client + engine.game.clients):
+    for batch in batches(len(clients), ENTRIES_PER_ENTRY * engine.entries_per_client + engine.game.clients):
+        announce("Looking beyond the allowed lies", len(bounds), len(clients))
         relaxation = Relaxation.of(engine.baseline([clients[row] for row in batch]).staying(), with_margins=False)
-        solution = relaxation.solve()
-        bounds += [take_rows(relaxation, [row]).worth(take_rows(solution, [row])) for row in range(len(batch))]
+        bounds += relaxation.worths(relaxation.solve()).tolist()
     is_finite = np.isfinite(bounds)
     highest = np.argmax(np.where(is_finite, bounds, -np.inf))
     return [client for row, client in enumerate(clients) if row == highest or not is_finite[row]]

@@ -24,7 +24,7 @@ from gametools.checking.exact.bracket import Bracket
 from gametools.checking.exact.branch_and_bound import branch_and_bound
 from gametools.checking.exact.certificates import ascend_and_certify
 from gametools.checking.exact.constant import bound_constants, search_constants
-from gametools.checking.exact.messages import settle_messages
+from gametools.checking.exact.messages import ENTRIES_PER_ENTRY, settle_in_a_batch, settle_messages
 from gametools.checking.exact.noise import add_noise, bound_noise, bound_noise_by_program, restart_with_noise
 from gametools.checking.exact.relaxations import bound_by_even_prices, bound_by_program, bound_by_tether
 from gametools.checking.exact.restarts import restart
@@ -153,7 +153,7 @@ class _Search:
         self, engine: ExactEngine, groups: Sequence[Group], profile: Array | None, prove: bool, thorough: bool
     ) -> None:
         self.engine, self.game, self.groups, self.profile, self.prove = engine, engine.game, groups, profile, prove
-        self.played, self.utilities = engine.game.played(profile), engine.outcome(profile).utilities
+        self.played, self.utilities = engine.played(profile), engine.outcome(profile).utilities
         self.thorough = thorough
         self.brackets: list[Bracket] = []
         self.policies: dict[Bracket, tuple[Strategy, Comparison]] = {}
@@ -247,7 +247,20 @@ class _Search:
 
     def over_messages(self) -> None:
         """One recursion gives both the witness and the bound, so no stage follows."""
-        self._search_one_by_one(partial(settle_messages, prove=self.prove), prove=self.prove)
+        is_plain = self.profile is None and not self.game.prior_std
+        entries = ENTRIES_PER_ENTRY * self.engine.entries_per_client + self.game.clients
+        for batch in batches(len(self.groups), entries):
+            announce(_FINDING, int(batch[0]), len(self.groups))
+            opened = [self._open(self.groups[row], prove=self.prove) for row in batch]
+            settled = []
+            if plain := [each for each in opened if is_plain and _is_alone(each) and _has_no_bound(each)]:
+                baseline = self.engine.baseline([each.problem.members for each in plain])
+                settled = settle_in_a_batch(plain, baseline, prove=self.prove)
+            for row, bracket in zip(batch.tolist(), opened, strict=True):
+                if bracket not in settled:
+                    announce(_FINDING, row, len(self.groups))
+                    settle_messages(bracket, prove=self.prove)
+                self._put_aside(bracket)
 
     # 1. The first search
 
@@ -280,7 +293,8 @@ class _Search:
 
     def _ascend_in_batches(self, *, prove: bool) -> None:
         """Groups of one size share each pass of the ascent, and with ``prove`` of the certificate."""
-        for members in self.groups:
+        for done, members in enumerate(self.groups):
+            announce("Trying the proofs that need no search", done, len(self.groups))
             self._put_aside(self._open(members, prove=self.prove))
         done = 0
         for size, alike in itertools.groupby(self.brackets, key=lambda bracket: len(bracket.problem.members)):
@@ -332,6 +346,7 @@ class _Search:
     def responses(self) -> tuple[Response, ...]:
         responses = []
         for bracket in self.brackets:
+            announce("Writing down the witnesses", len(responses), len(self.brackets))
             members, proved = bracket.problem.members, bracket.proved
             if not bracket.unbounded and bracket.bound < bracket.sure_gain:
                 raise AssertionError(f"a witness of {members} beats its bound, {proved}")

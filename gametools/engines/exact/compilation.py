@@ -204,11 +204,11 @@ def motion_of(assembly: Assembly) -> tuple[Array, Array, tuple[Channel, ...]]:
     entries = [shared] * len(alone)
     if mechanism.accounting is not None:
         tallies = _tallies(mechanism, mechanism.accounting)
-        dynamics = dynamics + sum(tally @ report for tally, report in zip(tallies, assembly.reports, strict=True))
+        dynamics = dynamics + joined(tallies, -1) @ joined(assembly.reports, -2)
         to_gradient = lifted(assembly.game.clients / mechanism.units[:, None])
         entries = [shared + tally * to_gradient for tally in tallies]
-    disturbance, channels = np.zeros(()), []
-    for client, (entry, chosen) in enumerate(zip(entries, alone, strict=True)):
+    disturbance, channels = 0 * dynamics[:1, ..., : assembly.states], []
+    for client, (entry, chosen) in enumerate(zip(entries, alone, strict=True) if mechanism.has_noise else ()):
         disturbance = disturbance + entry @ assembly.over_clients(noisy * chosen, mechanism.messages.noise) @ entry.mT
         if mechanism.messages.tensor is not None:
             source = mechanism.arguments[min(client, len(mechanism.arguments) - 1)] @ assembly.padding
@@ -316,10 +316,14 @@ def _accounted_payments(assembly: Assembly, rule: AccountingRule, is_payer: Arra
     mechanism, count, exactly = assembly.mechanism, assembly.game.clients, assembly.numbers.exactly
     weights, units = rule.round_weights[:, None], lifted(mechanism.units[:, None])
     balance = exactly(is_payer * count - is_payer.sum(axis=-1, keepdims=True)) / (count - 1)
+    # One product over all the clients' reports, stacked, in place of a sum of as many large matrices.
     reports = zip(np.moveaxis(balance, -1, 0), assembly.reports, strict=True)
-    charges = sum(lifted(share) * report.mT @ (weights @ report) for share, report in reports)
-    noise_costs = mechanism.noise_cost(weights / units / units)
-    noise = assembly.over_clients(balance * assembly.outside * assembly.outside, noise_costs)
+    weighted = joined([lifted(share) * (weights @ report) for share, report in reports], -2)
+    charges = joined(assembly.reports, -2).mT @ weighted
+    if mechanism.has_noise:
+        noise_costs = mechanism.noise_cost(weights / units / units)
+        noise = assembly.over_clients(balance * assembly.outside * assembly.outside, noise_costs)
+        charges[..., : assembly.states, : assembly.states] += noise
     accounts = (exactly(mechanism.part(name)[:, None]) / mechanism.account_scale(name) for name in rule.accounts)
     final = symmetric(rule.settlement(*accounts))
-    return charges + congruence(assembly.padding.T, noise), assembly.over_clients(is_payer, final[None])
+    return charges, assembly.over_clients(is_payer, final[None])

@@ -11,12 +11,13 @@ import numpy as np
 
 from gametools.base.arrays import Array, Indices
 from gametools.base.errors import GametoolsWarning, InputError, require_at_most
-from gametools.engines.exact.algebra import batches, expected, flat, inner, joined, keep_temporaries, trace
+from gametools.base.progress import announce
+from gametools.engines.exact.algebra import batches, expected, flat, inner, joined, keep_temporaries, product, trace
 from gametools.engines.exact.arithmetic import FLOATS, Arithmetic
 from gametools.engines.exact.compilation import Assembly, form_of, payments_of
 from gametools.engines.exact.form import Form
 from gametools.engines.exact.loop import Loop
-from gametools.engines.exact.mechanism import Mechanism, is_separable, obstacles
+from gametools.engines.exact.mechanism import Mechanism, is_separable, obstacles, once_if_constant
 from gametools.engines.exact.play import OVERFLOW_MEND, Baseline, Play
 from gametools.engines.exact.rounding import comparisons
 from gametools.engines.interface import Comparison, Outcome
@@ -66,9 +67,7 @@ class ExactEngine:
 
     @property
     def is_random(self) -> bool:
-        game = self.game
-        is_sampled = self.mechanism.messages.tensor is not None or game.participation is not None
-        return is_sampled or bool(game.population.noise_std.any()) or game.prior_std > 0
+        return self.mechanism.has_noise or self.game.participation is not None or self.game.prior_std > 0
 
     @cached_property
     def without_noise(self) -> "ExactEngine":
@@ -80,10 +79,18 @@ class ExactEngine:
     def can_value(self, strategy: Strategy) -> bool:
         return is_linear(strategy)
 
+    def played(self, profile: Array | None) -> Array:
+        """As the game's, but the truth takes no memory, and no time to recognise."""
+        return (
+            np.broadcast_to(1.0, (self.game.clients, self.game.rounds))
+            if profile is None
+            else self.game.played(profile)
+        )
+
     def assembly(
         self, groups: Sequence[Sequence[int]] | Indices, profile: Array | None, by_presence: bool = False
     ) -> Assembly:
-        return Assembly(self.mechanism, self.game.played(profile)[None], np.asarray(groups, dtype=np.intp), by_presence)
+        return Assembly(self.mechanism, self.played(profile)[None], np.asarray(groups, dtype=np.intp), by_presence)
 
     def baseline(self, groups: Sequence[Sequence[int]] | Indices, profile: Array | None = None) -> Baseline:
         """For the scalings of groups of one size, whose members take turns."""
@@ -142,7 +149,7 @@ class ExactEngine:
 
     @cached_property
     def _truthful_outcome(self) -> Outcome:
-        return self.outcome(self.game.truthful_profile())
+        return self.outcome(self.played(None))
 
     def _suited_to(self, strategy: Strategy) -> "ExactEngine":
         """One whose blocks are those of the strategy's feedback."""
@@ -155,7 +162,7 @@ class ExactEngine:
         return ExactEngine(self.game, self.numbers, separate=False)
 
     def _entries_per_payer(self, profiles: Array) -> int:
-        copies = 1 if np.all(profiles == profiles[..., :1]) else self.game.rounds
+        copies = len(once_if_constant(np.moveaxis(profiles, 2, 0)))
         return copies * (self.game.clients + 4 * self.entries_per_client // self.game.rounds) + self.game.rounds
 
     @np.errstate(all="ignore")
@@ -177,6 +184,8 @@ class ExactEngine:
         mean, covariance = moments.mean[-1, :, None, :, :states], moments.covariance[-1, :, None, :, :states, :states]
         losses, payments = expected(mechanism.losses, mean, covariance), np.empty((rows, count))
         for payers in batches(count, rows * self._entries_per_payer(profiles)):
+            if len(payers) < count:
+                announce("Working out the payments", int(payers[0]), count)
             each = np.repeat(np.arange(rows), len(payers))
             by_presence = len(assembly.cases) > 1
             repeated = Assembly(
@@ -245,7 +254,7 @@ def _with_feedback(form: Form, mechanism: Mechanism, feedback: Feedback) -> Loop
         carried = remembered.T @ joined([on_old @ readings, on_messages / form.message_scale], -1)
         inputs = np.delete(np.eye(states + memory + form.controls), np.s_[states : states + memory], axis=0)
         form = form.with_more_states(entering, carried, inputs, np.eye(form.controls))
-    return Loop(form, on_gradient, on_state @ readings * form.message_scale)
+    return Loop(form, on_gradient, product(on_state, readings) * form.message_scale)
 
 
 @np.errstate(all="ignore")

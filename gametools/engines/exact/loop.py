@@ -102,6 +102,8 @@ class Loop:
         form, transitions = self.form, self._each_round(self.transition)
         covariances = self._allocate(sources, first)
         covariances[0], covariances[1:] = first[0], sources
+        if form.is_additive and covariances.dtype != object and not (sources.any() or first.any()):
+            return covariances  # nothing is random
         for t in range(form.rounds):
             covariances[t + 1] += congruence(transitions[t], covariances[t])
             if not form.is_additive:

@@ -121,8 +121,8 @@ def true_messages(game: Game, frame: Frame, losses: Array) -> TrueMessages:
 
 
 def once_if_constant(values: Array) -> Array:
-    """Along the rounds."""
-    return values[:1] if np.all(values == values[:1]) else values
+    """Along the rounds. An array that is broadcast along them need not be read."""
+    return values[:1] if not values.strides[0] or np.all(values == values[:1]) else values
 
 
 def starts_silent(game: Game) -> Mask:
@@ -222,6 +222,11 @@ class Mechanism:
     @cached_property
     def mean_messages(self) -> Array:
         return self.messages.mean @ self.arguments
+
+    @property
+    def has_noise(self) -> bool:
+        """Whether some true message is random, given the state."""
+        return self.messages.tensor is not None or bool(self.game.population.noise_std.any())
 
     def noise_cost(self, weight: Array) -> Array:
         """E ξ_j′·weight·ξ_j for every client, as a form in the state."""
