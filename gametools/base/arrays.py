@@ -1,9 +1,10 @@
 """Array types, and arrays from a key's value or as the frozen values that results hold."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gametools.base.errors import InputError, require_at_most
 from gametools.base.limits import MAX_NUMBERS
@@ -29,12 +30,40 @@ def floats(values: ArrayLike) -> tuple[float, ...]:
 def nested(values: ArrayLike) -> Any:
     """An array as the tuples within tuples that results hold."""
     array = np.asarray(values, dtype=float)
-    if not array.size:
-        return tuple(map(nested, array))
-    entries: Any = iter(array.ravel().tolist())
-    for length in reversed(array.shape[1:]):  # a call for each of a million rows would take seconds
-        entries = zip(*[entries] * length, strict=True)
-    return tuple(entries)
+    return tuple(array.tolist()) if array.ndim == 1 else tuple(map(nested, array))
+
+
+class NestedView(Sequence[Any]):
+    """Reads, compares and is saved as ``nested`` of an array, but makes the tuples only when they are asked for.
+
+    A million small matrices take seconds and gigabytes as tuples, and most are only ever read as an array again.
+    """
+
+    def __init__(self, values: ArrayLike) -> None:
+        self._array = frozen(values)
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __getitem__(self, index: Any) -> Any:
+        return nested(self._array[index])
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, NestedView):
+            return np.array_equal(self._array, other._array)
+        return self[:] == other
+
+    def __hash__(self) -> int:
+        return hash(self[:])
+
+    def __repr__(self) -> str:
+        return repr(self[:])
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.array(self._array, dtype=dtype, copy=copy)
+
+    def tolist(self) -> Any:
+        return self._array.tolist()
 
 
 def dots(left: Array, right: Array) -> Array:

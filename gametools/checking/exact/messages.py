@@ -6,10 +6,11 @@ gains without a limit, and states that a prior hides.
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from gametools.base.arrays import Array, nested
+from gametools.base.arrays import Array, NestedView, nested
 from gametools.base.progress import announce
 from gametools.checking.exact.bracket import Bracket
 from gametools.checking.exact.runaway import follow
@@ -101,10 +102,8 @@ def _as_feedback(problem: BestResponseProblem, on_state: Array, on_gradient: Arr
         by_presence = on_state.shape[-2] > mechanism.width * len(problem.members)
         cases = cases_of(len(problem.members), mechanism.width, by_presence)
         on_gradient = on_gradient * (cases[:, None] == cases)  # the rest is rounding
-        feedback = Feedback(
-            reads=reads, on_state=nested(maps[:, 0]), on_gradient=nested(on_gradient[:, 0]), by_presence=by_presence
-        )
-        vars(feedback)["arrays"] = maps[:, 0], on_gradient[:, 0], None  # reading the tuples back is slow
+        views: Any = NestedView(maps[:, 0]), NestedView(on_gradient[:, 0])
+        feedback = Feedback(reads=reads, on_state=views[0], on_gradient=views[1], by_presence=by_presence)
     truth = np.ones(game.rounds)
     return Strategy.joint(
         problem.members, [Strategy.of(truth, feedback=feedback), *[Strategy.of(truth)] * (len(problem.members) - 1)]

@@ -84,6 +84,12 @@ def test_a_batch_gives_the_messages_that_one_client_at_a_time_does(seed, message
         assert replayed.gain == pytest.approx(found.gain, abs=2 * found.tolerance)
 
 
+def test_a_batchs_proofs_verify_one_client_at_a_time_where_only_some_have_noise(tmp_path):
+    scenario = base_game({"deviation.messages": "any", "clients.noise_std": [0, 1, 2]})
+    gt.check(scenario, proof=tmp_path / "proof.json")
+    assert gt.verify(tmp_path / "proof.json").failures == ()
+
+
 @pytest.mark.parametrize("noise", [0, 1])
 def test_many_clients_messages_take_one_recursion(noise, monkeypatch):
     scenario, calls = quadratic(np.arange(40), rounds=5, constant=0.1, noise_std=noise), []
