@@ -18,6 +18,7 @@ _WORTH_REFINING = 30
 """A check tries a finer grid only on a bound within this multiple of ε."""
 _WORTH_REFINING_IN_A_PROBE = (4, 1.5, 1)
 """The same for each resolution, where a constant a little larger would do as well."""
+_NEXT_GAIN = 0.6
 
 
 @once_each
@@ -46,7 +47,7 @@ def least_bound(problem: BestResponseProblem, *, refine: bool) -> Bound:
 def is_cheaply_certified(game: Game, client: int) -> bool:
     """Whether the client's bound is within ε on some grid that is likely to show it.
 
-    Each grid gains less than the one before. So if ε is further off than the last one gained, the next is not tried.
+    A grid has half the spacing of the one before, and gains about half as much. If ε is further off, it is not tried.
     """
     problem, before = BestResponseProblem(game, (client,)), math.inf
     for resolution, worth in zip(range(MAX_RESOLUTION + 1), _WORTH_REFINING_IN_A_PROBE, strict=True):
@@ -54,7 +55,7 @@ def is_cheaply_certified(game: Game, client: int) -> bool:
             bound = _bound_at(problem, resolution, worth * game.epsilon).value
         except Refusal:
             return False
-        if not 0 < bound - game.epsilon < before - bound:
+        if not 0 < bound - game.epsilon < _NEXT_GAIN * (before - bound):
             break
         before = bound
     return bound <= game.epsilon

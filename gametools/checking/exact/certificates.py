@@ -3,13 +3,13 @@
 The certificate's multipliers come from rules of thumb, which need no recursion. A few ``Recipe``s are tried in turn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from gametools.base.arrays import Array, Indices
+from gametools.base.arrays import Array, Indices, Mask
 from gametools.checking.exact.ascent import ascend_from_the_end
 from gametools.checking.exact.bracket import Bracket
 from gametools.checking.exact.runaway import offer_runaway_scalings
@@ -44,8 +44,18 @@ SPARING, GENEROUS = Recipe(True, 0.07, 0.05), Recipe(True, 0.25, 0.05)
 DIRECTIONAL = (Recipe(True, 0.1), SPARING, GENEROUS, Recipe(True, 0.03, 0.9))
 
 
-def ascend_and_certify(brackets: Sequence[Bracket], baseline: Baseline, starts: Array, *, prove: bool) -> None:
-    """Ascend from each start, keep what is better, and try to prove it best. Rows may share a bracket."""
+def ascend_and_certify(
+    brackets: Sequence[Bracket],
+    baseline: Baseline,
+    starts: Array,
+    *,
+    prove: bool,
+    worth_retrying: Callable[[], Collection[Bracket]] | None = None,
+) -> None:
+    """Ascend from each start, keep what is better, and try to prove it best. Rows may share a bracket.
+
+    Once the witnesses are in, ``worth_retrying`` says which brackets get more than one recipe. By default all do.
+    """
     limits = brackets[0].problem.limits
     play = ascend_from_the_end(baseline, limits, starts, SWEEPS)
     for bracket, scalings, comparison in zip(brackets, play.scalings.T, comparisons(play), strict=True):
@@ -61,7 +71,10 @@ def ascend_and_certify(brackets: Sequence[Bracket], baseline: Baseline, starts: 
     if len(rows):
         wanting = [brackets[row] for row in rows.tolist()]
         gains, targets = np.transpose([(bracket.gain, bracket.target) for bracket in wanting])
-        for bracket, bound in zip(wanting, certify_rows(play.of_rows(rows), limits, gains, targets)[0], strict=True):
+        retried = set(wanting if worth_retrying is None else worth_retrying())
+        retries = np.array([bracket in retried for bracket in wanting])
+        bounds, _ = certify_rows(play.of_rows(rows), limits, gains, targets, retries=retries)
+        for bracket, bound in zip(wanting, bounds, strict=True):
             bracket.offer_bound(bound)
 
 
@@ -73,9 +86,17 @@ def _recipes_for(play: Play, limits: Limits) -> Sequence[Recipe]:
 
 
 def certify_rows(
-    play: Play, limits: Limits, best_gains: Array, targets: Array, recipes: Sequence[Recipe] | None = None
+    play: Play,
+    limits: Limits,
+    best_gains: Array,
+    targets: Array,
+    recipes: Sequence[Recipe] | None = None,
+    retries: Mask | None = None,
 ) -> tuple[list[Bound], Indices]:
-    """Each row's best bound, trying until it meets the row's target, and how far back any attempt got."""
+    """Each row's best bound, and how far back any attempt got.
+
+    A row goes on through the recipes until it meets its target, unless ``retries`` is false for it.
+    """
     errors, count = RoundingErrors.of(play), len(targets)
     best: dict[int, Bound] = {}
     rows, failed = np.arange(count), np.full(count, 2 * play.form.rounds + 2)
@@ -93,7 +114,7 @@ def certify_rows(
         is_stuck = (np.abs(reached - failed[rows]) <= 2) & (reached >= 0) & (play.form.entries > _LARGE)
         failed[rows] = np.minimum(failed[rows], reached)
         is_open = np.array([best[row].value - best[row].rounding > targets[row] for row in rows.tolist()])
-        going = np.flatnonzero(is_open & ~is_stuck)
+        going = np.flatnonzero(is_open & ~is_stuck & (retries is None or retries[rows]))
         if not len(going):
             break
         if len(going) < len(rows):

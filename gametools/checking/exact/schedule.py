@@ -128,7 +128,7 @@ def _is_in_doubt(bracket: Bracket) -> bool:
 
 _FIXED_STAGES = (
     _Stage(_TIGHTENING, _certify_in_one_block, work.of_certificates, _has_blocks),
-    _Stage("Bounding the lies that flip a sign", _split_by_sign, work.of_sign_splits, _has_gap, finds_lies=True),
+    _Stage("Bounding the lies that flip a sign", _split_by_sign, work.of_sign_splits, _has_gap),
     _Stage(_RESTARTING, restart, work.of_restarts, finds_lies=True),
     _Stage(_TIGHTENING, bound_by_tether, work.of_program, _has_additive_noise),
     _Stage(_TIGHTENING, bound_by_program, work.of_program),
@@ -303,9 +303,10 @@ class _Search:
                 announce(_FINDING, done, len(self.brackets))
                 chosen, done = [wanting[row] for row in batch], done + len(batch)
                 baseline = self.engine.baseline([bracket.problem.members for bracket in chosen], self.profile)
-                ascend_and_certify(
-                    chosen, baseline, chosen[0].problem.limits.nearest(baseline.form.base[..., 0]), prove=prove
-                )
+                starts = chosen[0].problem.limits.nearest(baseline.form.base[..., 0])
+                # A bracket that may hold the worst gain would otherwise go on to searches that cost more.
+                worth_retrying = partial(self._wanting, finds_lies=True)
+                ascend_and_certify(chosen, baseline, starts, prove=prove, worth_retrying=worth_retrying)
 
     # 2. The costlier stages
 
@@ -334,9 +335,8 @@ class _Search:
             affordable = work.affordable(self.brackets, ranked, work_each)
             self.over_budget |= set(ranked) - set(affordable)
             for done, bracket in enumerate(affordable):
-                if self.thorough or bracket in self._wanting(
-                    finds_lies=stage.finds_lies
-                ):  # the last may have settled it
+                # The bracket before this one may have settled the verdict.
+                if self.thorough or bracket in self._wanting(finds_lies=stage.finds_lies):
                     announce(stage.progress, done, len(affordable))
                     stage.run(bracket)
                     self._put_aside(bracket)

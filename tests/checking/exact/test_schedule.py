@@ -80,3 +80,11 @@ def test_a_verdict_that_hangs_on_a_late_stage_gets_it():
     scenario = study_game(7, 372)
     result = gt.check(scenario.replace({"epsilon": 1.02 * gt.check(scenario, 0).worst_gain}), 0)
     assert (result.verdict, result.worst.proof) == ("certified", "multiplier bound")
+
+
+def test_after_a_violation_a_gain_far_below_the_worst_gets_one_certificate():
+    scenario = timed_game(3, 2, 10, pay=0.01, scalings="|a|>=1")
+    quick, thorough = gt.check(scenario), gt.check(scenario, thorough=True)
+    assert [each.gain for each in quick.clients] == pytest.approx([each.gain for each in thorough.clients])
+    assert quick.worst.is_closed(scenario.epsilon)
+    assert [sum(each.is_closed(scenario.epsilon) for each in found.clients) for found in (quick, thorough)] == [2, 3]
