@@ -75,6 +75,14 @@ def test_no_lie_beats_the_witness_or_the_bound(seed):
         assert best == pytest.approx(response.gain, rel=1e-3, abs=1e-9)
 
 
+@pytest.mark.parametrize("seed", [seed for seed in range(1, 14, 2) if mixed_game(seed).game.rule.name != "score"])
+def test_no_lie_beats_a_bound_under_fedprox_and_a_server_step(seed):
+    keys = {"protocol.local_steps": 2, "protocol.proximal": 0.6, "protocol.server_step": 1.3}
+    scenario = noisy_game(seed).replace(keys)
+    response = gt.check(scenario.replace({"epsilon": 1e3}), 0).clients[0]
+    assert best_of_random_lies(scenario, response, np.random.default_rng(seed), 4) - 1e-9 <= response.upper_bound
+
+
 @pytest.mark.parametrize("schedule", ["per-round", "adaptive", "constant"])
 @pytest.mark.parametrize("constant", [0, 0.002, 0.005, 1 / 150, 0.01])
 def test_rivals_gain_what_the_closed_form_says(constant, schedule):
@@ -99,9 +107,19 @@ def test_a_constant_for_each_round_costs_about_what_the_closed_form_says():
     assert found.lower_bound <= least * (1 + 1e-9) <= found.total <= 1.1 * least
 
 
+def test_the_closed_form_survives_a_proof_file(tmp_path):
+    gt.check(rivals(0.005), 0, proof=tmp_path / "proof.json")
+    verified = gt.verify(tmp_path / "proof.json", rigorous=True)
+    assert verified.valid
+    assert (verified.clients[0].gain, verified.clients[0].upper_bound) == pytest.approx((1 / 200, 1 / 200))
+
+
 def test_repair_certifies_against_noise():
-    found = gt.repair(rivals().replace({"protocol.rounds": 2}))
+    found = gt.repair(rivals())
     assert (found.verdict, found.original.verdict) == ("certified", "violated")
+    candidates = {each["rule"]: each for each in found.to_dict()["candidates"]}
+    assert candidates["none"]["gain"] == pytest.approx(np.sum(9 * 0.64 ** np.arange(10) / 450))
+    assert 19 / 3000 <= candidates["distance"]["payment"]["constant"] <= 1.01 / 150
     assert "any per-round added noise of norm up to 3" in str(found)
 
 
