@@ -8,7 +8,7 @@ expectations. It takes any other by its ``expansion`` into those. Without one it
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 from gametools.formulas import calculus
@@ -426,9 +426,10 @@ _TABLE = [
 OPERATORS = {operator.name: operator for operator in _TABLE}
 
 
-def commanded(token: str) -> list[Operation]:
+@lru_cache(maxsize=4_096)
+def commanded(token: str) -> tuple[Operation, ...]:
     """The operators that a LaTeX ``token`` may stand for."""
-    return [operator for operator in OPERATORS.values() if token in operator.commands]
+    return tuple(operator for operator in OPERATORS.values() if token in operator.commands)
 
 
 def shape_of(node: Node) -> Shape | None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from fractions import Fraction
 from functools import cached_property
+from operator import is_
 from typing import Any, NamedTuple
 
 Slot = tuple[tuple[str, int], ...]
@@ -124,6 +125,8 @@ class Node:
 
     def over(self, *args: "Node") -> "Node":
         """The same operator on other ``args``."""
+        if len(args) == len(self.args) and all(map(is_, args, self.args)):
+            return self  # with what it has cached
         return replace(self, args=args)
 
     def walk(self) -> Iterator["Node"]:

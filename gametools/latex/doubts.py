@@ -8,6 +8,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
+from fractions import Fraction
+from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from gametools.formulas.printing import latex
@@ -21,6 +23,7 @@ from gametools.latex.parser import (
     BEFORE_BRACKET,
     MIXED,
     OPEN_ENDED,
+    UNBASED,
     UNBRACKETED,
     parse,
 )
@@ -28,9 +31,10 @@ from gametools.latex.problem import CLIENT_LETTERS, INDEX_LETTERS, Given, StepPr
 from gametools.latex.tokens import Token, Unreadable
 
 _OPERATOR = re.compile(r"\\Delta$|\\mathrm\{[a-zA-Z]{2}|\\math(cal|scr)")
+_USUAL_LAW = re.compile(r"[PQq]|\\(mu|nu|pi)")
 _MARKED = re.compile(r"'|\\(bar|hat|tilde)(?![a-z])")
 
-BestResponses = Iterator[tuple[Any, ...]]
+Findings = Iterator[tuple[Any, ...]]
 """For each place in doubt, the parts that its advice and its other reading need."""
 
 
@@ -98,7 +102,7 @@ def read_formula(tokens: Iterable[Token], lexicon: Lexicon) -> Node:
 # How far an operator reaches
 
 
-def _marked(notation: str) -> Callable[[Node], BestResponses]:
+def _marked(notation: str) -> Callable[[Node], Findings]:
     return lambda formula: ((node,) for node in formula.walk() if node.notation == notation)
 
 
@@ -112,21 +116,21 @@ def _inside_the_operator(node: Node) -> Node:
     return operator.over(node.over(operator.body, rest), *operator.conditions)
 
 
-def _mixed_numbers(formula: Node) -> BestResponses:
+def _mixed_numbers(formula: Node) -> Findings:
     for (product,) in _marked(MIXED)(formula):
         fraction = product.args[1]
         if fraction.op == "divide" and all(each.op == "number" for each in fraction.args):
             yield (_last_factor(product.args[0]) * fraction,)
 
 
-def _random_before_the_last(posed: Posed) -> BestResponses:
+def _random_before_the_last(posed: Posed) -> Findings:
     """E X Y takes both factors, unless X is random."""
     for product in posed.problem.nodes:
         if product.notation == UNBRACKETED and posed.problem.is_random(product.args[0]):
             yield apply("expect", product.args[0]) * product.args[1], product
 
 
-def _open_ended_operators(posed: Posed) -> BestResponses:
+def _open_ended_operators(posed: Posed) -> Findings:
     """A logarithm with no brackets may take in the next factor, and such an expectation any random one after it."""
 
     def found_in(node: Node, right: Node, is_last: bool) -> tuple[Node, Node] | None:
@@ -152,7 +156,7 @@ def _taking_in(product: Node, operator: Node, rest: Node) -> Node:
     return operator.over(inside, *operator.conditions)
 
 
-def _sums_before_terms(posed: Posed) -> BestResponses:
+def _sums_before_terms(posed: Posed) -> Findings:
     if (wider := with_wider_sums(posed.parsed)) != posed.parsed:
         yield (wider,)
 
@@ -184,7 +188,7 @@ def _last_factor(node: Node) -> Node:
     return node.args[-1] if node.op == "multiply" else node
 
 
-def _factors_before(problem: StepProblem, is_like_a_call: Callable[[Node, Node], object]) -> BestResponses:
+def _factors_before(problem: StepProblem, is_like_a_call: Callable[[Node, Node], object]) -> Findings:
     """Each name that is written as a function or an operator is, those products, and whether it is never alone."""
     uses = Counter(node.symbol.stem for node in problem.nodes if node.op == "name")
     uses.update(subject.stem for given in problem.of_kind("shape", "integer", "fixed") for subject in given.subjects)
@@ -200,13 +204,13 @@ def _is_like_a_call(name: Node, product: Node) -> object:
     return product.notation == BEFORE_BRACKET or (not product.notation and _OPERATOR.match(name.symbol.stem))
 
 
-def _operators_as_factors(posed: Posed) -> BestResponses:
+def _operators_as_factors(posed: Posed) -> Findings:
     for name, products, is_never_alone in _factors_before(posed.problem, _is_like_a_call):
         if is_never_alone and not products[0].notation and name.shape == SCALAR:
             yield (name,)
 
 
-def _functions_as_factors(posed: Posed) -> BestResponses:
+def _functions_as_factors(posed: Posed) -> Findings:
     """A name that is a function elsewhere. That happens only if the formulas were read with different lexicons."""
     functions = {node.symbol.stem.removesuffix("{}") for node in posed.problem.nodes if node.op in ("map", *CALLS)}
     for name, products, _ in _factors_before(posed.problem, _is_like_a_call):
@@ -214,16 +218,16 @@ def _functions_as_factors(posed: Posed) -> BestResponses:
             yield (name,)
 
 
-def _undescribed_factors(posed: Posed) -> BestResponses:
-    """The C of C(a + b) and the δ of δM, if they have no other use."""
+def lone_factors(problem: StepProblem) -> Iterator[tuple[Node, Node]]:
+    """The C of C(a + b) and the δ of δM, if they have no other use. Each comes with its first product."""
 
     def is_like_a_call(name: Node, product: Node) -> bool:
         is_variation = name == named(r"\delta") and not product.notation and product.args[1].op == "name"
         return product.notation == BEFORE_BRACKET or is_variation
 
-    for name, _, is_never_alone in _factors_before(posed.problem, is_like_a_call):
-        if is_never_alone and name in _undescribed(posed):
-            yield (name,)
+    for name, products, is_never_alone in _factors_before(problem, is_like_a_call):
+        if is_never_alone and not any(name.symbol in given.symbols() for given in problem.givens):
+            yield name, products[0]
 
 
 # Names that are read as fixed, and so would leave every expectation
@@ -237,7 +241,7 @@ def _means(posed: Posed) -> list[Node]:
     return [node for node in posed.problem.nodes if node.op in MEANS]
 
 
-def _means_of_nothing_random(posed: Posed) -> BestResponses:
+def _means_of_nothing_random(posed: Posed) -> Findings:
     problem = posed.problem
     for mean in (mean for mean in _means(posed) if not any(map(problem.is_random, mean.operands))):
         names = {name.symbol for name in _names(mean.body)}
@@ -247,14 +251,14 @@ def _means_of_nothing_random(posed: Posed) -> BestResponses:
             yield (mean,)
 
 
-def _both_random_and_fixed(posed: Posed) -> BestResponses:
+def _both_random_and_fixed(posed: Posed) -> Findings:
     problem = posed.problem
     for fixed in (name for name in problem.declared_fixed if problem.ranges.keys() & name.letters or not name.slots):
         if any(problem.overlap(fixed, other) for other in problem.declared_random):
             yield (fixed,)
 
 
-def _fixed_in_a_random_family(posed: Posed) -> BestResponses:
+def _fixed_in_a_random_family(posed: Posed) -> Findings:
     problem, means = posed.problem, _means(posed)
     families = {name.stem for name in problem.declared_random if name.letters}
     settled = {*problem.declared_fixed, *(equation.args[0].symbol for equation in problem.equations)}
@@ -264,7 +268,7 @@ def _fixed_in_a_random_family(posed: Posed) -> BestResponses:
             yield (name,)
 
 
-def _made_constant(posed: Posed) -> BestResponses:
+def _made_constant(posed: Posed) -> Findings:
     """An equation with just one random part, if only arithmetic joins that to the rest."""
     problem = posed.problem
 
@@ -279,7 +283,7 @@ def _made_constant(posed: Posed) -> BestResponses:
             yield given.source, varying[0]
 
 
-def _derived_from_random(posed: Posed) -> BestResponses:
+def _derived_from_random(posed: Posed) -> Findings:
     """The x̄, x′ or x_0 of a random x, a y_x, and what is conditioned on, are seldom meant as fixed. The μ of μ̂ is."""
     problem = posed.problem
     stated = {symbol for given in problem.of_kind("relation", "minimizer") for symbol in given.symbols()}
@@ -303,7 +307,7 @@ def _draws(posed: Posed) -> list[tuple[Node, Node]]:
     return [(mean, field) for mean in _means(posed) for field in mean.conditions if field.op == "field" and field.args]
 
 
-def _two_laws(posed: Posed) -> BestResponses:
+def _two_laws(posed: Posed) -> Findings:
     laws: dict[Node, Node] = {}
     for _, field in _draws(posed):
         first = laws.setdefault(field.body, field)
@@ -311,14 +315,23 @@ def _two_laws(posed: Posed) -> BestResponses:
             yield (field.body,)
 
 
-def _means_over_the_fixed(posed: Posed) -> BestResponses:
+def _two_measures(posed: Posed) -> Findings:
+    """The Q of E_Q X is a law, so no other expectation undoes this one."""
+    for mean, field in _draws(posed):
+        is_law = _USUAL_LAW.fullmatch(letter_of(field.body.symbol.stem)) and r"\sim" not in field.symbol.stem
+        if is_law and not any(stem.startswith(field.body.symbol.stem) for stem in mean.body.stems()):
+            others = (each for each in _means(posed) if field not in each.conditions)
+            yield from [(field.body,)] * any(others)
+
+
+def _means_over_the_fixed(posed: Posed) -> Findings:
     for mean, field in _draws(posed):
         drawn = (name for name in _names(mean.body) if name.symbol == field.body.symbol)
         if any(not posed.problem.is_random(name) for name in drawn):
             yield (field.body,)
 
 
-def _random_starts(posed: Posed) -> BestResponses:
+def _random_starts(posed: Posed) -> Findings:
     """An x_0 or x_1 outside every expectation, in a step that has one."""
     problem, step = posed.problem, posed.step
     means = [node for node in step.walk() if node.op in ("expect", "variance")]
@@ -332,13 +345,13 @@ def _random_starts(posed: Posed) -> BestResponses:
 # Indices
 
 
-def _indices_outside_their_sums(posed: Posed) -> BestResponses:
+def _indices_outside_their_sums(posed: Posed) -> Findings:
     problem = posed.problem
     free = problem.free_indices(posed.step)
     return ((letter,) for letter in free if letter not in CLIENT_LETTERS and len(problem.ranges[letter]) > 1)
 
 
-def _indices_as_numbers(posed: Posed) -> BestResponses:
+def _indices_as_numbers(posed: Posed) -> Findings:
     def counts_with(node: Node, letter: str) -> bool:
         children = (node.first, node.last) if node.index == letter else node.args
         return node == named(letter) or any(counts_with(child, letter) for child in children)
@@ -349,14 +362,15 @@ def _indices_as_numbers(posed: Posed) -> BestResponses:
         yield from ((letter,) for letter in letters if counts_with(tree, letter))
 
 
-def _words_of_indices(posed: Posed) -> BestResponses:
+def _words_of_indices(posed: Posed) -> Findings:
     for total in (node for node in posed.problem.nodes if node.index):
-        for word in (w for s in total.symbols() for w in re.findall(r"[{,]\\mathrm\{(\w{2,3})\}", s.stem)):
-            if total.index in word and word != "min" and len({*word} - {*posed.problem.ranges, *INDEX_LETTERS}) <= 1:
+        for word in (w for s in total.symbols() for w in re.findall(r"[{,]\\mathrm\{(\w{2,4})\}", s.stem)):
+            others = {*word} - {*posed.problem.ranges, *INDEX_LETTERS}
+            if total.index in word and word not in ("min", "init") and (len(others) <= 1 or word in ascii_lowercase):
                 yield word, ",".join(word)
 
 
-def _definitions_without_the_index(posed: Posed) -> BestResponses:
+def _definitions_without_the_index(posed: Posed) -> Findings:
     def outside_means(node: Node) -> set[str]:
         if node.op in ("add", "negate", "multiply", "divide", "sqrt", "power"):
             return set().union(*map(outside_means, node.args))
@@ -368,12 +382,12 @@ def _definitions_without_the_index(posed: Posed) -> BestResponses:
         yield from ((given.source, letter, name) for letter in sorted(loose & outside_means(body)))
 
 
-def _minimizers_without_the_index(posed: Posed) -> BestResponses:
+def _minimizers_without_the_index(posed: Posed) -> Findings:
     focal, givens = posed.problem.focal, posed.problem.of_kind("minimizer")
     return ((given.source,) for given in givens if focal in given.free_letters - given.terms[0].free_letters)
 
 
-def _guessed_limits(posed: Posed, from_zero: bool) -> BestResponses:
+def _guessed_limits(posed: Posed, from_zero: bool) -> Findings:
     """A sum with no limits runs from 1 to N or T, but the author may count from 0, or with another letter."""
     problem, indices = posed.problem, posed.indices
     stems = {node.symbol.stem for node in problem.nodes if node.op == "name"}
@@ -385,7 +399,7 @@ def _guessed_limits(posed: Posed, from_zero: bool) -> BestResponses:
             yield letter, slot_node(last), sorted(counts)
 
 
-def _other_clients(posed: Posed) -> BestResponses:
+def _other_clients(posed: Posed) -> Findings:
     problem, step = posed.problem, posed.step
     others = sorted(problem.varying_indices(step) & {*CLIENT_LETTERS})
     return ((named(other), named(problem.focal)) for other in others[:1] if problem.focal and not step.distinct)
@@ -394,30 +408,30 @@ def _other_clients(posed: Posed) -> BestResponses:
 # Names with a usual meaning
 
 
-def _scalars(posed: Posed) -> list[Node]:
-    return list(dict.fromkeys(node for node in posed.problem.nodes if node.op == "name" and node.shape == SCALAR))
+def _scalars(problem: StepProblem) -> list[Node]:
+    return list(dict.fromkeys(node for node in problem.nodes if node.op == "name" and node.shape == SCALAR))
 
 
-def _undescribed(posed: Posed) -> list[Node]:
-    stated = {symbol for given in posed.problem.givens for symbol in given.symbols()}
-    return [name for name in _scalars(posed) if name.symbol not in stated]
+def _undescribed(problem: StepProblem) -> list[Node]:
+    stated = {symbol for given in problem.givens for symbol in given.symbols()}
+    return [name for name in _scalars(problem) if name.symbol not in stated]
 
 
-def _bare(stem: str, where: Callable[[StepProblem], object] = bool) -> Callable[[Posed], BestResponses]:
+def _bare(stem: str, where: Callable[[StepProblem], object] = bool) -> Callable[[Posed], list[tuple[Node]]]:
     """The test for a name that no given describes."""
-    return lambda posed: ((name,) for name in _undescribed(posed) if name == named(stem) and where(posed.problem))
+    return lambda posed: [(named(stem),)] * (named(stem) in _undescribed(posed.problem) and bool(where(posed.problem)))
 
 
-def _powers_of_t(posed: Posed) -> BestResponses:
+def _powers_of_t(posed: Posed) -> Findings:
     problem = posed.problem
     return (
-        (name,) for name in _undescribed(posed) if name ** named("T") in problem.nodes and "T" not in problem.counts
+        (name,) for name in _undescribed(problem) if name ** named("T") in problem.nodes and "T" not in problem.counts
     )
 
 
-def _parts_of_arrays(posed: Posed) -> BestResponses:
+def _parts_of_arrays(posed: Posed) -> Findings:
     indices = posed.indices
-    for name in (name for name in _scalars(posed) if name.symbol.stem not in indices.declared):
+    for name in (name for name in _scalars(posed.problem) if name.symbol.stem not in indices.declared):
         stem, letter = name.symbol.stem, letter_of(name.symbol.stem)
         is_coordinate = stem.startswith(letter + "_{#") and letter in map(_respelled, indices.arrays)
         if is_coordinate or (stem.endswith("'") and stem[:-1] in indices.arrays):
@@ -429,18 +443,40 @@ def _respelled(stem: str) -> str:
     return re.sub(r"\\(?:mathbf|boldsymbol)\{([^{}]*)\}|(?<=\\)var|[()\[\]]", r"\1", stem)
 
 
-def _respelled_givens(posed: Posed) -> BestResponses:
+def _respelled_givens(posed: Posed) -> Findings:
     stated = posed.indices.stated
     spellings = {*map(_respelled, stated - posed.indices.arrays)}
-    return ((n,) for n in _scalars(posed) if n.symbol.stem not in stated and _respelled(n.symbol.stem) in spellings)
+    unstated = (name for name in _scalars(posed.problem) if name.symbol.stem not in stated)
+    return ((name,) for name in unstated if _respelled(name.symbol.stem) in spellings)
 
 
-def _upright_twins(posed: Posed) -> BestResponses:
+def _upright_twins(posed: Posed) -> Findings:
     spellings: dict[str, Node] = {}
-    for name in _undescribed(posed):
+    for name in _undescribed(posed.problem):
         first = spellings.setdefault(re.sub(r"\\mathrm\{(\w)\}", r"\1", str(name.symbol)), name)
         if first != name:
             yield (name, first)
+
+
+def _binary_logarithms(posed: Posed) -> Findings:
+    """Where a power of two stands under a log, that may be to base 2."""
+
+    def binary(node: Node) -> Node:
+        node = node.over(*map(binary, node.args))
+        return apply("log", node.body) / apply("log", 2) if node.op == "log" and node.text == UNBASED else node
+
+    logs = (node for node in posed.parsed.walk() if node.op == "log" and node.text == UNBASED)
+    if any(each.number in (2, 4, 8, 16, 32, 64) for log in logs for each in log.walk()):
+        yield (binary(posed.parsed),)
+
+
+def _rounded_decimals(posed: Posed) -> Findings:
+    """In √2 = 1.414, the last digit may be rounded."""
+    step = posed.parsed
+    for exact, decimal in (step.args, step.args[::-1]) if step.op == "=" and not step.stems()[1:] else ():
+        if decimal.op == "number" and not {*exact.stems()} - {"e"} and 10 % decimal.number.denominator:
+            unit = next(Fraction(1, 10**k) for k in range(101) if not 10**k % decimal.number.denominator)
+            yield (apply("<", apply("abs", exact - decimal), unit),)
 
 
 _WRITTEN, _MAY_PROVE, _MAY_REFUTE = DoubtStage
@@ -463,7 +499,7 @@ DOUBTS = [
           r"{0} may be an operator or a factor. Name what it gives, or write \cdot after it"),
     Doubt(_MAY_PROVE, _functions_as_factors, None,
           r"{0} is a function in one place and a factor in another. Say `{0} is a function`, or write \cdot after it"),
-    Doubt(_MAY_REFUTE, _undescribed_factors, None,
+    Doubt(_MAY_REFUTE, lambda posed: lone_factors(posed.problem), None,
           r"{0} may be a function or an operator. For a product, write \cdot after it"),
 
     # What is random
@@ -474,6 +510,7 @@ DOUBTS = [
           "another of the family of {0} is random. Say `{0} random` or `… is fixed`"),
     Doubt(_MAY_PROVE, _made_constant, None, "{0} would make {1} constant. Say which of its other names is random too"),
     Doubt(_MAY_PROVE, _two_laws, None, "{0} is drawn from two laws. Give each draw its own name"),
+    Doubt(_MAY_PROVE, _two_measures, None, "{0} may be a law, and not that of the other expectations. Name its means"),
     Doubt(_MAY_PROVE, _means_over_the_fixed, None, "an expectation is over {0}, which is fixed. Say `{0} random`"),
     Doubt(_MAY_PROVE, _derived_from_random, None,
           "{0} may be meant as random in {1}. Say `{0} random` or `… is fixed`"),
@@ -505,6 +542,8 @@ DOUBTS = [
     Doubt(_MAY_REFUTE, _bare("N", lambda problem: "N" not in problem.counts),
           lambda count: [Given("integer", (count.symbol,)), stating(count, ">=", number(1))],
           r"N may be the number of clients. Say `N \ge 1; N is an integer`"),
+    Doubt(_MAY_REFUTE, _binary_logarithms, lambda binary: binary, r"\log may be to base 2. Write \ln or \log_2"),
+    Doubt(_MAY_REFUTE, _rounded_decimals, lambda near: near, r"the decimal may be rounded. Write \approx"),
     Doubt(_MAY_REFUTE, _powers_of_t, None, "{0}^T may be a transpose. Declare {0}, as a vector or a number"),
     Doubt(_MAY_REFUTE, _parts_of_arrays, None, "{0} may be a coordinate or a transpose. If it is a number, declare it"),
     Doubt(_MAY_REFUTE, _respelled_givens, None,

@@ -197,7 +197,7 @@ class Inference:
         for node, cell in values:
             if node.op == "name" and _is_bold(node):
                 yield cell, is_matrix if _may_be_matrix(node) else is_vector
-            elif node.op == "opaque" and "matrix" in node.text:
+            elif (node.op == "opaque" and "matrix" in node.text) or node.symbol.stem.startswith(r"\nabla^"):
                 yield cell, is_matrix
             elif node.op == "gradient":
                 yield cell, is_vector if is_among_prose else bool
@@ -223,8 +223,8 @@ class Inference:
                 yield cell, is_matrix
         has_products = any(node.op in ("multiply", "power") for node, _ in self.terms)
         for node, cell in values if is_among_prose and has_products else ():
-            if _may_be_matrix(node) and cell in factors and node not in averaged and node.op == "name":
-                yield cell, is_matrix
+            if _may_be_matrix(node) and cell in factors and node not in averaged:
+                yield cell, is_matrix if node.op == "name" or is_usual_matrix(node) else bool
 
     def _scales_an_array(self, cell: int) -> bool:
         """Whether the ``cell`` is a part of a factor whose product is an array."""
@@ -257,6 +257,10 @@ _EXPONENTS = (named("T"), named("2"))
 
 def _is_bold(node: Node) -> bool:
     return bool(re.match(r"(\\\w+\{)*\\(mathbf|boldsymbol|vec)\{", node.symbol.stem))
+
+
+def is_usual_matrix(node: Node) -> bool:
+    return letter_of(node.symbol.stem) in (*"ABCHMPQW", r"\Sigma", r"\Lambda") and node.op != "opaque"
 
 
 def _may_be_matrix(node: Node) -> bool:

@@ -61,6 +61,7 @@ def lexicon_of(statements: Iterable[Stated], formulas: Iterable[Iterable[Token]]
         frozenset(subject.stem for given in givens if given.kind == "projection" for subject in given.subjects),
         frozenset(letter_of(stem) for stem, shape in declared if shape != SCALAR and shape[1] == "1"),
         frozenset(iterates | _iterates(uses, values)),
+        frozenset(letter_of(use.stem) for use in uses if use.exponent == "1"),
         any(_PLAIN_E.search(spelling(formula)) for formula in written)
         or any(Symbol("E") in g.subjects for g in givens),
         frozenset(_applied(uses, values)),
@@ -70,15 +71,23 @@ def lexicon_of(statements: Iterable[Stated], formulas: Iterable[Iterable[Token]]
             - values
         ),
         frozenset(collection for formula in written for collection in _sets(formula)),
+        frozenset(_hidden(statements)),
     )
 
 
+def _hidden(statements: list[Stated]) -> Iterator[tuple[str, str]]:
+    for left, right in (each.formulas for each in statements if each.relation == "="):
+        if _is_one_name(left):
+            stem = NameReader(list(left), Lexicon()).read(0)[0].stem
+            yield from ((stem, token.text) for token in right if is_letter(token.text))
+
+
 def _iterates(uses: list[_Use], values: set[str]) -> set[str]:
-    """The letters that have a start x^0, that are vectors with a round, or that are never without a round."""
+    """The letters that have a start x^0 or x^1, that are vectors with a round, or that are never without a round."""
     alone = values | {use.stem for use in uses if use.exponent in ("", "power")} | {"e"}
     rounds = [use for use in uses if use.exponent == "round"]
     found = {letter_of(use.stem) for use in rounds} - {letter_of(use.stem) for use in rounds if use.stem in alone}
-    shown = (use for use in uses if use.exponent == "0" or (use.is_vector and use.exponent in ("round", "1")))
+    shown = (use for use in uses if use.exponent in ("0", "1") or (use.is_vector and use.exponent == "round"))
     return found | {letter_of(use.stem) for use in shown}
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gametools.formulas.tree import USUAL, Node, Symbol, as_slot, named, number, slot_node, slot_of
 from gametools.latex.names import Lexicon, NameReader, compound, is_letter, read_slot
-from gametools.latex.opaque import NotRead
+from gametools.latex.opaque import NotRead, harmless
 from gametools.latex.problem import CLIENT_LETTERS, Given, stating
 from gametools.latex.tokens import Token, Unreadable, spelling, split, tokenize
 
@@ -144,8 +144,15 @@ def read_field(below: list[Token], lexicon: Lexicon) -> Node:
         return Node("field", symbol=Symbol(r"\mathcal{F}_{#}", (slot,)))
     name, end = NameReader(below, lexicon, declaring=True).read(0)
     law = below[end:]
-    if law and (law[0].text != r"\sim" or {token.text for token in law} & {*CLIENT_LETTERS} - {*name.letters}):
+    indices = {token.text for k, token in enumerate(law) if token.text in CLIENT_LETTERS or _is_script(law, k)}
+    if law and (law[0].text != r"\sim" or indices - {*name.letters}):
         raise NotRead(f"the subscript {spelling(below)} on an expectation is not read")
-    drawn = rf" \sim \mathrm{{{re.sub('[^a-zA-Z0-9]', '', spelling(law[1:]))}}}" if law else ""
+    drawn = rf" \sim {harmless(law[1:])}".replace("{", " {") if law else ""
     symbol = Symbol(rf"\mathcal{{F}}_{{\setminus {name.stem}{drawn}}}", name.slots)
     return Node("field", (Node("name", symbol=name),), symbol=symbol)
+
+
+def _is_script(tokens: list[Token], place: int) -> bool:
+    """Whether the token at that ``place`` is a letter that opens a subscript or a superscript."""
+    before = [token.text for token in tokens[:place] if token.text not in ("{", "(")]
+    return is_letter(tokens[place].text) and before[-1:] in (["_"], ["^"])

@@ -32,6 +32,8 @@ class Lexicon:
     """Letters of vectors, which have no powers: x^t is then an iterate."""
     iterates: frozenset[str] = frozenset()
     """Letters that have such a superscript, for which x^T is no transpose."""
+    numbered: frozenset[str] = frozenset()
+    """Letters that have the superscript 1, which no one writes as a power. So their 2 is none either."""
     e_is_number: bool = False
     """Whether a plain E is a number, such as that of local epochs, and so no expectation."""
     applied: frozenset[str] = frozenset()
@@ -40,6 +42,8 @@ class Lexicon:
     """The letters, of δ and Δ, that only ever stand before a name, and so are a part of it."""
     sets: frozenset[str] = frozenset()
     """The spelling of each set that a sum runs over."""
+    hidden: frozenset[tuple[str, str]] = frozenset()
+    """Each defined stem, with each letter of its definition."""
 
 
 def is_letter(text: str) -> bool:
@@ -148,6 +152,8 @@ class NameReader:
         text, letter = spelling(inside), letter_of(self.base)
         is_exponential = self.base == "e" and not self.scripts["_"] and not {"t", "k"} & {*text}
         has_rounds = letter in self.lexicon.iterates or (letter in self.lexicon.arrays and not is_exponential)
+        is_numbered = text.isdigit() and letter in self.lexicon.numbered
+        is_of_clients = text in (*CLIENT_LETTERS, "-i", "-j")  # b^{-i} is what the others bid
         if text == "T" and letter not in self.lexicon.iterates:
             self.powers.append(inside)
         elif inside and all(token.text in _MARKS for token in inside):
@@ -164,7 +170,7 @@ class NameReader:
             self._label("^", inside[1:-1])
             self.scripts["^"][count:] = [f"{inside[0].text}{','.join(self.scripts['^'][count:])}{inside[-1].text}"]
             self.is_iterate = has_rounds and inside[0].text == "("  # no power has square brackets or braces
-        elif self.declaring or text in CLIENT_LETTERS or _is_words(inside) or (has_rounds and _is_round(inside)):
+        elif self.declaring or is_numbered or is_of_clients or _is_words(inside) or (has_rounds and _is_round(inside)):
             self._label("^", inside)
             self.is_iterate = has_rounds and not _is_words(inside) and text not in ("i", "j")
         else:
@@ -214,10 +220,10 @@ def _word(tokens: list[Token]) -> str:
         return _MARKS[text].strip()
     if len(tokens) > 1 and tokens[0].text in DECORATIONS - {r"\mathrm"} and len(bare(tokens[1:])) == 1:
         letter = spelling(bare(tokens[1:]))
-        if is_letter(letter) and letter not in CLIENT_LETTERS:
+        if is_letter(letter) and letter not in INDEX_LETTERS:
             return f"{tokens[0].text}{{{letter}}}"
     word = re.sub(r"\\(text|mathrm|operatorname)|[\\{} ~]", "", text)
-    is_upright = bool(_UPRIGHT.fullmatch(text))
+    is_upright = bool(_UPRIGHT.fullmatch(text)) and not re.search(r"~[ijkt]~?\}", text)  # as in "client i"
     is_word = is_upright or (text.isalpha() and (len(word) > 2 or not set(word) & {*INDEX_LETTERS}))
     return rf"\mathrm{{{word}}}" if is_word and word.isascii() and word.isalnum() else ""
 

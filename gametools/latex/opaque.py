@@ -26,7 +26,10 @@ _HARMLESS = (GREEK | OPENERS | CLOSERS | LARGE_OPERATORS | WORD_OPERATORS) | com
     "leftarrow Rightarrow iff implies"
 )
 _HARMLESS |= {":=", "=:"}
-_ORDER = re.compile(r"(?:(?<![\\a-zA-Z])o|O|\\Theta |\\Omega )\}*\(")
+_ORDER = re.compile(
+    r"(?:(?<![\\a-zA-Z])o|O)\}*(?:_\{?(?:[pP]|\\mathbb \{?P\}?)\}?)?\(|\\mathcal \{?O\}*(?:\[|\\\{)"
+    r"|(?:(?<!_)(?<!_\{)\\(?:Theta|Omega) |poly(?:log)?|negl)\}*\(|\\omega \((?:1\)|\\log)"
+)
 
 
 class NotRead(Unreadable):
@@ -47,11 +50,15 @@ def harmless(tokens: Iterable[Token]) -> str:
     return spelling(shown)
 
 
+def require_no_order(tokens: Sequence[Token]) -> None:
+    if _ORDER.search(spelling(tokens)):
+        raise Unreadable("O(…) hides a constant. Write the bound out")
+
+
 def require_a_value(tokens: Sequence[Token]) -> None:
     """Refuse ``tokens`` that do not stand for one finite value, since the same text may then differ from itself."""
     text, outer = spelling(tokens), outermost(tokens, (",", ";", r"\infty", r"\text"))
-    if _ORDER.search(text):
-        raise Unreadable("O(…) hides a constant. Write the bound out")
+    require_no_order(tokens)
     if unclosed(tokens):
         raise Unreadable(f"a bracket is open in {harmless(tokens)}")
     if {token.text for token in tokens} & {r"\pm", r"\mp"} or not any(

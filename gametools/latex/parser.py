@@ -12,7 +12,7 @@ from fractions import Fraction
 
 from gametools.formulas.operators import OPERATORS, commanded
 from gametools.formulas.printing import latex
-from gametools.formulas.tree import RELATIONS, USUAL, Node, Symbol, apply, named, number, replaced, slot_node
+from gametools.formulas.tree import CALLS, RELATIONS, USUAL, Node, Symbol, apply, named, number, replaced, slot_node
 from gametools.latex.cursor import Cursor
 from gametools.latex.limits import EVERYTHING, Binder, indicator, member, minimizer, read_field, read_limits
 from gametools.latex.names import (
@@ -27,7 +27,7 @@ from gametools.latex.names import (
     letter_of,
     read_slot,
 )
-from gametools.latex.opaque import LARGE_OPERATORS, WORD_OPERATORS, NotRead, opaque, require_a_value
+from gametools.latex.opaque import LARGE_OPERATORS, WORD_OPERATORS, NotRead, opaque, require_no_order
 from gametools.latex.tokens import CLOSERS, OPENERS, Token, Unreadable, argument, spelling, split
 from gametools.latex.typography import MAX_DEPTH, REMARK
 
@@ -44,6 +44,7 @@ UNBRACKETED = "the product in E a X"
 BASED = "the product that changes a logarithm's base"
 ITERATE = "a name whose superscript is taken for a round"
 MARKED_NORM = "a norm with its subscript"
+UNBASED = "the text of a logarithm whose base is not written"
 GUESSED = "a word taken for a name, or an optimum whose range is not written"
 
 BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
@@ -57,11 +58,12 @@ _EXTREMES |= {"inf": _EXTREMES["min"], "sup": _EXTREMES["max"]}
 _REAL_RANGE = re.compile(r"(?P<all>\\in \\mathbb \{?R\}?)|(?P<positive>>0|\\ge 0)|")
 _SPACE = re.compile(r"(.+?)(\\in \\mathbb \{?R\}?(?:\^\{?\w\}?)?)?")
 _UNMARKED = re.compile(r"(Var|Cov|exp|log|ln|max|min|sign)(?=[(\[]|\\\{)|E(?=\[)")
-_UNCLEAR = re.compile(r"(?:var|cov|sqrt|abs|sin|cos|tanh?|sum)(?=[(\[])|E(?=\(|\\\||\\lVert|\\langle)")
+_UNCLEAR = re.compile(r"(?:var|cov|sqrt|abs|sin|cos|tanh?|sum|tr|KL|Pr)(?=[(\[])|E(?=\(|\\\||\\lVert|\\langle)")
 _UPRIGHT_WORD = re.compile(r"\\math(rm|bf|sf)\{[a-zA-Z]{2}")
 _LOOSE_OPERATORS = LARGE_OPERATORS - {r"\sum", r"\min", r"\max"}
 _EVENTS = (r"\mathbb{P}", r"\mathbb{1}")
 _DIFFERENTIAL = re.compile(r"(?:(?<![\\a-z])d|[a-z]d|\\mathrm \{d\})(\\?[a-zA-Z]+)(?:[ _^]\S{0,12}|\(\S{0,9}\))?$")
+_COUNTERS = (*"ijklmnrst", r"\ell", r"\tau")
 _MEMBER = r"\iota"  # the index with which a set's size is counted
 
 
@@ -252,6 +254,9 @@ class _LatexParser(Cursor):
         if text == "{":
             return self.name_or_call() if self.group_is_name(self.lexicon) else self.group()
         self.take()
+        if text in ("[", r"\{") and is_letter(self.peek()) and self.peek(1) == BRACKETS[text]:  # a set, as [n] is
+            self.position += 2
+            return self.opaque_from(start)
         if text in BRACKETS:
             return self.in_brackets(lambda: self.enclosed(BRACKETS[text], 1)[0], start)
         if text in _BARS:
@@ -370,8 +375,8 @@ class _LatexParser(Cursor):
         is_declared = reader.symbol.stem in self.lexicon.functions
         squared = reader.powers.pop() if is_declared and [*map(spelling, reader.powers)] == ["2"] else None
         reader.label_powers()
-        if not is_declared and _is_order(reader.symbol.stem, self.peek()):
-            require_a_value(self.tokens[start : self.position + 1])
+        if not is_declared:
+            require_no_order(self.tokens[start : self.position + 3])
         op = "projection" if reader.symbol.stem in self.lexicon.projections else op
         closer = BRACKETS[self.take()]
         node = self.in_brackets(lambda: Node(op, self.enclosed(closer, None), symbol=reader.symbol), start)
@@ -418,19 +423,24 @@ class _LatexParser(Cursor):
             binders = read_limits(scripts, self.inner) if word in ("sum", *_EXTREMES) else []
         outer, self.bound = self.bound, (*self.bound, *letters[:2])
         body, self.bound = self.product(), outer
-        if word == "sum" and binders:
-            for letter, limits, weight in reversed(binders):
-                body = weight * replaced(body, {named(letter): member(letter)}) if weight else body
-                body = Node("sum", (body, *limits), index=letter)
-            return body
+        if word == "sum" and binders and (total := _summed(body, binders)):
+            return total
         if "int" in word:
             return self.integral(start, scripts, body)
-        if self.mentions_later({each.letter for each in binders} or _bound_by(below)):
+        own = {each.letter for each in binders} or _bound_by(below)
+        if (word == "arg" and self.peek() in ("+", "-")) or self.mentions_later(own):
             raise NotRead(f"the {word} may take in the terms after it")
         found = _extreme(*_EXTREMES[word], binders, below, body) if word in _EXTREMES and "^" not in scripts else None
         if word == "sum" and spelling(scripts.get("^", [])) in (r"\infty", r"+\infty") and _is_start(below):
             found = _over_a_variable("series", self.with_powers(body), below[0].text, self.inner(below[2:]))
-        return found or self.opaque_from(start)
+        return self.explicit(found) or self.opaque_from(start)
+
+    def explicit(self, node: Node | None) -> Node | None:
+        """``node``, unless it binds a real variable that the definition of one of its names hides."""
+        if node and OPERATORS[node.op].closed_form:
+            letter = letter_of(node.args[1].symbol.stem)
+            return None if any((stem, letter) in self.lexicon.hidden for stem in node.body.stems()) else node
+        return node
 
     def with_powers(self, term: Node) -> Node:
         """The ``term`` of a series, in which the k of q^k names no client."""
@@ -449,7 +459,7 @@ class _LatexParser(Cursor):
         is_plain = body.op == "multiply" and body.args[1] == named(letter) and body.body.op == "multiply"
         if is_plain and all(limit and r"\infty" not in spelling(limit) for limit in limits):
             found = _over_a_variable("integral", body.body.body, letter, *map(self.inner, limits))
-            return found or self.opaque_from(start)
+            return self.explicit(found) or self.opaque_from(start)
         return self.opaque_from(start)
 
     def operator(self) -> str:
@@ -469,12 +479,13 @@ class _LatexParser(Cursor):
         return ""
 
     def applied(self, op: str, start: int) -> Node:
+        word = spelling(self.tokens[start : self.position])
         scripts, arity = self.scripts(), OPERATORS[op].arity
         below, above = scripts.get("_"), scripts.get("^")
         if op == "sum" or (arity != 1 and self.peek_through_braces() not in BRACKETS):
             raise NotRead(f"it is not clear what the {op} is of")
         conditions: tuple[Node, ...] = ()
-        is_read = op == "log" or not any(scripts.values())
+        is_read = not any(scripts.values()) or (op == "log" and spelling(above or [])[:1] not in ("(", "-", "*"))
         with suppress(NotRead):
             if below and not above and op in ("expect", "variance"):
                 conditions, is_read = (read_field(below, self.lexicon),), True
@@ -486,6 +497,8 @@ class _LatexParser(Cursor):
             node = self.with_its_operand(op, conditions)
         if not is_read or any(each.op == "opaque" for part in node.walk() for each in part.conditions):
             return self.opaque_from(start)
+        if op == "log" and not below and node.op == op and "log" in word:
+            node = replace(node, text=UNBASED)
         if below and op == "log":
             node = Node("multiply", (1 / apply("log", self.inner(below)), node), notation=BASED)
         return self.raised(node, above) if above else node
@@ -530,6 +543,18 @@ class _LatexParser(Cursor):
 def _word_of(token: str) -> str:
     r"""\max for \operatorname{max}, and any other token as it is."""
     return re.sub(r"\\operatorname\{(\w+)\}", r"\\\1", token)
+
+
+def _summed(body: Node, binders: list[Binder]) -> Node | None:
+    """A sum over a set, or over every x, is over things. It is not read if it has their parts, such as x_j."""
+    for letter, limits, weight in reversed(binders):
+        if weight or (limits[1] == USUAL and letter not in _COUNTERS):
+            body = replaced(body, {named(letter): member(letter)})
+            stems = (node.symbol.stem for node in body.walk() if node.op in ("name", *CALLS))
+            if any(letter_of(stem) == letter and not stem.startswith(r"\mathrm") for stem in stems):
+                return None
+        body = Node("sum", (weight * body if weight else body, *limits), index=letter)
+    return body
 
 
 def _subscripted(norm: Node, below: list[Token]) -> Node:

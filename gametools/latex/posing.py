@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from gametools.formulas.operators import OPERATORS
 from gametools.formulas.printing import latex
 from gametools.formulas.tree import CALLS, MEANS, RELATIONS, SCALAR, Node, Symbol, number, slot_node
 from gametools.latex.chains import Condition
@@ -20,7 +19,6 @@ from gametools.latex.doubts import Alternative, DoubtStage, Posed, alternatives,
 from gametools.latex.indices import Indices, differing, require_fixed_indices, require_whole_ranges
 from gametools.latex.instantiation import leaves_rounds_out, restated
 from gametools.latex.limits import ARGMIN, facts_of_indicator, is_indicator, marked_count
-from gametools.latex.names import letter_of
 from gametools.latex.parser import GUESSED, ITERATE, MARKED_NORM
 from gametools.latex.problem import (
     CLIENT_LETTERS,
@@ -30,7 +28,6 @@ from gametools.latex.problem import (
     Given,
     OtherReading,
     StepProblem,
-    UnusableGiven,
     is_field,
     stating,
 )
@@ -213,7 +210,6 @@ def pose(parsed: Node, givens: list[Given], around: Surroundings) -> tuple[Posed
     require_fixed_indices(problem.nodes, posed.random)
     for given in problem.givens:
         require_whole_ranges(given, problem.ranges)
-        _require_no_hidden_variable(given, problem)
     refuse_doubtful(DoubtStage.MAY_PROVE, posed)
     _require_plain_functions(problem)
     return posed, others
@@ -301,14 +297,6 @@ def _guesses(problem: StepProblem, indices: Indices) -> Iterator[str]:
         yield from taken_as(
             [str(name) for name in own if any(name == n.symbol for n in nodes if n.op == "name")], word, word
         )
-
-
-def _require_no_hidden_variable(given: Given, problem: StepProblem) -> None:
-    """A closed form needs to see each use of its variable."""
-    for node in (node for node in problem.nodes if OPERATORS[node.op].closed_form) if given.defines else ():
-        letter = letter_of(node.args[1].symbol.stem)
-        if given.defines in node.body.symbols() and letter in given.terms[0].args[1].free_letters:
-            raise UnusableGiven(given, f"{given.defines} depends on the variable of {latex(node)}")
 
 
 def _require_plain_functions(problem: StepProblem) -> None:

@@ -1,7 +1,7 @@
 """A step with the givens that it depends on, typed and ready for the prover."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -129,6 +129,11 @@ class StepProblem:
                 break
         return ends[0], ends[1]
 
+    def mapped(self, change: Callable[[Node], Node]) -> "StepProblem":
+        """The problem with its step and each term of its givens changed."""
+        givens = (replace(given, terms=tuple(map(change, given.terms))) for given in self.givens)
+        return replace(self, step=self.step and change(self.step), givens=tuple(givens))
+
     def of_kind(self, *kinds: str) -> list[Given]:
         return [given for given in self.givens if given.kind in kinds]
 
@@ -190,7 +195,7 @@ class StepProblem:
             indexed = [slot for slot in name.symbol.slots if self.ranges.keys() & dict(slot)]
             is_plain = all(len(slot) == 1 and slot[0][1] == 1 for slot in indexed) and len({*indexed}) == len(indexed)
             is_whole = name.symbol.stem in (*self.counts, *self.ranges) or name.symbol in integers
-            used = self._with_parts(body.symbols(), chosen)
+            used = self.with_parts(body.symbols(), chosen)
             others = (d.args[0].symbol for d in chosen if not self._are_complementary(d, equation))
             clashes = any(self.overlap(name.symbol, other) for other in (*used, *others))
             is_closed = self.varying_indices(equation) <= {*self.free_indices(name)}
@@ -199,7 +204,7 @@ class StepProblem:
                 chosen.append(equation)
         return chosen
 
-    def _with_parts(self, names: Iterable[Symbol], definitions: list[Node]) -> list[Symbol]:
+    def with_parts(self, names: Iterable[Symbol], definitions: list[Node]) -> list[Symbol]:
         """The ``names``, and those that the ``definitions`` make them of."""
         found = list(dict.fromkeys(names))
         for name in found:  # it grows
@@ -243,7 +248,7 @@ class StepProblem:
     def separately_drawn(self) -> list[Symbol]:
         """The names that are independent of others or conditioned on, with those that they are defined by."""
         listed = (subject for given in self.of_kind("independent") for subject in given.subjects)
-        return self._with_parts([*self.conditioned, *listed], self.definitions)
+        return self.with_parts([*self.conditioned, *listed], self.definitions)
 
     def is_random(self, node: Node) -> bool:
         return self._varies(node, self.random_names)

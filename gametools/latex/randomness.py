@@ -2,7 +2,7 @@
 
 A constant counts as random, so taking a name as random can only lose a proof. A name is left fixed if the author
 treats it as a constant: it stands outside every expectation, or a hypothesis bounds it and it is no Latin letter with
-an index. Each such name is listed among the guesses.
+an index. Each such name is listed among the guesses, and one that may well be random is `taken_as_known`.
 """
 
 from collections.abc import Iterator
@@ -39,6 +39,7 @@ def inferred_givens(problem: StepProblem, infers_names: bool) -> list[Given]:
     found = _names(problem) if infers_names else []
     draft = replace(problem, givens=(*problem.givens, *found))
     found += [Given("random", (node.symbol,), source=INFERRED) for node in _open_terms(draft)]
+    found += [Given("random", (function,), source=INFERRED) for function in _sampled_functions(draft) if infers_names]
     declared = {*problem.declared_random}
     return [each for each in dict.fromkeys(found) if each.kind != "random" or each.subjects[0] not in declared]
 
@@ -53,6 +54,50 @@ def _open_terms(problem: StepProblem) -> Iterator[Node]:
         is_open |= node.op == "other norm" and bool(node.symbol.slots)
         if is_open and node.op != "field" and node.symbol not in problem.declared_fixed:
             yield node
+
+
+def _sampled_functions(problem: StepProblem) -> Iterator[Symbol]:
+    """No one averages what is known. So the f_i of E_t ∇f_i(x_t) is drawn at random."""
+    unknown = {*_open_terms(problem)}
+    for mean in (node for node in problem.nodes if node.conditions and unknown.isdisjoint(node.body.walk())):
+        inside = list(mean.body.walk())
+        if all(n.symbol in problem.conditioned for n in inside if n.op == "name" and problem.is_random(n)):
+            functions = (node.symbol for node in inside if node.op in (*CALLS, "map"))
+            yield from (each for each in functions if mean.body.free_letters.intersection(each.letters))
+
+
+def taken_as_known(problem: StepProblem) -> list[Symbol]:
+    """The names that leave an expectation only because of a guess, though they may well be random.
+
+    Not among them are a constant, a client's weight, a start, an optimum, and a function's point with no round.
+    """
+    means = (node for node in problem.nodes if node.op in MEANS and not any(each.args for each in node.conditions))
+    averaged = problem.with_parts([symbol for mean in means for symbol in mean.body.symbols()], problem.equations)
+    stated = (given for given in problem.givens if given.source != INFERRED)
+    settled = {s for given in stated if given.kind in ("fixed", "measurable", "minimizer") for s in given.symbols()}
+    settled |= {symbol for term in problem.function_constants for symbol in term.symbols()}
+    settled |= {equation.args[0].symbol for equation in problem.definitions}
+    guessed = {given.subjects[0] for given in problem.of_kind("measurable") if given.source == INFERRED}
+    points = {node.body for node in problem.nodes if node.op in (*CALLS, "map")}
+
+    def may_vary(name: Node) -> bool:
+        stem, letters = name.symbol.stem, {*name.symbol.letters}
+        if "*" in stem or _is_start(name.symbol) or name.symbol in settled or name.symbol not in averaged:
+            return False
+        if problem.is_random(name):
+            return name.symbol in guessed and name not in points
+        return bool(letters - {"i", "j"}) if name.shape == SCALAR else bool(letters) or name not in points
+
+    return list(dict.fromkeys(node.symbol for node in problem.nodes if node.op == "name" and may_vary(node)))
+
+
+def with_less_known(problem: StepProblem, names: list[Symbol]) -> StepProblem:
+    """``problem`` with the ``names`` random. E_t still knows a function's point x_t."""
+    givens = [given for given in problem.givens if given.source != INFERRED or {*given.subjects}.isdisjoint(names)]
+    points = dict.fromkeys(node.body for node in problem.nodes if node.op in CALLS)
+    known = _known(problem, [point for point in points if point.op == "name" and point.symbol in names])
+    random = (Given("random", (name,), source=INFERRED) for name in names)
+    return replace(problem, givens=(*givens, *random, *known))
 
 
 def _outside_means(node: Node) -> Iterator[Node]:

@@ -178,6 +178,10 @@ def test_it_is_refused(step, given, cause):
             r"f is L-smooth; w^{[t]} \in \mathbb{R}^d; w^{[t+1]} = w^{[t]} - \frac1L \nabla f(w^{[t]})",
             "proved",
         ),
+        (r"{a + b \over 2} \le \max(a, b)", "", "proved"),
+        (r"F^2(u) \ge 2 F(u) - 1", r"F is differentiable; u \in \mathbb{R}^d", "proved"),
+        (r"\|\nabla f(u) - \nabla f(v)\| \le L \|f(u) - f(v)\|", r"f is L-smooth; u, v \in \mathbb{R}^d", "refuted"),
+        ("‖x − y‖² ≤ 2‖x‖² + 2‖y‖²", r"x, y \in \mathbb{R}^d", "proved"),
         ("e^{x} > 1 + x", "x = 2^{-60}", "proved"),
         # A function is not linear, an iterate is no power, and an unread term keeps its indices
         ("F_i(2 x) = 2 F_i(x)", "F is convex", "unknown"),

@@ -34,6 +34,5 @@ def rectangular(problem: StepProblem) -> StepProblem:
             facts.append(stating(total, "=", slot_node(count)))
         return node.over(replace(weight * node.body, shape=node.shape), *map(slot_node, limits))
 
-    step = problem.step and widened(problem.step)
-    givens = [replace(given, terms=tuple(map(widened, given.terms))) for given in problem.givens]
-    return replace(problem, step=step, givens=(*givens, *dict.fromkeys(facts)), indices=tuple(ranges.items()))
+    wide = problem.mapped(widened)
+    return replace(wide, givens=(*wide.givens, *dict.fromkeys(facts)), indices=tuple(ranges.items()))

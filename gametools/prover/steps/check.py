@@ -97,7 +97,8 @@ def _proved(findings: Mapping[int, Finding]) -> set[int]:
 
     def is_proved(finding: Finding) -> bool:
         claims = (each for each in finding.uses if each.role == "claim")
-        is_sure = finding.verdict == "holds" and not finding.granted and not any(each.caveat for each in finding.uses)
+        is_sure = finding.verdict == "holds" and not finding.granted and not finding.caveats
+        is_sure &= not any(each.caveat for each in finding.uses)
         return is_sure and all(each.steps and proved.issuperset(each.steps) for each in claims)
 
     while more := {number for number, finding in findings.items() if number not in proved and is_proved(finding)}:
@@ -201,4 +202,5 @@ def _reservations(finding: Finding) -> Iterator[str]:
         yield f"it rests on the claims at {', '.join(claims)}, not all of which are proved"
     if finding.granted:
         yield "its terms are taken to be defined"
+    yield from finding.caveats
     yield from dict.fromkeys(each.caveat for each in finding.uses if each.caveat)
