@@ -101,10 +101,9 @@ def searches_in_steps(engine: Engine) -> bool:
     """Whether a short search comes first. It does in simulation, where that search can be relied on."""
     if engine.is_exact:
         return False
-    from gametools.checking.simulated.landscape import is_smooth
     from gametools.engines.simulation.engine import Simulator
 
-    return isinstance(engine, Simulator) and is_smooth(engine.sampler)
+    return isinstance(engine, Simulator) and engine.sampler.is_smooth
 
 
 def first_responses(engine: Engine, groups: Sequence[int | Group], profile: Array | None = None) -> BestResponses:

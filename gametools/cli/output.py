@@ -1,24 +1,26 @@
 """Printing: the result on standard output, progress and warnings on standard error."""
 
 import errno
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
 from gametools.base.errors import InputError
-from gametools.base.progress import on_progress
+from gametools.base.progress import WHOLE, Step, on_progress, outermost_step
 from gametools.base.text import printable
 from gametools.cli.exits import tell
 
 if TYPE_CHECKING:
     from gametools.base.result import Result
 
-_SECONDS_BETWEEN_LOG_LINES = 5.0
+_SECONDS_BEFORE_A_LOG_LINE, _SECONDS_BETWEEN_LOG_LINES = 2.0, 5.0
 _WIDTH_WHEN_PIPED = 110
 
 
@@ -67,31 +69,83 @@ def _print(result: "Result", as_json: bool) -> None:
         raise InputError(f"Cannot write the result to standard output: {cause}.") from error
 
 
+class Pace:
+    """Follows the announcements of one stage after another, and says how far the latest is and how long it has left."""
+
+    def __init__(self) -> None:
+        self.latest = Step("Working", 0, 0)
+        self._first, self._end = (0.0, 0), math.inf
+
+    def note(self, step: Step, now: float) -> None:
+        before, self.latest = self.latest, step
+        # A loop may name each of its steps.
+        goes_on = step.done >= before.done if step.stage == before.stage else step.done == before.done + 1
+        if not goes_on or step.total != before.total:
+            self._first, self._end = (now, step.done), math.inf
+        elif step.done > before.done:
+            since, done_then = self._first
+            self._end = now + (now - since) * (step.total - step.done) / (step.done - done_then)
+
+    def status(self, now: float) -> str:
+        """With no time left before the pace is known, or once that time has passed."""
+        _, done, total = self.latest
+        count = f"{100 * done // total}%" if total == WHOLE else f"{done}/{total}" * (total > 0)
+        return f"{count}, {_clock(self._end - now)} left" if now < self._end < math.inf else count
+
+
+class Paces:
+    """The stage that is running, and the step of a longer loop that it belongs to."""
+
+    def __init__(self) -> None:
+        self._outer, self._inner = Pace(), Pace()
+        self.shown = [self._inner]
+
+    def note(self, stage: str, done: int, total: int) -> None:
+        step, outer, now = Step(stage, done, total), outermost_step(), time.monotonic()
+        shown = {} if outer is None else {self._outer: outer}
+        if step != outer:
+            shown[self._inner] = step
+        for pace, latest in shown.items():
+            pace.note(latest, now)
+        self.shown = list(shown)
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=math.ceil(seconds)))
+
+
 @contextmanager
 def _progress_bar() -> Iterator[None]:
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
 
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-    with Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Working", total=None)
+    paces, start = Paces(), time.monotonic()
 
-        def update(stage: str, done: int, total: int) -> None:
-            bar.update(task, description=printable(stage), completed=done, total=total)
+    def bars() -> Table:
+        table, now = Table.grid(padding=(0, 1)), time.monotonic()
+        for row, pace in enumerate(paces.shown):
+            stage, done, total = pace.latest
+            elapsed = f"({_clock(now - start)} so far)" * (row == 0)
+            table.add_row(Text(printable(stage)), ProgressBar(total or None, done, width=20), pace.status(now), elapsed)
+        return table
 
-        with on_progress(update):
-            yield
+    with Live(get_renderable=bars, console=Console(stderr=True), transient=True), on_progress(paces.note):
+        yield
 
 
 @contextmanager
 def _progress_lines() -> Iterator[None]:
-    last = time.monotonic()
+    paces, due = Paces(), time.monotonic() + _SECONDS_BEFORE_A_LOG_LINE
 
     def log(stage: str, done: int, total: int) -> None:
-        nonlocal last
-        if time.monotonic() - last >= _SECONDS_BETWEEN_LOG_LINES:
-            last = time.monotonic()
-            tell(f"{stage}: {done}/{total}")
+        nonlocal due
+        paces.note(stage, done, total)
+        if (now := time.monotonic()) >= due:
+            due = now + _SECONDS_BETWEEN_LOG_LINES
+            tell(". ".join(f"{pace.latest.stage}: {pace.status(now)}" for pace in paces.shown))
 
     with on_progress(log):
         yield

@@ -23,7 +23,6 @@ import numpy as np
 from gametools.base.arrays import Array, Mask
 from gametools.tables.partition import Partition, Rows
 
-_SAFE_ODDS = 1e200
 _WELL_CONDITIONED = 1e-6
 
 
@@ -124,7 +123,8 @@ class Softmax(LinearModel):
             odds = np.exp(scores)
             totals = odds.sum(axis=-2, keepdims=True)
         # Shifting by the largest score takes two more passes, and is seldom needed.
-        if not 1 / _SAFE_ODDS < totals.min() <= totals.max() < _SAFE_ODDS:
+        safe = float(np.finfo(scores.dtype).max) ** 0.6
+        if not 1 / safe < totals.min() <= totals.max() < safe:
             odds = np.exp(scores - scores.max(axis=-2, keepdims=True))
             totals = odds.sum(axis=-2, keepdims=True)
         odds *= 1 / totals

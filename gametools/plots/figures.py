@@ -1,7 +1,6 @@
 """The ``figures`` command for a user's scenario, and the writing of any set of figures as PDF, PNG and CSV."""
 
 import base64
-import contextvars
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from gametools.base.errors import InputError, suggest
-from gametools.base.progress import announce, on_progress
+from gametools.base.progress import step
 from gametools.base.report import Report, Table
 from gametools.base.result import Result
 from gametools.base.writing import checksum, require_replaceable, write_atomically
@@ -152,9 +151,9 @@ def write_figures(
     """``draw`` raises an ``InputError``, with the reason, for a figure that does not apply."""
     entries, left_out = [], []
     for done, (name, summary) in enumerate(summaries.items()):
-        announce(f"Building {name}", done, len(summaries))
         try:
-            drawn = draw(name)
+            with step(f"Building {name}", done, len(summaries)):
+                drawn = draw(name)
         except InputError as error:
             is_stale = any(path.exists() for path in files[name].paths)
             stale = f" The {name} files in {os.fspath(out)} are from an earlier build." * is_stale
@@ -194,14 +193,12 @@ def _draw(name: str, study: Study) -> Drawn:
     from gametools.plots.style import drawing_on
 
     study.notes.clear()
-    outside = contextvars.copy_context()
-    with on_progress(lambda stage, done, total: outside.run(announce, f"Building {name}. {stage}", done, total)):
-        if name == "calibration":
-            result = calibration.surveyed(study)
-            table, ax = calibration.table_of(result), plot_calibration(result)
-        else:
-            module = {"gains": gains, "witness": witness, "utility": utility, "training": training}[name]
-            table = module.tabulate(study)
-            with drawing_on(None) as ax:
-                module.draw(ax, table)
+    if name == "calibration":
+        result = calibration.surveyed(study)
+        table, ax = calibration.table_of(result), plot_calibration(result)
+    else:
+        module = {"gains": gains, "witness": witness, "utility": utility, "training": training}[name]
+        table = module.tabulate(study)
+        with drawing_on(None) as ax:
+            module.draw(ax, table)
     return Drawn(ax.figure.figure, as_csv(table), tuple(study.notes))

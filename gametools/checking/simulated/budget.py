@@ -6,7 +6,7 @@ Work is counted as in ``Sampler.work``; a unit takes a nanosecond or two.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from gametools.checking.simulated.landscape import Landscape, is_smooth
+from gametools.checking.simulated.landscape import Landscape
 from gametools.engines.simulation.draws import Sample, may_be_random
 from gametools.engines.simulation.engine import MEASUREMENT_STREAM
 from gametools.engines.simulation.sampler import Sampler
@@ -26,7 +26,7 @@ _NUMBERS_IN_NUDGED_PLANS = 30_000_000
 _CAUTION = 100.0
 _SHORT_ITERATIONS, _SHORT_CANDIDATES = 6, 100
 _WORK_OF_A_GLANCE = 2e7
-_PRECISIONS = {(False, False): 0.0, (False, True): 1e-4, (True, False): 1e-6, (True, True): 0.02}
+_PRECISIONS = {(False, False): 0.0, (False, True): 1e-4, (True, False): 1e-4, (True, True): 0.02}
 """By whether the search is short, and whether the game is costly."""
 
 
@@ -83,7 +83,7 @@ class SimulationBudget:
         is_short, is_blind = landscape.is_search_short, game.aggregator in JUMPING
         if is_short or is_blind:  # where slopes are blind, the stage without a gradient does the work
             candidates, starts = min(candidates, _SHORT_CANDIDATES), 2
-        if is_short and is_smooth(sampler):
+        if is_short and sampler.is_smooth:
             screening, final = _clipped(_WORK_OF_A_GLANCE / (candidates * sampler.work), 1, coarse), fine
         elif is_short or is_blind:
             iterations = _SHORT_ITERATIONS

@@ -30,6 +30,8 @@ _LEAST_VARIANCE_SHARE = 1e-2
 _DIFFERENCE_STEP = 1e-4
 _NEGLIGIBLE_SHARE = 1e-4
 _LEAST_MARGIN = 4
+_PATIENCE = 6
+"""Steps of a climb. With 2, a plateau cost a bias 1% of its gain."""
 
 
 class Coordinates:
@@ -181,7 +183,7 @@ class Summit(NamedTuple):
 
 
 class _HighEnough(Exception):
-    """Ends L-BFGS-B between two evaluations, with the next plan as its argument."""
+    """Ends L-BFGS-B between two evaluations, with any plan to go on to as its argument."""
 
 
 def climb(
@@ -218,6 +220,15 @@ def climb(
         # A diverged run reads as no better than the start, so that the line search backs away from it.
         return (-gain / promised if np.isfinite(gain) else 1.0), -(slope * units).ravel() / promised
 
+    heights = [0.0]
+
+    def stop_once_level(_: Array) -> None:
+        """Weak payments give no useful headroom, but the last steps show what is left."""
+        heights.append(state.best_gain)
+        risen = heights[-1] - heights[-1 - _PATIENCE] if len(heights) > _PATIENCE else np.inf
+        if risen < budget.precision * (gained + heights[-1]):
+            raise _HighEnough
+
     tolerance = 1e-6 if is_random(landscape.game, len(start)) else 1e-12
     try:
         minimize(
@@ -225,6 +236,7 @@ def climb(
             np.zeros(units.size),
             jac=True,
             method="L-BFGS-B",
+            callback=stop_once_level,
             bounds=Bounds((coordinates.least / units).ravel(), (coordinates.most / units).ravel()),
             options={"maxfun": budget.iterations, "maxls": 8, "ftol": tolerance, "gtol": 1e-9},
         )

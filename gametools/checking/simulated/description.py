@@ -22,13 +22,13 @@ _FEW_REPLICATES = 30
 _MOST_LISTED = 5
 
 
-def what_was_searched(landscapes: list[Landscape]) -> str:
-    """Groups that were searched in other ways get sentences of their own."""
+def what_was_searched(landscapes: list[Landscape], is_steered: bool) -> str:
+    """Groups that were searched in other ways get sentences of their own. ``is_steered`` is to rare rows."""
     descriptions: dict[tuple[int, bool], str] = {}
     sentences: dict[str, list[tuple[int, ...]]] = {}
     for each in landscapes:
         if (kind := (len(each.members), each.can_shed_noise)) not in descriptions:
-            descriptions[kind] = _description_of(each)
+            descriptions[kind] = _description_of(each, is_steered)
         sentences.setdefault(descriptions[kind], []).append(each.members)
     if len(sentences) == 1:
         return f"Searched {next(iter(sentences))}."
@@ -58,7 +58,7 @@ def _beyond_scalings(landscape: Landscape) -> str:
     return f"; from the truth and from those scalings, fitted {bias}, with the scalings{shed}, but no other reaction"
 
 
-def _description_of(landscape: Landscape) -> str:
+def _description_of(landscape: Landscape, is_steered: bool) -> str:
     game, actions, last = landscape.game, landscape.actions, stages(landscape)[-1]
     blocks, budget = _blocks(landscape), SimulationBudget.of(last)
     kinds = ["constant scalings"]
@@ -75,7 +75,7 @@ def _description_of(landscape: Landscape) -> str:
         sampling = (
             f"chose on {budget.fine.replicates:,} replicates and measured on {game.simulation.replicates:,} fresh ones"
         )
-    if (runs := landscape.sampler.runs_per_replicate) > 1:
+    if (runs := landscape.sampler.runs_per_replicate) > 1 and is_steered:
         sampling += f" of {runs} runs each, with rare rows drawn more often and weighted back"
     if landscape.is_search_short:
         sampling += "; stopped after a short search, so a thorough one may find a larger gain"

@@ -130,11 +130,6 @@ class Landscape:
         return ActionSet() if self.game.lies.may_bias else self.game.actions
 
 
-def is_smooth(sampler: Sampler) -> bool:
-    """Whether a gain has an adjoint and none of the kinks of a robust aggregator, so that one climb goes far."""
-    return sampler.has_adjoint and sampler.game.aggregator == "mean"
-
-
 def stages(landscape: Landscape) -> list[Landscape]:
     """The landscapes that are searched in turn. The limit on a bias is not yet known."""
     game = landscape.game

@@ -17,7 +17,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,21 +24,21 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from gametools.base.arrays import Array
 from gametools.base.errors import require_at_most
-from gametools.base.progress import announce, on_progress
+from gametools.base.progress import Meter, on_progress
 from gametools.checking.response import NO_SAMPLED_CHANGE, BestResponses, response_of
 from gametools.checking.simulated.budget import SimulationBudget
 from gametools.checking.simulated.climbing import climb, with_margin
 from gametools.checking.simulated.description import notes_on, what_was_searched
 from gametools.checking.simulated.gradient_free import may_jump, without_gradient
-from gametools.checking.simulated.landscape import Landscape, is_smooth, stages
+from gametools.checking.simulated.landscape import Landscape, stages
 from gametools.checking.simulated.moves import MOVES_PER_BLOCK, block_edges, families, jump, simple_biases
 from gametools.engines.interface import Comparison, Engine, Outcome
 from gametools.engines.simulation.draws import Sample, may_be_random
 from gametools.engines.simulation.engine import MAX_WORK, Simulator, group_label
 from gametools.engines.simulation.measuring import SampledComparison
 from gametools.engines.simulation.openings import Openings
-from gametools.engines.simulation.plays import BIAS, EXPECTED, SCALING
-from gametools.engines.simulation.sampler import map_chunks, threads_taken_from_blas
+from gametools.engines.simulation.plays import BIAS, EXPECTED, SCALING, Plays
+from gametools.engines.simulation.sampler import map_chunks
 
 _MOST_JUMPS = 4
 _SHIFTS = (-1, 1, -2, 2, -4, 4)
@@ -66,9 +65,9 @@ def simulated_responses(
     """
     assert isinstance(engine, Simulator)
     scalings = engine.game.played(profile)
-    openings = Openings(engine.sampler, scalings)
+    openings = Openings(engine.proposer, scalings)
     landscapes = [
-        Landscape(engine.sampler, tuple(np.atleast_1d(group).tolist()), scalings, None, short, openings)
+        Landscape(engine.proposer, tuple(np.atleast_1d(group).tolist()), scalings, None, short, openings)
         for group in groups
     ]
     _require_bounded_search(landscapes)
@@ -86,7 +85,11 @@ def simulated_responses(
         response = response_of(engine.game, searched.members, outcome.utilities, witness, comparison, None)
         responses.append(replace(response, at_search_limit=searched.is_at_limit(plan)))
     notes = notes_on(engine, scalings, outcome if responses else engine.outcome(scalings))
-    return BestResponses(tuple(responses), what_was_searched(landscapes), notes)
+    is_steered = any(
+        engine.sample_for(scalings, Plays.of_strategy(scalings, each.client, each.witness, after_profile=False)).tilt
+        for each in responses
+    )
+    return BestResponses(tuple(responses), what_was_searched(landscapes, is_steered), notes)
 
 
 def _outcomes(engine: Simulator, landscapes: list[Landscape]) -> list[Outcome]:
@@ -99,21 +102,15 @@ def _outcomes(engine: Simulator, landscapes: list[Landscape]) -> list[Outcome]:
 def _best_plans(engine: Simulator, landscapes: list[Landscape]) -> list[tuple[Landscape, Array]]:
     """Each group's search takes a thread. A lone one shares its replicates among them instead."""
     kept: dict[Sample, Sample] = {}
-    search = partial(_best_plan, engine, kept=kept)
-    if len(landscapes) == 1:
-        with np.errstate(all="ignore"), threads_taken_from_blas():
-            return [search(landscapes[0])]
+    sought = group_label(engine.game, landscapes[0].members) if len(landscapes) == 1 else "lies"
+    meter = Meter(f"Searching for {sought}", len(landscapes))
 
-    def quietly(landscape: Landscape) -> tuple[Landscape, Array]:
-        with on_progress(None):
-            return search(landscape)
+    def search(landscape: Landscape) -> tuple[Landscape, Array]:
+        with on_progress(None), meter.part(sum(SimulationBudget.of(stage).work for stage in stages(landscape))):
+            return _best_plan(engine, landscape, kept)
 
-    found = []
-    announce("Searching for lies", 0, len(landscapes))
-    for each in map_chunks(quietly, landscapes, threaded=engine.is_costly and not engine.training.has_plugins):
-        found.append(each)
-        announce("Searching for lies", len(found), len(landscapes))
-    return found
+    threaded = len(landscapes) > 1 and engine.is_costly and not engine.training.has_plugins
+    return list(map_chunks(search, landscapes, threaded))
 
 
 def _require_bounded_search(landscapes: list[Landscape]) -> None:
@@ -188,7 +185,7 @@ def _budget_for(engine: Simulator, landscape: Landscape, kept: dict[Sample, Samp
     def budget_with(**changes: Any) -> SimulationBudget:
         def shared(sample: Sample) -> Sample:
             sample = replace(sample, tilt=tilt, kept={}, **changes)
-            return kept.setdefault(sample, sample) if tilt is engine.training.tilt else sample
+            return kept.setdefault(sample, sample) if tilt in (None, engine.training.tilt) else sample
 
         return SimulationBudget.of(landscape).with_samples(shared)
 
@@ -210,36 +207,26 @@ class _Search:
         self._climbing_blocks = block_edges(game.rounds, budget.blocks)
         blocks = budget.candidates // (2 * MOVES_PER_BLOCK * len(landscape.movers))
         self._jumping_blocks = block_edges(game.rounds, 1 if game.lies.is_constant else max(blocks, 1))
-        self._stage = f"Searching {'biases ' * landscape.is_biased}for {group_label(game, landscape.members)}"
 
     def run(self, given: list[Array]) -> Array:
         """The ``given`` plans count as the best of those screened."""
         landscape, budget = self._landscape, self._budget
-        if landscape.is_search_short and is_smooth(landscape.sampler):
+        if landscape.is_search_short and landscape.sampler.is_smooth:
             return self._run_short(given)
-        steps = budget.starts + 2
-        announce(self._stage, 0, steps)
         screened = [*(plan for plan in given if not np.array_equal(plan, landscape.home)), *self._screen()]
         starts = [landscape.home, *screened[: budget.starts - 1]]
-        summits = []
-        for done, start in enumerate(starts, start=1):
-            announce(self._stage, done, steps)
-            summits.append(self._explore(start))
-        announce(self._stage, steps - 1, steps)
+        summits = [self._explore(start) for start in starts]
         shortlist = self._ranked([*summits, *self._slid(summits), *screened[:2]], budget.fine)
         polished = [self._climb(plan, budget.fine) for plan in shortlist[: 1 + budget.starts // 4]]
         polished += [each for plan in polished[:1] for each in self._less_fitted(plan, starts[:2])]
         finalists = self._ranked([*polished, *shortlist[:2], *screened[:1]], budget.final, above=0.0)
-        announce(self._stage, steps, steps)
         return finalists[0] if finalists else landscape.incumbent
 
     def _run_short(self, given: list[Array]) -> Array:
         """One climb from the truth, or from what is ``given``, and more only where a screened plan promises more."""
         landscape, budget, edges = self._landscape, self._budget, self._climbing_blocks
         start = [*given, landscape.home][0]
-        announce(self._stage, 0, 3)
         summit, gain, onward = climb(landscape, start, edges, budget.coarse, budget)
-        announce(self._stage, 1, 3)
         screened = self._screen()
         # Each pattern of signs has a summit of its own, which may be the highest though its start is not.
         if landscape.actions.low < 0 and not budget.is_costly:
@@ -247,13 +234,11 @@ class _Search:
             summit = self._jumped(self._best_of(summits, budget.coarse), _MOST_JUMPS)
         elif (rival := self._best_of([summit, *screened[:1]], budget.screening)) is not summit:
             summit = self._best_of([summit, self._climb(rival, budget.coarse)], budget.coarse)
-        announce(self._stage, 2, 3)
         finalists = [summit, *onward]
         if may_be_random(landscape.game) and not np.array_equal(summit, landscape.incumbent):
             since = with_margin(landscape.departure(summit), landscape.game.rounds)
             polished, _, onward = climb(landscape, summit, edges, budget.fine, budget, since=since, gained=gain)
             finalists = [polished, *onward, *self._less_fitted([*onward, polished][0], [start]), *given]
-        announce(self._stage, 3, 3)
         return [*self._ranked(finalists, budget.final, above=0.0), landscape.incumbent][0]
 
     def _less_fitted(self, plan: Array, starts: list[Array]) -> list[Array]:

@@ -25,6 +25,7 @@ Curve = Callable[[Array], Array]
 _NUMBERS_PER_PIECE = 1 << 20
 _MOST_PADDING = 1.5
 _DIFFERENCE_STEP = np.finfo(float).eps ** (1 / 3)
+_FORWARD_STEP = np.finfo(float).eps ** (1 / 2)
 
 
 class Draw(NamedTuple):
@@ -111,6 +112,7 @@ class LearningClients(ABC):
         self._l2, self._numbers_per_row = learners.l2, numbers_per_row
         self._training = learners.rows.training
         self._scored = learners.rows.held_out or self._training
+        self._precision = self._training[0].features.dtype
         sizes = [len(rows.target) for rows in self._training]
         used = len(sizes) * learners.batch_size if learners.batch_size else sum(sizes)
         self.footprint = len(sizes) * dimension + 2 * used * numbers_per_row
@@ -132,7 +134,7 @@ class LearningClients(ABC):
 
     def stack(self, theta: Array, candidates: int) -> Array:
         _, replicates, dimension = theta.shape
-        return with_copies(theta, np.empty((replicates, candidates, dimension)).swapaxes(0, 1))
+        return with_copies(theta, np.empty((replicates, candidates, dimension), self._precision).swapaxes(0, 1))
 
     def gradients(self, theta: Array, draw: Draw) -> tuple[Array, Curve]:
         if draw.rows is None:
@@ -191,7 +193,7 @@ class LearningClients(ABC):
         return np.stack(fitted, axis=-1) + self._l2 / 2 * np.sum(shared**2, axis=-1)
 
     def loss_gradient(self, theta: Array, weights: Array) -> Array:
-        total = self._l2 * weights.sum() * theta
+        total = self._l2 * float(weights.sum()) * theta
         for client in np.flatnonzero(weights):
             for share, *piece in self._pieces(theta, self._scored[client]):
                 total += weights[client] * share * self._fit(theta[:, :, None], *piece)[0][:, :, 0]
@@ -228,11 +230,11 @@ class LinearClients(LearningClients):
         sizes = np.array([len(rows.target) for rows in self._training])
         if sizes.max() > _MOST_PADDING * sizes.mean():
             return None
-        features = np.zeros((1, len(sizes), sizes.max(), self._training[0].features.shape[1]))
-        target = np.zeros(features.shape[:-1])
+        features = np.zeros((1, len(sizes), sizes.max(), self._training[0].features.shape[1]), self._precision)
+        target = np.zeros(features.shape[:-1], self._precision)
         for client, rows in enumerate(self._training):
             features[0, client, : sizes[client]], target[0, client, : sizes[client]] = rows.features, rows.target
-        return features, target, sizes.max() / sizes[:, None]
+        return features, target, (sizes.max() / sizes[:, None]).astype(self._precision)
 
     def _mean_loss(self, theta: Array, features: Array, target: Array) -> Array:
         return self._model.row_losses(self._scores(theta, features), target[:, None]).mean(axis=(2, 3)).T
@@ -245,7 +247,7 @@ class LinearClients(LearningClients):
         if owners == 1:
             scores = weights.reshape(sets, -1, width) @ features.reshape(sets, -1, width).mT
         else:
-            scores = np.empty((replicates, weights.shape[2], group, rows))
+            scores = np.empty((replicates, weights.shape[2], group, rows), theta.dtype)
             np.matmul(weights, features.mT, out=scores.swapaxes(1, 2))
         return scores.reshape(replicates, candidates, -1, group * rows)
 
@@ -274,12 +276,16 @@ class RidgeClients(LinearClients):
 
 
 class OwnModelClients(LearningClients):
-    """The Jacobian of a gradient is symmetric, so one central difference gives its adjoint."""
+    """The Jacobian of a gradient is symmetric, so one difference gives its adjoint.
+
+    It is a central one, at twice the cost, unless the model is known to keep all the digits of float64.
+    """
 
     def __init__(self, learners: Learners, dimension: int) -> None:
         self._model: OwnModel = learners.model
         super().__init__(learners, dimension, len(learners.rows.feature_names))
         self.multiplications *= getattr(self._model.model, "slowness", 1)
+        self._is_float64 = getattr(self._model.model, "is_float64", False)
 
     def _fit(self, theta: Array, features: Array, target: Array) -> tuple[Array, Curve]:
         def gradient(at: Array) -> Array:
@@ -287,10 +293,15 @@ class OwnModelClients(LearningClients):
 
         def curve(vectors: Array) -> Array:
             size, reach = (np.abs(array).max(axis=-1, keepdims=True) for array in (vectors, theta))
-            step = _DIFFERENCE_STEP * np.where(reach > 0, reach, 1) / np.where(size > 0, size, 1)
+            unit = np.where(reach > 0, reach, 1) / np.where(size > 0, size, 1)
+            if self._is_float64:
+                step = _FORWARD_STEP * unit
+                return (gradient(theta + step * vectors) - here) / step
+            step = _DIFFERENCE_STEP * unit
             return (gradient(theta + step * vectors) - gradient(theta - step * vectors)) / (2 * step)
 
-        return gradient(theta), curve
+        here = gradient(theta)
+        return here.copy() if self._is_float64 else here, curve
 
     def _mean_loss(self, theta: Array, features: Array, target: Array) -> Array:
         return self._model.loss(theta, features, target)[:, :, 0]

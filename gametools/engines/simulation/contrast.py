@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gametools.base.arrays import Array, Mask
+from gametools.base.progress import spend
 from gametools.engines.simulation.clients import QuadraticClients
 from gametools.engines.simulation.draws import Draws
 from gametools.engines.simulation.plays import Plays
@@ -95,6 +96,7 @@ def contrast_by_offsets(training: Training, plays: Plays, draws: Draws) -> Contr
         if game.domain is not None:
             projected = game.domain.project(theta + offsets.mT)
             theta, offsets = projected[:1], np.ascontiguousarray((projected - projected[0]).mT)
+        spend(training.rounds.work * candidates * draws.count)
     payments, changes = above_the_others(charges)[:, None], above_the_others(charge_changes)[:, plays.own]
     ending = training.ending(plays, draws, start._replace(theta=theta + offsets.mT), payments)
     return contrast_from(training, plays, ending, changes.sum(axis=1, keepdims=True))

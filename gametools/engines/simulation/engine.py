@@ -9,13 +9,14 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import GametoolsWarning, InputError, require_at_most
+from gametools.base.progress import metered
 from gametools.base.text import number
 from gametools.engines.interface import Outcome
-from gametools.engines.simulation.draws import MEASUREMENT_STREAM, Sample, batch_size, may_be_random
+from gametools.engines.simulation.draws import MEASUREMENT_STREAM, Draws, Sample, batch_size, may_be_random
 from gametools.engines.simulation.measuring import Lie, Measurement, SampledComparison, scrutinise
 from gametools.engines.simulation.plays import Plays
 from gametools.engines.simulation.plugin_checks import check_plugins
-from gametools.engines.simulation.rare_rows import Tilt, blend
+from gametools.engines.simulation.rare_rows import Tilt, blend, can_run_away
 from gametools.engines.simulation.sampler import (
     CHUNK_NUMBERS,
     CHUNK_REPLICATES,
@@ -40,6 +41,8 @@ _TRIAL_REPLICATES = 4
 _TILTED_TRIAL_RUNS = 32
 """Enough that some are plain, and outweigh those that met a rare row."""
 _UNSTABLE_GROWTH = 10
+_LARGEST_ROUNDING = 1e-3
+"""Of a utility in float32, as a share of ε."""
 
 
 def group_label(game: Game, members: tuple[int, ...]) -> str:
@@ -77,6 +80,7 @@ class Simulator:
         How many numbers one round of a chunk may touch. It changes results only by rounding.
     shares_runs
         Whether lies that need no rare rows steered to them are all measured on the same runs, and so in one pass.
+        Those runs are plain ones, unless the effects of rare rows can multiply.
         By default they are in a costly game.
     """
 
@@ -91,14 +95,38 @@ class Simulator:
         check_plugins(self.training)
         runs = game.simulation.replicates * self.sampler.runs_per_replicate
         self._require_bounded_work(runs * (game.clients if game.prior_std else 1))
-        self._measured = Sample(MEASUREMENT_STREAM, runs, tilt=self.training.tilt)
         self._last_outcome: tuple[bytes, Outcome] | None = None
         self.shares_runs = self.is_costly if shares_runs is None else shares_runs
+        self._steered = self._measured = Sample(MEASUREMENT_STREAM, runs, tilt=self.training.tilt)
+        if self.meets_rare_rows:
+            self._measured = Sample(MEASUREMENT_STREAM, game.simulation.replicates)
         self._require_stable_training()
 
     @property
     def is_costly(self) -> bool:
         return self.sampler.work * self.game.simulation.replicates > _COSTLY_WORK
+
+    @property
+    def meets_rare_rows(self) -> bool:
+        """Whether there are rare rows, but plain runs meet them often and their effects cannot multiply."""
+        tilt, learners = self.training.tilt, self.game.population.learners
+        return bool(tilt and learners and not can_run_away(learners) and self._needs_no_steering(tilt.rounds))
+
+    @cached_property
+    def proposer(self) -> Sampler:
+        """The sampler for a search, which only proposes lies. No number that is reported comes from it.
+
+        In a costly, smooth game it works in float32, if a trial shows the rounding to be far below ε.
+        """
+        rough = self.training.in_float32() if self.is_costly and self.sampler.is_smooth else None
+        if rough is None:
+            return self.sampler
+        truth, trial = Plays(self.game.truthful_profile()[None]), Sample(MEASUREMENT_STREAM + 1, 1)
+        with np.errstate(all="ignore"):
+            endings = [each.run(truth, Draws(self.game, trial, range(1), False)) for each in (self.training, rough)]
+            exact, rounded = (np.array([self.game.rewards(each.losses), each.payments]) for each in endings)
+            error = np.max(np.abs(exact - rounded) + np.finfo(np.float32).eps * np.abs(exact))
+        return Sampler(rough, 2 * CHUNK_NUMBERS) if error < _LARGEST_ROUNDING * self.game.epsilon else self.sampler
 
     def can_value(self, strategy: Strategy) -> bool:
         return True
@@ -141,7 +169,7 @@ class Simulator:
             plays = lie.plays
             viewers = plays.members if self.game.prior_std else len(plays.members)
             alike.setdefault((self.sample_for(scalings, plays), plays.noise is None, viewers), []).append(lie)
-        at_once = max(KEPT_NUMBERS // (min(self._measured.replicates, CHUNK_REPLICATES) * self.game.rounds), 1)
+        at_once = max(KEPT_NUMBERS // (min(self._steered.replicates, CHUNK_REPLICATES) * self.game.rounds), 1)
         comparisons: dict[Lie, SampledComparison] = {}
         with np.errstate(all="ignore"):
             for group in alike.values():
@@ -151,7 +179,7 @@ class Simulator:
 
     def sample_for(self, profile: Array, plays: Plays) -> Sample:
         """Rare rows go most often where the last candidate's lie is largest, and where it costs most."""
-        if (tilt := self._measured.tilt) is None:
+        if (tilt := self.training.tilt) is None:
             return self._measured
         with np.errstate(all="ignore"):
             lie = np.sum((plays.scalings[-1] - profile) ** 2, axis=0)
@@ -163,11 +191,11 @@ class Simulator:
             stakes = blend(lie, lie * prices, added, added * prices)
         if self._needs_no_steering(stakes):
             return self._measured
-        return dataclasses.replace(self._measured, tilt=tilt.towards(plays.members, stakes))
+        return dataclasses.replace(self._steered, tilt=tilt.towards(plays.members, stakes))
 
     def tilt_for(self, members: tuple[int, ...]) -> Tilt | None:
         """How a search for these members leans towards rare rows, before it knows the rounds of the lie."""
-        tilt = self.training.tilt
+        tilt = self._measured.tilt
         return tilt if tilt is None or self._needs_no_steering(tilt.rounds) else tilt.towards(members)
 
     def _needs_no_steering(self, stakes: Array) -> bool:
@@ -184,18 +212,19 @@ class Simulator:
         count, endings = self.sampler.replicates(first, sample), _OutcomeSums(self.game)
         measurements = [Measurement(self.game, lie, count) for lie in lies]
         stage = f"Measuring {group_label(self.game, first.members) if len(lies) == 1 else 'the lies'}"
-        for ending, parts in self.sampler.over_replicates(
-            lambda _, draws: scrutinise(self.training, lies, base, draws),
-            first,
-            sample,
-            kept_per_round=len(first.members),
-            stage=stage,
-        ):
-            if is_truthful and ending.diverged.any():
-                raise self._divergence()
-            endings.add(ending, count)
-            for measurement, part in zip(measurements, parts, strict=True):
-                measurement.add(part, ending.weights)
+        rounds = self.game.rounds + sum(self.game.rounds - lie.first_distorted for lie in lies)
+        with metered(stage, self.training.rounds.work * rounds * count):
+            for ending, parts in self.sampler.over_replicates(
+                lambda _, draws: scrutinise(self.training, lies, base, draws),
+                first,
+                sample,
+                kept_per_round=len(first.members),
+            ):
+                if is_truthful and ending.diverged.any():
+                    raise self._divergence()
+                endings.add(ending, count)
+                for measurement, part in zip(measurements, parts, strict=True):
+                    measurement.add(part, ending.weights)
         # These are the very runs and sums that `outcome` would make.
         if sample is self._measured and first.noise is None and len(first.members) == 1 and not self.game.prior_std:
             self._last_outcome = profile.tobytes(), endings.outcome()
@@ -203,8 +232,8 @@ class Simulator:
 
     def _outcome_on(self, plays: Plays, sample: Sample) -> Outcome:
         count, endings = self.sampler.replicates(plays, sample), _OutcomeSums(self.game)
-        with np.errstate(all="ignore"):
-            for ending in self.sampler.over_replicates(self.training.run, plays, sample, stage="Training"):
+        with np.errstate(all="ignore"), metered("Training", self.sampler.work * count):
+            for ending in self.sampler.over_replicates(self.training.run, plays, sample):
                 endings.add(ending, count)
             return endings.outcome()
 

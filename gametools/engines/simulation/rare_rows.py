@@ -134,10 +134,10 @@ def may_have_rare_rows(learners: Learners) -> bool:
     if not learners.batch_size:
         return False
     most = max(len(rows.target) for rows in learners.rows.training)
-    return most > _RARE_SQUARED_SCORE * learners.batch_size or _can_run_away(learners)
+    return most > _RARE_SQUARED_SCORE * learners.batch_size or can_run_away(learners)
 
 
-def _can_run_away(learners: Learners) -> bool:
+def can_run_away(learners: Learners) -> bool:
     return not isinstance(learners.model, LinearModel) or np.isinf(learners.model.link_slope)
 
 
@@ -173,7 +173,7 @@ def tilt_for(game: Game, influences: list[list[Influence]]) -> Tilt | None:
     for probed in influences:
         scores, own_scatters, curvatures = np.stack(probed, axis=1)
         rare = scores.max(axis=0) > _RARE_SQUARED_SCORE * learners.batch_size
-        if _can_run_away(learners):
+        if can_run_away(learners):
             overshoots = game.step_sizes.max() * curvatures.max(axis=0) > _OVERSHOOT * learners.batch_size
             rare |= overshoots & ~overshoots.all()
         measures = scores.max(axis=0), shares_of(own_scatters).max(axis=0), curvatures.max(axis=0) ** 2

@@ -15,6 +15,7 @@ import numpy as np
 
 from gametools.base.arrays import Array, Indices, Mask
 from gametools.base.operators import Context
+from gametools.base.progress import spend
 from gametools.engines.simulation.clients import Curve, SimulatedClients
 from gametools.engines.simulation.draws import RoundDraws
 from gametools.engines.simulation.plays import ExpectedMessages, Plays
@@ -23,6 +24,10 @@ from gametools.game.flower.server import FlowerRuns
 from gametools.game.game import Game
 from gametools.game.plugins import own_operator, plugin_name
 from gametools.payments.rule import AccountingRule
+
+_MULTIPLICATIONS_PER_TOUCH = 16
+_TOUCHES_OF_ACCOUNTS = 4
+_WORK_OF_THE_WAY_BACK = 2
 
 
 class State(NamedTuple):
@@ -69,6 +74,10 @@ class Rounds:
         self.accounting = game.rule if isinstance(game.rule, AccountingRule) else None
         self.aggregator = None if game.flower else _aggregator_of(game)
         """``None`` for a Flower strategy, which has state and so is part of `State`."""
+        per_gradient = clients.footprint + clients.multiplications / _MULTIPLICATIONS_PER_TOUCH
+        of_accounts = _TOUCHES_OF_ACCOUNTS * game.clients * game.dimension if game.rule.accounts else 0
+        self.work = per_gradient * game.local_steps + of_accounts + self.cost_of_aggregating[0]
+        """The numbers that one round of one run touches, with the multiplications of matrix products discounted."""
 
     @property
     def cost_of_aggregating(self) -> tuple[float, float]:
@@ -82,7 +91,7 @@ class Rounds:
         return ExpectedMessages(self.game)
 
     def play(self, number: int, state: State, plays: Plays, draws: RoundDraws) -> Round:
-        game, unit, factor = self.game, self.units[number], self.factors[number]
+        game, unit, factor = self.game, float(self.units[number]), self.factors[number]
         context = Context(number + 1, float(game.step_sizes[number]), state.theta, state.previous, draws.present)
         messages, curves = self._local_gradients(state.theta, context.step_size, draws)
         if unit != 1:
@@ -102,7 +111,7 @@ class Rounds:
             aggregate = state.servers.aggregate(sent, context, unit, draws.server_seeds)
         velocity = aggregate if unit == 1 else aggregate / unit
         if game.momentum:
-            velocity = velocity + self.momenta[number] * state.velocity
+            velocity = velocity + float(self.momenta[number]) * state.velocity
         stepped = state.theta - game.server_step * context.step_size * velocity
         theta = stepped if game.domain is None else game.domain.project(stepped)
         accounts = memory = None
@@ -112,6 +121,7 @@ class Rounds:
             own = messages[-1][:, plays.own] * attendance(draws, plays)[..., None]
             memory = plays.reacting.feedback.remember(number, seen, own, theta[-1])
         after = State(theta, velocity, aggregate, accounts, memory, state.servers)
+        spend(self.work * theta.shape[0] * theta.shape[1])
         return Round(number, state, draws, context, truths, messages, sent, payments, curves, stepped, after)
 
     def back_through(self, plays: Plays, played: Round, cotangent: State, payers: Array) -> tuple[State, Array]:
@@ -120,15 +130,16 @@ class Rounds:
         ``cotangent`` is the gradient after the round, and the payments count by ``payers`` (N,).
         """
         game, number, context, present = self.game, played.number, played.context, played.draws.present
+        unit, precision = float(self.units[number]), played.sent.dtype
         on_theta = cotangent.theta if game.domain is None else game.domain.adjoint(played.stepped, cotangent.theta)
         on_velocity = cotangent.velocity - game.server_step * context.step_size * on_theta
         assert self.aggregator is not None
         assert self.aggregator.adjoint is not None
-        parts = [self.aggregator.adjoint(played.sent, context, on_velocity / self.units[number] + cotangent.previous)]
+        parts = [self.aggregator.adjoint(played.sent, context, on_velocity / unit + cotangent.previous)]
         if self.factors[number] and self.charges is not None:
             assert self.charges.adjoint is not None
             weights = self.factors[number] * (payers if present is None else payers[present])
-            parts.append(self.charges.adjoint(played.sent, context, weights))
+            parts.append(self.charges.adjoint(played.sent, context, weights.astype(precision)))
         if self.accounting is not None and cotangent.accounts is not None:
             parts.append(self.accounting.entries_adjoint(context, cotangent.accounts))
         on_messages, on_previous = np.zeros_like(played.sent), np.zeros_like(on_theta)
@@ -140,14 +151,15 @@ class Rounds:
         if plays.expected is not None:
             on_expected = plays.expected[0, :, number, None] * on_own
             on_theta += self.expectations.adjoint(number, plays.members, on_expected)
-        on_messages[:, :, plays.liars] *= plays.scalings[0, plays.liars, number, None]
+        on_messages[:, :, plays.liars] *= plays.scalings[0, plays.liars, number, None].astype(precision)
         on_local_models = curved = played.curves[-1](on_messages)
         for curve in reversed(played.curves[:-1]):
             on_messages = (1 - context.step_size * game.proximal) * on_messages - context.step_size * curved
             curved = curve(on_messages)
             on_local_models += curved
-        on_theta += self.units[number] * on_local_models.sum(axis=2)
-        return State(on_theta, self.momenta[number] * on_velocity, on_previous, cotangent.accounts), on_own
+        on_theta += unit * on_local_models.sum(axis=2)
+        spend(_WORK_OF_THE_WAY_BACK * self.work * on_theta.shape[1])
+        return State(on_theta, float(self.momenta[number]) * on_velocity, on_previous, cotangent.accounts), on_own
 
     def _local_gradients(self, theta: Array, step_size: float, draws: RoundDraws) -> tuple[Array, list[Curve]]:
         first = theta[:, :, None] if draws.shifts is None else theta[:, :, None] - draws.shifts
@@ -164,7 +176,7 @@ class Rounds:
     def _follow_plans(self, number: int, theta: Array, plays: Plays, draws: RoundDraws, messages: Array) -> None:
         """Turns the true ``messages`` into the planned ones."""
         count = len(theta)
-        messages[:, :, plays.liars] *= plays.scalings[:count, None, plays.liars, number, None]
+        messages[:, :, plays.liars] *= plays.scalings[:count, None, plays.liars, number, None].astype(theta.dtype)
         if plays.noise is not None and draws.message_noise is not None:
             messages[:, :, plays.own] += plays.noise[:count, None, :, number, None] * draws.message_noise
         if plays.expected is not None:
@@ -198,7 +210,7 @@ class Rounds:
         """From (K, R, k, ...) to (K, R, N, ...), with 0 for the absent."""
         if draws.present is None:
             return values
-        spread = np.zeros((*values.shape[:2], self.game.clients, *values.shape[3:]))
+        spread = np.zeros((*values.shape[:2], self.game.clients, *values.shape[3:]), values.dtype)
         spread[:, _runs(draws.present), draws.present] = values
         return spread
 

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import replace
 from functools import cache, partial, reduce
 from typing import Any, TypeVar
@@ -18,7 +18,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from gametools.base.arrays import Array
-from gametools.base.progress import announce
+from gametools.base.progress import metered
 from gametools.engines.simulation.adjoint import PlanSlopes, slopes_of
 from gametools.engines.simulation.contrast import Contrast, contrast_by_offsets, contrast_of, suits_offsets
 from gametools.engines.simulation.draws import (
@@ -33,15 +33,12 @@ from gametools.engines.simulation.draws import (
 from gametools.engines.simulation.plays import EXPECTED, Plays, departs
 from gametools.engines.simulation.training import Opening, Training
 
-CHUNK_NUMBERS = 1 << 19
+CHUNK_NUMBERS = 1 << 18
 """What one round of a chunk touches: few enough to stay in cache, and enough to keep a thread busy."""
 CHUNK_REPLICATES = 4096
 KEPT_NUMBERS = 1 << 23
 """What a chunk may keep over all its rounds."""
 _LEAST_THREADED_NUMBERS = 1 << 16
-_LEAST_ANNOUNCED_WORK = 1e9
-_MULTIPLICATIONS_PER_TOUCH = 16
-_TOUCHES_OF_ACCOUNTS = 4
 _WORK_OF_A_TILTED_REPLICATE = 4e5
 _MOST_RUNS_PER_REPLICATE = 16
 
@@ -54,12 +51,13 @@ _taken_threads: ContextVar[int | None] = ContextVar("threads_taken_from_blas", d
 class Sampler:
     def __init__(self, training: Training, chunk_numbers: int = CHUNK_NUMBERS) -> None:
         self.training, self.game = training, training.game
+        _keep_freed_memory()
         game = self.game
         self._step_numbers = chunk_numbers // game.local_steps
         self._block = block_size(game)
         self._is_random = cache(partial(is_random, game))
         self._drawn_numbers = kept_per_round(training) * game.rounds
-        self.work = work_of(training)
+        self.work = training.rounds.work * game.rounds
         """Of one replicate of one candidate."""
 
     @property
@@ -76,6 +74,11 @@ class Sampler:
         rule_is_smooth = rounds.charges is None or rounds.charges.adjoint is not None or not rounds.factors.any()
         return rule_is_smooth and rounds.aggregator is not None and rounds.aggregator.adjoint is not None
 
+    @property
+    def is_smooth(self) -> bool:
+        """Whether a gain has an adjoint and none of the kinks of a robust aggregator, so that one climb goes far."""
+        return self.has_adjoint and self.game.aggregator == "mean"
+
     def over_replicates(
         self,
         work: Callable[[Plays, Draws], Value],
@@ -84,7 +87,6 @@ class Sampler:
         *,
         kept_per_round: int = 1,
         per_replicate: int | None = None,
-        stage: str | None = None,
     ) -> Iterator[Value]:
         """``work`` on each chunk of the sample. Where nothing is random, one replicate stands for all."""
         count = self.replicates(plays, sample)
@@ -92,7 +94,7 @@ class Sampler:
         per_replicate = per_replicate or len(plays) * clients.footprint + clients.gathered
         keepable = KEPT_NUMBERS // (kept_per_round * self.game.rounds)
         size = max(min(self._step_numbers // per_replicate, keepable, CHUNK_REPLICATES), 1)
-        if count // 2 * per_replicate >= _LEAST_THREADED_NUMBERS:
+        if count // 2 * per_replicate >= _LEAST_THREADED_NUMBERS and not self.training.has_plugins:
             size = min(size, math.ceil(count / 2))
         if size > self._block:
             size -= size % self._block
@@ -107,11 +109,7 @@ class Sampler:
             return work(plays, sample.kept[chunk])
 
         threaded = count > size and size * per_replicate >= _LEAST_THREADED_NUMBERS and not self.training.has_plugins
-        announced = stage is not None and self.work * count * len(plays) >= _LEAST_ANNOUNCED_WORK
-        for done, value in enumerate(map_chunks(on_span, spans(count, size), threaded), start=1):
-            if stage is not None and announced:
-                announce(stage, min(done * size, count), count)
-            yield value
+        return map_chunks(on_span, spans(count, size), threaded)
 
     def replicates(self, plays: Plays, sample: Sample) -> int:
         return sample.replicates if plays.noise is not None or self._is_random(len(plays.members)) else 1
@@ -147,9 +145,11 @@ class Sampler:
 
     def utilities(self, profiles: Array, sample: Sample) -> Array:
         """From (P, N, T) to (P, N); NaN where a replicate diverged. Under a prior, each knows its own optimum."""
-        if not self.game.prior_std:
-            return self._utilities(profiles, sample, 0)
-        return np.column_stack([self._utilities(profiles, sample, own)[:, own] for own in range(self.game.clients)])
+        viewers = range(self.game.clients if self.game.prior_std else 1)
+        runs = len(viewers) * len(profiles) * self.replicates(Plays(profiles), sample)
+        with metered("Simulating profiles", runs * self.work):
+            views = [self._utilities(profiles, sample, viewer) for viewer in viewers]
+        return np.column_stack([views[own][:, own] for own in viewers]) if self.game.prior_std else views[0]
 
     def _utilities(self, profiles: Array, sample: Sample, viewer: int) -> Array:
         def utilities_of(contrast: Contrast) -> Array:
@@ -164,8 +164,6 @@ class Sampler:
                 # Offsets are taken from the truthful path, which is known not to diverge.
                 plays = Plays(np.concatenate([self.game.truthful_profile()[None], plays.scalings]))
             means[chosen] = self._mean(utilities_of, plays, sample)[-len(group) :]
-            if self.work * sample.replicates * len(profiles) >= _LEAST_ANNOUNCED_WORK:
-                announce("Simulating profiles", group.stop, len(profiles))
         return means
 
     def gains(
@@ -221,14 +219,6 @@ class Sampler:
             return reduce(operator.add, parts).mean()
 
 
-def work_of(training: Training) -> float:
-    """The numbers that one replicate touches, with the multiplications of matrix products discounted."""
-    game, clients = training.game, training.clients
-    per_gradient = clients.footprint + clients.multiplications / _MULTIPLICATIONS_PER_TOUCH
-    accounting = _TOUCHES_OF_ACCOUNTS * game.clients * game.dimension if game.rule.accounts else 0
-    return (per_gradient * game.local_steps + accounting + training.rounds.cost_of_aggregating[0]) * game.rounds
-
-
 def kept_per_round(training: Training) -> int:
     """The numbers that the adjoint keeps for each round of a replicate: the server's vectors, and the draws."""
     game = training.game
@@ -238,6 +228,15 @@ def kept_per_round(training: Training) -> int:
 
 def spans(count: int, size: int) -> Iterator[range]:
     return (range(first, min(first + size, count)) for first in range(0, count, size))
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Each round frees its arrays, and glibc would hand them to the kernel only to fault them in again.
+
+    It keeps up to twice the largest block that it has ever freed, if that was under 32 MiB. See mallopt(3).
+    """
+    np.empty(32_000_000, np.uint8)
 
 
 @cache
@@ -269,6 +268,10 @@ def map_chunks(work: Callable[[Chunk], Value], chunks: Iterable[Chunk], threaded
         with np.errstate(all="ignore"):
             return work(chunk)
 
+    def on_a_thread(chunk: Chunk) -> Value:
+        _taken_threads.set(1)  # the others are busy
+        return quietly(chunk)
+
     with threads_taken_from_blas() as threads:
         if threads == 1 or not threaded:
             yield from map(quietly, chunks)
@@ -277,7 +280,7 @@ def map_chunks(work: Callable[[Chunk], Value], chunks: Iterable[Chunk], threaded
         pending: deque[Future[Value]] = deque()
         try:
             for chunk in chunks:
-                pending.append(pool.submit(quietly, chunk))
+                pending.append(pool.submit(copy_context().run, on_a_thread, chunk))
                 if len(pending) > 2 * threads:
                     yield pending.popleft().result()
             while pending:

@@ -5,8 +5,9 @@ A run has diverged when a payment or loss is not finite, or when the clients' to
 The loss of a run that was steered to rare rows counts only by its weight.
 """
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -33,6 +34,7 @@ from gametools.engines.simulation.rounds import Round, Rounds, State
 from gametools.game.game import Game
 from gametools.game.losses import LinearModel, Ridge
 from gametools.game.plugins import OwnRule
+from gametools.tables.partition import Rows
 
 BLOW_UP = 1e6
 _PROBE = Sample(stream=0, replicates=2)
@@ -87,6 +89,23 @@ class Training:
         game = self.game
         return isinstance(game.rule, OwnRule) or game.has_own_aggregator or isinstance(self.clients, OwnModelClients)
 
+    def in_float32(self) -> "Training | None":
+        """The same training with about half the time and half the digits, for a built-in model that reads rows."""
+        learners = self.game.population.learners
+        if learners is None or type(self.clients) is not LinearClients or self.has_plugins:
+            return None
+
+        def rounded(clients: tuple[Rows, ...]) -> tuple[Rows, ...]:
+            return tuple(Rows(own.features.astype(np.float32), own.target.astype(np.float32)) for own in clients)
+
+        rows = learners.rows
+        rows = replace(rows, training=rounded(rows.training), held_out=rows.held_out and rounded(rows.held_out))
+        _ = self.tilt, self.loss_unit, self.stiffness  # the copy shares them
+        rough = copy.copy(self)
+        rough.clients = LinearClients(replace(learners, rows=rows), self.game.dimension)
+        rough.rounds = Rounds(self.game, rough.clients)
+        return rough
+
     def run(
         self, plays: Plays, draws: Draws, watch: Callable[[Round], None] | None = None, opening: Opening | None = None
     ) -> Ending:
@@ -134,7 +153,7 @@ class Training:
         population, losses = self.game.population, self.clients.losses(theta)
         if shifts is not None and (scored := population.scored_quadratics) is not None:
             losses = losses + np.vecdot(shifts, scored.curve(shifts) / 2 - scored.gradients(theta))
-        return population.loss_scale * losses
+        return population.loss_scale * losses.astype(float, copy=False)
 
     def final_cotangent(self, plays: Plays, ending: Ending, payers: Array) -> State:
         """The gradient of the members' summed utility in the last state. Payments count by ``payers`` (N,)."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.errors import InputError
-from gametools.base.progress import announce, on_progress
+from gametools.base.progress import on_progress, step
 from gametools.base.text import number
 from gametools.checking.respond import first_responses, respond, searches_in_steps
 from gametools.checking.response import Response
@@ -105,8 +105,8 @@ class Dynamics:
             return Stop("diverged", "training overflows under the starting scalings")
         stop = None
         while stop is None and len(self.path) <= max_iterations:
-            announce("Playing best responses", len(self.path) - 1, max_iterations)
-            stop = self._iterate()
+            with step("Playing best responses", len(self.path) - 1, max_iterations):
+                stop = self._iterate()
         if self.final is None:
             # A regret that is surely above both ε and the tolerance needs no longer search.
             is_stepwise = searches_in_steps(self.engine) and self.tolerance <= self.engine.game.epsilon

@@ -11,7 +11,7 @@ import numpy as np
 
 from gametools.base.arrays import floats
 from gametools.base.errors import InputError
-from gametools.base.progress import announce
+from gametools.base.progress import announce, step
 from gametools.checking.result import with_alone_utilities
 from gametools.files.scenario import load
 from gametools.game.fields import describe
@@ -80,14 +80,14 @@ def _find_repair(scenario: Scenario, engine: str) -> Repair:
     tried = [given] * (given.verdict() != "violated")
     best, skipped = [], []
     for done, rule in enumerate(rules):
-        announce(f"Tuning the rule {rule}", done, len(rules))
         reason = ""
         try:
             # The scenario's own rule keeps its keys, and so the curvatures that the server believes.
             start = scenario if rule == own else scenario.replace({"payment": {"rule": rule}})
-            for trial in _TUNERS[start.game.rule.tuned_by](start, engine):
-                trial.verdict()
-                tried.append(trial)
+            with step(f"Tuning the rule {rule}", done, len(rules)):
+                for trial in _TUNERS[start.game.rule.tuned_by](start, engine):
+                    trial.verdict()
+                    tried.append(trial)
         except InputError as error:
             reason = str(error)
         if own_trials := [trial for trial in tried if trial.scenario.game.rule.name == rule]:
@@ -97,8 +97,8 @@ def _find_repair(scenario: Scenario, engine: str) -> Repair:
     provable = None
     if not any(trial.verdict() == "certified" for trial in best):
         for done, trial in enumerate(best):
-            announce("Bounding each rule's gain", done, len(best))
-            trial.narrow()
+            with step("Bounding each rule's gain", done, len(best)):
+                trial.narrow()
         provable = _least_provable(tried)
     winner = min(best, key=_rank)
     candidates = tuple(_recommended(trial) if trial is winner else _candidate(trial) for trial in best)

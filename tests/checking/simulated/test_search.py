@@ -181,14 +181,16 @@ def test_check_finds_the_late_lie_on_digits_and_evaluate_replays_it(cli, tmp_pat
     assert (replayed["gain"], replayed["gain_interval"]) == (found["gain"], found["gain_interval"])
 
 
-def test_the_search_announces_its_progress():
+def test_the_search_announces_its_progress(monkeypatch):
+    monkeypatch.setattr("gametools.base.progress._SECONDS_BETWEEN_ANNOUNCEMENTS", 0)
     heard = []
     with on_progress(lambda *news: heard.append(news)):
         respond(gt.load("x2"))
-    stages, done, totals = zip(*heard, strict=True)
-    assert set(stages) == {"Searching for client 0"}
-    assert list(done) == sorted(set(done))
-    assert (done[0], done[-1]) == (0, totals[0])
+    done, totals = zip(*(news[1:] for news in heard if news[0] == "Searching for client 0"), strict=True)
+    assert list(done) == sorted(done)
+    assert len(set(done)) > 10
+    assert done[0] < totals[0] / 10
+    assert done[-1] == totals[0]
 
 
 def test_a_search_of_many_hours_is_refused_before_it_starts():

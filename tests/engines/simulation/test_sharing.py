@@ -1,19 +1,24 @@
 """Work that is shared gives the numbers of work that is not."""
 
+import threading
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+import gametools as gt
 from gametools.checking.simulated.search import simulated_responses
 from gametools.engines.simulation import engine as engine_module
 from gametools.engines.simulation.draws import Sample
 from gametools.engines.simulation.engine import Simulator
 from gametools.engines.simulation.openings import Openings
 from gametools.engines.simulation.plays import Plays
+from gametools.engines.simulation.rounds import Rounds
 from gametools.game.strategy import Strategy
 from tests.engines.simulation.games import scenario, table, variant
 
 LONG = {"protocol__rounds": 24, "protocol__step_size": 0.1, "payment__constant": 0.002}
+TEMPTING = {"deviation__scalings": "a>=1", "payment__constant": 0.001, "simulation__replicates": 64}
 
 
 def late(scaling, first, rounds=24):
@@ -61,18 +66,64 @@ def test_rare_rows_are_still_steered_to_a_lie_whose_rounds_would_seldom_meet_the
 
     def is_steered(first):
         plays = Plays.of_strategy(truth, 0, Strategy.of(late(2, first)), after_profile=False)
-        return simulator.sample_for(truth, plays).tilt is not simulator.training.tilt
+        return simulator.sample_for(truth, plays).tilt is not None
 
     # 256 batches of 2 meet each of 60 rows 8.5 times in a round.
     assert (is_steered(21), is_steered(20)) == (True, False)
 
 
-def test_groups_searched_on_several_threads_get_the_numbers_of_one_thread(monkeypatch):
+def test_rare_rows_whose_effects_can_multiply_are_always_drawn_more_often():
+    clients = {**table("ridge", rows=(60, 60, 60)), "batch_size": 2}
+    clients["data"][0] *= 4
+    simulator, truth = Simulator(scenario(clients, **LONG).game, shares_runs=True), np.ones((3, 24))
+    plays = Plays.of_strategy(truth, 0, Strategy.of(late(2, 0)), after_profile=False)
+    assert simulator.sample_for(truth, plays).tilt is simulator.training.tilt is not None
+
+
+@pytest.fixture
+def costly(monkeypatch):
+    """Small games take the paths of large ones: float32, plain runs, and several chunks on threads."""
     monkeypatch.setattr(engine_module, "_COSTLY_WORK", 0)
-    game = with_a_rare_row(deviation__scalings="a>=1", simulation__replicates=64).game
+    monkeypatch.setattr("gametools.engines.simulation.sampler._LEAST_THREADED_NUMBERS", 1)
 
-    def found(threads):
+
+@pytest.mark.usefixtures("costly")
+@pytest.mark.parametrize("client", [None, 0])
+def test_a_check_gives_the_same_numbers_on_any_count_of_threads(client, monkeypatch):
+    game, workers, play = variant("softmax, minibatch", **TEMPTING), set(), Rounds.play
+    monkeypatch.setattr(Rounds, "play", lambda *given: workers.add(threading.get_ident()) or play(*given))
+
+    def checked(threads):
+        workers.clear()
         with threadpool_limits(threads):
-            return simulated_responses(Simulator(game), [0, 1, 2], short=True).responses
+            return gt.check(game, client).to_json(), len(workers)
 
-    assert found(1) == found(3)
+    (alone, one), (shared, several) = checked(1), checked(3)
+    assert alone == shared
+    assert (one, several > 1) == (1, True)
+
+
+@pytest.mark.usefixtures("costly")
+@pytest.mark.parametrize("name", ["softmax, minibatch", "logistic, full", "FedProx, server step", "audited"])
+def test_float32_proposes_with_the_slopes_of_float64(name):
+    simulator, plan = Simulator(variant(name).game), np.array([[[1.5, 1, 2, 3], [0] * 4]])
+    assert simulator.proposer.training.start(1).theta.dtype == np.float32
+    rough, exact = (
+        each.slopes(np.ones((4, 4)), (1,), plan, Sample(1, 6)) for each in (simulator.proposer, simulator.sampler)
+    )
+    assert rough.reward == pytest.approx(exact.reward, abs=1e-6)
+    assert rough.in_plan == pytest.approx(exact.in_plan, abs=1e-6)
+
+
+@pytest.mark.usefixtures("costly")
+@pytest.mark.parametrize("changes", [{"epsilon": 0}, {"epsilon": 1e-6}, {"payment__constant": 1e6}])
+def test_float32_is_not_used_where_its_rounding_could_hide_a_gain(changes):
+    simulator = Simulator(variant("softmax, minibatch", **changes).game)
+    assert simulator.proposer is simulator.sampler
+
+
+@pytest.mark.usefixtures("costly")
+def test_a_gain_that_float32_proposed_is_measured_in_float64():
+    game = variant("softmax, minibatch", **TEMPTING).game
+    (found,) = simulated_responses(Simulator(game), [0], short=True).responses
+    assert found.gain == Simulator(game).compare(0, found.witness).gain > 0
