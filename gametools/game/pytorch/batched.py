@@ -7,18 +7,20 @@ where a trial finds that it gives the same.
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from gametools.base.arrays import Array
 from gametools.game.pytorch.model import copy_of
 
 _ONE_CALL_AT_A_TIME = threading.RLock()  # a pass changes the module's parameters
+_PLAIN_OPTIONS = {"ignore_index": -100, "reduction": "mean", "label_smoothing": 0.0}
 
 
 def _widened(value: Any) -> Any:
@@ -36,6 +38,25 @@ class InFloat64(torch.overrides.TorchFunctionMode):
         function = Tensor.double if function is Tensor.float else function
         keywords = {key: _widened(value) for key, value in (keywords or {}).items()}
         return _widened(function(*_widened(arguments), **keywords))
+
+
+def _are_plain(options: dict[str, Any]) -> bool:
+    return all(not isinstance(value, Tensor) and value == _PLAIN_OPTIONS.get(key) for key, value in options.items())
+
+
+class _QuickLosses(torch.overrides.TorchFunctionMode):
+    """Under vmap, PyTorch runs the usual losses of a classifier in Python, which takes longer than a small network."""
+
+    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
+        keywords = keywords or {}
+        if function in (functional.cross_entropy, functional.nll_loss) and len(arguments) == 2 and _are_plain(keywords):
+            scores, classes = arguments
+            if scores.ndim == 2 and classes.dtype is torch.int64 and classes.shape == scores.shape[:1]:
+                logs = scores.log_softmax(1) if function is functional.cross_entropy else scores
+                is_counted = classes != _PLAIN_OPTIONS["ignore_index"]
+                chosen = logs.gather(1, (classes * is_counted)[:, None])[:, 0]
+                return -torch.where(is_counted, chosen, 0).sum() / is_counted.sum()
+        return function(*arguments, **keywords)
 
 
 @contextmanager
@@ -129,6 +150,7 @@ class BatchedModel:
         "Remove what makes the module's backward pass differ from the derivative of its loss, such as detach(), "
         "a backward hook, padding_idx or a straight-through estimator. Freeze layers with requires_grad_(False)."
     )
+    is_float64 = True
     slowness = 16
     """What a multiplication costs here beside one in a built-in model, so that a search plans less."""
 
@@ -170,7 +192,7 @@ class BatchedModel:
 
     def _loss_of_one_run(self, theta: Tensor, features: Tensor, target: Tensor) -> Tensor:
         output = (self.network.functional if self.uses_vmap else self.network)(theta, features)
-        with InFloat64():
+        with _QuickLosses() if self.uses_vmap else nullcontext(), InFloat64():
             loss = self.criterion(output, target[:, None] if self.form.as_column else target)
         if not isinstance(loss, Tensor) or loss.numel() != 1:
             raise ValueError("it must return a tensor of one number, the mean over the rows")
