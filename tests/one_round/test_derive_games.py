@@ -198,6 +198,12 @@ def test_a_contest_is_solved_within_its_range(derive):
     assert_results(derived, equilibrium="2*R/(9*c)", best_response="max(0, sqrt(2*z*R/c) - 2*z)")
 
 
+def test_an_if_is_taken_only_where_it_provably_goes_one_way(derive):
+    assert_results(gt.derive("contest"), best_response="2/9", gain="1/18", equilibrium="1/4")
+    with pytest.raises(gt.InputError, match="cannot take if"):
+        derive({"players": 1, "cost": "if(a_i > 1, 0, a_i^2)", "actions": {"a_i": {"truthful": 0, "low": 0}}})
+
+
 def test_actions_that_interact_are_solved_together(derive):
     game = {"players": 2, "parameters": {"k": 1}, "utility": "k*a_i - a_i^2 - b_i^2 + a_i*b_i + b_i*sum_others(a_j)/2"}
     derived = derive(game | {"actions": {"a_i": {"truthful": 0}, "b_i": {"truthful": 0}}})

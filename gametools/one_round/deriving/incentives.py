@@ -12,7 +12,7 @@ from gametools.formulas.expressions import Expression, to_text
 from gametools.formulas.printing import formulas
 from gametools.formulas.tree import Node
 from gametools.one_round.deriving.derivation import Derivation, DerivationStep, derivation, step
-from gametools.one_round.deriving.moments import Profile
+from gametools.one_round.deriving.moments import Profile, not_differentiable
 from gametools.one_round.deriving.premises import Premises, Unproved, with_implied_assumptions
 from gametools.one_round.deriving.ranges import Action, Box
 from gametools.one_round.deriving.simplification import factored, grouped
@@ -75,10 +75,13 @@ class Incentives:
         self.cost = sympy.Add(*self.terms)
         actions = [Action.of(self.profile, name) for name in game.actions]
         self.truthful = {action.symbol: action.truthful for action in actions}
-        self.needs = list(self.profile.needs)
+        self.needs = [*self.profile.needs, *self.profile.guards]
         self.premises = Premises(self.profile)
         self.box = Box(self.premises, actions)
         self.has_best_response = False
+        for (gap, relation), text in self.profile.guards.items():
+            if not self.premises.holds(f"{to_text(gap)} {relation} 0", *self.box.closed):
+                raise not_differentiable(text)
 
     def steps(self) -> tuple[list[DerivationStep], dict[str, str]]:
         """All the steps, and why each result that they lack is missing."""
@@ -202,10 +205,8 @@ class Incentives:
             cost = sympy.Add(*expected_terms(profile))
         except InputError as error:
             raise Unproved(str(error).rstrip(".")) from None
-        inside = [*box.interior, *alike.interior]
-        self.premises.prove_smooth(
-            cost, profile.needs, box.unchanged | alike.unchanged, [*box.closed, *alike.interior], inside
-        )
+        inside, needs = [*box.interior, *alike.interior], [*profile.needs, *profile.guards]
+        self.premises.prove_smooth(cost, needs, box.unchanged | alike.unchanged, [*box.closed, *alike.interior], inside)
         yield step(f"The expected cost of playing {box.names} when all the others play {alike.names}", cost)
         common = dict(zip(box.unchanged, alike.unchanged, strict=True))
         slopes = [factored(cost.diff(own).xreplace(common)) for own in common]
@@ -217,7 +218,7 @@ class Incentives:
             yield step(f"Its derivative in {alike.names} is never 0 (proved), so it has at most one root", unique)
         roots = dict(zip(alike.unchanged, alike.root_inside(slopes), strict=True))
         if box.has_ranges:  # the root may be an end of the range
-            self.premises.prove_smooth(cost, profile.needs, box.unchanged | roots, box.closed, box.interior)
+            self.premises.prove_smooth(cost, needs, box.unchanged | roots, box.closed, box.interior)
             self.premises.prove_smooth(cost, [], {own: roots[each] for own, each in common.items()} | roots)
         for block in box.blocks(cost):
             for convex in block.prove_convex(cost.xreplace(roots), *box.interior):

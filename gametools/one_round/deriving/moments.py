@@ -18,7 +18,7 @@ from gametools.formulas.evaluation import NO_INDICES, Evaluator, IndexValues
 from gametools.formulas.expressions import Expression, Expressions, to_text
 from gametools.formulas.infix import as_typed
 from gametools.formulas.operators import OPERATORS, domain
-from gametools.formulas.tree import Node
+from gametools.formulas.tree import OPPOSITES, RELATIONS, Node
 from gametools.one_round.deriving.simplification import by_monomial, factored, within_limits
 from gametools.one_round.game import OneRoundGame, of_player
 
@@ -40,6 +40,10 @@ class _HighMoment(InputError):
     pass
 
 
+def not_differentiable(text: str) -> InputError:
+    return InputError(f"derive differentiates, so it cannot take {text[:100]}. Try check, which can.")
+
+
 class _Terms(Evaluator):
     """SymPy's expressions for a ``profile``'s terms, within limits. The conditions that they need go to the profile."""
 
@@ -58,8 +62,10 @@ class _Terms(Evaluator):
             return profile.named(name, at[str(whose)])
         if node.op == "sum":
             return profile.summed(node, at["i"])
+        if node.op == "if" and node.args[0].op in RELATIONS:
+            return self._usual_branch(node, at)
         if operator.binds or operator.is_lazy:
-            raise InputError(f"derive differentiates, so it cannot take {node.text[:100]}.")
+            raise not_differentiable(node.text)
         if operator.value is None:
             return super().value(node, at)
         operands = {operand: self.value(operand, at) for operand in node.args}
@@ -79,6 +85,17 @@ class _Terms(Evaluator):
             constant, _ = values[0].as_independent(*values[0].free_symbols, as_Add=True)
             require_at_most(abs(complex(constant)), MAX_INSIDE_EXP, "The size of a number inside exp", "Rescale it.")
         return within_limits(operator.value(self.arithmetic, *values))
+
+    def _usual_branch(self, node: Node, at: IndexValues) -> Expression:
+        """That of an `if` which only guards a special case, such as a contest that nobody enters."""
+        condition, first, second = node.args
+        gap = self.value(condition.args[0], at) - self.value(condition.args[1], at)
+        if self.profile.is_random(gap):
+            raise not_differentiable(node.text)
+        holds = COMPARISONS[condition.op](gap if gap.is_Rational else 1, 0)
+        if not gap.is_Rational:
+            self.profile.guards[Need(gap, condition.op if holds else OPPOSITES[condition.op])] = node.text
+        return self.value(first if holds else second, at)
 
 
 class Profile:
@@ -101,6 +118,7 @@ class Profile:
         self.actions = {name: sympy.Symbol(action) if action else self.symbol(name, 0) for name in game.actions}
         self.commons = {name: self.unused(name.removesuffix("_i") or "a") for name in game.actions}
         self.needs: list[Need] = []
+        self.guards: dict[Need, str] = {}  # what must be proved for each `if` to take the branch that it was given
         self.sums: dict[Expression, Expression] = {}  # over the others, by the monomial in player 1's symbols
         self.named_sums: dict[Expression, Expression] = {}  # the monomial for each sum that has no other name
         self._random_sums: dict[Expression, Expression] = {}
