@@ -85,8 +85,8 @@ class Gains:
         others = self.setting.others(player)
         return ((others.weight_at(row), others.at(row)) for row in range(others.size))
 
-    def total(self, batch: Any) -> Any:
-        return batch
+    def total(self, weight: Any, batch: Any) -> Any:
+        return self.numbers.multiply(weight, batch)
 
     def _chance(self, player: int, values: Values) -> Any:
         """That of the player's types under a joint prior. Independent types have no weight in the player's own mean."""
@@ -97,7 +97,7 @@ class Gains:
 
         def share(weight: Any, others: Values) -> Any:
             fits = n.every([n.compare(self._less(values[key], others[key]), "=") for key in others if key in values])
-            return self.total(n.choose(fits, lambda: n.multiply(weight, term({**others, **values})), lambda: _ZERO))
+            return self.total(weight, n.choose(fits, lambda: term({**others, **values}), lambda: _ZERO))
 
         return n.add(*(share(weight, others) for weight, others in self.batches(player)))
 
@@ -168,12 +168,12 @@ class ArrayGains(Gains):
     def batches(self, player: int) -> Iterator[tuple[Any, Values]]:
         others = self.setting.others(player)
         for rows in others.chunks(self.rows_at_once):
-            yield self.numbers.wrap(others.weights(self.arrays, rows)), self.wrapped(others.columns(self.arrays, rows))
+            yield others.weights(self.arrays.for_weights, rows), self.wrapped(others.columns(self.arrays, rows))
 
-    def total(self, batch: Any) -> Any:
+    def total(self, weight: Any, batch: Any) -> Any:
         number, defined = self.numbers.lift(batch).number, self.numbers.lift(batch).defined
         defined = defined if isinstance(defined, bool) else np.all(np.atleast_1d(defined), axis=-1, keepdims=True)
-        return self.numbers.wrap(self.arrays.total(number), defined)
+        return self.numbers.wrap(self.arrays.total(weight, number), defined)
 
     def called(self, function: Function, player: int, values: Values) -> Any:
         def one(*point: Fraction) -> Any:

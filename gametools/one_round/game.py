@@ -122,10 +122,15 @@ class OneRoundGame:
     @property
     def formulas(self) -> list[Node]:
         """All but those that only a name stands for."""
+        payoffs = [each for each in (self.payoff, self.payment, self.outside) if isinstance(each, Node)]
+        return [*payoffs, *self.range_formulas]
+
+    @property
+    def range_formulas(self) -> list[Node]:
+        """Those of the types, the prior and the actions."""
         ranges = [each for entries in (*self.types.values(), *self.actions.values()) for each in entries]
-        found = [self.payoff, self.payment, self.outside, *(row.probability for row in self.joint)]
-        found += [formula for each in ranges for formula in (*each.limits, *each.probabilities, each.truthful)]
-        return [each for each in found if isinstance(each, Node)]
+        found = [formula for each in ranges for formula in (*each.limits, *each.probabilities, each.truthful)]
+        return [*filter(None, found), *(x for row in self.joint for x in (*row.types.values(), row.probability))]
 
     def range_of(self, variable: Variable) -> Range:
         return of_player(self.types.get(variable.name) or self.actions[variable.name], variable.player)
@@ -171,6 +176,17 @@ class OneRoundGame:
     @cached_property
     def peers(self) -> list[list[int]]:
         """The players, in groups within which any two can change places."""
+        return self._alike_in(self.parameters)
+
+    @cached_property
+    def lookalikes(self) -> list[list[int]]:
+        """The groups of players who are alike to anyone else, though each may have a cost, say, of its own."""
+        theirs = [node for node in self.reached(self.formulas) if self.resolve(node.symbol.stem)[1] != "i"]
+        seen = {self.resolve(node.symbol.stem)[0] for node in self.reached([*theirs, *self.range_formulas])}
+        return self._alike_in(name for name in self.parameters if name in seen)
+
+    def _alike_in(self, parameters: Iterable[str]) -> list[list[int]]:
+        tables = (*(self.parameters[name] for name in parameters), *self.types.values(), *self.actions.values())
         nodes = list(self.reached(self.formulas))
         # The `i` that sum_others skips is not a use of the player's number.
         skips = {id(each) for node in nodes for each in node.skipped}
@@ -180,13 +196,9 @@ class OneRoundGame:
         singled_out = {self.resolve(name)[1] for name in written}
         groups: dict[Any, list[int]] = {}
         for player in self.everyone:
-            tables = (*self.parameters.values(), *self.types.values(), *self.actions.values())
             key = player if player in singled_out else tuple(of_player(each, player) for each in tables)
             groups.setdefault(key, []).append(player)
         return list(groups.values())
-
-    def peers_without(self, player: int | None) -> list[list[int]]:
-        return [rest for group in self.peers if (rest := [each for each in group if each != player])]
 
 
 def of_player(entries: tuple[Any, ...], player: int) -> Any:

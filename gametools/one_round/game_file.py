@@ -5,6 +5,7 @@ import numbers
 import os
 import re
 import tomllib
+import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,7 +14,7 @@ from fractions import Fraction
 from typing import Any, TypeVar
 
 from gametools.base.disk import read_text
-from gametools.base.errors import InputError, require_at_most, suggest
+from gametools.base.errors import GametoolsWarning, InputError, require_at_most, suggest
 from gametools.formulas.infix import GAMES, parse, parse_term
 from gametools.formulas.operators import rational
 from gametools.formulas.tree import Node
@@ -161,6 +162,7 @@ class _Reader:
             definitions=definitions,
         )
         _require_in_place(game)
+        _warn_of_idle_sums(game)
         _require_private(game, [game.outside], "outside")
         for name, ranges in actions.items():
             _require_private(
@@ -319,6 +321,15 @@ def _require_in_place(game: OneRoundGame) -> None:
         for name in game.tables.get(table, ()):
             if name in KEYS and name not in (*used, *game.tables) and "actions" in game.tables:
                 raise InputError(f"{name} stands under [{table}], and no formula uses it. {_ABOVE_TABLES}")
+
+
+def _warn_of_idle_sums(game: OneRoundGame) -> None:
+    """Papers sum over i, and so sum(b_i) is an easy slip for sum(b_j)."""
+    for total in (node for node in game.reached(game.formulas) if node.index):
+        names = [node.symbol.stem for node in total.body.walk()]
+        if any(name.endswith("_i") for name in names) and not any(x == "j" or x.endswith("_j") for x in names):
+            message = f"{total.text[:100]} has no j, so each of its terms is player i's. Write _j for each player's."
+            warnings.warn(message, GametoolsWarning, stacklevel=2)
 
 
 def _require_private(game: OneRoundGame, formulas: list[Node], place: str) -> None:

@@ -153,6 +153,14 @@ class Setting:
         """One player stands for its peers."""
         return [Goal(claim)] if claim in ("budget", "welfare") else [Goal(claim, own[0]) for own in self.game.peers]
 
+    @property
+    def alike(self) -> list[list[int]]:
+        """The groups within which the others can change places, as far as one player's gain goes."""
+        return self.game.lookalikes
+
+    def peers_without(self, player: int) -> list[list[int]]:
+        return [rest for group in self.alike if (rest := [each for each in group if each != player])]
+
     def used(self, player: int, are_truthful: bool) -> set[Variable]:
         """The variables on which the player's utility can depend, when the others ``are_truthful`` or when not."""
         game = self.game
@@ -183,7 +191,7 @@ class Setting:
             correlated = self.joint.members[0] if self.joint else ()
             free = (self.used(player, True) & self.chances.keys()) - {*correlated}
             factors = [self.joint] if self.joint else []
-            for group in self.game.peers_without(player):
+            for group in self.peers_without(player):
                 members = [[each for each in self.game.types_of(peer) if each in free] for peer in group]
                 likely = [[item for item in self.chances[each].items() if item[1]] for each in members[0]]
                 options = _product(likely)
@@ -204,7 +212,7 @@ class Setting:
         for action in [each for each in used if each.name in game.actions]:
             used |= {Variable(name, action.player) for name in self.limiting_types(action)}
         members = {x: [v for v in game.types_of(x) + game.actions_of(x) if v in used] for x in game.everyone}
-        groups = [[members[peer] for peer in group] for group in game.peers_without(player)]
+        groups = [[members[peer] for peer in group] for group in self.peers_without(player)]
         return Freedom(own, [group for group in groups if group[0]])
 
     def limiting_types(self, variable: Variable) -> set[str]:

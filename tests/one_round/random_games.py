@@ -68,16 +68,20 @@ def distribution(rng, size):
 
 
 class RandomGame:
-    """The type t and the action a are finite, unless the game ``has_intervals``; then they run from 0 to 1."""
+    """The type t and the action a are "finite", or both run over "intervals" from 0 to 1.
 
-    def __init__(self, seed, has_intervals=False):
-        rng = random.Random(seed)
-        self.everyone = range(players := rng.choice([2, 2, 3] if has_intervals else [1, 2, 2, 3, 3]))
+    In a "mixed" game the types are finite, and the actions lie in an interval that may be open. c is a parameter.
+    """
+
+    def __init__(self, seed, kind="finite"):
+        rng, self.kind = random.Random(seed), kind
+        self.everyone = range(players := rng.choice([1, 2, 2, 3, 3, 4] if kind == "finite" else [2, 2, 3]))
         is_anonymous = rng.random() < 0.5
         operations = ["+", "-", "*", "if", "if", "abs", "sum", "max", "min", "median", "count"]
-        operations += [] if has_intervals else ["product", "/", "*"]
-        terms = Terms(rng, players, ["t", "a", "a"], is_anonymous, operations)
-        (worth, self._worth), (paid, self.payment) = terms.term(2 if has_intervals else 3), terms.term(2)
+        operations += [] if kind == "intervals" else ["product", "/", "*"]
+        terms = Terms(rng, players, ["t", "t", "a", "a", "a", "a", "c"], is_anonymous, operations)
+        (worth, self._worth), (paid, self.payment) = terms.term(3 if kind == "finite" else 2), terms.term(2)
+        self.costs = [Fraction(rng.choice([1, 1, 3]), 2) for _ in self.everyone]
         self.scale = Fraction(rng.randint(-2, 2), 2)
         self.sign, self.has_noise = rng.choice([1, -1]), rng.random() < 0.25
         self.epsilon = Fraction(rng.choice([0, 0, 1, 6]), 4)
@@ -88,18 +92,26 @@ class RandomGame:
             "payment": "p_i",
             "outside": f"({self.scale})*t_i",
             "epsilon": str(self.epsilon),
+            "parameters": {"c_i": list(map(str, self.costs))},
             "random": {"x_i": {"mean": "t_i", "variance": 4}} if self.has_noise else {},
             "define": {"p_i": paid},
             "actions": {"a_i": {"truthful": "t_i"}},
             "types": {"t_i": {"low": 0, "high": 1}},
         }
         self.shifts = None
-        if not has_intervals:
+        if kind != "intervals":
             self._choose_finite_ranges(rng, is_anonymous)
+        if kind == "mixed":
+            low, high = rng.choice([(-1, 2), (0, 1), (0, None), (None, 1), (None, None)])
+            ends = {key: f"t_i + ({end})" for key, end in (("low", low), ("high", high)) if end is not None}
+            self.tables["actions"]["a_i"] = {"truthful": "1*t_i", **ends}
+            shifts = map(Fraction, ("-40", "-1", "-1/2", "0", "1/7", "1/2", "1", "2", "40"))
+            self.shifts = [x for x in shifts if (low is None or x >= low) and (high is None or x <= high)]
+            self.shifts = self.shifts if players == 2 else [0, *rng.sample(self.shifts, 2)]
 
     def _choose_finite_ranges(self, rng, is_anonymous):
         pool = [Fraction(each, 2) for each in range(-2, 7)]
-        self.values = [rng.sample(pool, rng.randint(1, 3)) for _ in self.everyone]
+        self.values = [rng.sample(pool, rng.randint(1, 2 if len(self.everyone) > 3 else 3)) for _ in self.everyone]
         chances = [distribution(rng, len(own)) for own in self.values]
         if is_anonymous:
             self.values, chances = [self.values[0]] * len(chances), [chances[0]] * len(chances)
@@ -118,7 +130,11 @@ class RandomGame:
             self.tables["actions"]["a_i"]["values"] = [f"t_i + ({shift})" for shift in self.shifts]
 
     def world(self, types, actions):
-        return {(name, k): x for name, own in (("t", types), ("a", actions)) for k, x in enumerate(own)}
+        return {
+            (name, k): x
+            for name, own in zip("tac", (types, actions, self.costs), strict=True)
+            for k, x in enumerate(own)
+        }
 
     def utility(self, i, types, actions):
         world, noise = self.world(types, actions), 0
@@ -174,8 +190,33 @@ class RandomGame:
         return found
 
 
-def disagreements(game, result):
-    """Between the brute force and the result of check, for a finite game."""
+def faults(game, result, samples=1_000):
+    """Of the result of check."""
+    if game.kind == "intervals":
+        return list(_beaten_bounds(game, result, samples))
+    return list(_disagreements(game, result) if game.kind == "finite" else _beaten_by_a_grid(game, result))
+
+
+def _witness_point(game, witness):
+    types = [witness.types_exact.get(f"t_{k}", 0) for k in game.everyone]
+    return witness.player, types, [witness.actions_exact.get(f"a_{k}", 0) for k in game.everyone]
+
+
+def _beaten_by_a_grid(game, result):
+    for name, gains in game.gains().items():
+        claim, gain = result.claims[name], max([0, *filter(None, gains)])
+        if claim.upper_bound is not None and float(gain) > claim.upper_bound:
+            yield f"{name}: {gain} passes {claim.upper_bound}"
+        if None in gains and claim.verdict == "certified":
+            yield f"{name}: it is certified, but undefined somewhere"
+        if name in ("bic", "dsic") and claim.witness:
+            i, types, actions = _witness_point(game, claim.witness)
+            faced = [(x, x, w) for x, w in game.beliefs(i, types[i])] if name == "bic" else [(types, actions, 1)]
+            if float(sum(w * game.lie(i, x, played, actions[i]) for x, played, w in faced)) != claim.gain:
+                yield f"{name}: {claim.witness} does not gain {claim.gain}"
+
+
+def _disagreements(game, result):
     for name, gains in game.gains().items():
         gain = max([0, *filter(None, gains)])
         verdict = "violated" if gain > game.epsilon else "inconclusive" if None in gains else "certified"
@@ -184,7 +225,7 @@ def disagreements(game, result):
             yield f"{name}: {claim.verdict} at {claim.gain_exact}, and not {verdict} at {gain}"
 
 
-def beaten_bounds(game, result, samples):
+def _beaten_bounds(game, result, samples):
     """The claims of a game with intervals whose bound some sampled point passes, or whose witness does not replay."""
     rng, players = random.Random(0), len(game.everyone)
 
@@ -211,11 +252,8 @@ def beaten_bounds(game, result, samples):
         slack = (0.05 if players == 2 else 0.3) * is_mean  # the midpoint rule's error at a jump
         for _ in range(samples // 40 if is_mean else samples):
             at = rng.randrange(players), point(), point()
-            if claim.upper_bound is not None and value(name, *at) > claim.upper_bound_exact + Fraction(slack):
+            if claim.upper_bound is not None and float(value(name, *at)) > claim.upper_bound + slack:
                 yield f"{name}: {at} passes {claim.upper_bound}"
                 break
-        if witness := claim.witness:
-            types = [witness.types_exact.get(f"t_{k}", 0) for k in game.everyone]
-            actions = [witness.actions_exact.get(f"a_{k}", 0) for k in game.everyone]
-            if abs(value(name, witness.player, types, actions) - claim.gain_exact) > slack:
-                yield f"{name}: {witness} does not gain {claim.gain}"
+        if claim.witness and abs(float(value(name, *_witness_point(game, claim.witness))) - claim.gain) > slack:
+            yield f"{name}: {claim.witness} does not gain {claim.gain}"

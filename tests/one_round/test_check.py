@@ -1,12 +1,14 @@
+import itertools
 import math
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 import gametools as gt
 from gametools.one_round.commands.check import check
 from tests.one_round.known_games import known
-from tests.one_round.random_games import RandomGame, beaten_bounds, disagreements
+from tests.one_round.random_games import RandomGame, faults
 
 UNIFORM = {"v_i": {"low": 0, "high": 1}}
 
@@ -21,16 +23,11 @@ def claim(game, name="bic"):
     return check(gt.load(game, overrides={"claims": [name]}), ()).claims[name]
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_a_brute_force_agrees_on_a_finite_game(seed):
-    game = RandomGame(seed)
-    assert list(disagreements(game, gt.check(gt.load(game.tables)))) == []
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_sampling_beats_no_bound_on_intervals(seed):
-    game = RandomGame(seed, has_intervals=True)
-    assert list(beaten_bounds(game, gt.check(gt.load(game.tables)), 120)) == []
+@pytest.mark.filterwarnings("ignore:.* has no j")
+@pytest.mark.parametrize(("kind", "count"), [("finite", 40), ("mixed", 8), ("intervals", 4)])
+def test_a_brute_force_agrees_on_random_games(kind, count):
+    games = (RandomGame(seed, kind) for seed in range(count))
+    assert [faults(each, gt.check(gt.load(each.tables)), 120) for each in games] == [[]] * count
 
 
 def test_a_tie_counts_only_outside_an_integral():
@@ -111,10 +108,52 @@ def test_an_equilibrium_with_logarithms_is_certified():
 
 
 def test_a_mean_with_no_exact_form_is_only_searched():
-    bids = {"truthful": "v_i^2/3", "low": 0, "high": 1}
-    found = claim(game("if(a_i = max(a_j), v_i, 0) - a_i", 2, UNIFORM, bids))
+    bids = {"truthful": "exp(v_i) - 1", "low": 0, "high": 2}
+    found = claim(game("if(a_i = max(a_j), v_i, 0) - a_i", 2, UNIFORM, bids, timeout=3))
     assert (found.verdict, found.upper_bound) == ("violated", None)
-    assert found.gain == pytest.approx(1 / 24, abs=1e-3)
+    assert found.gain == pytest.approx(math.e - 2, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "holds"),
+    [
+        ("a_0*v_1 > v_0", lambda v, a, x: a * x > v),
+        ("v_1^2 < a_0", lambda v, a, x: x**2 < a),
+        ("(v_1 - a_0)^2 > 1/4", lambda v, a, x: (x - a) ** 2 > 1 / 4),
+        ("a_0*v_1^3 < 1/8", lambda v, a, x: a * x**3 < 1 / 8),
+        ("a_0/(v_1 - 2) > 1/3", lambda v, a, x: a / (x - 2) > 1 / 3),
+        ("a_0*v_1 = 0", lambda v, a, x: a * x == 0),
+    ],
+)
+def test_a_condition_is_solved_for_an_integrated_type(text, holds):
+    types = {"v_i": [{"values": [0.25]}, {"low": 0, "high": 1}]}
+    actions = [{"truthful": 1, "low": -1, "high": 1}, {"truthful": 0, "values": [0]}]
+    found = claim(game(f"if(i = 0, if({text}, 1 + v_1, 0) - (a_0 - 1/2)^2/2, 0)", 2, types, actions))
+    a, x = np.arange(-300, 301)[:, None] / 300, (np.arange(4_000) + 0.5) / 4_000
+    utility = np.mean(holds(0.25, a, x) * (1 + x) - (a - 0.5) ** 2 / 2, axis=1)
+    assert found.upper_bound - 1e-9 <= found.gain == pytest.approx(utility.max() - utility[-1], abs=1e-3)
+
+
+def test_an_action_over_all_reals_gets_a_plain_witness():
+    found = claim(known("second-price.toml", **{"actions.b_i.truthful": "v_i/2"}), "dsic")
+    assert found.upper_bound_exact == Fraction(3, 2)
+    assert max(map(abs, found.witness.actions.values())) <= 10
+
+
+def test_a_sum_over_i_gets_a_warning():
+    with pytest.warns(gt.GametoolsWarning, match=r"sum\(a_i\) has no j"):
+        game("sum(a_i)", 2)
+
+
+def test_logarithms_are_enumerated_for_unequal_players():
+    values = [[1, 2, 3, 4, 5], [1, 2, 3, 4, 6], [1, 2, 3, 4, 7], [1, 2, 3, 4, 8], [1, 2, 3, 4, 9]]
+    found = claim(game("v_i*log(sum(a_j)) - a_i/2", 5, {"v_i": [{"values": each} for each in values]}))
+    gains = []
+    for player, own in enumerate(values):
+        rest = np.sum(list(itertools.product(*values[:player], *values[player + 1 :])), axis=1)
+        utility = np.array([[v * np.log(a + rest).mean() - a / 2 for a in own] for v in own])
+        gains.append((utility - utility.diagonal()[:, None]).max())
+    assert (found.method, found.gain, found.upper_bound) == ("enumeration", *[pytest.approx(max(gains))] * 2)
 
 
 def test_boxes_bound_a_gain_that_the_solver_cannot():

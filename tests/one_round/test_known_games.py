@@ -1,9 +1,14 @@
+import tomllib
 from fractions import Fraction
 
 import pytest
+import sympy
 
 import gametools as gt
-from tests.one_round.known_games import ANSWERS, known, source
+from gametools.one_round.commands.check import check
+from tests.one_round.known_games import ANSWERS, FOLDER, known, source
+
+TEXTBOOK = tomllib.loads(FOLDER.with_name("textbook.toml").read_text())
 
 
 def having(command):
@@ -28,6 +33,16 @@ def test_check_gives_each_answer_and_its_witness_replays(name):
         assert (found.witness is None) == (answer["gain"] == 0)
         if found.witness and found.method != "integration and Z3":
             assert gt.evaluate(game, witness=found.witness).gain_exact == found.gain_exact
+
+
+@pytest.mark.parametrize("name", TEXTBOOK)
+def test_a_textbook_mechanism_has_its_closed_forms(name):
+    gains = {claim: float(sympy.S(text)) for claim, text in TEXTBOOK[name]["gains"].items()}
+    result = check(gt.load(tomllib.loads(TEXTBOOK[name]["file"]) | {"claims": list(gains)}), ())
+    for claim, gain in gains.items():
+        found = result.claims[claim]
+        assert found.verdict == ("violated" if gain else "certified")
+        assert gain - 1e-9 <= found.gain <= gain <= found.upper_bound <= gain + 1e-9
 
 
 @having("calibrate")

@@ -110,8 +110,7 @@ def _require_linear(game: OneRoundGame) -> None:
     if game.has_function:
         raise InputError("calibrate needs the utility and the payment as formulas, and not as functions.")
     payoffs = [each for each in (game.payoff, game.payment, game.outside) if isinstance(each, Node)]
-    others = [each for each in game.formulas if not any(each is payoff for payoff in payoffs)]
-    if any(node.symbol.stem == name for node in game.reached(others)):
+    if any(node.symbol.stem == name for node in game.reached(game.range_formulas)):
         raise InputError(f"calibrate cannot change {name}, since a range, a probability or the claimed play uses it.")
     try:
         is_linear = max(degree_in(game, [name], each) for each in payoffs) <= 1
@@ -150,7 +149,9 @@ def _result(
     is_least = constant is not None and constant - demand.low <= 10 * WIDTH
     least = constant if constant is not None and is_least else demand.low
     lie = demand.witness and demand.witness._replace(goal=demand.witness.goal._replace(is_calibration=False))
-    if lie:
+    if lie and least != demand.low and not demand.slack:  # a limit, near which a lie can hardly be told from the truth
+        notes.append(f"Every {name} below {shown(least)} fails {lie.goal.claim}, though by ever less.")
+    elif lie:
         notes.append(f"Below {name} = {shown(demand.low)}, {in_words(game, lie, too_much)} ({lie.goal.claim}).")
     verdict: Verdict | Literal["impossible"]
     if is_impossible:

@@ -125,16 +125,28 @@ def check(game: OneRoundGame, claims: Iterable[str] | None = None) -> GameCheck:
 
 
 def brackets(setting: Setting, claims: Sequence[str]) -> dict[str, Bracket]:
-    ranges, found = require_in_range(setting), {}
-    for done, claim in enumerate(claims):
+    ranges, found = require_in_range(setting), dict[str, Bracket]()
+    for done, claim in enumerate(sorted(claims, key="dsic".__ne__)):
         announce(f"Checking {claim}", done, len(claims))
-        found[claim] = largest(setting, setting.goals(claim))
+        found[claim] = _largest_gain(setting, claim, found.get("dsic") if claim == "bic" else None)
         if ranges.undefined and not found[claim].undefined:
             found[claim] = replace(found[claim], undefined=ranges.undefined, culprit=ranges.culprit)
         if ranges.high != 0 and found[claim].high is not None:
             doubt = "it is not proved that the claimed play lies in its range"
             found[claim] = replace(found[claim], high=None, method="search", obstacle=doubt)
-    return found
+    return {claim: found[claim] for claim in claims}
+
+
+def _largest_gain(setting: Setting, claim: str, stronger: Bracket | None) -> Bracket:
+    """A ``stronger`` claim's bound holds for this one too."""
+    if stronger is None or stronger.high is None or stronger.undefined:
+        return largest(setting, setting.goals(claim))
+    if stronger.high == 0:
+        return stronger
+    found = largest(setting, setting.goals(claim))
+    if found.high is not None and found.high <= stronger.high:
+        return found
+    return replace(found, high=stronger.high, method=f"{stronger.method}, for dsic")
 
 
 def require_in_range(setting: Setting) -> Bracket:

@@ -7,19 +7,27 @@ import heapq
 import itertools
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from gametools.formulas.evaluation import NO_INDICES, Evaluator, IndexValues
 from gametools.formulas.intervals import NoValue, Undecided
 from gametools.formulas.tree import Node
 from gametools.one_round.claims import Gains
 from gametools.one_round.numbers.slopes import Side, Sloped, Slopes, centre, halves, hull, on_box
+from gametools.one_round.numbers.terms import Remembering
 from gametools.one_round.play import Values
 
 _BOXES_FOR_A_MEAN, _NEGLIGIBLE = 500, 1e-15
+
+
+class Patch(NamedTuple):
+    """A ``function`` that is defined all over the box with these ``sides``, and counts where the ``limits`` hold."""
+
+    function: Node
+    sides: dict[str, Side]
+    limits: Sequence[Node] = ()
 
 
 class Peak(NamedTuple):
@@ -30,60 +38,52 @@ class Peak(NamedTuple):
     place: dict[str, Fraction]
 
 
-class _Remembering(Evaluator):
-    """A tree from `Trees` shares its parts."""
-
-    def __init__(self, names: Sequence[str], box: Sequence[Side]) -> None:
-        super().__init__(Slopes(), dict(zip(names, on_box(box), strict=True)))
-        self._known: dict[int, Any] = {}
-
-    def value(self, node: Node, at: IndexValues = NO_INDICES) -> Any:
-        if id(node) not in self._known:
-            self._known[id(node)] = super().value(node, at)
-        return self._known[id(node)]
+def _enclosed(tree: Node, names: Iterable[str], box: Sequence[Side]) -> Any:
+    return Remembering(Slopes(), dict(zip(names, on_box(box), strict=True))).value(tree)
 
 
-def peak(
-    functions: Sequence[tuple[Node, dict[str, Side]]], floor: Fraction, width: Fraction, until: float
-) -> tuple[int, Peak]:
-    """Branch and bound on ``functions``, each defined all over its box, until the CPU time ``until``.
+def peak(functions: Sequence[Patch], floor: Fraction, width: Fraction, until: float) -> tuple[int, Peak]:
+    """Branch and bound on ``functions``, until the CPU time ``until``.
 
     It ends once the bound is within ``width`` of a value or of ``floor``. The peak comes with its function's index.
     """
     waiting: list[Any] = []
     order, best = itertools.count(), (0, Peak(math.inf, floor, {}))
 
-    def add(index: int, box: list[Side]) -> None:
+    def add(index: int, box: list[Side], limits: Sequence[Node]) -> None:
         nonlocal best
-        tree, sides = functions[index]
+        tree, sides, _ = functions[index]
         bound: Fraction | float = math.inf
         spreads = [
             (high - low) / ((whole[1] - whole[0]) or 1) for (low, high), whole in zip(box, sides.values(), strict=True)
         ]
         with suppress(NoValue):
-            found: Sloped = _Remembering([*sides], box).value(tree)
-            if (face := _uphill_face(box, found)) != box:
-                return add(index, face)
-            middle: Sloped = _Remembering([*sides], centre(box)).value(tree)
-            if middle.ends[0] > best[1].value:
-                best = (
-                    index,
-                    Peak(math.inf, middle.ends[0], {x: y for x, (y, _) in zip(sides, centre(box), strict=True)}),
-                )
+            truths = [_enclosed(each, sides, box) for each in limits]
+            if False in truths:
+                return None
+            limits = [each for each, truth in zip(limits, truths, strict=True) if truth is None]
+            found = _enclosed(tree, sides, box)
+            is_held = [any(name in each.stems() for each in limits) for name in sides]
+            if (face := _uphill_face(box, found, is_held)) != box:
+                return add(index, face, limits)
+            middle = _enclosed(tree, sides, centre(box))
+            if middle.ends[0] > best[1].value and all(_enclosed(each, sides, centre(box)) for each in limits):
+                place = {name: side[0] for name, side in zip(sides, centre(box), strict=True)}
+                best = index, Peak(math.inf, middle.ends[0], place)
             bound = found.ends[1]
             if found.gradient is not None:
-                spreads = [_steepest(found, axis) * (high - low) / 2 for axis, (low, high) in enumerate(box)]
-                bound = min(bound, middle.ends[1] + sum(spreads))
-        heapq.heappush(waiting, (-bound, next(order), index, box, spreads))
+                reaches = [_steepest(found, axis) * (high - low) / 2 for axis, (low, high) in enumerate(box)]
+                bound, spreads = min(bound, middle.ends[1] + sum(reaches)), spreads if limits else reaches
+        heapq.heappush(waiting, (-bound, next(order), index, box, limits, spreads))
         return None
 
-    for index, (_, sides) in enumerate(functions):
-        add(index, list(sides.values()))
-    while -waiting[0][0] > best[1].value + width and any(waiting[0][-1]) and time.process_time() < until:
-        _, _, index, box, spreads = heapq.heappop(waiting)
+    for index, function in enumerate(functions):
+        add(index, list(function.sides.values()), function.limits)
+    while waiting and -waiting[0][0] > best[1].value + width and any(waiting[0][-1]) and time.process_time() < until:
+        _, _, index, box, limits, spreads = heapq.heappop(waiting)
         for half in halves(box, spreads.index(max(spreads))):
-            add(index, half)
-    return best[0], best[1]._replace(bound=-waiting[0][0])
+            add(index, half, limits)
+    return best[0], best[1]._replace(bound=-waiting[0][0] if waiting else floor)
 
 
 def _slopes(found: Sloped, axis: int) -> Side:
@@ -94,14 +94,14 @@ def _steepest(found: Sloped, axis: int) -> Fraction:
     return max(map(abs, _slopes(found, axis)))
 
 
-def _uphill_face(box: list[Side], found: Sloped) -> list[Side]:
-    """Along an axis on which the function only rises or only falls, it is largest at an end."""
+def _uphill_face(box: list[Side], found: Sloped, is_held: list[bool]) -> list[Side]:
+    """Along an axis on which the function only rises or only falls, it is largest at an end, unless that is held."""
     if found.gradient is None:
         return box
     signs = (_slopes(found, axis) for axis in range(len(box)))
     return [
-        (y, y) if least >= 0 else (x, x) if most <= 0 else (x, y)
-        for (x, y), (least, most) in zip(box, signs, strict=True)
+        (x, y) if held or least < 0 < most else (y, y) if least >= 0 else (x, x)
+        for (x, y), (least, most), held in zip(box, signs, is_held, strict=True)
     ]
 
 

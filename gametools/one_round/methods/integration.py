@@ -13,7 +13,7 @@ from typing import Any
 
 from gametools.formulas.intervals import Undecided
 from gametools.one_round.claims import Gains
-from gametools.one_round.methods.cells import Branch, cells
+from gametools.one_round.methods.cells import Branch, by_power, cells
 from gametools.one_round.numbers.partial import Value
 from gametools.one_round.numbers.terms import Condition, Terms, unknown
 from gametools.one_round.play import Values
@@ -69,7 +69,7 @@ class ExactGains(Gains):
             low, high = self.setting.ends[variable]
             density /= high - low
             box += [value - low, high - value]
-        for group in self.game.peers_without(player):
+        for group in self.setting.peers_without(player):
             alike: dict[tuple[Any, ...], list[Poly]] = {}
             for types in map(self.game.types_of, group):
                 first = [hidden[each] for each in types if each in hidden][:1]
@@ -113,11 +113,8 @@ def _between(value: Poly, variable: Poly, lows: list[Poly], highs: list[Poly], b
     low, high = branch.maximum(*lows), branch.minimum(*highs)
     if not branch.compare(high - low, ">"):
         return ZERO
-    by_power: dict[int, dict[Any, Fraction]] = {}
-    for monomial, coefficient in value.terms.items():
-        others = dict(monomial)
-        by_power.setdefault(others.pop(variable.atoms[0], 0) + 1, {})[tuple(others.items())] = coefficient
-    return added(Poly(rest) * (high**power - low**power) * Fraction(1, power) for power, rest in by_power.items())
+    powers = by_power(value, variable.atoms[0])
+    return added(scale * (high ** (n + 1) - low ** (n + 1)) * Fraction(1, n + 1) for n, scale in powers.items())
 
 
 def _merged(pieces: Iterable[tuple[Sequence[Condition], Poly]]) -> Pieces:

@@ -1,5 +1,6 @@
 """The largest gain of a claim, by the method that suits it, within a time limit."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -15,7 +16,8 @@ from gametools.prover.worker import Stopped, run_within
 
 MAX_ENTRIES = 300_000_000
 MAX_SLOW_ENTRIES = 1_000_000
-"""For irrational numbers, and for a game that is given by a function."""
+"""For irrational numbers that seldom repeat, and for a game that is given by a function."""
+_MOST_IRRATIONAL_STEPS = 300_000
 _PATIENCE = 6  # seconds on the clock for each CPU second, on a busy machine
 
 
@@ -30,7 +32,7 @@ def largest(setting: Setting, goals: list[Goal], floor: Fraction = Fraction(0)) 
     """The most that any of the goals reaches, if that is above ``floor``."""
     if not goals[0].is_calibration and is_enumerable(setting, goals):
         is_small = sum(entries(setting, goal) for goal in goals) <= MAX_SLOW_ENTRIES
-        for arrays in [Rationals(), *[Irrationals()] * is_small]:
+        for arrays in Rationals(), Irrationals(math.inf if is_small else _MOST_IRRATIONAL_STEPS):
             with suppress(Undecided):
                 return _confirmed(setting, enumerated(setting, goals, arrays, floor))
     seconds = setting.game.timeout

@@ -26,8 +26,9 @@ from gametools.prover.reals.encoding import start_afresh
 
 WIDTH = Fraction(1, 10**10)
 FARTHEST = 10**12
-_SHARE_FOR_SAMPLING, _SHARE_BEFORE_BOXES, _SHARE_FOR_BOXES = 0.3, 0.2, 0.35  # of the time
+_SHARE_FOR_SAMPLING, _SHARE_FOR_INTEGRALS, _SHARE_BEFORE_BOXES, _SHARE_FOR_BOXES = 0.3, 0.1, 0.15, 0.35  # of the time
 _DIGITS = 30
+_MOST_MOVED = 12
 _QUICK_ROUNDS = 3
 
 
@@ -106,12 +107,15 @@ class _Search:
     def run(self, first_level: Fraction, seconds: float) -> Iterator[Bracket]:
         self.is_ever_undefined()
         yield self.found
-        whole_cases, self.until = self.cases, time.process_time() + _SHARE_BEFORE_BOXES * seconds
+        integrated = [case for case in self.cases if self.setting.is_integrated(case.goal)]
+        for case in integrated:  # a search of the exact integral spares most of the questions
+            until = time.process_time() + _SHARE_FOR_INTEGRALS * seconds / len(integrated)
+            self.found = sampled(self.setting, case.goal, self.found, until, case.in_floats)
+            yield self.found
         try:
-            yield from self._ask(first_level)
+            yield from self._ask(first_level, _SHARE_BEFORE_BOXES * seconds)
         except Undecided:
-            self.until = math.inf
-            self._bound_by_boxes(whole_cases, time.process_time() + _SHARE_FOR_BOXES * seconds)
+            self._bound_by_boxes(time.process_time() + _SHARE_FOR_BOXES * seconds)
             yield self.found
             high = self.found.high
             if high is None or high - self.floor > WIDTH or self.floor <= first_level < high:
@@ -130,15 +134,19 @@ class _Search:
             self._simplify_witness()
             yield self.found
 
-    def _ask(self, first_level: Fraction) -> Iterator[Bracket]:
+    def _ask(self, first_level: Fraction, patience: float = math.inf) -> Iterator[Bracket]:
+        """Raises `Undecided` if one level takes more CPU seconds than the ``patience``."""
         for level in self._levels(first_level):
             if self.floor <= level and (self.found.high is None or level < self.found.high):
+                self.until = time.process_time() + patience
                 self.is_passed(level)
                 yield self.found
 
-    def _bound_by_boxes(self, cases: list[Case], until: float) -> None:
+    def _bound_by_boxes(self, until: float) -> None:
         if self.goals[0].is_calibration:
             return
+        settled = self.floor + self.width
+        cases = [case for case in self.cases if case.bound is None or case.bound > settled]
         try:
             functions = [case.on_box() for case in cases]
         except NoValue:
@@ -146,9 +154,14 @@ class _Search:
         index, found = peak(functions, self.found.low, WIDTH / 2, until)
         if found.place and (point := cases[index].point(found.place)):
             self.found = with_point(self.found, self.setting, point)
-        if isinstance(found.bound, Fraction) and (self.found.high is None or found.bound < self.found.high):
-            high = max(found.bound, self.found.low)
-            self.found = replace(self.found, high=simplest(high, high + WIDTH / 10), method="intervals")
+        if not isinstance(found.bound, Fraction):
+            return
+        bound = max([found.bound, *(x.bound for x in self.cases if x.bound is not None and x.bound <= settled)])
+        if self.found.witness and self.found.low > bound:
+            raise RuntimeError(f"A witness gains {self.found.low}, past the proved bound {bound}.")
+        high = simplest(bound := max(bound, self.found.low), bound + WIDTH / 10)
+        if self.found.high is None or high < self.found.high:
+            self.found = replace(self.found, high=high, method="intervals")
 
     def _levels(self, first: Fraction) -> Iterator[Fraction]:
         yield first
@@ -213,22 +226,30 @@ class _Search:
         return False
 
     def _simplify_witness(self) -> None:
-        """Round it, as far as that loses next to nothing. The solver's points have long fractions."""
+        """Round it, as far as that loses next to nothing. Points that were found are far out, or long fractions."""
+        if self.found.witness is None:
+            return
+        values = self.found.witness.values
+        coarse, fine = ([(values, 10**digits) for digits in each] for each in ((0, 1, 2, 3, 4), (6, 9, 11)))
+        self._take_first([*coarse, (_beside_simple_values(values), None), *fine])
+        for key in [key for key, value in values.items() if abs(value) > 10][:_MOST_MOVED]:
+            values = self.found.witness.values
+            nearer = (Fraction(round(max(-end, min(values[key], end)))) for end in (10, 1_000))
+            self._take_first([({**values, key: each}, None) for each in nearer])
+
+    def _take_first(self, targets: list[tuple[Values, int | None]]) -> None:
+        """As the witness, the first of these points that gains as much once it is rounded to its denominator."""
         found, high = self.found, self.found.high
         if found.witness is None or high is None:
             return
-        values = found.witness.values
         least = found.low if found.low == high else min(found.low, high - 2 * self.width)
         if found.low > self.setting.game.epsilon >= least:
             least = found.low
-        coarse, fine = ([(values, 10**digits) for digits in each] for each in ((0, 1, 2, 3, 4), (6, 9, 11)))
-        for target, denominator in *coarse, (_beside_simple_values(values), None), *fine:
-            if (near := rounded(self.setting, target, denominator)) == values:
+        for target, denominator in targets:
+            if (near := rounded(self.setting, target, denominator)) == found.witness.values:
                 return
             if near is not None:
-                new = with_point(
-                    replace(found, low=least - self.width), self.setting, found.witness._replace(values=near)
-                )
-                if new.low >= least:
+                point = found.witness._replace(values=near)
+                if (new := with_point(replace(found, low=least - self.width), self.setting, point)).low >= least:
                     self.found = new
                     return

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -13,12 +13,15 @@ from gametools.formulas.operators import is_transcendental
 from gametools.formulas.tree import Node, apply, named
 from gametools.one_round.claims import Gains
 from gametools.one_round.game import Variable
+from gametools.one_round.methods.boxes import Patch
 from gametools.one_round.methods.bracket import Point
 from gametools.one_round.methods.cells import can_hold, cells
 from gametools.one_round.methods.integration import ExactGains
 from gametools.one_round.methods.sampling import rounded
-from gametools.one_round.numbers.slopes import Side, Sloped, Slopes, hull
-from gametools.one_round.numbers.terms import Condition, Terms, Trees, rounded_up, unknown
+from gametools.one_round.numbers.arrays import FloatArrays
+from gametools.one_round.numbers.slopes import Sloped, Slopes, hull
+from gametools.one_round.numbers.terms import Condition, Remembering, Terms, Trees, rounded_up, unknown
+from gametools.one_round.play import Values
 from gametools.one_round.setting import Goal, Setting
 from gametools.prover.algebraic.polynomials import Poly, added
 from gametools.prover.reals.encoding import Answer, Encoding
@@ -31,13 +34,14 @@ _MOST_CASES, _MOST_CELLS = 200, 300
 class Case:
     """A part of a goal's range: each variable has a fraction or an unknown, and those lie in ``region``.
 
-    ``bound`` is the least level that no point is known to pass.
+    ``order`` has those of its conditions that only sort peers. ``bound`` is the least level that no point can pass.
     """
 
     setting: Setting
     goal: Goal
     values: dict[Variable, Fraction | Poly]
     region: list[Condition]
+    order: Sequence[Condition] = ()
     integrals: dict[Any, Any] = field(default_factory=dict)
     cell_ratio: tuple[Poly, Poly, Any] | None = None
     can_split: bool = True
@@ -59,6 +63,10 @@ class Case:
         known = list(map(Trees().of, [*self.region, self.ratio[2]]))
         trees = Trees(lambda fault: can_hold([*known, fault]))
         return [*known[:-1], trees.of(self.ratio[2])], trees
+
+    @cached_property
+    def _plain_trees(self) -> Trees:
+        return Trees()
 
     def undefined(self) -> list[Node]:
         """Statements that hold where a formula is undefined, or none if that is plainly nowhere."""
@@ -90,19 +98,34 @@ class Case:
             return [self]
         return [replace(self, region=[*self.region, *cell], cell_ratio=ratio) for cell, ratio in found]
 
-    def on_box(self) -> tuple[Node, dict[str, Side]]:
-        """The gain, defined everywhere, and a box around the region. Raises `Undecided` if a range has no end."""
-        gains, around, sides = Gains(self.setting, Slopes()), dict[Variable, Any](), {}
+    def on_box(self) -> Patch:
+        """The gain on a box around the region. Raises `Undecided` if a range has no end."""
+        gains, around, sides = Gains(self.setting, Slopes()), dict[Variable, Any](), dict[str, Any]()
         for variable, value in self.values.items():
             own = self.setting.game.range_of(variable)
             if not (own.values or (own.low and own.high)):
                 raise Undecided
             if isinstance(value, Poly):
-                limits = [gains.numbers.lift(*gains.means(each, [variable.player], around)) for each in own.limits]
-                ends = [end for limit in limits for end in limit.number.ends]
+                found = [gains.numbers.lift(*gains.means(each, [variable.player], around)) for each in own.limits]
+                ends = [end for limit in found for end in limit.number.ends]
                 sides[value.atoms[0].parts[0]] = min(ends), max(ends)
             around[variable] = gains.numbers.wrap(Sloped(hull(*ends), None)) if isinstance(value, Poly) else value
-        return Trees().of(self.ratio[0]), sides
+        limits = []
+        for condition in self.region:
+            if (side := _side(condition)) is not None:
+                name, low, high = side
+                sides[name] = max(low, sides[name][0]), min(high, sides[name][1])
+            elif self.cell_ratio or condition not in self.order:  # the order of peers would only slow the boxes
+                limits.append(self._plain_trees.of(condition))
+        return Patch(self._plain_trees.of(self.ratio[0]), sides, limits)
+
+    def in_floats(self, values: Values) -> tuple[Any, Any]:
+        """The numerator and the denominator at sampled points. The latter is 0 at those of another case."""
+        floats, (top, bottom, defined) = FloatArrays(), self.ratio
+        own = [values[x].number == floats.number(y) for x, y in self.values.items() if isinstance(y, Fraction)]
+        evaluator = Remembering(floats, {str(variable): value.number for variable, value in values.items()})
+        top, bottom, defined = (evaluator.value(self._plain_trees.of(each)) for each in (top, bottom, defined))
+        return top, bottom * floats.every([defined, *own])
 
     def point(self, model: Mapping[str, Fraction]) -> Point | None:
         near = {
@@ -111,6 +134,16 @@ class Case:
         }
         values = rounded(self.setting, near, None)
         return None if values is None else Point(self.goal, values)
+
+
+def _side(condition: Condition) -> tuple[str, Any, Any] | None:
+    """The name and the ends, if it only compares one unknown with a number."""
+    if condition.op not in ("<", "<=", "=", ">=", ">"):
+        return None
+    end = -condition.parts[0].terms.get((), Fraction(0))
+    if (own := (condition.parts[0] + end).lone) is None or own.kind != "fixed":
+        return None
+    return own.parts[0], -math.inf if "<" in condition.op else end, math.inf if ">" in condition.op else end
 
 
 def answers(statements: list[Node]) -> Iterator[tuple[Answer, bool]]:
@@ -146,7 +179,8 @@ def cases(setting: Setting, goal: Goal) -> Iterator[Case]:
             firsts = next((column for column in columns if len(set(column)) > 1), [])
             order += [terms.compare(b - a, ">=") for a, b in itertools.pairwise(firsts)]
         if not any(each is False for each in order):
-            case.region += [each for each in order if isinstance(each, Condition)]
+            case.order = [each for each in order if isinstance(each, Condition)]
+            case.region += case.order
             yield case
 
 

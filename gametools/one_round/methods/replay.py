@@ -12,7 +12,7 @@ from gametools.one_round.claims import ArrayGains, Gains
 from gametools.one_round.methods.boxes import EnclosedGains
 from gametools.one_round.methods.bracket import Bracket, Point
 from gametools.one_round.methods.integration import ExactGains
-from gametools.one_round.numbers.arrays import Rationals
+from gametools.one_round.numbers.arrays import Irrationals, Rationals
 from gametools.one_round.numbers.slopes import Slopes
 from gametools.one_round.numbers.terms import Constants, bracket
 from gametools.one_round.setting import Setting
@@ -28,7 +28,8 @@ def replayed(setting: Setting, point: Point) -> Bracket | None:
     if setting.is_integrated(point.goal):
         attempts.append((EnclosedGains(setting, Slopes()), lambda value: value.ends))
     elif player is not None and setting.others(player).size > _MOST_PROFILES_ONE_BY_ONE:
-        attempts.insert(0, (ArrayGains(setting, Rationals()), lambda value: Rationals().brackets(value)[0][0]))
+        for arrays in Irrationals(), Rationals():
+            attempts.insert(0, (ArrayGains(setting, arrays), lambda value, own=arrays: own.brackets(value)[0][0]))
     for gains, enclosed in attempts:
         with suppress(Undecided):
             top, bottom = gains.ratio(point.goal, point.values)

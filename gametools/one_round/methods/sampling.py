@@ -15,7 +15,7 @@ import numpy as np
 
 from gametools.formulas.arithmetic import Exact
 from gametools.formulas.intervals import NoValue, ends
-from gametools.formulas.tree import Node
+from gametools.formulas.tree import Node, number
 from gametools.one_round.claims import ArrayGains, Gains
 from gametools.one_round.game import Function, Variable
 from gametools.one_round.methods.bracket import Bracket, Point
@@ -29,6 +29,9 @@ _PROFILES = 256
 _WIDE_BATCHES, _MOST_STEPS, _PATIENCE = 4, 60, 3
 _FARTHEST = 0.999  # an open range then reaches 10^9
 _DENOMINATORS = (1, 10, 100, 10**3, 10**4, 10**6, 10**9, 10**12, 10**15)
+
+Ratio = Callable[[Values], tuple[Any, Any]]
+"""A goal's numerator and denominator, as arrays of floats."""
 
 
 class SampledGains(ArrayGains):
@@ -57,7 +60,7 @@ class SampledGains(ArrayGains):
             low, high = map(float, self.setting.ends[variable])
             strata = generator.permuted(np.tile(np.arange(repeats), (len(rows), 1)), axis=1).ravel()
             columns[variable] = low + (high - low) * (strata + generator.uniform(0.4, 0.6, len(strata))) / repeats
-        return self.numbers.wrap(weights.repeat(repeats) / repeats), self.wrapped(columns)
+        return weights.repeat(repeats) / repeats, self.wrapped(columns)
 
     def floats(self, value: Any) -> Any:
         """NaN where it is undefined."""
@@ -95,7 +98,9 @@ class Sampler:
 
     def _value(self, variable: Variable, place: Any, values: Values) -> Any:
         own = self.gains.game.range_of(variable)
-        formulas = own.limits or filter(None, [own.truthful])
+        # All the reals are searched around the truthful action. Another player's types may have been left out.
+        has_types = all(each in values for each in self.gains.game.types_of(variable.player))
+        formulas = own.limits or [own.truthful if own.truthful and has_types else number(0)]
         limits = [self.gains.of_formula(each, variable.player, values) for each in formulas]
         if own.values:
             options = np.stack(np.broadcast_arrays(place, *limits)[1:])
@@ -175,20 +180,23 @@ def rounded(setting: Setting, near: Values, denominator: int | None) -> dict[Var
     return exact
 
 
-def sampled(setting: Setting, goal: Goal, found: Bracket, until: float) -> Bracket:
-    """``found``, with the best point that a search finds by the CPU time ``until``."""
+def sampled(setting: Setting, goal: Goal, found: Bracket, until: float, ratio: Ratio | None = None) -> Bracket:
+    """``found``, with the best point that a search finds by the CPU time ``until``.
+
+    A ``ratio`` takes the place of the goal's own, whose means over uniform types are only sampled.
+    """
     gains = SampledGains(setting)
     sampler = Sampler(gains, setting.freedom(goal).variables)
 
     def objective(values: Values) -> Any:
-        top, bottom = map(gains.floats, gains.ratio(goal, values))
+        top, bottom = ratio(values) if ratio else map(gains.floats, gains.ratio(goal, values))
         return np.where(bottom <= 1e-9, -np.inf, top / bottom)
 
     place, most, undefined = sampler.best(objective, until)
     if undefined is not None and (values := sampler.rounded(undefined, 1_000)) is not None:
         found = with_point(found, setting, Point(goal, values))
     tried = []
-    for denominator in _DENOMINATORS[1:3] if setting.is_integrated(goal) else _DENOMINATORS:
+    for denominator in _DENOMINATORS[1:3] if setting.is_integrated(goal) and not ratio else _DENOMINATORS:
         if most - 1e-14 * max(abs(most), 1) <= found.low:
             break
         if (values := sampler.rounded(place, denominator)) is not None and values not in tried:

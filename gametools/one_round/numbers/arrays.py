@@ -6,7 +6,7 @@ Each kind can make a `column` from some values and an array of indices into them
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cache, partial, reduce
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +25,12 @@ class Arrays(NumberSystem):
     def column(self, values: Sequence[Fraction], index: Any) -> Any:
         raise NotImplementedError
 
-    def total(self, value: Any) -> Any:
-        """Over the last axis, which is kept."""
+    @property
+    def for_weights(self) -> "Arrays":
+        return self
+
+    def total(self, weights: Any, value: Any) -> Any:
+        """The weighted sum over the last axis, which is kept."""
         raise NotImplementedError
 
     def brackets(self, value: Any) -> tuple[list[tuple[Fraction, Fraction]], Any]:
@@ -57,8 +61,8 @@ class FloatArrays(Floats, Arrays):
     def column(self, values: Sequence[Fraction], index: Any) -> Any:
         return np.array([self.number(value) for value in values])[index]
 
-    def total(self, value: Any) -> Any:
-        return np.sum(value, axis=-1, keepdims=True)
+    def total(self, weights: Any, value: Any) -> Any:
+        return np.sum(weights * value, axis=-1, keepdims=True)
 
     def median(self, *values: Any) -> Any:
         return np.median(np.broadcast_arrays(*values), axis=0)
@@ -123,7 +127,8 @@ class Rationals(Arrays):
     def compare(self, value: Ratios, relation: str) -> Any:
         return COMPARISONS[relation](value.numerators, 0)
 
-    def total(self, value: Ratios) -> Ratios:
+    def total(self, weights: Ratios, value: Ratios) -> Ratios:
+        value = self.multiply(weights, value)
         bound = value.bound * value.numerators.shape[-1]
         return Ratios(value.wide_enough(bound).sum(axis=-1, keepdims=True), value.denominator, bound)
 
@@ -145,64 +150,116 @@ def _least_common_multiple(numbers: list[int]) -> int:
     return multiple
 
 
+class Coded(NamedTuple):
+    """An array as its distinct ``values``, each a constant of `Terms`, and each entry's place among them."""
+
+    values: list[Poly]
+    places: Any
+
+
 class Irrationals(Arrays):
-    """Exact and slow: arrays of `Terms`. Each operation is worked once for each distinct choice of operands."""
+    """Exact for any numbers, and quick if they repeat: an operation is worked once for each choice of operands.
 
-    def __init__(self) -> None:
-        self._terms = Constants()
+    It raises `Undecided` once it has met more such choices than its ``budget``.
+    """
 
-    def _each(self, operation: Callable[..., Any], *operands: Any) -> Any:
-        return np.frompyfunc(cache(operation), len(operands), 1)(*operands)
+    def __init__(self, budget: float = math.inf) -> None:
+        self._terms, self._budget = Constants(), budget
+        self._known: dict[tuple[Any, ...], dict[tuple[Poly, ...], Any]] = {}
 
-    def number(self, value: Fraction) -> Any:
+    @property
+    def for_weights(self) -> Arrays:
+        return Rationals()
+
+    def _each(self, operation: Callable[..., Any], operands: Sequence[Coded], *options: Any) -> Coded:
+        """For one operand or two."""
+        first, last = operands[0], operands[-1]
+        codes, places = _distinct(first.places * len(last.values) + last.places if operands[1:] else first.places)
+        pairs = (divmod(code, len(last.values)) for code in codes)
+        choices = [(first.values[x], last.values[y]) if operands[1:] else (last.values[y],) for x, y in pairs]
+        known = self._known.setdefault((operation, *options), {})
+        self._budget -= len(new := [choice for choice in choices if choice not in known])
+        if self._budget < 0:
+            raise Undecided
+        known |= {choice: operation(*choice, *options) for choice in new}
+        return _merged([known[choice] for choice in choices], places)
+
+    def _folded(self, operation: Callable[..., Any], operands: Sequence[Coded]) -> Coded:
+        return reduce(lambda *pair: self._each(operation, pair), sorted(operands, key=lambda each: each.places.size))
+
+    def number(self, value: Fraction) -> Coded:
         return self.column([value], [0])
 
-    def column(self, values: Sequence[Fraction], index: Any) -> Any:
-        return np.array([Poly.of(value) for value in values], object)[index]
+    def column(self, values: Sequence[Fraction], index: Any) -> Coded:
+        used, places = _distinct(np.asarray(index))
+        return _merged([Poly.of(values[each]) for each in used], places)
 
-    def add(self, *terms: Any) -> Any:
-        return reduce(partial(self._each, self._terms.add), sorted(terms, key=np.size))
+    def add(self, *terms: Coded) -> Coded:
+        return self._folded(self._terms.add, terms)
 
-    def multiply(self, *factors: Any) -> Any:
-        return reduce(partial(self._each, self._terms.multiply), factors)
+    def multiply(self, *factors: Coded) -> Coded:
+        return self._folded(self._terms.multiply, factors)
 
-    def maximum(self, *values: Any) -> Any:
-        return reduce(partial(self._each, self._terms.maximum), values)
+    def maximum(self, *values: Coded) -> Coded:
+        return self._folded(self._terms.maximum, values)
 
-    def repeated(self, factor: Any, times: int) -> Any:
-        return self._each(partial(self._terms.repeated, times=times), factor)
+    def repeated(self, factor: Coded, times: int) -> Coded:
+        return self._each(self._terms.repeated, [factor], times)
 
-    def reciprocal(self, value: Any) -> Any:
-        return self._each(self._terms.reciprocal, value)
+    def reciprocal(self, value: Coded) -> Coded:
+        return self._each(self._terms.reciprocal, [value])
 
-    def root(self, value: Any, order: int) -> Any:
-        return self._each(partial(self._terms.root, order=order), value)
+    def root(self, value: Coded, order: int) -> Coded:
+        return self._each(self._terms.root, [value], order)
 
-    def exp(self, value: Any) -> Any:
-        return self._each(self._terms.exp, value)
+    def exp(self, value: Coded) -> Coded:
+        return self._each(self._terms.exp, [value])
 
-    def log(self, value: Any) -> Any:
-        return self._each(self._terms.log, value)
+    def log(self, value: Coded) -> Coded:
+        return self._each(self._terms.log, [value])
 
-    def choose(self, truth: Any, first: Callable[[], Any], second: Callable[[], Any]) -> Any:
-        return np.where(truth, first(), second())
+    def choose(self, truth: Any, first: Callable[[], Coded], second: Callable[[], Coded]) -> Coded:
+        one, other = first(), second()
+        used, places = _distinct(np.where(truth, one.places, other.places + len(one.values)))
+        both = one.values + other.values
+        return _merged([both[each] for each in used], places)
 
-    def compare(self, value: Any, relation: str) -> Any:
-        def settled(entry: Poly) -> bool:
-            if not isinstance(truth := self._terms.compare(entry, relation), bool):
-                raise Undecided
-            return truth
+    def compare(self, value: Coded, relation: str) -> Any:
+        truths = self._each(self._terms.compare, [value], relation)
+        if not all(isinstance(truth, bool) for truth in truths.values):
+            raise Undecided
+        return np.array(truths.values)[truths.places]
 
-        return self._each(settled, value).astype(bool)
+    def total(self, weights: Ratios, value: Coded) -> Coded:
+        """The weights of equal entries are added first."""
+        shares, places = np.broadcast_arrays(weights.wide_enough(weights.bound * weights.numerators.size), value.places)
+        rows = np.arange(places[..., :1].size).reshape(places[..., :1].shape)
+        codes, groups = _distinct(rows * len(value.values) + places)
+        np.add.at(sums := np.zeros(len(codes), shares.dtype), groups.ravel(), shares.ravel())
+        terms: list[list[Poly]] = [[] for _ in range(rows.size)]
+        for code, share in zip(codes, sums.tolist(), strict=True):
+            row, place = divmod(code, len(value.values))
+            terms[row].append(value.values[place] * Fraction(share, weights.denominator))
+        return _merged([self._terms.add(*each) for each in terms], rows)
 
-    def total(self, value: Any) -> Any:
-        rows = [self._terms.add(*row) for row in value.reshape(-1, value.shape[-1])]
-        return np.array(rows, object).reshape(*value.shape[:-1], 1)
+    def brackets(self, value: Coded) -> tuple[list[tuple[Fraction, Fraction]], Any]:
+        found: Any = self._each(bracket, [value])
+        return found.values, found.places
 
-    def brackets(self, value: Any) -> tuple[list[tuple[Fraction, Fraction]], Any]:
-        places: dict[Poly, int] = {}
-        index = np.array([places.setdefault(entry, len(places)) for entry in value.flat])
-        return [bracket(entry) for entry in places], index.reshape(value.shape)
+    def entries(self, value: Coded) -> Any:
+        return np.array([x if x.constant is None else x.constant for x in value.values], object)[value.places]
 
-    def entries(self, value: Any) -> Any:
-        return self._each(lambda entry: entry if entry.constant is None else entry.constant, value)
+
+def _distinct(codes: Any) -> tuple[list[int], Any]:
+    """The whole numbers from 0 up that occur, and where among them each entry is."""
+    if codes.max() > 4 * codes.size:
+        distinct, places = np.unique(codes, return_inverse=True)
+        return distinct.tolist(), places.reshape(codes.shape)
+    occurs = np.bincount(codes.ravel()) > 0  # this needs no sorting
+    return np.flatnonzero(occurs).tolist(), (np.cumsum(occurs) - 1)[codes]
+
+
+def _merged(values: list[Any], places: Any) -> Coded:
+    distinct: dict[Any, int] = {}
+    moved = [distinct.setdefault(value, len(distinct)) for value in values]
+    return Coded(list(distinct), places if len(distinct) == len(values) else np.array(moved)[places])

@@ -48,6 +48,11 @@ def halves(box: Sequence[Side], axis: int) -> list[list[Side]]:
     return [[*box[:axis], side, *box[axis + 1 :]] for side in ((low, (low + high) / 2), ((low + high) / 2, high))]
 
 
+def _raised(value: Any, times: int) -> Any:
+    """An even power is not negative, which a product of enclosures does not know."""
+    return _EXACT.repeated(value if times % 2 else _EXACT.maximum(value, -value, _ZERO), times)
+
+
 class Slopes(NumberSystem):
     """A truth is as for `Exact`. The caller sees to it that each operation is defined."""
 
@@ -70,9 +75,12 @@ class Slopes(NumberSystem):
     def multiply(self, *factors: Sloped) -> Sloped:
         return reduce(lambda x, y: self._chained(x.value * y.value, (x, y.value), (y, x.value)), factors)
 
+    def power(self, base: Sloped, exponent: Sloped | Fraction) -> Sloped:
+        """An exponent is always a fraction, and as one it allows a base of 0 or less."""
+        return super().power(base, exponent.value if isinstance(exponent, Sloped) else exponent)
+
     def repeated(self, factor: Sloped, times: int) -> Sloped:
-        lower = _EXACT.repeated(factor.value, times - 1)
-        return self._chained(lower * factor.value, (factor, lower * times))
+        return self._chained(_raised(factor.value, times), (factor, _raised(factor.value, times - 1) * times))
 
     def reciprocal(self, value: Sloped) -> Sloped:
         inverse = _EXACT.reciprocal(value.value)

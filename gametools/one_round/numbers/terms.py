@@ -5,17 +5,17 @@ holds and 0 elsewhere. The solver gets that as an `if`, so a game that is linear
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
 from gametools.formulas.arithmetic import COMPARISONS, Exact, NumberSystem
-from gametools.formulas.evaluation import QUICK_DIGITS, enclose, sign
+from gametools.formulas.evaluation import NO_INDICES, QUICK_DIGITS, Evaluator, IndexValues, enclose, sign
 from gametools.formulas.intervals import Undecided, ends
 from gametools.formulas.tree import OPPOSITES, Node, apply, named, number
-from gametools.prover.algebraic.polynomials import ONE, ZERO, Atom, Monomial, Poly, added, atom
+from gametools.prover.algebraic.polynomials import ONE, ZERO, Atom, Monomial, Poly, added, atom, term
 
 _MOST_PRODUCTS = 2_000  # past it a factor is kept whole, as one atom
 _MOST_COUNTED = 200
@@ -46,12 +46,21 @@ def bracket(value: Poly) -> tuple[Fraction, Fraction]:
     """Fractions around a value that has no unknowns. They are equal if it is shown to be rational."""
     if value.constant is not None:
         return value.constant, value.constant
-    tree = Trees().of(value)
-    low, high = map(Fraction, ends(enclose(tree, _DIGITS)))
+    low = high = Fraction(0)
+    for monomial, scale in value.terms.items():
+        least, most = _enclosed(monomial)[:: 1 if scale > 0 else -1]
+        low, high = low + least * scale, high + most * scale
+    simple = low.limit_denominator(10**12)
     with suppress(Undecided):
-        if low <= (simple := low.limit_denominator(10**12)) <= high and sign(tree - simple, QUICK_DIGITS) == 0:
+        if low <= simple <= high and sign(Trees().of(value) - simple, QUICK_DIGITS) == 0:
             return simple, simple
     return low, high
+
+
+@lru_cache(2**12)
+def _enclosed(monomial: Monomial) -> tuple[Fraction, Fraction]:
+    low, high = ends(enclose(Trees().of(term(monomial)), _DIGITS))
+    return Fraction(low), Fraction(high)
 
 
 def rounded_up(value: Poly) -> Poly:
@@ -111,14 +120,11 @@ class Terms(NumberSystem):
 
     def maximum(self, *values: Poly) -> Poly:
         if not has_unknowns(values):
-            return self._by_comparison(values)
+            return reduce(self._larger, values)
         return _made("max", *distinct) if (distinct := _in_order(set(values)))[1:] else distinct[0]
 
-    def _by_comparison(self, values: tuple[Poly, ...]) -> Poly:
-        def larger(best: Poly, other: Poly) -> Poly:
-            return self.choose(self.compare(best - other, ">="), lambda: best, lambda: other)
-
-        return reduce(larger, values)
+    def _larger(self, first: Poly, second: Poly) -> Poly:
+        return self.choose(self.compare(first - second, ">="), lambda: first, lambda: second)
 
     def median(self, *values: Poly) -> Poly:
         return _made("median", *_in_order(values)) if has_unknowns(values) and values[2:] else super().median(*values)
@@ -238,3 +244,16 @@ class Trees:
         if operand.constant is not None or (self._can_hold and not self._can_hold(is_faulty)):
             return tree
         return apply("if", is_faulty, 1, tree)
+
+
+class Remembering(Evaluator):
+    """For a tree from `Trees`, which shares its parts."""
+
+    def __init__(self, arithmetic: NumberSystem, point: Mapping[str, Any]) -> None:
+        super().__init__(arithmetic, point)
+        self._known: dict[int, Any] = {}
+
+    def value(self, node: Node, at: IndexValues = NO_INDICES) -> Any:
+        if id(node) not in self._known:
+            self._known[id(node)] = super().value(node, at)
+        return self._known[id(node)]

@@ -54,6 +54,11 @@ class _UnpaidArrayGains(UnpaidGains, ArrayGains):
 class Conditions(Setting):
     """``rows`` are the conditions, each from one of the ``points``. An unknown is a place in ``entries``."""
 
+    @property
+    def alike(self) -> list[list[int]]:
+        """A new payment may tell apart any who are not peers."""
+        return self.game.peers
+
     def used(self, player: int, are_truthful: bool) -> set[Variable]:
         """A new payment may depend on every action."""
         everything = self.game.types_of if are_truthful else self.game.actions_of
