@@ -28,8 +28,11 @@ REFERENCES = commands("ref eqref cref Cref autoref nameref vref")
 _RANGES = commands("crefrange Crefrange")
 _NOT_PROSE = commands(
     "theoremstyle title author date vspace hspace bibliography bibliographystyle pagestyle caption includegraphics url "
-    "href color textcolor index todo cite citep citet parencite textcite pageref Comment COMMENT tcp tcc thanks"
+    "href color textcolor index todo cite citep citet parencite textcite pageref Comment COMMENT tcp tcc thanks "
+    "sout xout st deleted marginpar"
 )
+_PICTURES = (".pdf_tex", ".pdf_t", ".eps_tex", ".pgf", ".tikz", ".pstex_t")
+_BRANCHES = commands("ifthenelse iftoggle ifbool")
 _BREAKS = commands("item State STATE Statex Require REQUIRE Ensure ENSURE KwIn KwOut Return RETURN")
 _KEYWORD = re.compile(r"\\[ule]?(for(?:all|each)?|while|if|els(?:e?if|e)|end(?:for|while|if))", re.IGNORECASE)
 _END_OF_FILE = r"\end of file"
@@ -113,14 +116,25 @@ class _Reader:
         return self.document
 
     def _read_prose(self) -> None:
-        stream, spaces = self.stream, self.stream.spaces
+        stream, spaces, last = self.stream, self.stream.spaces, ""
+        groups: list[dict[str, Macro] | None] = []  # None for a brace that may only hold an argument
         while (token := stream.expanded()).text:
             if stream.comments:
                 self._add_givens()
             if stream.spaces > spaces and self.words:
                 self.words.append(Token(" ", token.line))
-            spaces = stream.spaces
-            if token.text[0] in "\\$":
+            if token.text in ("{", r"\begin", r"\begingroup"):
+                is_argument = token.text == "{" and (
+                    last[:1] in ("\\", "]") or (last == "}" and stream.spaces == spaces)
+                )
+                groups.append(None if is_argument else stream.shared_macros())
+            elif token.text in ("}", r"\end", r"\endgroup") and groups and (earlier := groups.pop()):
+                stream.restore(earlier)
+            spaces, last = stream.spaces, token.text
+            if token.text == r"\begin":
+                self._environment(token)
+                del groups[len(groups) - (not self.pieces or self.pieces[-1].kind != "begin") :]  # it is over already
+            elif token.text[0] in "\\$":
                 self._command(token)
             elif token.text not in "{}":
                 self.words.append(token)
@@ -167,8 +181,12 @@ class _Reader:
             self._display(text, line)
         elif text in ("$", r"\(", r"\ensuremath") or text in GREEK:
             self._add(Piece("formula", line, formula=Display("", self._inline(token), stream.shared_macros())))
-        elif text in (r"\begin", r"\end"):
+        elif text == r"\end":
             self._environment(token)
+        elif text in _BRANCHES:  # which one TeX takes is not known, so each keeps its hypotheses to itself
+            stream.argument()
+            for branch in [stream.argument(), stream.argument()][::-1]:
+                stream.push([*tokenize(r"\begin{branch?}", line), *branch, *tokenize(r"\end{branch?}", line)])
         elif text == PARAGRAPH or (text in _HEADINGS and self.footnotes):
             stream.push([*self.footnotes, *[token] * bool(self.footnotes)])
             if not self.footnotes:
@@ -312,7 +330,7 @@ class _Reader:
             names = (each + suffix for each in (name, beside)[:: -1 if "sub" in text else 1] for suffix in (".tex", ""))
             if found := next(filter(None, map(self.open, names)), None):
                 self._enter(*found, line)
-            else:
+            elif not name.endswith(_PICTURES):
                 self._add(Piece("missing", line, name))
         else:
             return False

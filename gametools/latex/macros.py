@@ -84,6 +84,11 @@ class Stream:
         self._is_shared = True
         return self.macros
 
+    def restore(self, earlier: dict[str, Macro]) -> None:
+        """Undo what a group redefined. ``earlier`` are the macros that were shared at its start."""
+        if earlier is not self.macros:
+            self.macros = self.macros | {k: m for k, m in earlier.items() if m is not _FROM_PACKAGES.get(k)}
+
     def push(self, tokens: list[Token]) -> None:
         self.pending += reversed(tokens)
 

@@ -11,9 +11,11 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from gametools.formulas.operators import rational, requirements
+from gametools.formulas.printing import latex
 from gametools.formulas.tree import (
     CALLS,
     MEANS,
+    SCALAR,
     USUAL,
     Node,
     Slot,
@@ -27,6 +29,7 @@ from gametools.formulas.tree import (
     slot_of,
     symbol_at,
 )
+from gametools.latex.conventions import family_of
 from gametools.latex.document import Unposed
 from gametools.latex.doubts import read_formula
 from gametools.latex.givens import Stated
@@ -54,6 +57,16 @@ class Premise(NamedTuple):
     given: Given
     at: tuple[tuple[str, Slot], ...] = ()
     """The value of each index that the statement is general in."""
+
+    @property
+    def caveat(self) -> str:
+        """What a proof that uses it takes for granted."""
+        is_shifted = any(k not in self.statement.every and dict(value).get("", not value) for k, value in self.at)
+        return (
+            f"the claim at {place(self.statement.line)} is taken to hold at every index"
+            if is_shifted
+            else self.statement.caveat
+        )
 
 
 class Posed(NamedTuple):
@@ -101,10 +114,20 @@ class Premises:
         self.bounds = [bound for each in statements for bound in bounds_in(each.stated, self.setting.indices)]
         self.terms = {node for term in _uncancelled(self.step) for node in term.walk()}
         """What the premises so far are about."""
-        self.definitions = self._definitions()
+        self.definitions = self._definitions([each for each in self.parsed if each.role == "definition"])
         self.uses += [premise.given.terms[0] for premise in self.definitions]
         self.facts = self._related("hypothesis", _MAX_FACTS)
         self.claims = self._related("claim", _MAX_CLAIMS)
+        latest = {each.defined: each for each in self.parsed if each.role == "claim" and len(each.steps) < 2}
+        rules = [
+            each for each in self.parsed if each.defined and (each.role == "definition" or each in latest.values())
+        ]
+        self.equations = self._definitions(rules)
+        """The definitions, and the claims that have the form of one."""
+        borrowed = ((each, self._given(each, each.stated)) for each in self.setting.borrowed)
+        self.borrowed = [
+            Premise(each, given) for each, given in borrowed if given and given.terms[0].args[0] in self.terms
+        ]
         self.terms |= {node for premise in self.claims for node in premise.given.nodes()}
         self.facts_of_claims = [each for each in self._related("hypothesis", _MAX_FACTS) if each not in self.facts]
 
@@ -133,12 +156,14 @@ class Premises:
 
     # Choosing
 
-    def _definitions(self) -> list[Premise]:
-        """Those of the step's names, and of the names that those use. None brings in another round."""
+    def _definitions(self, statements: list[Statement]) -> list[Premise]:
+        """Among the ``statements``, those of the step's names and of the names that those use, in the step's rounds."""
         found: dict[Premise, None] = {}
         for _ in range(3):
-            for statement, given in self.parsed.items():
-                if statement.role != "definition" or given.kind != "relation" or _is_light(given):
+            for statement in statements:
+                if (given := self.parsed[statement]).kind != "relation" or (
+                    statement.role != "claim" and _is_light(given)
+                ):
                     continue
                 for premise in self._instances(statement) if len(found) < _MAX_DEFINITIONS else ():
                     left = premise.given.terms[0].args[0]
@@ -177,7 +202,13 @@ class Premises:
             chosen += [premise] * all(
                 each.statement is premise.statement or not steps & {*each.statement.steps} for each in chosen
             )
-        return chosen[:most]
+        return [each for each in chosen[:most] if role != "claim" or self._leads_somewhere(each, chosen[:most])]
+
+    def _leads_somewhere(self, claim: Premise, chosen: list[Premise]) -> bool:
+        """A bound on what nothing else speaks of is of little use, as the link before a step mostly is."""
+        others = (each for each in (*chosen, *self.facts) if not {*each.statement.steps} & {*claim.statement.steps})
+        known = self.terms.union(*(each.given.nodes() for each in others if each is not claim))
+        return claim.statement.number in self.setting.cited or _quantities(claim.given.terms[0]) <= known
 
     def _stays_in_its_rounds(self, premise: Premise) -> bool:
         given, moving = premise.given, self.setting.indices.union(*(dict(value) for _, value in premise.at)) - {""}
@@ -208,6 +239,20 @@ class Premises:
             for size in sorted({*given.shape} & {symbol.stem for symbol in _symbols(terms)}):
                 found[Premise(statement, stating(named(size), ">=", number(1), given.source))] = None
         return list(found)
+
+    def conventional(self, problem: StepProblem) -> list[Premise]:
+        """What the document's words for the numbers of ``problem`` say of them."""
+        found = []
+        names = (node for node in dict.fromkeys(problem.nodes) if node.op == "name" and node.shape == SCALAR)
+        for name, convention in product(names, self.setting.conventions):
+            for sign, bound in convention.bounds if family_of(name.symbol.stem) == convention.name else ():
+                given = stating(name, sign, number(bound), f"the words at {place(convention.line)}")
+                text = latex(given.terms[0])
+                caveat = f"{text} is taken from the words “{convention.words}”"
+                every = frozenset(name.symbol.letters)
+                statement = Statement(-1, convention.line, text, "hypothesis", every=every, caveat=caveat)
+                found.append(Premise(statement, given))
+        return found
 
     # Instances
 
@@ -251,7 +296,7 @@ class Premises:
                     if value == same
                     or (
                         (not dict(value).keys() & bound - {""} and letter not in hidden)
-                        and (letter in statement.every or (len(value) == 1 and value[0][0] in summed - {""}))
+                        and (letter in statement.every or self._extends(statement, value, summed))
                     )
                 }
             )
@@ -259,6 +304,13 @@ class Premises:
             at = dict(zip(letters, choice, strict=True))
             if not (statement.defined and self._is_set_apart(statement, _at(given, at))):
                 yield at
+
+    def _extends(self, statement: Statement, value: Slot, summed: set[str]) -> bool:
+        """Whether what was said of any one member serves at ``value``: under a sum, or if a claim, at a shift."""
+        if len(value) == 1 and value[0][0] in summed - {""}:
+            return True
+        shift = dict(value).get("", 0)
+        return statement.is_general and (shift < 0 or (shift > 0 and statement.number in self.setting.cited))
 
     def _is_set_apart(self, rule: Statement, instance: Given) -> bool:
         """Whether the member that ``instance`` defines has a definition of its own, as a start does."""
@@ -402,7 +454,7 @@ def _bearing_on(letters: frozenset[str], statements: tuple[Statement, ...], indi
     """The ``statements`` that were read, and that share a letter with the step or with what its names stand for."""
     read = [each for each in statements if each.stated]
     for _ in range(3):
-        about = (each for each in read if each.role != "claim" and {*map(letter_of, each.subjects)} & letters)
+        about = (each for each in read if each.role != "claim" and each.subject_letters & letters)
         letters = letters.union(*(each.letters for each in about))
     return [e for e in read if e.letters & letters - indices or (e.letters and e.letters <= letters)][-_MAX_STATEMENTS:]
 

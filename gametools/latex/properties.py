@@ -43,7 +43,8 @@ _BEFORE = re.compile(
     re.IGNORECASE,
 )
 _MINIMIZER = re.compile(
-    r"(§\d+§) (?:(?:is|be|denotes?) (?:an?|the) (?:unique |global )*minimi[sz]er of|minimi[sz]es) (§\d+§)(?! o[nv])"
+    r"(§\d+§) (?:(?:is|be|denotes?) (?:an?|the) (?:unique |global )*minimi[sz]er of|minimi[sz]es) (§\d+§)"
+    r"(?!,? (?:o[nv]|in|subject|s\.t|such|under|among|with|plus))"
 )
 _BOUNDED = re.compile(
     r"(§\d+§) (?:is |be )?(?:[\w -]+ and (?:is )?)?"
@@ -52,7 +53,10 @@ _BOUNDED = re.compile(
 POINT = r"\varkappa"
 """Stands for any point of a function."""
 _VECTORS = re.compile(r"(§\d+§) (?:is|are|be) (?:\w+ ){0,3}(?:vector|point)s? in (§\d+§)")
-_QUALIFIER = re.compile(r"(?:in|on|over|with respect|w\.r\.t|at|near|around|along|outside|under|of|from|given)\b")
+_SUBSET = re.compile(r"(§\d+§) (?:is|be|denotes?) (?:an?|any|the|some) (?:sub)?set of (§\d+§) \w+s\b(?! [a-z])")
+_QUALIFIER = re.compile(
+    r"(?:in|on|over|with respect|w\.r\.t|at|near|around|along|outside|under|of|from|given|relative)\b"
+)
 _EVERYWHERE = re.compile(r"in the euclidean norm|(?:on|over|in) \\mathbb \{?R\}?(?![_}]|\^\{?\+)", re.IGNORECASE)
 _DOMAIN = re.compile(r"(?:on|over) (?:\w+ ){0,3}(?:\\Omega|\\mathcal \{?\w\}?|[A-Z])(?![\w^_(])")
 
@@ -80,6 +84,9 @@ def properties(
     for match in _VECTORS.finditer(text):
         vector, space = (int(each.strip("§")) for each in match.groups())
         yield Property(vector, rf"{name(vector)} \in {latex(space)}", match.span())
+    for match in _SUBSET.finditer(text):
+        subset, size = (int(each.strip("§")) for each in match.groups())
+        yield Property(subset, f"|{name(subset)}| = {name(size)}", match.span())
     for match in (*_AFTER.finditer(text), *_BEFORE.finditer(text)):
         rest = re.sub(FORMULA, lambda formula: latex(int(formula[1])), text[match.end() :]).strip()
         is_predicate = match.re is _AFTER

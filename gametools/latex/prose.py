@@ -5,14 +5,17 @@ Whatever is not plainly stipulated is taken as a claim, since a claim that passe
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from gametools.formulas.tree import SCALAR
 from gametools.latex.chains import UNCHECKED, Written, written_steps
 from gametools.latex.displays import REFERENCES, Display
 from gametools.latex.givens import Stated
+from gametools.latex.problem import DECLARATIONS
 from gametools.latex.properties import POINT, properties
-from gametools.latex.sentences import FORMULA, Mood, Sentence, without_cues
+from gametools.latex.sentences import ACHIEVES, FORMULA, Mood, Sentence, without_cues
 from gametools.latex.statements import (
     Role,
     defined_by,
@@ -25,14 +28,15 @@ from gametools.latex.statements import (
     subjects_of,
     tidy,
 )
-from gametools.latex.tokens import RELATION_SIGNS, Token, spelling, split, tokenize
+from gametools.latex.tokens import RELATION_SIGNS, Token, Unreadable, argument, commands, spelling, split, tokenize
 
 Place = Literal["text", "statement", "assumption", "definition", "proof", "algorithm"]
 
 _STIPULATING = ("let", "suppose", "case", "define", "where")
 _FILLER = re.compile(
     r"(?:\W|\d|\b(?:an?|the|and|that|be|is|are|we|have|has|holds?|it|also|now|first|further|some|arbitrary|fixed|real"
-    r"|numbers?|constants?|vectors?|parameters?|following|satisf\w+|identity|inequality|bound|proof|claim)\b)*",
+    r"|numbers?|constants?|vectors?|parameters?|following|satisf\w+|identity|inequality|bound|proof|claim|this|us"
+    r"|terms?|squares?|algebra|brackets|direct\w*|calculation|computation|next|finally|always)\b)*",
     re.IGNORECASE,
 )
 _ANY = re.compile(
@@ -43,8 +47,23 @@ _ANY = re.compile(
 _FOR_ALL = re.compile(
     r"(?:\\forall |for~(?:all|any|every)~\})((?:[\\ ,~]|q?quad)*[^\\=<>]*(?:\\(?!in |ge|le)\w+ ?[^\\=<>]*)*)"
 )
-_ORDER = re.compile(r"(?<![\\a-zA-Z])(?:O|\\Theta |\\Omega )\}*\(")
-_NOTE = re.compile(r"\\(?:tag|overset|stackrel|underset|footnote|intertext) \*?\{((?:[^{}]|\{[^{}]*\})*)")
+_ORDER = re.compile(r"(?<![\\a-zA-Z_])(?<!_\{)(?:O|\\Theta |\\Omega )\}*\(")
+_NOTES = commands("tag overset stackrel underset footnote intertext")
+_MEMBERS = (
+    r"(?:client|agent|worker|player|bidder|buyer|node|device|machine|user|round|iteration|coordinate|ind[ei][xc]e?)"
+)
+_SOME_MEMBERS = re.compile(
+    rf"\b(?:each|every|all|any|the) (?!(?:local|individual|communication|of|the|\w+ of)\b)"
+    rf"(?:[a-z-]+ ){{1,2}}{_MEMBERS}s?\b",
+    re.IGNORECASE,
+)
+_BODY = re.compile(
+    r"\b(?:the|an?) (?:event\b|(?:(?:sub)?set|collection|class|family|region|number|fraction|chance|first|last|smallest"
+    r"|largest)\b[^,.;]*\b(?:that|with|where|which|whose|satisfying|when)\b)[^,.;]*$",
+    re.IGNORECASE,
+)
+_CONTRARY = r"contrary|contradiction|suppose not|assume not|противного"
+_ASSERTS = rf"\b(?:satisf(?:y|ies)|is|are|has|have|holds?|exists?|finds|{ACHIEVES})\b"
 
 
 @dataclass
@@ -94,7 +113,7 @@ def read_sentence(sentence: Sentence, known: Known) -> list[Said]:
     for number, piece in enumerate(sentence.formulas):
         assert piece.formula
         if piece.kind == "display":
-            found += _displayed(piece.formula, moods[number], number)
+            found += [*_named_parts(piece.formula, number), *_displayed(piece.formula, moods[number], number)]
         else:
             own = _inline(piece.line, piece.formula.tokens, moods[number], number)
             found += [said for said in own if said.stated or number not in understood or said.mood == "for"]
@@ -147,6 +166,25 @@ def _in_words(sentence: Sentence, moods: list[Mood], known: Known) -> Iterator[S
             )
 
 
+def _named_parts(display: Display, number: int) -> Iterator[Said]:
+    """The definitions under braces, as in \\underbrace{a + b}_{=: c}."""
+    tokens = display.tokens
+    for start in (k for k, token in enumerate(tokens) if token.text in (r"\underbrace", r"\overbrace", r"\underset")):
+        with suppress(Unreadable):
+            part, end = argument(tokens, start + 1)
+            is_stacked = tokens[start].text == r"\underset"
+            label = (
+                argument(tokens, end + (not is_stacked))[0]
+                if is_stacked or spelling(tokens[end : end + 1]) in "_^"
+                else []
+            )
+            part, label = map(tidy, (label, part) if is_stacked else (part, label))
+            if spelling(label[:1]) in (":=", "=:") and defined_by(label[1:], part):
+                yield from _inline(
+                    tokens[start].line, [*label[1:], label[0]._replace(text=":="), *part], "define", number
+                )
+
+
 def _displayed(display: Display, mood: Mood, number: int) -> Iterator[Said]:
     steps = written_steps(display)
     every = _FOR_ALL.findall(spelling(display.tokens)) if sum(each.opens_chain for each in steps) == 1 else []
@@ -169,6 +207,9 @@ def _displayed(display: Display, mood: Mood, number: int) -> Iterator[Said]:
         for condition in (each for each in written.conditions if not each.is_aside):
             said.limits += _inline(line, tokenize(condition.text), "for", number) or [replace(said, stated=None)]
         said.every |= {stem for limit in said.limits if limit.stated for stem in subjects_of(limit.stated)} & {*"ijkt"}
+        said.every = said.every.union(
+            *(subjects_of(e.stated) for e in said.limits if e.stated and e.stated.given.shape != SCALAR)
+        )
         yield said
 
 
@@ -190,11 +231,14 @@ def _give_role(said: Said, sentence: Sentence, known: Known, is_last: bool) -> N
         _give_role_to_equation(said, sentence, known)
     elif said.written:
         is_limiting = re.search(r"(?:such that|satisf\w+|with|so that)\W*$", sentence.before(said.place))
-        if mood == "suppose" or (mood == "let" and is_limiting) or place == "definition":
+        is_limited = mood == "let" or (place == "statement" and _comes_before_the_verb(said, sentence))
+        if mood == "suppose" or (is_limited and (is_limiting or mood == "where")) or place == "definition":
             said.role = "hypothesis"
         said.may_define = (
             mood == "where" or place in ("assumption", "algorithm") or bool(is_limiting and mood == "define")
         )
+    elif place == "statement" and _is_concluded(said, sentence):
+        said.role = "claim"
     elif mood in ("let", "suppose", "case") or (stated and stated.given.kind in ("shape", "function")):
         said.role = "hypothesis"
     elif mood in ("where", "define"):
@@ -203,12 +247,40 @@ def _give_role(said: Said, sentence: Sentence, known: Known, is_last: bool) -> N
         is_new = not said.subjects <= known.seen or (known.is_setting and not (stated and stated.relation))
         is_introduced = not is_last and not sentence.is_existential if place == "statement" else is_new
         said.role = "hypothesis" if is_introduced else "claim"
-    if sentence.is_hedged or known.is_hedged or (sentence.is_existential and said.role == "claim"):
+    said.may_define |= sentence.says(rf"(?:substitut|replac)\w+ {FORMULA} (?:for|by|with)")
+    if sentence.hedges(said.place) or known.is_hedged or (sentence.is_existential and said.role == "claim"):
         said.stated, said.may_define = None, True
+    elif said.role != "claim" and _is_not_simply_so(said, sentence, known):
+        said.stated = None
     elif place == "definition" and said.role == "hypothesis" and (said.written or sentence.says("if|when|called")):
         said.stated = said.stated if said.stated and said.stated.given.kind == "shape" else None  # a property's body
     if not said.stated and not said.written and (mood not in (*_STIPULATING, "if", "for") or not said.letters):
         said.role = "mention"
+
+
+def _comes_before_the_verb(said: Said, sentence: Sentence) -> bool:
+    """As the display does in "SGD with step sizes … converges at the rate …"."""
+    before, after = sentence.up_to(said.place), sentence.after(said.place)
+    return said.mood == "where" and not re.search(_ASSERTS, before, re.I) and bool(re.search(f"{_ASSERTS}.*§", after))
+
+
+def _is_concluded(said: Said, sentence: Sentence) -> bool:
+    """Whether a theorem asserts this inline formula, as in "the iterates satisfy r ≤ 1" or "f is convex"."""
+    is_property = bool(said.stated and said.stated.given.kind not in ("relation", "shape", "function", "member"))
+    is_asserted = is_property or bool(re.search(_ASSERTS, sentence.up_to(said.place), re.IGNORECASE))
+    if said.mood == "where":
+        has_display = any(piece.kind == "display" for piece in sentence.formulas)
+        return is_asserted and not has_display and not re.search(r"\b[wW]?here\b", sentence.up_to(said.place))
+    return is_asserted and said.mood == "plain" and not (said.stated and said.stated.given.kind in DECLARATIONS)
+
+
+def _is_not_simply_so(said: Said, sentence: Sentence, known: Known) -> bool:
+    """Whether it is stipulated of only some members, or describes a set or an event, or is meant to fail."""
+    if not said.stated or said.stated.given.kind in DECLARATIONS:
+        return False
+    is_partial = bool(said.letters & known.indices and _SOME_MEMBERS.search(sentence.text))
+    is_body = said.role == "hypothesis" and bool(_BODY.search(sentence.up_to(said.place)))
+    return is_partial or is_body or sentence.says(_CONTRARY)
 
 
 def _give_role_to_equation(said: Said, sentence: Sentence, known: Known) -> None:
@@ -236,35 +308,45 @@ def _is_of_one_member(stated: Stated) -> bool:
 
 def _attach_conditions(found: list[Said], sentence: Sentence, indices: frozenset[str]) -> None:
     conditions = [said for said in found if said.mood in ("if", "for")]
+    has_only_claims = all(said.role in ("claim", "mention") for said in found if said not in conditions)
     for condition in conditions:
         is_any = condition.mood == "for" and bool(_ANY.search(sentence.before(condition.place)))
         is_any &= not re.match(r"(?:that|which|whose|who|in|at which|for which)\b", sentence.after(condition.place))
         is_bare = not condition.stated and subject_text(tokenize(condition.text)) == condition.text
-        is_choice = bool(condition.stated and condition.stated.relation == "=")
-        if is_any and not is_choice:
+        is_value = bool(condition.stated and condition.stated.relation == "=")
+        if is_any and not is_value:
             sides = condition.stated.formulas if condition.stated and condition.stated.relation else ()
             first = [name.stem for side in sides if (name := lone_name(side))][:1]
             condition.every = condition.subjects & indices or (frozenset(first) if sides else condition.subjects)
-        elif condition.mood == "for" and not is_choice and not (condition.stated and condition.stated.given.subjects):
+        elif condition.mood == "for" and not is_value and not (condition.stated and condition.stated.given.subjects):
             condition.stated = None
-        if is_bare and is_any:
+        if is_bare and (is_any or (condition.mood == "for" and has_only_claims and not condition.letters & indices)):
             condition.role = "mention"
     for said in (said for said in found if said not in conditions):
         own = [each for each in conditions if each.mood == "if" or said.role == "claim" or each.letters & said.letters]
+        is_choice = said.role == "definition" and said.stated and lone_name(said.stated.formulas[0])
+        if is_choice and any(each.written and each.role == "claim" for each in found):  # "for f ∈ S, η = 1 gives …"
+            own = [each for each in own if each.mood == "if" or each.stated or each.letters & indices]
         said.limits += [each for each in own if each.role != "mention"]
         said.every = said.every.union(*(each.every for each in own))
 
 
-def _leftover(sentence: Sentence, found: list[Said], known: Known) -> list[Said]:
-    """The words that were not understood, if they may stipulate something or describe a name."""
+def unread_words(sentence: Sentence) -> str:
+    """Those of ``sentence`` that are neither cues nor properties; "" if all of them are mere filler."""
     text = sentence.text
     for each in properties(sentence, str, str, "it"):
         text = text.replace(sentence.text[slice(*each.span)], " ")
     words = without_cues(re.sub(FORMULA, " ", text))
+    return "" if _FILLER.fullmatch(words) else words
+
+
+def _leftover(sentence: Sentence, found: list[Said], known: Known) -> list[Said]:
+    """The words that were not understood, if they may stipulate something or describe a name."""
+    words = unread_words(sentence)
     inline = [said for said in found if not said.written]
     supposes = sentence.says(r"suppos\w+|assume|assuming|if|when|case|provided|induction|otherwise|restrict\w*")
     supposes |= known.place == "assumption" or (known.place == "statement" and sentence.says("under|let"))
-    if _FILLER.fullmatch(words) and not sentence.says("induction|otherwise|case"):
+    if not words and not sentence.says("induction|otherwise|case"):
         return []
     letters = frozenset().union(*(said.letters for said in inline))
     letters |= {*re.findall(r"(?<![\w'.])[b-zB-HJ-Z](?![\w']|\.\w)", words)}
@@ -285,6 +367,18 @@ def labels_in(display: Display) -> list[str]:
     return re.findall(r"\\label \{([^{}]*)\}", spelling(display.tokens))
 
 
-def notes_in(display: Display) -> list[str]:
+def notes_in(display: Display) -> Iterator[list[Token]]:
     """The tags and notes on relations that have mathematics in them, as \\tag{for $h = 1$} does."""
-    return [note for note in _NOTE.findall(spelling(display.tokens)) if re.search(r"[=<>$]|\\[lg]e", note)]
+    tokens = display.tokens
+    for start in (k + 1 for k, token in enumerate(tokens) if token.text in _NOTES):
+        with suppress(Unreadable):
+            note = argument(tokens, start + (spelling(tokens[start : start + 1]) == "*"))[0]
+            if re.search(r"[=<>$]|\\[lg]e", spelling(note)) and note[0].text not in (":=", "=:", "="):
+                yield note
+
+
+def reasons_in(note: list[Token]) -> list[Said]:
+    """The relations that a ``note`` appeals to. They are claims, as nothing shows that they hold."""
+    parts = split(note, "$")
+    found = (said for part in parts[1::2] or parts for said in _inline(note[0].line, part, "assert", 0))
+    return [said for said in found if said.stated and said.stated.relation]

@@ -13,12 +13,33 @@ from itertools import count
 from typing import NamedTuple
 
 from gametools.latex import outline
+from gametools.latex.conventions import Convention, conventions_in, family_of
 from gametools.latex.displays import Document, Piece
+from gametools.latex.givens import Stated
 from gametools.latex.names import letter_of
-from gametools.latex.prose import Known, Place, Said, labels_in, notes_in, read_sentence, references_in
+from gametools.latex.prose import (
+    Known,
+    Place,
+    Said,
+    labels_in,
+    notes_in,
+    read_sentence,
+    reasons_in,
+    references_in,
+    unread_words,
+)
 from gametools.latex.sentences import Mood, Sentence, sentences
-from gametools.latex.statements import Statement, bounds_in, indices_in, letters_in, relation
-from gametools.latex.tokens import RELATION_SIGNS, spelling, tokenize
+from gametools.latex.statements import (
+    Statement,
+    bounds_in,
+    indices_in,
+    letters_in,
+    lone_name,
+    name_at,
+    names_in,
+    relation,
+)
+from gametools.latex.tokens import RELATION_SIGNS, Token, spelling, tokenize
 
 MAX_IN_FORCE = 400
 _MAX_CLAIMS = 25
@@ -26,7 +47,14 @@ _CHAPTER, _SECTION, _PARAGRAPH = 1, 2, 5
 _NEXT_CASE = (
     r"case|otherwise|conversely|instead|other hand|(?:now|next|finally),? (?:suppose|assume|consider|let|if)"
     r"|(?:suppose|assume) (?:now|next)|(?:both|all|two) cases|in general|contradict\w+|induct\w+ step|altogether"
+    r"|absurd|impossible|if not|else|remaining|back to|иначе"
 )
+_SINGLES_OUT = "some|particular|certain|single|one|winner|largest|smallest|highest|lowest|first|last|best"
+_ANY_ROUND = r"§\d+§ ?-? ?th (?:step|iteration|round)|(?:step|iteration|round) §\d+§(?= ?[.,:]| of\b)"
+_ABSURD = r"absurd|impossible|contradict\w+"
+_BRIEF = r"base case|for example|for instance|e\.g|as an example"
+_PART = re.compile(r"(?:(?:part|proof of|for) )?(?:\(?(?:[a-e]|i{1,3}|iv|v|\d)\)|\( ?§0§ ?\))", re.IGNORECASE)
+_PART_LEVEL = _PARAGRAPH + 2
 _ONWARD = r"throughout|from now on|henceforth|in what follows|(?:this|the) (?:paper|thesis|work|sequel)|we assume"
 
 
@@ -41,6 +69,11 @@ class Setting(NamedTuple):
     doubts: tuple[Statement, ...]
     """What may bear on it, though it is not in force."""
     indices: frozenset[str]
+    remark: str = ""
+    """Words near it that name no symbol, and were not understood, as in "by orthogonality"."""
+    conventions: tuple[Convention, ...] = ()
+    borrowed: tuple[Statement, ...] = ()
+    """Definitions of its names that are out of scope. They prove nothing, but they show what the author may mean."""
 
 
 @dataclass(eq=False)
@@ -63,6 +96,9 @@ class _Frame:
     has_proof: bool = False
     cites_assumptions: bool = False
     sentences: int = 0
+    is_inductive: bool = False
+    cites: list["_Frame"] = field(default_factory=list)
+    """Of a statement: those that its proof cites."""
 
 
 @dataclass
@@ -72,6 +108,8 @@ class _Step:
     in_force: list[Statement]
     cited: set[Statement]
     frames: list[_Frame]
+    remark: str
+    conventions: tuple[Convention, ...]
 
 
 def settings_in(pieces: list[Piece], document: Document) -> list[Setting]:
@@ -92,6 +130,7 @@ class _Scopes:
         self.steps: list[_Step] = []
         self.labels: dict[str, _Frame | list[Statement]] = {}
         self.needs: dict[Statement, list[Statement]] = {}
+        self.limited: dict[Statement, tuple[Statement, list[Statement]]] = {}
         self.settled: dict[Statement, int] = {}
         """The position from which each claim may serve."""
         self.concluded_by: dict[Statement, _Frame] = {}
@@ -102,6 +141,16 @@ class _Scopes:
         self.standing: set[Statement] = set()
         """What the assumption environments say."""
         self.seen: set[str] = set()
+        self.conventions: dict[str, Convention] = {}
+        self.notation: list[Statement] = []
+        """Every definition of a plain name, whatever its scope."""
+        self.brief: list[Statement] = []
+        """What is supposed for an example or a base case."""
+        self.arbitrary: set[Statement] = set()
+        """What only names a round, as "consider the k-th step" does. It singles none out."""
+        self.argued_for: dict[Statement, _Frame] = {}
+        """The statement in whose proof each claim stands."""
+        self.remark = ""
         self.it, self.level, self.section_start, self.is_setting = "", _SECTION, 0, True
         self.unproved: _Frame | None = None
         """The statement that a proof with no title would be of."""
@@ -120,6 +169,10 @@ class _Scopes:
     # Structure
 
     def piece(self, piece: Piece) -> None:
+        if piece.kind in ("paragraph", "heading") and self.block.kind == "text":
+            self.remark = ""
+        if piece.kind == "item":
+            self._end_part()
         if piece.kind == "begin" and (kind := outline.kind_of(piece.text, self.captions)):
             self._begin(kind, piece)
         elif piece.kind == "end" and any(frame.name == piece.text for frame in self.frames):
@@ -160,6 +213,9 @@ class _Scopes:
             statement = None if is_named else self.unproved or self.frame.proves
             self._begin_proof(self._named(outline.references_of(piece.title)) or statement, name=piece.text)
             return
+        if kind == "statement":
+            self.remark = ""
+            self._end_part()
         if kind == "statement" and self.frame.level == _PARAGRAPH + 1:
             self.close()
         opening: Mood = "suppose" if kind == "assumption" else "define" if kind == "algorithm" else "plain"
@@ -183,7 +239,7 @@ class _Scopes:
             letters = {letter for each in own for letter in each.letters}
             around, self.in_force = self.in_force, []
             for each in around:  # of what came between the two, only notation and claims reach the proof
-                is_new = each.role == "definition" and not {*map(letter_of, each.subjects)} & letters
+                is_new = each.role == "definition" and not each.subject_letters & letters
                 is_near = each.number > self.section_start and each.role in ("unread", "mention")
                 if each.number > statement.sentences and (each.role == "claim" or is_new or is_near):
                     self.in_force.append(each)
@@ -207,6 +263,10 @@ class _Scopes:
             self._title(piece, "case")
         self.unproved = None
 
+    def _end_part(self) -> None:
+        if self.frame.level == _PART_LEVEL:
+            self.close()
+
     def _title(self, piece: Piece, word: str) -> None:
         for item in sentences([Piece("words", piece.line, word + " "), *piece.title]):
             if isinstance(item, Sentence):
@@ -222,7 +282,8 @@ class _Scopes:
     def close(self) -> _Frame:
         """End the innermost frame, and keep in force what outlasts it."""
         frame, inside = self.frames.pop(), self.in_force
-        self.in_force, made = frame.outer, [each for each in inside if each in frame.made]
+        own = set(frame.made)
+        self.in_force, made = frame.outer, [each for each in inside if each in own]
         is_shared = self.block.kind in ("assumption", "algorithm") or (
             self.block.kind == "statement" and not any(each.role == "claim" for each in frame.made)
         )
@@ -230,8 +291,8 @@ class _Scopes:
             kept = made
         elif frame.kind == "definition" or (frame.kind == "item" and self.block.kind == "text"):
             kept = [each for each in made if each.role in ("definition", "claim", "mention") or each.is_declaration]
-        else:
-            kept = [each for each in made if each.role == "claim"]
+        else:  # an inline claim of a proof may be a choice that was not recognised
+            kept = [each for each in made if each.role == "claim" and (each.steps or frame.kind != "proof")]
         if frame.kind in ("statement", "aside"):
             frame.premises = inside if frame.premises is None else frame.premises
             frame.premises = [each for each in frame.premises if each not in frame.conclusions]
@@ -249,7 +310,7 @@ class _Scopes:
         self.settled |= dict.fromkeys(statement.conclusions, position)
         for step in statement.steps:
             letters = step.said.letters.union(*(each.letters for each in step.in_force if each.stated))
-            notation = [d for d in inside if d.role == "definition" and not {*map(letter_of, d.subjects)} & letters]
+            notation = [d for d in inside if d.role == "definition" and not d.subject_letters & letters]
             claims = [each for each in inside if each.role == "claim"]
             step.position, step.in_force = position, list(dict.fromkeys([*step.in_force, *notation, *claims]))
 
@@ -258,8 +319,13 @@ class _Scopes:
     def sentence(self, sentence: Sentence) -> None:
         if re.match(rf"(?:{outline.PROOF})(?: of \w+ ¶)? ?[.:]", sentence.text, re.I) and self.block.kind == "text":
             self._begin_proof(self._named(sentence.references[:1]) or self.unproved, level=_PARAGRAPH + 1)
-        if sentence.says(_NEXT_CASE) and not sentence.says("in (?:this|that|which) case"):
+        if sentence.says(_NEXT_CASE) and not sentence.says(f"in (?:this|that|which) case|§.*(?:{_ABSURD})"):
             self._end_case()
+        if _PART.match(sentence.text) and ("§" not in sentence.text[:4] or "arrow" in sentence.shown()[:20]):
+            self._end_part()
+            self._open("item", level=_PART_LEVEL, opening=self.frame.opening, is_hedged=self.frame.is_hedged)
+        self.block.is_inductive |= sentence.says(r"induct\w+|индукци\w+")
+        self.remark = sentence.shown() if unread_words(sentence) else self.remark
         cited = self._cite(sentence)
         found = read_sentence(sentence, self._known())
         moods = sentence.moods(self.frame.opening)
@@ -267,9 +333,18 @@ class _Scopes:
         supposes = sentence.says("suppose|assume") and not sentence.says("then")
         self.lead = "suppose" if is_open and supposes else "plain", is_open and sentence.is_hedged
         self._introduce(sentence, found)
+        self.conventions |= {each.name: each for each in conventions_in(sentence)}
         self._say(sentence, found, cited, moods)
+        if sentence.says(f"§.*(?:{_ABSURD})") and not sentence.says("suppose|assume"):
+            self._end_case()
+        if self.brief and any(said.written and said.role == "claim" for said in found):
+            self.frame.suppositions += self.brief
+            self._blur(self.frame.suppositions)
+            self.brief = []
         self.seen |= {stem for said in found for stem in said.subjects}
         self.frame.sentences += 1
+        if "∎" in sentence.text:
+            self._end_part()
         if "∎" in sentence.text and self.frame.level == _PARAGRAPH + 1:
             self.close()
 
@@ -287,6 +362,8 @@ class _Scopes:
         labels = [*sentence.references]
         labels += [label for each in sentence.formulas if each.formula for label in references_in(each.formula)]
         targets = [target for label in labels if (target := self.labels.get(_key(label)))]
+        for statement in (frame.proves for frame in self.frames if frame.proves):
+            statement.cites += [each for each in targets if isinstance(each, _Frame) and each is not statement]
         cited = [each for target in targets for each in (target.made if isinstance(target, _Frame) else target)]
         if (assumptions := [each for each in cited if each in self.standing]) and re.search(
             "¶ ?[-–]+ ?¶", sentence.text
@@ -318,6 +395,8 @@ class _Scopes:
                 or re.match(r"be the\b", sentence.after(said.place))
             ):
                 continue
+            for stem in said.subjects if said.mood == "let" and said.role == "hypothesis" and is_any else ():
+                self.conventions.pop(family_of(stem), None)
             is_own = self.block.kind in ("statement", "assumption") and not is_any
             self.in_force = [
                 each
@@ -384,21 +463,26 @@ class _Scopes:
         chosen = {stem for said in found if said.mood in ("let", "define") for stem in said.subjects}
         if sentence.is_existential or sentence.says("some"):
             chosen |= {stem for said in found if said.mood != "for" for stem in said.subjects}
-        if sentence.says("some|particular|certain|single|one|winner|largest|smallest|highest|lowest|first|last|best"):
+        if sentence.says(_SINGLES_OUT):
             chosen |= {stem for said in found if not said.stated for stem in said.subjects}
-        earlier = (each for each in self.in_force if each.role == "unread")
+        earlier = (each for each in self.in_force if each.role == "unread" and each not in self.arbitrary)
         return self.indices & chosen.union(*(each.subjects for each in earlier))
 
     def _statement(self, said: Said, pinned: frozenset[str]) -> Statement:
         limits = tuple(each.stated for each in said.limits if each.stated)
         stated = said.stated if len(limits) == len(said.limits) else None
         role = said.role if stated or said.role == "mention" else "unread" if said.role != "claim" else "mention"
+        if role == "definition" and stated and _is_recursion(stated) and self.block.kind != "proof":
+            pinned = frozenset()
         own = said.letters & self.indices - pinned
         is_local = self.block.kind == "proof" and role == "hypothesis"
         is_rule = role == "definition" or (role == "hypothesis" and self.block.kind in ("assumption", "algorithm"))
         if role == "definition" and self.block.kind == "proof" and stated and stated.formulas:
             own &= letters_in(stated.formulas[1])  # a_i = 1 may be for one i
         every = said.every - pinned | (own if is_rule else frozenset())
+        if role == "definition" and stated and stated.relation == "=" and not lone_name(stated.formulas[0]):
+            left = stated.formulas[0]
+            every |= {name.stem for name in names_in(left[name_at(left)[1] :])}  # a function's parameters
         generic = frozenset() if is_local else own
         line, subjects = said.line, said.subjects
         return Statement(
@@ -423,11 +507,22 @@ class _Scopes:
         if said.role == "definition" and not statement.stated:
             statement = replace(statement, role="definition")
         self._add(statement, said)
+        if (
+            not said.stated
+            and re.search(_ANY_ROUND, sentence.text)
+            and not sentence.says(f"{_SINGLES_OUT}|be|suppose|assume")
+        ):
+            self.arbitrary.add(statement)
+        self.brief += [statement] * sentence.says(_BRIEF)
+        if statement.defined and not statement.every and (":=" in said.text or sentence.says("denotes?|is the")):
+            self.notation.append(statement)
         is_onward = sentence.says(_ONWARD)
         if said.mood in ("suppose", "case") and self.block.kind in ("text", "proof", "aside"):
             self.frame.suppositions += [statement] * (not is_onward or statement.role == "unread")
         if re.search(r"\bthis (sub)?section", " ".join([sentence.text]), re.IGNORECASE):
             self.reach[statement] = self.level if sentence.says("subsection") else _SECTION
+        elif self.block.kind in ("assumption", "definition", "algorithm") and not is_onward:
+            self.reach[statement] = _CHAPTER
         elif self.block.kind == "text" and not is_onward:
             lasts = self.is_setting or said.role == "definition"
             self.reach[statement] = _CHAPTER if lasts and statement.role != "unread" else _SECTION
@@ -446,22 +541,29 @@ class _Scopes:
 
     def _put(self, statement: Statement) -> None:
         """Put ``statement`` in force, in place of those that it replaces."""
-        kept = [each for each in self.in_force if each is not statement and not _replaces(statement, each)]
-        if any(each.role == "definition" and _replaces(statement, each) for each in self.in_force):
-            changed = {*map(letter_of, statement.subjects)}
+        gone = [each for each in self.in_force if each.subjects & statement.subjects and _replaces(statement, each)]
+        kept = [each for each in self.in_force if each is not statement and each not in gone]
+        if any(each.role == "definition" for each in gone):
+            changed = statement.subject_letters
             kept = [
                 e for e in kept if not (e.defined and not e.defined.slots and e.letters & changed and e.role != "claim")
             ]
-        mentions = [each for each in kept if each.role in ("mention", "claim")]
-        forgotten = set(mentions[: max(len(kept) - MAX_IN_FORCE, 0)])
-        self.in_force = [*(each for each in kept if each not in forgotten), statement]
+        if len(kept) > MAX_IN_FORCE:
+            forgotten = set([each for each in kept if each.role in ("mention", "claim")][: MAX_IN_FORCE // 8])
+            kept = [each for each in kept if each not in forgotten]
+        self.in_force = [*kept, statement]
 
     def _step(self, said: Said, conditions: list[Said], cited: set[Statement]) -> None:
         fresh = {stem for each in conditions for stem in each.every} | said.every
-        in_force = [each for each in self.in_force if not _is_about(each, fresh, self.indices)]
+        in_force = [each for each in self.in_force if not (fresh and _is_about(each, fresh, self.indices))]
         in_force += [self._statement(each, frozenset()) for each in conditions if each is not said]
         claims = [each for each in cited if each.role == "claim"]
-        step = _Step(said, next(self.clock), list(dict.fromkeys([*in_force, *claims])), cited, [*self.frames])
+        for reason in (each for note in _notes_on(said) for each in reasons_in(note)):
+            claims.append(claim := self._statement(reason, frozenset()))
+            self.needs[claim], self.settled[claim], cited = [], claim.number, cited | {claim}
+        usual = tuple(each for each in self.conventions.values() if each.name not in fresh - self.indices)
+        around = list(dict.fromkeys([*in_force, *claims]))
+        step = _Step(said, next(self.clock), around, cited, [*self.frames], self.remark, usual)
         self.steps.append(step)
         if said.role == "claim" and self.block.kind in ("statement", "aside"):
             self.block.steps.append(step)
@@ -489,14 +591,19 @@ class _Scopes:
         for claim in (statement, *_end_to_end(chain, next(self.clock))):
             claim.generic -= particular
             claim.every -= particular
+            claim.is_general = not any(frame.is_inductive for frame in self.frames[1:])
             self.needs[claim], self.settled[claim] = needs, claim.number
             self._add(claim, said)
+            if self.block.proves:
+                self.argued_for[claim] = self.block.proves
+            if not said.written and self.block.kind == "text":
+                self.reach[claim] = _SECTION
             if self.block.kind == "statement":
                 self.block.conclusions.append(claim)
                 self.concluded_by[claim] = self.block
 
     def _pins(self, statement: Statement, letter: str) -> bool:
-        return letter in self.indices and not bounds_in(statement.stated, [letter])
+        return letter in self.indices and statement not in self.arbitrary and not bounds_in(statement.stated, [letter])
 
     # The result
 
@@ -506,41 +613,79 @@ class _Scopes:
         goals = {each.text for frame in step.frames if frame.proves for each in frame.proves.conclusions}
         claims = [each for each in step.in_force if each.role == "claim" and (each.text not in goals or each.steps[1:])]
         claims = [each for each in claims if each.letters & said.letters and self._may_serve(each, step)]
-        near = [each for each in claims if each in claims[-_MAX_CLAIMS:] or each in step.cited]
-        usable = [claim for each in near if (claim := self._where_it_holds(each, stipulated))]
-        around = {each: None for frame in step.frames[1:] for each in frame.made} | self.public
-        doubts = [each for each in around if each not in step.in_force and each.role != "claim" and not each.steps]
-        doubts += [each for each in claims if each.number not in {claim.number for claim in usable}]
+        near = [each for k, each in enumerate(claims) if len(claims) - k <= _MAX_CLAIMS or each in step.cited]
+        present = {*stipulated, *(each.text for each in stipulated if each.stated)}
+        definitions = [each for each in stipulated if each.role == "definition"]
+        usable = [claim for each in near if (claim := self._where_it_holds(each, present, definitions))]
+        around = self.public | {each: None for frame in step.frames[1:] for each in frame.made}
+        used = {each.number for each in usable}
+        doubts = [each for each in around if each.role != "claim" and each not in present]
+        doubts += [each for each in claims if each.number not in used]
+        doubts = [each for each in doubts if each.letters & said.letters - self.indices][-_MAX_CLAIMS:] or doubts
         excuse = "it may be stipulated, or be meant in a weaker sense" if said.may_define else ""
-        for note in notes_in(said.display) if said.display else ():
+        for note in map(spelling, notes_in(said.display)) if said.display else ():
             doubts.append(Statement(-1, said.line, note, "unread", letters=letters_in(tokenize(note))))
+        for note in (spelling(each) for each in _notes_on(said) if not reasons_in(each)):
             excuse = f"its note `{note}` is not read" if re.search("[=<>]", note) else excuse
         cited = frozenset(each.number for each in step.cited)
-        return Setting(said.role != "claim", excuse, (*stipulated, *usable), cited, tuple(doubts), self.indices)
+        in_force, borrowed = (*stipulated, *usable), self._borrowed(step, definitions)
+        is_assumed = said.role != "claim"
+        return Setting(
+            is_assumed, excuse, in_force, cited, tuple(doubts), self.indices, step.remark, step.conventions, borrowed
+        )
+
+    def _borrowed(self, step: _Step, definitions: list[Statement]) -> tuple[Statement, ...]:
+        """For each name with no definition in force, its latest elsewhere that has only the step's own letters."""
+        defined = {stem for each in definitions if each.stated for stem in each.subjects}
+        own = (each for each in self.notation if each.number < step.position and each.letters <= step.said.letters)
+        latest = {each.subjects: each for each in own if each.letters > each.subject_letters}
+        return tuple(each for each in latest.values() if not each.subjects & defined)
 
     def _may_serve(self, claim: Statement, step: _Step) -> bool:
         statement = self.concluded_by.get(claim)
+        rests_on = [statement] if statement else [*self.argued_for[claim].cites] if claim in self.argued_for else []
+        for each in rests_on:  # it grows
+            rests_on += [other for other in dict.fromkeys(each.cites) if other not in rests_on]
+        if any(frame.proves in rests_on for frame in step.frames):
+            return False
         if statement and not statement.has_proof:  # this step may be part of a proof that was not recognised
             is_loose = any(frame.kind == "proof" and not frame.proves for frame in step.frames)
             if is_loose or claim not in step.cited:
                 return False
         return self.settled[claim] < step.position
 
-    def _where_it_holds(self, claim: Statement, stipulated: list[Statement]) -> Statement | None:
-        """``claim``, if what it needs is among the ``stipulated``. A bound on an index becomes one of its limits."""
-        texts, present = {each.text for each in stipulated if each.stated}, set(stipulated)
-        missing = [e for e in self.needs[claim] if e not in present and not (e.stated and e.text in texts)]
-        bounds = [each for each in missing if bounds_in(each.stated, self.indices & claim.letters)]
+    def _where_it_holds(
+        self, claim: Statement, present: set[Statement | str], definitions: list[Statement]
+    ) -> Statement | None:
+        """``claim``, if what it needs is ``present``, itself or by its text, and its names mean what they did."""
+        limited, needs = self.limited.get(claim) or self.limited.setdefault(claim, self._limited(claim))
+        if not all(each in present or (each.stated and each.text in present) for each in needs):
+            return None
+        redefined = (each for each in definitions if each.number > claim.number and not claim.steps)
+        return None if any(each.subject_letters & claim.letters for each in redefined) else limited
+
+    def _limited(self, claim: Statement) -> tuple[Statement, list[Statement]]:
+        """``claim`` with each bound on an index as one of its limits, and the other needs that bear on it."""
+        bounds = [each for each in self.needs[claim] if bounds_in(each.stated, self.indices & claim.letters)]
         letters = set(claim.letters)
         while more := {k for e in self.needs[claim] if _bears_on(e, letters) for k in e.letters} - letters:
             letters |= more
-        if any(_bears_on(each, letters) or not each.letters for each in missing if each not in bounds):
-            return None
-        redefined = (e for e in stipulated if e.role == "definition" and e.number > claim.number and not claim.steps)
-        if any({*map(letter_of, each.subjects)} & claim.letters for each in redefined):
-            return None
-        own = [e for e in self.needs[claim] if bounds_in(e.stated, self.indices & claim.letters)]
-        return replace(claim, limits=(*claim.limits, *(each.stated for each in own if each.stated)))
+        needs = [e for e in self.needs[claim] if e not in bounds and (_bears_on(e, letters) or not e.letters)]
+        return replace(claim, limits=(*claim.limits, *(each.stated for each in bounds if each.stated))), needs
+
+
+def _notes_on(said: Said) -> list[list[Token]]:
+    """The notes on the lines of this step's relation and right side."""
+    if not said.display or not said.written:
+        return []
+    lines = range(said.line, said.written.last_line + 1)
+    return [note for note in notes_in(said.display) if note[0].line in lines]
+
+
+def _is_recursion(definition: Stated) -> bool:
+    """Whether it makes the next member of a family, as x_{t+1} = x_t − g_t does."""
+    name = lone_name(definition.formulas[0]) if definition.relation == "=" else None
+    return bool(name and any(len(slot) > 1 for slot in name.slots))
 
 
 def _key(label: str) -> str:
@@ -548,8 +693,8 @@ def _key(label: str) -> str:
 
 
 def _bears_on(statement: Statement, letters: set[str]) -> bool:
-    own = {*map(letter_of, statement.subjects)} if statement.role == "definition" else statement.letters
-    return bool(own & letters)
+    own = statement.subject_letters if statement.role == "definition" else statement.letters
+    return not own.isdisjoint(letters)
 
 
 def _is_about(statement: Statement, stems: Iterable[str], indices: frozenset[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -13,6 +13,9 @@ Mood = Literal["plain", "let", "suppose", "case", "define", "if", "for", "where"
 FORMULA = r"§(\d+)§"
 """How a formula stands in a sentence's text, by its number."""
 
+ACHIEVES = "returns|outputs|achieves|converges|attains|produces|guarantees"
+"""What a theorem says that a method does."""
+
 _CUES: dict[Mood, str] = {
     "goal": r"(?:to|will|shall|we|now|next|first|must|us|'s) (?:show|prove|check|verify|establish|ensure|guarantee)"
     r"|claim|wants?|wish|needs?|goals?|aim|suffices?|sufficient|enough|remains|requires?|hope|conjecture|solve|so that"
@@ -22,20 +25,22 @@ _CUES: dict[Mood, str] = {
     r"|conclude|deduce|derive|leads?|means|arrive|due|moreover|furthermore|clearly|indeed|which|equals?|simplif\w+"
     r"|comput\w+|calculat\w+|expand\w*|rearrang\w+|substitut\w+|(?:can|may) (?:be )?(?:re)?writ\w+|rewrit\w+"
     r"|тогда|то|получ\w+|следовательно|поскольку|так как|отсюда|dann|also|folgt|alors|donc|entonces",
-    "suppose": r"suppos\w+|assum(?:e|es|ed|ing)|предположим|допустим|angenommen|supposons|supongamos",
+    "suppose": r"suppos\w+|assum(?:e|es|ed|ing)|without loss of generality|w\.?l\.?o\.?g"
+    r"|предположим|допустим|angenommen|supposons|supongamos",
     "case": r"(?<!this )(?<!that )(?<!any )(?<!each )(?<!either )case|случай",
     "let": r"let(?! ?(?:us|'s))|fix|pick|take|choose|given|throughout|consider"
     r"|пусть|seien|sei|soient|soit|sean|sea",
     "define": r"defin(?:e|es|ed|ing)|denot\w+|sets?(?= §)|setting|choosing|taking|letting|put|writ(?:e|ing)|updates?"
     r"|repeat|initiali[sz]\w+|introduce|обозначим|определим|положим|definiere|posons",
-    "if": r"if|when(?:ever)?|provided|as long as|once|если|при|falls|wenn|si|lorsque",
+    "if": r"if|when(?:ever)?|provided|as long as|once|если|при|falls(?! below)|wenn|si|lorsque",
     "for": r"for|every|each|any|all|для|für|pour|para",
     "where": r"where|with|such that|here|satisfying|где|wobei|où|donde",
 }
 _CUE = re.compile(
-    r"\b(?:(?P<idle>(?:defined|given|denoted?|denotes) (?:by|as)|as follows|such as|as well)|"
+    r"\b(?:(?P<idle>(?:defined|given|denoted?|denotes) (?:by|as)|as follows|such as|as well"
+    r"|(?:expectation|variance|independent) given)|"
     + "|".join(f"(?P<{mood}_>{words})" for mood, words in _CUES.items())
-    + rf")\b|(?P<formula>{FORMULA})|(?P<pause>[,;:])|\b(?P<verb>(?:we|one|it) (?:have|has|holds))\b",
+    + rf")\b|(?P<formula>{FORMULA})|(?P<pause>[,;:])|\b(?P<verb>(?:we|one|it) (?:have|has|holds)|{ACHIEVES})\b",
     re.IGNORECASE,
 )
 _HEDGE = re.compile(
@@ -44,9 +49,12 @@ _HEDGE = re.compile(
     r"|w\.h\.p|in expectation|on average|(?:large|small) enough|sufficiently|(?:for|some) (?:large|small)|eventually"
     r"|infinitely|approximately|roughly|asymptotically|up to|except|violat\w+|tempting|naive\w*|some authors|unlike"
     r"|(?:prior|previous|earlier|other|existing) (?:works?|papers?|analys[ei]s)|instead of|rather than|drop\w*|relax\w*"
-    r"|remov\w+|не|или|nicht|oder|pas|ou)\b|n't",
+    r"|remov\w+|never(?! falls)|no (?:\w+ )?(?:assumptions?|need|reason|guarantee)|avoid\w*|high prob|et al|resp"
+    r"|(?:many|most|several|some) (?:works|papers|analyses)|(?:common|usual|customary|standard) to"
+    r"|(?:almost|nearly) all|не|или|либо|nicht|oder|kein\w*|pas|ou)\b|n't|§ o §|\?$",
     re.IGNORECASE,
 )
+_CONCESSION = re.compile(r"(?:while|although|though|even though|since|because)\b[^,]*,(?= we| it| one)", re.IGNORECASE)
 _SOME = r"\b(?:there (?:is|are|exists?)|for some|for an? |существует)"
 _END = re.compile(r"[.!?∎](?=\s+[^\sa-zа-я]|\s*$)")
 _ABBREVIATION = re.compile(
@@ -77,13 +85,24 @@ class Sentence:
         depends = re.search(rf"\b(?:every|each|all|any)\b.*§.*{_SOME}", self.text, re.IGNORECASE)
         return bool(_HEDGE.search(self.text) or depends)
 
+    def hedges(self, number: int) -> bool:
+        """Whether that formula is hedged. What an opening clause concedes has no bearing on the main one."""
+        clause = _CONCESSION.match(self.text)
+        if clause and f"§{number}§" not in clause[0]:
+            return replace(self, text=self.text[clause.end() :]).is_hedged
+        return self.is_hedged
+
+    def up_to(self, number: int) -> str:
+        """All that stands before that formula."""
+        return self.text.partition(f"§{number}§")[0]
+
     @property
     def is_existential(self) -> bool:
         return bool(re.search(_SOME, self.text, re.IGNORECASE))
 
     def before(self, number: int) -> str:
         """The words between that formula and the one before it."""
-        return self.text.partition(f"§{number}§")[0].rpartition("§")[2].strip()
+        return self.up_to(number).rpartition("§")[2].strip()
 
     def after(self, number: int) -> str:
         return self.text.partition(f"§{number}§")[2].strip()
@@ -146,6 +165,8 @@ class _Moods:
 
     def word(self, kind: str, word: str, rest: str) -> None:
         is_reason = self.main == "assert" and self.cue in ("since", "as", "because", "by", "using", "recall", "note")
+        if (self.mood, word) == ("define", "as") and re.match(r":? ?§", rest.strip()):
+            return
         if kind == "verb":
             is_supposed = self.opening == "suppose" or self.mood == "for" or not self.has_formula
             self.main = self.mood = (

@@ -67,6 +67,8 @@ class Statement:
     """What a proof that uses it takes for granted."""
     subjects: frozenset[str] = frozenset()
     """The stems of the names that it is about."""
+    is_general: bool = False
+    """Whether it is a claim that also serves at shifts of its ``generic`` indices. None in an induction does."""
 
     @cached_property
     def defined(self) -> Symbol | None:
@@ -81,7 +83,11 @@ class Statement:
         written = (name for formula in self.stated.formulas for name in names_in(formula))
         return frozenset(name.stem for name in (*self.stated.given.symbols(), *written))
 
-    @property
+    @cached_property
+    def subject_letters(self) -> frozenset[str]:
+        return frozenset(map(letter_of, self.subjects))
+
+    @cached_property
     def is_declaration(self) -> bool:
         return bool(self.stated and self.stated.given.kind in DECLARATIONS)
 

@@ -22,7 +22,6 @@ from gametools.latex.tokens import Unreadable
 from gametools.prover.algebraic.normal_form import MaybeUndefined
 from gametools.prover.algebraic.polynomials import Unsupported
 from gametools.prover.algebraic.prover import QUICK, Prover, proves
-from gametools.prover.caveats import caveats
 from gametools.prover.decision import decide_step
 from gametools.prover.hints import missing_hypothesis
 from gametools.prover.instances.description import describe
@@ -53,6 +52,7 @@ class Finding:
     givens: tuple[str, ...] = ()
     granted: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()
+    """What else it takes for granted, each as a clause."""
     unread: tuple[tuple[int, str], ...] = ()
     correction: str | None = None
     counterexample: Mapping[str, str] | None = None
@@ -64,7 +64,7 @@ class Finding:
     """The numbers of the claims that the finding may depend on."""
 
 
-@dataclass
+@dataclass(eq=False)
 class _Attempt:
     """``problem`` is the first of ``posed``, with what was granted."""
 
@@ -116,16 +116,26 @@ class _Examination:
                 best = attempt if attempt.holds and not (best and _granted(attempt.problem)) else best
         failing = attempt
         cited = [each for each in (*stipulated, *claims) if each.statement.number in self.setting.cited]
-        for chosen in cited, [*premises.facts, *claims], [*stipulated, *claims]:
-            if not best and self.has_time():
+        for chosen in (
+            cited,
+            [*premises.facts, *claims],
+            premises.equations,
+            [*stipulated, *premises.equations, *claims],
+        ):
+            if not best and chosen and self.has_time():
                 attempt = self._attempt([*premises.background(chosen, has_claims=True), *chosen])
                 best = attempt if attempt.holds else None
+        tried = list(self.tried.values())
+        for each in dict.fromkeys([failing, attempt]) if not best else ():
+            if not best and (usual := premises.conventional(each.problem)):
+                tried.append(other := self._attempt([*each.posed.premises, *usual]))
+                best = other if other.holds else None
         if best:
             yield self._finding(best, "holds")
-            yield self._finding(self._with_fewer_claims(best), "holds")
+            yield self._finding(self._with_fewer_premises(best), "holds")
         else:
             yield self._finding(attempt, reason=attempt.reason)
-            yield from self._without_a_proof(attempt, failing)
+            yield from self._without_a_proof(attempt, [each for each in tried if each.failure])
 
     def _attempt(self, premises: list[Premise]) -> _Attempt:
         attempt = self._decided(self.premises.posed(premises))
@@ -154,8 +164,11 @@ class _Examination:
     def _has_open_sum(self, problem: StepProblem) -> bool:
         return any(each.reason.startswith("a sum may take in more") for each in problem.other_readings)
 
-    def _with_fewer_claims(self, attempt: _Attempt) -> _Attempt:
-        for claim in dict.fromkeys(each.statement for each in attempt.posed.premises if each.statement.role == "claim"):
+    def _with_fewer_premises(self, attempt: _Attempt) -> _Attempt:
+        """Without those that would keep the step from being proved, and that it does not need."""
+        doubtful = (each.statement for each in attempt.posed.premises if each.statement.role == "claim" or each.caveat)
+        self.deadline = time.process_time() + _EFFORT * self.seconds / 2
+        for claim in list(dict.fromkeys(doubtful))[::-1]:
             if self.has_time():
                 fewer = self._attempt([each for each in attempt.posed.premises if each.statement is not claim])
                 attempt = (
@@ -163,10 +176,11 @@ class _Examination:
                 )
         return attempt
 
-    def _without_a_proof(self, attempt: _Attempt, stipulated: _Attempt) -> Iterator[Finding]:
-        """``attempt`` has all the premises, and ``stipulated`` all but the claims."""
+    def _without_a_proof(self, attempt: _Attempt, failed: list[_Attempt]) -> Iterator[Finding]:
+        """``attempt`` has all the premises. The ``failed`` attempts are those that have a counterexample."""
         is_whole = all(each.steps and each.stated for each in self._unread(attempt))
         is_whole &= not self.setting.excuse and self._describes_all(attempt)
+        is_whole &= bool(self.unposed.givens) or not self.setting.remark
         self.deadline = time.process_time() + _EFFORT * self.seconds
         if (is_whole or self.unposed.givens) and attempt.reason != _NO_INSTANCE:
             attempt = replace(attempt, problem=attempt.posed.problems[0])
@@ -179,8 +193,8 @@ class _Examination:
                 return
             if decision.verdict != "refuted":
                 yield replace(self._finding(attempt, reason=decision.reason), missing=decision.missing)
-        if failing := next((each for each in (attempt, stipulated) if each.failure), None):
-            yield from self._failing(failing, attempt)
+        if failed:
+            yield from self._failing(max(reversed(failed), key=lambda each: len(each.posed.premises)), attempt)
 
     def _refuted(self, attempt: _Attempt, decision: Decision) -> Iterator[Finding]:
         reason = "the left side is {} and the right side is {}".format(*decision.sides)
@@ -194,22 +208,29 @@ class _Examination:
     def _correction(self, attempt: _Attempt) -> Node | None:
         assert attempt.failure
         with interrupted_after(_EFFORT * self.seconds):
-            return correction(attempt.problem, attempt.failure[0].instance)
+            return correction(_where_defined(attempt.problem), attempt.failure[0].instance)
         return None
 
     def _failing(self, attempt: _Attempt, fullest: _Attempt) -> Iterator[Finding]:
         """If it holds for positive constants, that is all it lacks. If not, it may be a slip."""
         problem, excuse = attempt.problem, self._excuse(attempt)
         reason = f"it fails as it was read, but {excuse or 'not all that bears on it was read'}"
+        reason = reason if fullest.failure else fullest.reason
         yield (found := replace(self._finding(fullest, reason=reason)))
+        if borrowed := self.premises.borrowed:
+            attempt = self._attempt([*attempt.posed.premises, *borrowed])
+            problem = attempt.problem
+            if attempt.holds:
+                yield replace(found, missing=tuple(each.statement.text for each in borrowed))
+                return
         usual = self._attempted(attempt.posed, _with(problem, signs)) if (signs := _usual_signs(problem)) else attempt
         if usual.holds:
             for sign in signs if self.has_time() else ():
                 fewer = [each for each in signs if each != sign]
-                signs = fewer if self.has_time() and proves(_with(problem, fewer), QUICK) else signs
+                signs = fewer if self.has_time() and proves(_where_defined(_with(problem, fewer)), QUICK) else signs
             yield replace(found, missing=tuple(map(latex, signs)))
         elif usual.failure and not excuse and (edit := self._correction(usual)):
-            is_plain = usual is attempt or proves(replace(problem, step=edit), QUICK)
+            is_plain = usual is attempt or proves(replace(_where_defined(problem), step=edit), QUICK)
             values, sides = describe(*usual.failure)
             reason = "at an instance of what was read, the left side is {} and the right side is {}".format(*sides)
             found = self._finding(attempt if is_plain else usual, "suspect", reason)
@@ -250,14 +271,6 @@ class _Examination:
         names = {node.symbol.stem for node in attempt.problem.nodes if node.op == "name"}
         return bool(self.unposed.givens) or names - attempt.problem.ranges.keys() <= described
 
-    def _caveats(self, problem: StepProblem) -> tuple[str, ...]:
-        """Where givens say what is random, the rest is fixed by the manual's rule, and by no guess."""
-        if any(each.given.kind in ("random", "independent") for each in self.unposed.givens):
-            return ()
-        with interrupted_after(_EFFORT * self.seconds):
-            return caveats(problem)
-        return ("there was no time to check what its reading guesses",)
-
     def _finding(self, attempt: _Attempt, verdict: str = "unknown", reason: str | None = None) -> Finding:
         problem = attempt.problem
         unread = [(node.start, node.text) for node in problem.unread]
@@ -269,6 +282,7 @@ class _Examination:
         ]
         is_wider = problem.step != attempt.posed.problems[0].step and problem.step is not None
         uses = dict.fromkeys([*(each.statement for each in attempt.posed.premises), *self.premises.unfolded])
+        caveats = [*(each.caveat for each in attempt.posed.premises), *problem.caveats]
         rests = verdict != "unknown"
         return Finding(
             verdict,
@@ -277,7 +291,7 @@ class _Examination:
             tuple(uses) if rests else (),
             tuple(dict.fromkeys(given.source for given in problem.givens)) if rests else (),
             tuple(latex(given.terms[0]) for given in _granted(problem)) if rests else (),
-            self._caveats(problem) if verdict == "holds" else (),
+            tuple(dict.fromkeys(filter(None, caveats))) if rests else (),
             tuple(dict.fromkeys(unread)),
             offered=frozenset(each.statement.number for each in attempt.posed.premises),
             notes=(*notes, *["A sum is taken to hold the terms after it"] * is_wider),
@@ -288,13 +302,14 @@ def _attempted(posed: Posed, problem: StepProblem) -> _Attempt:
     """There is no proof without an instance of the premises. That the step's terms are defined is granted."""
     refuter = Refuter(problem)
     if failure := refuter.counterexample(thorough=False):
-        return _Attempt(posed, _where_defined(problem), failure=failure)
+        return _Attempt(posed, problem, failure=failure)
     try:
         try:
             prover = Prover(problem)
         except MaybeUndefined:
             prover = Prover(problem := _where_defined(problem))
-            refuter = Refuter(problem)
+            if failure := (refuter := Refuter(problem)).counterexample(thorough=False):
+                return _Attempt(posed, problem, failure=failure)
         holds = prover.proves(QUICK)
     except MaybeUndefined as error:
         return _Attempt(posed, problem, reason=f"it was not shown that {error}")
@@ -307,13 +322,33 @@ def _attempted(posed: Posed, problem: StepProblem) -> _Attempt:
         each.givens_can_hold() for each in (refuter, *map(Refuter, givens))
     ):
         return _Attempt(posed, problem, reason=_NO_INSTANCE)
-    return _Attempt(posed, problem, holds)
+    return _Attempt(posed, _needed(problem) if holds else problem, holds)
 
 
 def _where_defined(problem: StepProblem) -> StepProblem:
     assert problem.step
-    needs = [need for need in requirements(problem.step) if need.symbols()]
-    return _with(problem, [need for need in needs if not proves(replace(problem, step=need), 1)])
+    known = {given.terms[0] for given in problem.of_kind("relation")}
+    needs = dict.fromkeys(part for need in requirements(problem.step) for part in _factored(need))
+    return _with(problem, [need for need in needs if need not in known])
+
+
+def _factored(need: Node) -> Iterator[Node]:
+    """That a product is not 0, said of each factor, as the prover finds their signs one by one."""
+    term = need.args[0]
+    if need.op == "!=" and (term.op in ("multiply", "divide") or (term.op == "power" and term.args[1].number)):
+        for factor in term.args[: 1 if term.op == "power" else None]:
+            yield from _factored(need.over(factor, need.args[1]))
+    elif need.symbols():
+        yield need
+
+
+def _needed(problem: StepProblem) -> StepProblem:
+    """``problem`` without what was granted, and follows from the rest."""
+    stated = replace(problem, givens=tuple(given for given in problem.givens if given.source != _GRANTED))
+    needs: list[Node] = []
+    for need in (given.terms[0] for given in _granted(problem)):
+        needs += [] if proves(replace(_with(stated, needs), step=need), 0) else [need]
+    return _with(stated, needs)
 
 
 def _with(problem: StepProblem, relations: list[Node]) -> StepProblem:

@@ -61,12 +61,17 @@ def check_some(unposed: list[Unposed], wanted: list[int], seconds: float) -> tup
     findings: dict[int, Finding] = {}
     waiting = [number for number in wanted if unposed[number].role != "definition"]
     stage = "Checking steps"
+    bridges: dict[int, Finding] = {}
     while waiting:
         findings |= _examined({number: unposed[number] for number in waiting}, seconds, stage)
         proved, waiting, stage = _proved(findings), [], "Checking steps again without the slips"
+        slips = {number for number, finding in findings.items() if finding.verdict in _SLIPS}
+        spans = {k: span for k in slips - bridges.keys() if (span := _bridge(unposed[k : k + 2]))}
+        bridges |= _examined(spans, seconds, "Checking chains without their slips")
+        sound = {k for k, found in bridges.items() if found.verdict == "holds" and slips.isdisjoint(_rests_on(found))}
         for number, finding in findings.items():
             step = unposed[number]
-            barred = [each for each in _claims(step) if _is_barred(each, step, findings, proved)]
+            barred = [each for each in _claims(step) if _is_copy(each, step, proved) or _has_slip(each, slips, sound)]
             if step.setting and {each.number for each in barred} & finding.offered:
                 kept = tuple(each for each in step.setting.in_force if each not in barred)
                 unposed[number] = replace(step, setting=step.setting._replace(in_force=kept))
@@ -85,10 +90,29 @@ def _claims(step: Unposed) -> list[Statement]:
     return [each for each in step.setting.in_force if each.role == "claim"] if step.setting else []
 
 
-def _is_barred(claim: Statement, step: Unposed, findings: Mapping[int, Finding], proved: set[int]) -> bool:
-    """A slip serves no proof, and a step does not follow from an unproved copy of itself."""
-    is_copy = claim.text == step.source and len(claim.steps) < 2 and not proved & {*claim.steps}
-    return is_copy or any(number in findings and findings[number].verdict in _SLIPS for number in claim.steps)
+def _rests_on(finding: Finding) -> set[int]:
+    return {number for each in finding.uses for number in each.steps}
+
+
+def _is_copy(claim: Statement, step: Unposed, proved: set[int]) -> bool:
+    """A step does not follow from an unproved copy of itself."""
+    return claim.text == step.source and len(claim.steps) < 2 and not proved & {*claim.steps}
+
+
+def _has_slip(claim: Statement, slips: set[int], bridged: set[int]) -> bool:
+    """A slip serves no proof. But a chain's ends stay related if it holds without the faulty side."""
+    spanned = {each for k in bridged if {k, k + 1} <= {*claim.steps} for each in (k, k + 1)}
+    return not (slips - spanned).isdisjoint(claim.steps)
+
+
+def _bridge(links: list[Unposed]) -> Unposed | None:
+    """The step from the left of the first of two ``links`` to the right of the second, if they are of one chain."""
+    first, last = links[0].written, links[-1].written
+    signs = {first.relation.text, last.relation.text}
+    if not links[0].setting or first is last or last.opens_chain or last.obstacle or len(signs - {"="}) > 1:
+        return None
+    relation = last.relation if first.relation.text == "=" else first.relation
+    return replace(links[0], written=replace(first, relation=relation, right=last.right))
 
 
 def _proved(findings: Mapping[int, Finding]) -> set[int]:
@@ -98,7 +122,6 @@ def _proved(findings: Mapping[int, Finding]) -> set[int]:
     def is_proved(finding: Finding) -> bool:
         claims = (each for each in finding.uses if each.role == "claim")
         is_sure = finding.verdict == "holds" and not finding.granted and not finding.caveats
-        is_sure &= not any(each.caveat for each in finding.uses)
         return is_sure and all(each.steps and proved.issuperset(each.steps) for each in claims)
 
     while more := {number for number, finding in findings.items() if number not in proved and is_proved(finding)}:
@@ -108,6 +131,8 @@ def _proved(findings: Mapping[int, Finding]) -> set[int]:
 
 def _examined(steps: Mapping[int, Unposed], seconds: float, stage: str) -> dict[int, Finding]:
     """Each lane is a process of the solver's. A short derivation needs only one."""
+    if not steps:
+        return {}
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     count = max(min(cores, _MAX_LANES, len(steps) // _STEPS_PER_LANE), 1)
     lanes: LifoQueue[int] = LifoQueue()
@@ -203,4 +228,3 @@ def _reservations(finding: Finding) -> Iterator[str]:
     if finding.granted:
         yield "its terms are taken to be defined"
     yield from finding.caveats
-    yield from dict.fromkeys(each.caveat for each in finding.uses if each.caveat)

@@ -10,44 +10,66 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from itertools import chain, islice, permutations
+from typing import Any
 
 from gametools.formulas.arithmetic import Exact
+from gametools.formulas.evaluation import NO_INDICES, IndexValues
 from gametools.formulas.intervals import NoValue
 from gametools.formulas.operators import OPERATORS, shape_of
-from gametools.formulas.tree import SCALAR, Node, Symbol, is_zero, number, slot_of
+from gametools.formulas.tree import MEANS, SCALAR, Node, Symbol, is_zero, number, replaced, slot_of
 from gametools.latex.problem import StepProblem, stating
 from gametools.prover.algebraic.prover import QUICK, proves
 from gametools.prover.instances.instance import Instance, World
 from gametools.prover.instances.search import Refuter
 
-_MAX_EDITS, _MAX_SURVIVORS = 1_500, 14
+_MAX_EDITS, _MAX_SURVIVORS, _MAX_LOOSE = 1_500, 14, 2
 _FACTORS = [Fraction(2), Fraction(1, 2), Fraction(4), Fraction(1, 4), Fraction(3), Fraction(1, 3)]
 
 
 def correction(problem: StepProblem, failure: Instance) -> Node | None:
     """A proved edit of the step of ``problem``, which fails at the instance ``failure``."""
-    step, failures, survivors = problem.step, [failure], 0
+    step, failures, survivors = problem.step, [_Failure(problem, failure)], 0
     assert step
-    for edit in list(dict.fromkeys(_edits(step, problem)))[:_MAX_EDITS]:
+    for edit in islice(_edits(step, problem), _MAX_EDITS) if len(_loose(problem)) <= _MAX_LOOSE else ():
         if survivors > _MAX_SURVIVORS:
             break
-        edited = replace(problem, step=edit, other_readings=())
-        if _erases(step, edit) or not all(_holds(edited, instance) for instance in failures):
+        if not all(each.allows(edit) for each in failures) or _erases(step, edit, problem):
             continue
         survivors += 1
+        edited = replace(problem, step=edit, other_readings=())
         if found := Refuter(edited).counterexample(thorough=False):
-            failures.insert(0, found[0].instance)
+            failures.insert(0, _Failure(problem, found[0].instance))
         elif proves(edited, QUICK) and _is_tight(edited):
             return edit
     return None
 
 
-def _holds(problem: StepProblem, instance: Instance) -> bool:
-    world, step = World(problem, replace(instance, values=dict(instance.values)), Exact()), problem.step
-    assert step
-    with suppress(NoValue):
-        return all(world.value(step, at) is not False for at in world.assignments(step))
-    return False
+class _Failure(World):
+    """An instance that tries edits. It keeps each value, as an edit shares most of its parts with the step."""
+
+    def __init__(self, problem: StepProblem, instance: Instance) -> None:
+        super().__init__(problem, replace(instance, values=dict(instance.values)), Exact())
+        self.known: dict[tuple[object, ...], Any] = {}
+
+    def value(self, node: Node, at: IndexValues = NO_INDICES) -> Any:
+        if (key := (node, self._wanted, *at.items())) not in self.known:
+            self.known[key] = super().value(node, at)
+        return self.known[key]
+
+    def allows(self, edit: Node) -> bool:
+        self.work = 0
+        with suppress(NoValue):
+            return all(self.value(edit, at) is not False for at in self.assignments(edit))
+        return False
+
+
+def _loose(problem: StepProblem) -> set[str]:
+    """The names that only one side has, and that no premise ties to another. One edit cannot account for many."""
+    assert problem.step
+    left, right = ({*side.stems()} for side in problem.step.args)
+    groups = ({symbol.stem for symbol in given.symbols()} for given in problem.givens if given.kind != "shape")
+    return (left ^ right).difference(*(group for group in groups if len(group) > 1), problem.counts)
 
 
 def _is_tight(problem: StepProblem) -> bool:
@@ -82,8 +104,11 @@ def _idle_parts(step: Node) -> int:
     return count + sum(bool(node.index) and node.index not in node.body.free_letters for node in step.walk())
 
 
-def _erases(step: Node, edit: Node) -> bool:
-    if edit == step or edit.args[0] == edit.args[1] or _idle_parts(edit) > _idle_parts(step):
+def _erases(step: Node, edit: Node, problem: StepProblem) -> bool:
+    def idle_means(tree: Node) -> int:
+        return sum(node.op in MEANS and not problem.is_random(node.body) for node in tree.walk())
+
+    if edit.args[0] == edit.args[1] or _idle_parts(edit) > _idle_parts(step) or idle_means(edit) > idle_means(step):
         return True
     return step.op != "=" and not {*step.symbols()} <= {*edit.symbols()}
 
@@ -93,7 +118,6 @@ def _edits(step: Node, problem: StepProblem) -> Iterator[Node]:
     names = list(dict.fromkeys(node for node in (*step.walk(), *problem.nodes) if node.op == "name"))
     own = [name for name in names if name in {*step.walk()}]
     constants = [name for name in own if name.shape == SCALAR]
-    whole = [term for side in step.args for term, _ in _terms(side)]
     kinds: list[Callable[[Node], Iterator[Node]]] = [
         _with_another_number,
         _with_another_sign,
@@ -101,40 +125,43 @@ def _edits(step: Node, problem: StepProblem) -> Iterator[Node]:
         _with_another_exponent,
         lambda node: (each for each in names[:12] if node.op == "name" and each.shape == node.shape),
         _without_a_part,
-        lambda node: (node * name if up else node / name for name in constants for up in (0, 1) if node.op != "add"),
     ]
-    kinds.insert(4, lambda node: (_scaled(node, factor) for factor in _FACTORS if _is_term(node, step, whole)))
-    for side in 1, 0:
-        for kind in kinds:
-            yield from _anywhere(step, kind, [side])
-    for side, other in ((0, 1), (1, 0)):  # a term of one side that the other lacks
+    terms = {term for node in step.walk() if node.op == "add" or node in step.args for term, _ in _terms(node)}
+    terms = {term for term in (*terms, *step.args) if term.op != "number"}
+    kinds.insert(4, lambda node: (_scaled(node, factor) for factor in _FACTORS if node in terms))
+    for kind in kinds:
+        yield from _anywhere(step, kind, [1])
+    for old, new in permutations(own, 2):  # one name in place of another, throughout the right side
+        if old.shape == new.shape and sum(node == old for node in step.args[1].walk()) > 1:
+            yield step.over(step.args[0], replaced(step.args[1], {old: new}))
+    for side, other in ((0, 1), (1, 0)) if step.args[0].shape == SCALAR else ():  # a term that only one side has
         for name in constants:
             if any(node.op == "add" and {name, -name} & {*node.args} for node in step.args[other].walk()):
                 for term in name, -name:
-                    yield _typed(step, *[step.args[side] + term, step.args[other]][:: 1 - 2 * side])
+                    yield step.over(*[step.args[side] + term, step.args[other]][:: 1 - 2 * side])
+    for kind in kinds:
+        yield from _anywhere(step, kind, [0])
+    factors = {part for node in step.walk() if node.op == "divide" for part in node.args} | terms
+
+    def with_a_factor(node: Node) -> Iterator[Node]:
+        return (each for name in constants if node in factors for each in (node / name, node * name))
+
+    yield from _anywhere(step, with_a_factor, [1, 0])
     if step.op in ("<=", ">=", "<", ">") and step.args[0].shape == SCALAR:
         yield replace(step, op={"<": "<=", ">": ">=", "<=": ">=", ">=": "<="}[step.op])
-
-
-def _is_term(node: Node, step: Node, whole: list[Node]) -> bool:
-    is_summand = any(each.op == "add" and node in dict(_terms(each)) for each in step.walk())
-    return node.op != "number" and (node in whole or is_summand or node in step.args)
 
 
 def _scaled(node: Node, factor: Fraction) -> Node:
     return number(factor) * node if factor > 1 else node / number(1 / factor)
 
 
-def _typed(node: Node, *args: Node) -> Node:
-    """``node`` over ``args``, of which each has the shape of the operand that it replaces."""
-
-    def shaped(part: Node) -> Node:
-        if part.op not in ("add", "negate", "multiply", "divide"):
-            return part
-        part = part.over(*map(shaped, part.args))
-        return replace(part, shape=shape_of(part) or part.shape)
-
-    return node.over(*(new if new is old else shaped(new) for new, old in zip(args, node.args, strict=True)))
+def _shaped(node: Node, depth: int = 2) -> Node:
+    """``node`` with the shapes of the arithmetic that an edit has just put at its top."""
+    if node.op not in ("add", "negate", "multiply", "divide") or not depth:
+        return node
+    parts = tuple(_shaped(part, depth - 1) for part in node.args)
+    node = node if parts == node.args else node.over(*parts)
+    return node if (shape := shape_of(node) or node.shape) == node.shape else replace(node, shape=shape)
 
 
 def _anywhere(node: Node, change: Callable[[Node], Iterator[Node]], among: Iterable[int]) -> Iterator[Node]:
@@ -142,11 +169,11 @@ def _anywhere(node: Node, change: Callable[[Node], Iterator[Node]], among: Itera
     for position in among if not OPERATORS[node.op].closed_form else ():
         child = node.args[position]
         is_exponent = node.op == "power" and position == 1
-        for edited in (*change(child), *_anywhere(child, change, reversed(range(len(child.operands))))):
-            whole = _typed(node, *node.args[:position], edited, *node.args[position + 1 :])
+        inner = _anywhere(child, change, reversed(range(len(child.operands))))
+        for edited in chain(map(_shaped, change(child)), inner):
             is_modest = not is_exponent or (edited.op in (child.op, "add") and edited != number(1))
-            if whole.args[position].shape == child.shape and is_modest:
-                yield whole
+            if edited.shape == child.shape and edited != child and is_modest:
+                yield node.over(*node.args[:position], edited, *node.args[position + 1 :])
 
 
 def _with_another_number(node: Node) -> Iterator[Node]:
