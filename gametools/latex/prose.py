@@ -62,6 +62,10 @@ _BODY = re.compile(
     r"|largest)\b[^,.;]*\b(?:that|with|where|which|whose|satisfying|when)\b)[^,.;]*$",
     re.IGNORECASE,
 )
+_LEADS_IN = re.compile(
+    r"(?:^|[,:]|\b(?:that|with|and|where|satisf\w+|have|let|given|fix|pick|take|choose|пусть|и|sei|und|soit|et))$",
+    re.IGNORECASE,
+)
 _CONTRARY = r"contrary|contradiction|suppose not|assume not|противного"
 _ASSERTS = rf"\b(?:satisf(?:y|ies)|is|are|has|have|holds?|exists?|finds|{ACHIEVES})\b"
 
@@ -239,6 +243,8 @@ def _give_role(said: Said, sentence: Sentence, known: Known, is_last: bool) -> N
         )
     elif place == "statement" and _is_concluded(said, sentence):
         said.role = "claim"
+    elif mood == "let" and stated and not said.subjects and not _LEADS_IN.search(sentence.before(said.place)):
+        said.role = "claim"  # as in "choose δ to minimise the bound a ≤ b"
     elif mood in ("let", "suppose", "case") or (stated and stated.given.kind in ("shape", "function")):
         said.role = "hypothesis"
     elif mood in ("where", "define"):
@@ -261,7 +267,8 @@ def _give_role(said: Said, sentence: Sentence, known: Known, is_last: bool) -> N
 def _comes_before_the_verb(said: Said, sentence: Sentence) -> bool:
     """As the display does in "SGD with step sizes … converges at the rate …"."""
     before, after = sentence.up_to(said.place), sentence.after(said.place)
-    return said.mood == "where" and not re.search(_ASSERTS, before, re.I) and bool(re.search(f"{_ASSERTS}.*§", after))
+    is_before = not re.search(_ASSERTS, before, re.IGNORECASE) and bool(re.search(f"{_ASSERTS}.*§", after))
+    return is_before and said.mood in ("where", "plain")
 
 
 def _is_concluded(said: Said, sentence: Sentence) -> bool:

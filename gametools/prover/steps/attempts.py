@@ -22,6 +22,7 @@ from gametools.latex.tokens import Unreadable
 from gametools.prover.algebraic.normal_form import MaybeUndefined
 from gametools.prover.algebraic.polynomials import Unsupported
 from gametools.prover.algebraic.prover import QUICK, Prover, proves
+from gametools.prover.caveats import caveats
 from gametools.prover.decision import decide_step
 from gametools.prover.hints import missing_hypothesis
 from gametools.prover.instances.description import describe
@@ -271,6 +272,14 @@ class _Examination:
         names = {node.symbol.stem for node in attempt.problem.nodes if node.op == "name"}
         return bool(self.unposed.givens) or names - attempt.problem.ranges.keys() <= described
 
+    def _caveats(self, problem: StepProblem) -> tuple[str, ...]:
+        """Where givens say what is random, the rest is fixed by the manual's rule, and by no guess."""
+        if any(each.given.kind in ("random", "independent") for each in self.unposed.givens):
+            return ()
+        with interrupted_after(_EFFORT * self.seconds):
+            return caveats(problem)
+        return ("there was no time to check what its reading guesses",)
+
     def _finding(self, attempt: _Attempt, verdict: str = "unknown", reason: str | None = None) -> Finding:
         problem = attempt.problem
         unread = [(node.start, node.text) for node in problem.unread]
@@ -282,7 +291,8 @@ class _Examination:
         ]
         is_wider = problem.step != attempt.posed.problems[0].step and problem.step is not None
         uses = dict.fromkeys([*(each.statement for each in attempt.posed.premises), *self.premises.unfolded])
-        caveats = [*(each.caveat for each in attempt.posed.premises), *problem.caveats]
+        guesses = [each.caveat for each in attempt.posed.premises if each.caveat]
+        guesses += self._caveats(problem) if verdict == "holds" else ()
         rests = verdict != "unknown"
         return Finding(
             verdict,
@@ -291,7 +301,7 @@ class _Examination:
             tuple(uses) if rests else (),
             tuple(dict.fromkeys(given.source for given in problem.givens)) if rests else (),
             tuple(latex(given.terms[0]) for given in _granted(problem)) if rests else (),
-            tuple(dict.fromkeys(filter(None, caveats))) if rests else (),
+            tuple(dict.fromkeys(guesses)) if rests else (),
             tuple(dict.fromkeys(unread)),
             offered=frozenset(each.statement.number for each in attempt.posed.premises),
             notes=(*notes, *["A sum is taken to hold the terms after it"] * is_wider),
