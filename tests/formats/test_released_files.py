@@ -58,7 +58,7 @@ def test_the_saved_scenarios_use_every_released_key():
         assert {key for key, *_ in signatures[f"gt.{table.title()}"]} - used == set()
 
 
-@pytest.mark.parametrize("name", ["mean", "ridge", "logistic", "softmax"])
+@pytest.mark.parametrize("name", ["mean", "ridge", "logistic", "softmax", "bare", "score"])
 def test_a_scenario_is_the_same_game_and_its_witness_replays(name):
     before, scenario = saved(MORE, name), gt.load(MORE / f"{name}.toml", allow_plugins=True)
     now = json.loads(json.dumps(scenario.to_dict()))
@@ -68,7 +68,7 @@ def test_a_scenario_is_the_same_game_and_its_witness_replays(name):
     assert scenario.game.constants == pytest.approx(before["constants"])
     (client,) = before["clients"]
     low, high = client["gain_interval"] or (client["gain"], client["gain"])
-    gain = gt.evaluate(scenario, witness=MORE / f"{name}.json").gain
+    gain = gt.evaluate(scenario, 0, witness=MORE / f"{name}.json").gain
     assert low < gain < high or gain == pytest.approx(client["gain"])
 
 

@@ -1,4 +1,4 @@
-"""Proofs and results that commit 89d98c1 made. Never edit or rebuild the files in ``proofs`` and ``results``."""
+"""Saved proofs and results, which are never edited or rebuilt. 0.2.0 made added-noise.json, and 89d98c1 the rest."""
 
 import json
 from pathlib import Path
