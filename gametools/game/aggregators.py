@@ -116,13 +116,7 @@ def krum(shape: Shape) -> Aggregator:
     neighbours = krum_neighbours(shape.clients, shape.byzantine)
 
     def chosen(messages: Array) -> Indices:
-        points, scores = np.ascontiguousarray(np.moveaxis(messages, (-2, -1), (0, 1))), []
-        for first in range(0, shape.clients, _SCORED_AT_ONCE):
-            offsets = (points - own for own in points[first : first + _SCORED_AT_ONCE])
-            squares = np.array([np.einsum("nd...,nd...->n...", each, each) for each in offsets])
-            nearest = _in_order(np.moveaxis(squares, 1, -2))[1 : neighbours + 1]  # the first is the message itself
-            scores.append(sum(nearest[1:], start=nearest[0]))
-        return np.concatenate(scores).argmin(axis=0)[..., None, None]
+        return krum_scores(messages, neighbours).argmin(axis=0)[..., None, None]
 
     def apply(messages: Array, context: Context) -> Array:
         return np.take_along_axis(messages, chosen(messages), axis=-2)[..., 0, :]
@@ -130,7 +124,22 @@ def krum(shape: Shape) -> Aggregator:
     def adjoint(messages: Array, context: Context, weights: Array) -> Cotangents:
         return Cotangents((np.arange(shape.clients)[:, None] == chosen(messages)) * weights[..., None, :])
 
-    return Aggregator(apply, adjoint, work=shape.clients**2 * (shape.dimension + _WORK_OF_A_PAIR))
+    return Aggregator(apply, adjoint, work=krum_work(shape.clients, shape.dimension))
+
+
+def krum_scores(messages: Array, neighbours: int) -> Array:
+    """From (..., N, d) to (N, ...)."""
+    points, scores = np.ascontiguousarray(np.moveaxis(messages, (-2, -1), (0, 1))), []
+    for first in range(0, len(points), _SCORED_AT_ONCE):
+        offsets = (points - own for own in points[first : first + _SCORED_AT_ONCE])
+        squares = np.array([np.einsum("nd...,nd...->n...", each, each) for each in offsets])
+        nearest = _in_order(np.moveaxis(squares, 1, -2))[1 : neighbours + 1]  # the first is the message itself
+        scores.append(sum(nearest, start=np.zeros_like(squares[:, 0])))
+    return np.concatenate(scores)
+
+
+def krum_work(clients: int, dimension: int) -> float:
+    return clients**2 * (dimension + _WORK_OF_A_PAIR)
 
 
 def krum_neighbours(clients: int, byzantine: int) -> int:

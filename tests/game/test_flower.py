@@ -1,5 +1,6 @@
 """Real Flower strategies, under both of its interfaces, beside our own aggregators and a loop written out here."""
 
+import gc
 import logging
 import pickle
 import random
@@ -7,6 +8,7 @@ import socket
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -160,8 +162,19 @@ class OwnNoise(legacy.FedAvg):
         return first(mean + 2 * self.generator.standard_normal(mean.shape)), {}
 
 
+class TorchNoise(legacy.FedAvg):
+    def __init__(self):
+        super().__init__()
+        pytest.importorskip("torch")
+
+    def aggregate_fit(self, server_round, results, failures):
+        (mean,) = common.parameters_to_ndarrays(super().aggregate_fit(server_round, results, failures)[0])
+        return first(mean + 2 * sys.modules["torch"].randn(mean.shape).numpy()), {}
+
+
 @pytest.mark.parametrize(
-    "build", [OwnNoise, lambda: legacy.DifferentialPrivacyServerSideFixedClipping(legacy.FedAvg(), 0.04, 100.0, 2)]
+    "build",
+    [OwnNoise, TorchNoise, lambda: legacy.DifferentialPrivacyServerSideFixedClipping(legacy.FedAvg(), 0.04, 100.0, 2)],
 )
 def test_a_strategys_noise_is_drawn_anew_for_each_replicate_and_shared_by_the_truth_and_the_lie(build):
     protocol = {"rounds": 1, "step_size": 1, "aggregator": build()}
@@ -204,12 +217,127 @@ def test_a_scenario_file_names_a_strategy_and_flower_logs_nothing(tmp_path, capl
     assert not caplog.records
 
 
-class Shared(legacy.FedAvg):
-    calls: ClassVar[list] = []
+def size_of(result):
+    return np.abs(common.parameters_to_ndarrays(result.parameters)[0]).max()
+
+
+class Banning(legacy.FedAvg):
+    """It never again asks a client whose model was large, and keeps the list in its class."""
+
+    banned: ClassVar[set] = set()
+
+    def configure_fit(self, server_round, parameters, client_manager):
+        orders = super().configure_fit(server_round, parameters, client_manager)
+        return [order for order in orders if order[0].cid not in self.banned]
 
     def aggregate_fit(self, server_round, results, failures):
-        self.calls.append(server_round)
-        return first(START + len(self.calls)), {}
+        self.banned.update(proxy.cid for proxy, result in results if size_of(result) > 7)
+        return super().aggregate_fit(server_round, results, failures)
+
+
+class ModernBanning(modern.FedAvg):
+    banned: ClassVar[set] = set()
+
+    def configure_train(self, server_round, arrays, config, grid):
+        orders = super().configure_train(server_round, arrays, config, grid)
+        return [order for order in orders if order.metadata.dst_node_id not in self.banned]
+
+    def aggregate_train(self, server_round, replies):
+        large = [each for each in replies if np.abs(each.content["arrays"].to_numpy_ndarrays()[0]).max() > 7]
+        self.banned.update(each.metadata.src_node_id for each in large)
+        return super().aggregate_train(server_round, replies)
+
+
+@pytest.mark.parametrize("kind", [Banning, ModernBanning])
+def test_a_ban_holds_in_the_run_that_earned_it_and_in_no_other(kind):
+    """The truth ends at 3. The lie is heard in the first round alone, so the others end at 1.5."""
+    scenario = gt.Scenario({"optima": [6, 1, 2]}, {"rounds": 2, "step_size": 1, "aggregator": kind()})
+    assert gt.evaluate(scenario, 0, 2).gain == pytest.approx((3**2 - 4.5**2) / 2)
+    assert not kind.banned
+
+
+def test_a_strategys_own_sampling_is_not_used_and_the_result_says_so():
+    class Sampling(modern.FedAvg):
+        def configure_train(self, server_round, arrays, config, grid):
+            config["lr"] = 0.1
+            return list(super().configure_train(server_round, arrays, config, grid))[:2]
+
+        def start(self, *arguments):
+            pytest.fail("The strategy was started.")
+
+    scenario = game(Sampling())
+    assert figures(scenario) == pytest.approx(figures(game("mean")))
+    assert all(words in scenario.game.flower.what_is_unused for words in ("sampling of clients", "(lr)", "start()"))
+
+
+def test_checkpoints_prints_and_metrics_leave_no_trace(tmp_path, monkeypatch, capsys):
+    class Saving(legacy.FedAvg):
+        def aggregate_fit(self, server_round, results, failures):
+            print("Saving round", server_round)
+            np.save(f"round-{server_round}.npy", 0)
+            return super().aggregate_fit(server_round, results, failures)
+
+    def accuracy(reports, *key):
+        return {"accuracy": sum(metrics["accuracy"] for _, metrics in reports)}
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "round-1.npy").write_text("a week of training")
+    for strategy in Saving(fit_metrics_aggregation_fn=accuracy), modern.FedAvg(train_metrics_aggr_fn=accuracy):
+        assert figures(game(strategy)) == pytest.approx(figures(game("mean")))
+    assert [each.read_text() for each in Path.cwd().iterdir()] == ["a week of training"]
+    assert not capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: legacy.Krum(num_malicious_clients=1),
+        lambda: subclassed(legacy.Krum(num_malicious_clients=0, num_clients_to_keep=2)),
+        lambda: modern.MultiKrum(num_malicious_nodes=0, num_nodes_to_select=3),
+    ],
+)
+def test_a_search_plays_krum_without_calling_flower(build, monkeypatch):
+    server = game(build(), weights=[3, 1, 2, 5, 1], participation=4).game.flower
+    models, theta = np.random.default_rng(0).normal(size=(2, 3, 4, 3)), np.zeros((2, 3, 3))
+    present = np.array([[0, 1, 2, 3], [1, 2, 3, 4], [0, 2, 3, 4]])
+    searched = server.runs(2, is_reported=False)
+    real = server.runs(2, is_reported=True).next_models(1, theta, models, present, None)
+    monkeypatch.delattr(type(server), "next_model")
+    assert searched.next_models(1, theta, models, present, None) == pytest.approx(real, rel=1e-12)
+
+
+def test_nothing_stands_in_for_a_strategy_that_only_has_krums_attributes():
+    server = game(legacy.Bulyan(num_malicious_clients=0, to_keep=0)).game.flower
+    server.strategy.num_clients_to_keep = 0
+    models, theta = np.random.default_rng(0).normal(size=(1, 1, 5, 3)), np.zeros((1, 1, 3))
+    searched, real = (server.runs(1, is_reported=each).next_models(1, theta, models, None, None) for each in (0, 1))
+    assert np.array_equal(searched, real)
+
+
+def test_bulyan_collects_no_garbage_in_each_round(monkeypatch):
+    monkeypatch.setattr(gc, "collect", lambda: pytest.fail("All garbage was collected."))
+    assert figures(game(modern.Bulyan(num_malicious_nodes=0))) == pytest.approx(figures(game("mean")))
+
+
+CALLS = []
+
+
+class Shared(legacy.FedAvg):
+    def aggregate_fit(self, server_round, results, failures):
+        CALLS.append(server_round)
+        return first(START + len(CALLS)), {}
+
+
+class LookingAhead(legacy.FedAvg):
+    def configure_fit(self, server_round, parameters, client_manager):
+        ahead = first(*(1.1 * array for array in common.parameters_to_ndarrays(parameters)))
+        return super().configure_fit(server_round, ahead, client_manager)
+
+
+class ModernLookingAhead(modern.FedAvg):
+    def configure_train(self, server_round, arrays, config, grid):
+        ahead = type(arrays)([1.1 * array for array in arrays.to_numpy_ndarrays()])
+        return super().configure_train(server_round, ahead, config, grid)
 
 
 class Shrinking(legacy.FedAvg):
@@ -227,6 +355,10 @@ class Shrinking(legacy.FedAvg):
         (lambda: modern.FedProx(proximal_mu=0.1), {"proximal": 0.2}, "sends its clients 0.1"),
         (lambda: modern.QFedAvg(0.1), {}, "train_loss.*no other metric"),
         (Shared, {}, "different models for the same input"),
+        (LookingAhead, {}, "another model"),
+        (ModernLookingAhead, {}, "another model"),
+        (lambda: modern.DifferentialPrivacyClientSideFixedClipping(modern.FedAvg(), 0, 1, 5), {}, "server-side"),
+        (lambda: legacy.FedAvg(on_fit_config_fn=lambda number: {"proximal_mu": number}), {}, "μ in round 2"),
         (Shrinking, {}, r"shapes \[\(2,\)\]"),
     ],
 )
