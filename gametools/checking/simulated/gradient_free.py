@@ -16,12 +16,10 @@ from itertools import count
 import numpy as np
 
 from gametools.base.arrays import Array, Indices, Mask
-from gametools.base.progress import announce
 from gametools.checking.simulated.budget import SimulationBudget, overhead_of
 from gametools.checking.simulated.landscape import Landscape
 from gametools.checking.simulated.moves import block_edges
 from gametools.engines.simulation.draws import Sample, may_be_random
-from gametools.engines.simulation.engine import group_label
 from gametools.engines.simulation.plays import BIAS, EXPECTED, NOISE, SCALING
 from gametools.game.aggregators import JUMPING
 from gametools.game.game import Game
@@ -41,6 +39,8 @@ _SNAPSHOTS = 5
 
 
 def may_jump(game: Game) -> bool:
+    if game.flower is not None:
+        return not game.flower.is_known
     return game.has_own_aggregator or game.aggregator in JUMPING
 
 
@@ -59,9 +59,9 @@ class Effort:
     """Plans in one generation."""
 
     @classmethod
-    def of(cls, landscape: Landscape) -> "Effort":
+    def of(cls, landscape: Landscape, budget: SimulationBudget) -> "Effort":
         game, sampler = landscape.game, landscape.sampler
-        work = _WORK / (20 if landscape.is_search_short else 1)
+        work = max(_WORK, budget.work / 4) / (20 if landscape.is_search_short else 1)
         runs, passes = work / sampler.work, work / overhead_of(sampler)
         replicates = glance = 1
         if may_be_random(game):
@@ -86,16 +86,16 @@ class Effort:
 
 def without_gradient(landscape: Landscape, budget: SimulationBudget, found: Array) -> Array:
     """A plan that gains more than the one ``found`` so far, or else that one."""
-    finalists = np.array([found, *_Search(landscape, budget.coarse).run(found)])
+    finalists = np.array([found, *_Search(landscape, budget).run(found)])
     return finalists[landscape.gains(finalists, budget.final).argmax()]
 
 
 class _Search:
-    def __init__(self, landscape: Landscape, sample: Sample) -> None:
+    def __init__(self, landscape: Landscape, budget: SimulationBudget) -> None:
         game = landscape.game
-        self._landscape, self._effort, self._sample = landscape, Effort.of(landscape), sample
+        self._landscape, self._effort, self._sample = landscape, Effort.of(landscape, budget), budget.coarse
         self._generator = np.random.default_rng([game.simulation.seed, *landscape.members])
-        self._streams, self._generations = count(_FIRST_STREAM), count(1)
+        self._streams = count(_FIRST_STREAM)
         others = np.setdiff1d(range(game.clients), landscape.members)
         self._others = self._generator.permutation(others)[:_MOST_ANCHORING_CLIENTS]
         edges, rounds = block_edges(game.rounds, self._effort.windows)[:, None], np.arange(game.rounds)
@@ -153,9 +153,7 @@ class _Search:
 
     def _improved(self, plans: Array, windows: Mask, spread: float, messages: tuple[Array, Array]) -> Array:
         """One generation: each of the plans is moved at random in each of the windows, and follows what gains."""
-        landscape, effort = self._landscape, self._effort
-        stage = f"Searching without a gradient for {group_label(landscape.game, landscape.members)}"
-        announce(stage, next(self._generations), 3 * effort.generations)
+        effort = self._effort
         shape = len(plans), len(windows), max(effort.children // len(plans) // len(windows), 2)
         moves = spread * self._moves(int(np.prod(shape)), *messages).reshape(*shape, *plans.shape[1:])
         children = self._legal(plans[:, None, None] + moves * windows[:, None, None, None])

@@ -1,10 +1,12 @@
 """The search under aggregators that jump. `analysis.robust_aggregators` has the same comparisons at length."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import gametools as gt
-from analysis.robust_aggregators import grid_gain, krum, one_round_game
+from analysis.robust_aggregators import grid_gain, krum, noisy_game, one_round_game
 
 OPTIMA = [[1.8, 3.1], [4.6, -1.7], [1.8, -2.1], [-3.5, 2.5], [-3.3, 2.5]]
 
@@ -29,7 +31,7 @@ def test_the_reference_game_under_krum(aggregator):
 def test_the_reference_game_under_flowers_krum():
     strategy = pytest.importorskip("flwr.server.strategy").Krum(num_malicious_clients=1)
     result = gt.check(one_round(OPTIMA, strategy), 0)
-    assert result.clients[0].gain >= 0.95 * 9.295
+    assert result.clients[0].gain >= 9.295
     assert "sampling of clients" in " ".join(result.notes)
 
 
@@ -70,3 +72,19 @@ def test_in_noisy_rounds_the_search_beats_a_fixed_false_report():
     scenario = gt.Scenario({"optima": OPTIMA, "noise_std": 0.2}, protocol, simulation={"replicates": 64})
     fixed_report = gt.Strategy.of(np.ones(3), bias=[np.subtract(OPTIMA[0], [2.9, 0.4])] * 3)
     assert gt.check(scenario, 0).clients[0].gain >= gt.evaluate(scenario, 0, witness=fixed_report).gain > 1
+
+
+def test_a_lie_may_win_by_having_anothers_message_chosen():
+    """On a grid, 0.06% of the reports have client 5 chosen in place of client 4. Being chosen gains half as much."""
+    optima = np.array([[-4.6, 4], [-2.9, -1.2], [-4.1, -3.4], [1.5, -3], [-2.2, -2.5], [-2.2, 1.6], [-1.8, 4.6]])
+    losses = np.sum((optima - optima[0]) ** 2, axis=1) / 2
+    assert gt.check(one_round(optima, "krum"), 0).clients[0].gain == pytest.approx(losses[4] - losses[5])
+
+
+def test_the_studys_own_training_loop_is_the_same_game():
+    game = replace(noisy_game(1), noise=0.0, constant=0.01)
+    biases = np.random.default_rng(0).normal(size=(10, game.optima.shape[1]))
+    theirs = game.gains(np.hstack([np.full((10, 2), 0.5), biases])[..., None], game.noises(0, 1)).item()
+    assert gt.evaluate(game.scenario(), 0, witness=gt.Strategy.of([0.5] * 10, bias=biases)).gain == pytest.approx(
+        theirs
+    )
