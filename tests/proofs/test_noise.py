@@ -43,6 +43,16 @@ def test_with_one_scaling_it_is_what_the_best_noise_gains(name, members, schedul
     assert best <= bound.value == pytest.approx(best, rel=1e-9)
 
 
+@pytest.mark.parametrize("schedule", ["per-round", "constant"])
+def test_one_members_noise_may_pay_while_the_others_costs(schedule):
+    changes = {"protocol.weights": [1, 4, 2], "protocol.rounds": 2, "payment.constant": 0.02}
+    scenario = rivals(schedule=schedule).replace(changes | {"clients.reward_weights": [[0, 0, -1]] * 3})
+    worth = Reference(scenario, (0, 1)).of_noise(None)[:, :, 0, :2].sum(axis=-1)
+    assert worth[0].max() < 0 < worth[1].min()
+    bound = NoiseBound(NoInfluence(), None).bound(BestResponseProblem(scenario.game, (0, 1)))
+    assert bound.value == pytest.approx(9 * worth[1].sum())
+
+
 def test_each_member_has_a_constant_noise_of_its_own():
     scenario = rivals(0, schedule="constant").replace({"protocol.weights": [1, 4, 2], "payment.constant": 0.0006})
     worth = Reference(scenario, (0, 1)).of_noise(None)[:, :, 0, :2].sum(axis=(1, 2))

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 import gametools as gt
 from gametools.engines.exact.algebra import is_definite
-from gametools.proofs.problem import BestResponseProblem
+from gametools.proofs.problem import BestResponseProblem, Refusal
 from gametools.proofs.relaxation import FreeMessages, PricedScalings, Relaxation, _idle
 from gametools.proofs.verifier import attempt
 from tests.checking.exact.reference import quadratic
@@ -183,3 +183,15 @@ def test_only_finite_positive_pivots_are_definite(entry):
     assert is_definite(np.array([[np.diag([1, entry])], [np.eye(2)]])).tolist() == [False, True]
     assert not is_definite(np.array([[[1.0]], [[entry]]]))
     assert not is_definite(np.array([[[1, 2], [2, 3 + entry]]]))
+
+
+def test_a_batch_bounds_just_the_clients_whose_own_recursion_holds():
+    spite = [[1, 0, 0], [-50, 0, -50], [0, 0, 1]]
+    game = base_game({"deviation.messages": "any", "clients.reward_weights": spite}).game
+    problems = [BestResponseProblem(game, (client,)) for client in range(3)]
+    bounds, _ = FreeMessages().solved(problems[0].engine.baseline([[0], [1], [2]]).staying(), of_means=False)
+    assert bounds[1] is None
+    with pytest.raises(Refusal, match="pivot"):
+        FreeMessages().bound(problems[1])
+    for client in 0, 2:
+        assert bounds[client].value == pytest.approx(FreeMessages().bound(problems[client]).value)

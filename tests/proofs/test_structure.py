@@ -189,6 +189,7 @@ def test_a_bias_that_changes_the_noise_gets_the_floor_of_any_message():
         ({"clients.reward_weights": [[0.5, 2, 0], [0, 1, 0], [3, 0, 1]]}, [0.5, 2, 0]),
         ({"clients.reward_weights": [[1, -1e-200, 0], [0, 1, 0], [0, 0, 1]]}, None),
         ({"clients.reward_weights": [[1, -1e-16, 0], [0, 1, 0], [0, 0, 1]]}, None),
+        ({"clients.reward_weights": [[1, -0.5, 0], [0, 1, 0], [0, 0, 1]], "payment.rule": "audited-groves"}, None),
     ],
     ids=str,
 )

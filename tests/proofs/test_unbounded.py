@@ -160,3 +160,11 @@ def around_the_turn(name, local_steps):
 @pytest.mark.parametrize("game", [("additive", 2), ("absences", 1), ("batches", 2)], ids=str)
 def test_the_leading_term_weighs_the_directions_as_the_earlier_rounds_leave_them(game):
     assert [bound_of(LeadingTerm(), scenario) for scenario in around_the_turn(*game)] == [np.inf, None]
+
+
+def test_a_leading_term_does_not_lend_one_members_gradient_to_another():
+    """Only client 1 weighs enough for its spite to outgrow the payment, and it has no gradient to scale."""
+    clients = {"optima": [2, 0, -1], "curvature": [1, 0, 1], "reward_weights": [[0, 0, -1]] * 3}
+    protocol = {"rounds": 1, "step_size": 1, "start": 1, "weights": [1, 8, 1]}
+    scenario = gt.Scenario(clients, protocol, {"constant": 0.1}, {"scalings": "any", "coalition": 2})
+    assert bound_of(LeadingTerm(), scenario, (0, 1)) is None
