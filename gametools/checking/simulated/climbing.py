@@ -30,6 +30,8 @@ _LEAST_VARIANCE_SHARE = 1e-2
 _DIFFERENCE_STEP = 1e-4
 _NEGLIGIBLE_SHARE = 1e-4
 _LEAST_MARGIN = 4
+_MOST_BOUNDED_VARIABLES = 20_000
+"""SciPy takes longer over more bounds than a short climb takes to play. A bias seldom meets its limits anyway."""
 _PATIENCE = 6
 """Steps of a climb. With 2, a plateau cost a bias 1% of its gain."""
 
@@ -211,11 +213,17 @@ def climb(
     if not (np.isfinite(units).all() and units.all()):
         return Summit(start, gained)
 
+    least, most = coordinates.least, coordinates.most
+    clips = landscape.is_biased and landscape.is_search_short and units.size > _MOST_BOUNDED_VARIABLES
+
     def objective(variables: Array) -> tuple[float, Array]:
         offsets = variables.reshape(units.shape) * units
+        offsets = offsets.clip(least, most) if clips else offsets
         gain, slope = state.gain_and_slope(offsets) if variables.any() else first
+        if clips:
+            slope = np.where(np.where(slope > 0, offsets < most, offsets > least), slope, 0)
         if gain == state.best_gain and coordinates.headroom(offsets, slope) < budget.precision * (gained + gain):
-            onward = np.clip(offsets + slope / coordinates.curvatures, coordinates.least, coordinates.most)
+            onward = np.clip(offsets + slope / coordinates.curvatures, least, most)
             raise _HighEnough(coordinates.plan(onward))
         # A diverged run reads as no better than the start, so that the line search backs away from it.
         return (-gain / promised if np.isfinite(gain) else 1.0), -(slope * units).ravel() / promised
@@ -237,7 +245,7 @@ def climb(
             jac=True,
             method="L-BFGS-B",
             callback=stop_once_level,
-            bounds=Bounds((coordinates.least / units).ravel(), (coordinates.most / units).ravel()),
+            bounds=None if clips else Bounds((least / units).ravel(), (most / units).ravel()),
             options={"maxfun": budget.iterations, "maxls": 8, "ftol": tolerance, "gtol": 1e-9},
         )
     except _HighEnough as stop:

@@ -14,7 +14,7 @@ from gametools.engines.simulation.plays import BIAS, EXPECTED, NOISE, SCALING, P
 from gametools.engines.simulation.rounds import Round, State
 from gametools.engines.simulation.training import Opening, Training
 
-_TAPED_NUMBERS = 1 << 23
+_TAPED_BYTES = 1 << 26
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +58,11 @@ def slopes_of(
     """
     game, rounds, members = training.game, training.rounds, len(plays.members)
     payments, energies = np.zeros((game.rounds, draws.count)), np.zeros((2, members, game.rounds, draws.count))
-    vectors = np.zeros((members + 1, game.dimension * biased, game.rounds, draws.count))
+    vectors = np.zeros((game.rounds, members + 1, draws.count, game.dimension * biased))
     in_plan = np.zeros((members, BIAS.start + game.dimension if biased else EXPECTED, game.rounds))
     tape: list[Round | tuple[int, State, RoundDraws]] = []
     per_round = draws.count * game.local_steps * (training.clients.footprint + training.clients.gathered)
-    first_kept = game.rounds - _TAPED_NUMBERS // per_round
+    first_kept = game.rounds - _TAPED_BYTES // training.clients.precision.itemsize // per_round
 
     def factors(played: Round) -> dict[int, Array | None]:
         """What each row of the plan multiplies, (R, M, d)."""
@@ -76,8 +76,8 @@ def slopes_of(
             own, energies[1, :, played.number] = own - expected, np.vecdot(expected, expected).T
         energies[0, :, played.number] = np.einsum("rmd,rmd->mr", own, own)
         if biased:
-            vectors[:-1, :, played.number] = played.truths[0].transpose(1, 2, 0)
-            vectors[-1, :, played.number] = played.after.previous[0].T
+            vectors[played.number, :-1] = played.truths[0].swapaxes(0, 1)
+            vectors[played.number, -1] = played.after.previous[0]
         if backward and played.number >= first_kept:
             tape.append(played)
         elif backward:
@@ -95,10 +95,11 @@ def slopes_of(
             played = taped if isinstance(taped, Round) else rounds.play(*taped[:2], plays, taped[2])
             number = played.number
             cotangent, on_own = rounds.back_through(plays, played, cotangent, payers)
-            on_own *= shares[:, None, None]
+            on_own = on_own * shares[:, None, None]
             for row, factor in factors(played).items():
                 if factor is not None:
                     in_plan[:, row, number] = np.einsum("rmd,rmd->m", on_own, factor)
             if biased:
                 in_plan[:, BIAS, number] = on_own.sum(axis=0)
-    return PlanSlopes(shares.sum(), float(reward), payments @ shares, energies @ shares, vectors @ shares, in_plan)
+    means = (shares @ vectors).transpose(1, 2, 0)
+    return PlanSlopes(shares.sum(), float(reward), payments @ shares, energies @ shares, means, in_plan)

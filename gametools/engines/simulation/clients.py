@@ -46,6 +46,8 @@ class SimulatedClients(Protocol):
     """In one gradient of every client."""
     scoring: int
     """The numbers that the final losses touch."""
+    precision: np.dtype[np.float64]
+    """Or float32, in a search."""
 
     def stack(self, theta: Array, candidates: int) -> Array:
         """(K, R, d) with copies of its first candidate added, up to this many."""
@@ -78,6 +80,7 @@ class QuadraticClients:
         self._at_origin = training.gradients(np.zeros(training.anchors.shape[1]))
         self.footprint, self.gathered = training.anchors.size, 0
         self.multiplications = self.scoring = training.curvature.size
+        self.precision = training.anchors.dtype
 
     def stack(self, theta: Array, candidates: int) -> Array:
         _, replicates, dimension = theta.shape
@@ -112,7 +115,7 @@ class LearningClients(ABC):
         self._l2, self._numbers_per_row = learners.l2, numbers_per_row
         self._training = learners.rows.training
         self._scored = learners.rows.held_out or self._training
-        self._precision = self._training[0].features.dtype
+        self.precision = self._training[0].features.dtype
         sizes = [len(rows.target) for rows in self._training]
         used = len(sizes) * learners.batch_size if learners.batch_size else sum(sizes)
         self.footprint = len(sizes) * dimension + 2 * used * numbers_per_row
@@ -134,7 +137,7 @@ class LearningClients(ABC):
 
     def stack(self, theta: Array, candidates: int) -> Array:
         _, replicates, dimension = theta.shape
-        return with_copies(theta, np.empty((replicates, candidates, dimension), self._precision).swapaxes(0, 1))
+        return with_copies(theta, np.empty((replicates, candidates, dimension), self.precision).swapaxes(0, 1))
 
     def gradients(self, theta: Array, draw: Draw) -> tuple[Array, Curve]:
         if draw.rows is None:
@@ -230,11 +233,11 @@ class LinearClients(LearningClients):
         sizes = np.array([len(rows.target) for rows in self._training])
         if sizes.max() > _MOST_PADDING * sizes.mean():
             return None
-        features = np.zeros((1, len(sizes), sizes.max(), self._training[0].features.shape[1]), self._precision)
-        target = np.zeros(features.shape[:-1], self._precision)
+        features = np.zeros((1, len(sizes), sizes.max(), self._training[0].features.shape[1]), self.precision)
+        target = np.zeros(features.shape[:-1], self.precision)
         for client, rows in enumerate(self._training):
             features[0, client, : sizes[client]], target[0, client, : sizes[client]] = rows.features, rows.target
-        return features, target, (sizes.max() / sizes[:, None]).astype(self._precision)
+        return features, target, (sizes.max() / sizes[:, None]).astype(self.precision)
 
     def _mean_loss(self, theta: Array, features: Array, target: Array) -> Array:
         return self._model.row_losses(self._scores(theta, features), target[:, None]).mean(axis=(2, 3)).T

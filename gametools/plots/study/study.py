@@ -6,6 +6,7 @@ from gametools.base.errors import InputError
 from gametools.checking.check import check
 from gametools.checking.response import Response
 from gametools.checking.result import CheckResult
+from gametools.engines.history import History, histories
 from gametools.engines.interface import Engine
 from gametools.engines.select import choose_engine
 from gametools.game.scenario import Scenario
@@ -36,6 +37,11 @@ class Study:
         """The client or coalition that was found to gain most."""
         responses = self.check.responses
         return max(responses, key=lambda each: (each.unbounded, not each.diverged, each.gain))
+
+    @cached_property
+    def histories(self) -> tuple[History, History]:
+        """Of truthful play, and of the best lie."""
+        return histories(self.engine, self.best_lie.client, self.best_lie.witness)
 
     @property
     def is_costly(self) -> bool:

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from gametools.base.errors import InputError
 from gametools.engines.history import History, histories
+from gametools.engines.select import choose_engine
 from gametools.equilibria.dynamics.equilibrium import equilibrium
 from gametools.equilibria.dynamics.result import Equilibrium
 from gametools.game.game import Game
@@ -40,7 +41,7 @@ def _plays(study: Study) -> Iterator[tuple[str, tuple[History, History]]]:
         strategy = Strategy.of(np.full(game.rounds, scaling))
         play = f"client {lie.client} at $a = {math_number(scaling)}$"
         study.notes.append(f"No lie was found to gain, so client {lie.client} scales by {scaling:g} in every round.")
-    truthful, lying = histories(study.engine, lie.client, strategy)
+    truthful, lying = study.histories if strategy is lie.witness else histories(study.engine, lie.client, strategy)
     if diverges := not np.isfinite(lying.losses[-1]).all():
         study.notes.append("Training diverges under the lie, so it is not drawn.")
         truthful, _ = histories(study.engine, lie.client, Strategy.of(np.ones(game.rounds)))
@@ -62,7 +63,8 @@ def _plays(study: Study) -> Iterator[tuple[str, tuple[History, History]]]:
         study.notes.append(f"Best responses did not converge. Their status is {found.summary}")
     if found.status != "diverged":
         profile = np.array(found.scalings)
-        yield _name_of(found, game), histories(study.engine, lie.client, Strategy.of(profile[lie.client]), profile)
+        engine = choose_engine(alone, study.requested_engine) if study.is_costly else study.engine
+        yield _name_of(found, game), histories(engine, lie.client, Strategy.of(profile[lie.client]), profile)
 
 
 def _name_of(found: Equilibrium, game: Game) -> str:

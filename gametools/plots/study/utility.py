@@ -4,6 +4,7 @@ Payments are linear in the constant, so one run at each scaling serves all the c
 """
 
 import math
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from gametools.base.errors import InputError
 from gametools.base.progress import announce, on_progress
 from gametools.engines.interface import Comparison, Engine
 from gametools.engines.select import choose_engine
+from gametools.engines.simulation.engine import Simulator
 from gametools.engines.simulation.measuring import SampledComparison
 from gametools.game.strategy import Strategy
 from gametools.plots.labels import legend_above, literal, math_number
@@ -55,17 +57,17 @@ def tabulate(study: Study) -> pd.DataFrame:
 
 def _compare(engine: Engine, client: int, scalings: Array) -> dict[float, Comparison]:
     """Without the scalings under which training diverges."""
-    runs, distinct = {}, sorted({1.0, *map(float, scalings)})
-    for done, scaling in enumerate(distinct):
-        announce("Trying constant scalings", done, len(distinct))
-        try:
-            with on_progress(None):
-                run = engine.compare(client, Strategy.of(np.full(engine.game.rounds, scaling)))
-        except InputError:
-            continue
-        if not run.diverged:
-            runs[scaling] = run
-    return runs
+    distinct = sorted({1.0, *map(float, scalings)})
+    lies = {scaling: Strategy.of(np.full(engine.game.rounds, scaling)) for scaling in distinct}
+    runs: dict[float, Comparison] = {}
+    if isinstance(engine, Simulator) and not engine.training.has_plugins:  # a plug-in may refuse some scalings
+        runs.update(zip(lies, engine.compare_all([(client, lie) for lie in lies.values()]), strict=True))
+    else:
+        for done, (scaling, lie) in enumerate(lies.items()):
+            announce("Trying constant scalings", done, len(lies))
+            with suppress(InputError), on_progress(None):
+                runs[scaling] = engine.compare(client, lie)
+    return {scaling: run for scaling, run in runs.items() if not run.diverged}
 
 
 def _grid(scouts: dict[float, Comparison], least: Array, points: int) -> Array:

@@ -4,7 +4,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gametools.base.errors import InputError
-from gametools.engines.history import histories
 from gametools.plots.labels import legend_above, literal, math_number
 from gametools.plots.scales import count_along_x, draw_curve, mark_zero, scale_y, tick_the_truth
 from gametools.plots.study.study import Study
@@ -18,7 +17,7 @@ def tabulate(study: Study) -> pd.DataFrame:
     lie, game = study.best_lie, study.game
     if lie.witness.kind == "truthful" or not lie.gain > 0:
         raise InputError("No lie was found that gains anything, so there is none to draw.")
-    truthful, lying = histories(study.engine, lie.client, lie.witness)
+    truthful, lying = study.histories
     saved = game.rewards(lying.losses - truthful.losses)[:, lie.members].sum(axis=1)
     only_scales = all(not (part.policy or part.feedback or part.bias or part.noise) for part in lie.witness.parts)
     parts = zip(lie.members, lie.witness.parts, strict=True)
