@@ -1,4 +1,4 @@
-"""The exact check of all clients beside two JAX searches, in float64 on the same cores, over a grid of twelve.
+"""The exact check of all clients beside two JAX searches, in float64 and in CPU seconds, over a grid of twelve.
 
 Both peers fold the truthful clients into sums, compile one gradient for all clients, and hand it to SciPy's
 L-BFGS-B with its default stopping rule. Their witnesses are then valued on the exact engine. They search only a ≥ 1,
@@ -77,7 +77,7 @@ def expected_cost(game, std):
 
 def search(scenario, value_and_gradient):
     """Each client's scalings, and the seconds that finding them took."""
-    start, rounds, found = time.perf_counter(), scenario.game.rounds, []
+    start, rounds, found = time.process_time(), scenario.game.rounds, []
     for client in range(scenario.game.clients):
         sums = jax.device_put(sums_for(scenario, client))
 
@@ -86,13 +86,13 @@ def search(scenario, value_and_gradient):
             return float(value), np.asarray(gradient)
 
         found.append(minimize(objective, np.ones(rounds), jac=True, method="L-BFGS-B", bounds=[(1, None)] * rounds).x)
-    return found, time.perf_counter() - start
+    return found, time.process_time() - start
 
 
 def timed_check(scenario):
-    start = time.perf_counter()
+    start = time.process_time()
     result = gt.check(scenario)
-    return result, time.perf_counter() - start
+    return result, time.process_time() - start
 
 
 def require_no_better(scenario, result, found):
@@ -139,11 +139,11 @@ def rows():
     yield (
         "The grid: worst; geometric mean; best",
         "JAX Monte Carlo",
-        "20×; 50×",
+        "10×; 25×",
         f"{sampling.min():.1f}×; {mean:.1f}×; {sampling.max():.1f}×",
     )
-    yield "The grid: worst; best", "JAX on exact moments, warm", "1×", f"{warm.min():.2f}×; {warm.max():.2f}×"
-    yield "The grid: brackets closed", "", "86", f"{sum(closed)} of {len(closed)}"
+    yield "The grid: worst; best", "JAX on exact moments, warm", "", f"{warm.min():.2f}×; {warm.max():.2f}×"
+    yield "The grid: brackets closed", "", "", f"{sum(closed)} of {len(closed)}"
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The simulator beside JAX (jit, vmap and scan, warm), in float64 on the same cores.
+"""The simulator beside JAX (jit, vmap and scan, warm), in float64 and in CPU seconds.
 
 W1  dense quadratics, N = 10, d = 10, T = 200, 16 candidate profiles × 512 replicates
 W2  softmax on digits, N = 10, minibatches of 32, T = 100, 8 candidate profiles × 32 replicates
@@ -32,9 +32,9 @@ def best_seconds(*runs):
     seconds = np.full(len(runs), np.inf)
     for _ in range(REPEATS):
         for index, run in enumerate(runs):
-            start = time.perf_counter()
+            start = time.process_time()
             run()
-            seconds[index] = min(seconds[index], time.perf_counter() - start)
+            seconds[index] = min(seconds[index], time.process_time() - start)
     return seconds
 
 
