@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
-from gametools.base.progress import announce
+from gametools.base.progress import Meter
 from gametools.engines.exact.algebra import arranged, batches, congruence, expected, product
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.mechanism import Mechanism
@@ -43,7 +43,7 @@ def alone_utilities(engine: Engine, clients: Sequence[int] | None = None) -> Arr
         parts = batches(len(chosen), engine.entries_per_client // game.rounds)
         utilities = np.array([each for part in parts for each in _exact_utilities(engine.mechanism, chosen[part])])
     else:
-        utilities = _simulated_utilities(game, chosen)
+        utilities = _simulated_utilities(engine, chosen)
     if game.reward_weights is not None and (scored := game.population.scored_quadratics) is not None:
         # Under a prior, each other client's optimum is shifted at random, which adds σ² tr(H)/2 to its expected loss.
         added = game.prior_std**2 * game.population.loss_scale * scored.eigenvalues.sum(axis=1) / 2
@@ -75,28 +75,31 @@ def _exact_utilities(mechanism: Mechanism, clients: Indices) -> Array:
     return -game.population.loss_scale * expected(losses, to_y @ mean, congruence(to_y, covariance))
 
 
-def _simulated_utilities(game: Game, clients: Indices) -> Array:
+def _simulated_utilities(engine: Engine, clients: Indices) -> Array:
     from gametools.engines.simulation.draws import Sample
-    from gametools.engines.simulation.engine import MEASUREMENT_STREAM
+    from gametools.engines.simulation.engine import MEASUREMENT_STREAM, Simulator
     from gametools.engines.simulation.plays import Plays
     from gametools.engines.simulation.sampler import Sampler
     from gametools.engines.simulation.training import Training
 
+    game, meter = engine.game, Meter("Training each client alone", len(clients))
     everyone, utilities = Training(game), np.empty(len(clients))
-    for done, client in enumerate(clients):
-        announce("Training each client alone", done, len(clients))
+    for place, client in enumerate(clients):
         training = Training(_solo_game(game, client))
         sampler, truth = Sampler(training), Plays(training.game.truthful_profile()[None])
-        sample = Sample(MEASUREMENT_STREAM, game.simulation.replicates * sampler.runs_per_replicate, tilt=training.tilt)
+        sample = Sample(MEASUREMENT_STREAM, game.simulation.replicates)
+        if not (isinstance(engine, Simulator) and engine.meets_rare_rows):
+            sample = Sample(MEASUREMENT_STREAM, sample.replicates * sampler.runs_per_replicate, tilt=training.tilt)
         total, weight = 0.0, 0.0
-        for ending in sampler.over_replicates(training.run, truth, sample):
-            if game.reward_weights is None:
-                losses = ending.losses[0, :, 0]
-            else:
-                losses = everyone.losses(ending.state.theta)[0] @ game.reward_weights[client]
-            total += float(ending.weights @ np.where(ending.diverged[0], np.nan, losses))
-            weight += ending.weights.sum()
-        utilities[done] = -total / weight
+        with meter.part(sampler.work * sampler.replicates(truth, sample)):
+            for ending in sampler.over_replicates(training.run, truth, sample):
+                if game.reward_weights is None:
+                    losses = ending.losses[0, :, 0]
+                else:
+                    losses = everyone.losses(ending.state.theta)[0] @ game.reward_weights[client]
+                total += float(ending.weights @ np.where(ending.diverged[0], np.nan, losses))
+                weight += ending.weights.sum()
+        utilities[place] = -total / weight
     return utilities
 
 
