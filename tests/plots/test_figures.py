@@ -171,7 +171,7 @@ def test_play_that_stops_early_is_an_equilibrium_only_within_epsilon():
 
 
 def test_a_coalition_s_bound_needs_every_coalition(checked):
-    pairs = gt.check(checked.source.replace({"deviation.coalition": 2}))
+    pairs = Study(checked.source.replace({"deviation.coalition": 2})).check
     rows = gains._rows("pairs", pairs, coalitions=True)
     assert_allclose(rows.gain, [max(each.gain for each in pairs.coalitions if i in each.members) for i in range(5)])
     assert rows.upper_bound.notna().all()

@@ -44,6 +44,7 @@ def surveyed(study: Study) -> Calibration:
             announce("Checking more constants", done, len(clear))
             with on_progress(None):
                 if is_cheap:
+                    survey.trial(multiple).narrow()
                     survey.check(multiple)
                 else:
                     survey.search(multiple, result.binds_low.members if result.binds_low else None)

@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from gametools.base.errors import InputError
 from gametools.base.progress import announce
 from gametools.base.text import client_label
-from gametools.checking.check import check
 from gametools.checking.result import CheckResult
 from gametools.plots.brackets import COLUMNS, MOST_PLACES_NAMED, best_of, brackets_of, draw_series
 from gametools.plots.check import name_clients
@@ -42,7 +41,7 @@ def tabulate(study: Study) -> pd.DataFrame:
         announce(f"Checking another kind of lie ({kind})", done, len(others))
         changes = {f"deviation.{key}": value for key, value in deviation.items()}
         try:
-            result = check(scenario.replace(changes), only, engine=study.requested_engine)
+            result = study.checked(scenario.replace(changes), only)
         except InputError as error:
             study.notes.append(f"Left out {kind}: {error}")
         else:

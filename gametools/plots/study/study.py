@@ -30,7 +30,11 @@ class Study:
 
     @cached_property
     def check(self) -> CheckResult:
-        return check(self.scenario, engine=self.requested_engine)
+        return self.checked(self.scenario)
+
+    def checked(self, scenario: Scenario, client: int | None = None) -> CheckResult:
+        """A figure shows brackets, so the exact engine narrows them after the verdict too."""
+        return check(scenario, client, engine=self.requested_engine, thorough=self.engine.is_exact)
 
     @property
     def best_lie(self) -> Response:
