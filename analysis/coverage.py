@@ -8,17 +8,25 @@ that client's witness.
 The second table does the same for tables with rare rows. There the truth comes from enumeration, and ε is a
 thousandth above the best gain.
 
+A costly game is measured on plain runs if they meet each row often enough. The last table takes the hardest case of
+that: the best lie in a game that one row decides, on the fewest replicates that count as enough.
+
 Run ``python -m analysis.coverage [RUNS [RUNS_WITH_RARE_ROWS]]``.
 """
 
+import itertools
 import sys
 
 import gametools as gt
 from analysis.heavy_tails import GAMES
+from gametools.engines.simulation.engine import Simulator
+from gametools.engines.simulation.plays import Plays
+from gametools.game.strategy import Strategy
 
 RUNS, RUNS_WITH_RARE_ROWS = 1000, 200
 LEAST_COVERED, MOST_VIOLATED = 0.93, 0.06
 MOST_VIOLATED_WITH_RARE_ROWS = 0.05
+ON_PLAIN_RUNS = "Logistic, a mislabelled outlier, 2 rounds"
 
 MEAN_GAME = {"clients": {"model": "mean", "optima": [3, 0, 0], "noise_std": 1}, "payment": {"constant": 0.1}}
 TWO_RIVALS = {
@@ -82,8 +90,26 @@ def rates_with_rare_rows(game, runs):
     return covered / runs, violated / runs, min(shares)
 
 
+def rates_on_plain_runs(game, runs):
+    """The fewest replicates that are not steered, how often the interval covers, and how often it lies too high."""
+    lie, truth = Strategy.of(game.best), game.gain(game.best)
+
+    def simulator(replicates, seed=0):
+        return Simulator(game.scenario(simulation__replicates=replicates, simulation__seed=seed).game, shares_runs=True)
+
+    def is_plain(replicates):
+        engine = simulator(replicates)
+        profile = engine.game.truthful_profile()
+        return engine.sample_for(profile, Plays.of_strategy(profile, 0, lie, after_profile=False)).tilt is None
+
+    fewest = next(filter(is_plain, itertools.count(100, 100)))
+    intervals = [simulator(fewest, seed).compare(0, lie).gain_interval for seed in range(runs)]
+    covered = sum(low <= truth <= high for low, high in intervals)
+    return fewest, covered / runs, sum(low > truth for low, _ in intervals) / runs
+
+
 def main(runs=RUNS, runs_with_rare_rows=RUNS_WITH_RARE_ROWS):
-    """Print the tables. The exit code is 1 if a row misses a target."""
+    """Print the tables. The exit code is 1 if a row covers too seldom, or is called ``violated`` too often."""
     print(f"| Game ({runs:,} runs each) | Replicates | All intervals cover | Called `violated` |")
     print("|---|---|---|---|")
     missed = False
@@ -91,14 +117,16 @@ def main(runs=RUNS, runs_with_rare_rows=RUNS_WITH_RARE_ROWS):
         covered, violated = rates(tables, client, replicates, runs)
         missed |= covered < LEAST_COVERED or violated > MOST_VIOLATED
         print(f"| {name} | {replicates} | {covered:.1%} | {violated:.1%} |", flush=True)
-    print(f"| Target | | at least {LEAST_COVERED:.0%} | at most {MOST_VIOLATED:.0%} |")
     print(f"\n| Game ({runs_with_rare_rows:,} runs each) | Interval covers | Called `violated` | Worst witness |")
     print("|---|---|---|---|")
     for name, game in GAMES.items():
         covered, violated, share = rates_with_rare_rows(game, runs_with_rare_rows)
         missed |= violated > MOST_VIOLATED_WITH_RARE_ROWS
         print(f"| {name} | {covered:.1%} | {violated:.1%} | {share:.1%} |", flush=True)
-    print(f"| Target | | at most {MOST_VIOLATED_WITH_RARE_ROWS:.0%} | |")
+    replicates, covered, above = rates_on_plain_runs(GAMES[ON_PLAIN_RUNS], RUNS)
+    missed |= covered < LEAST_COVERED or above > MOST_VIOLATED_WITH_RARE_ROWS
+    print(f"\n| Game ({RUNS:,} runs) | Plain replicates | Interval covers | Interval lies above the gain |")
+    print(f"|---|---|---|---|\n| {ON_PLAIN_RUNS} | {replicates:,} | {covered:.1%} | {above:.1%} |")
     return int(missed)
 
 

@@ -78,7 +78,8 @@ class Logistic(LinearModel):
     link_slope = 1.0
 
     def row_losses(self, scores: Array, target: Array) -> Array:
-        return np.logaddexp(0, scores * (1 - 2 * target))
+        margins = scores * (1 - 2 * target)
+        return np.maximum(margins, 0) + np.log1p(np.exp(-np.abs(margins)))  # np.logaddexp is not vectorised
 
     def slope(self, scores: Array, target: Array) -> Array:
         return np.tanh(scores / 2) / 2 + (0.5 - target)
