@@ -33,6 +33,7 @@ _NOUNS: dict[str, Bounds] = {
 }
 _PATTERNS = {wording(nouns): bounds for nouns, bounds in _NOUNS.items() for wording in (_called, _said_to_be)}
 _PATTERNS[rf"{_NAME} ?[-–]* ?(?P<noun>smooth|lipschitz|strongly convex|strong convex)"] = ((">=", 0),)
+_SPACE = re.compile(r"\\mathbb \{?R\}?\^\{?([a-zA-Z])(?![a-zA-Z]*[-+_])")
 _CONFIDENCE = re.compile(rf"probability (?:of )?(?:at least )?{_NAME}")
 
 
@@ -62,6 +63,9 @@ def conventions_in(sentence: Sentence) -> Iterator[Convention]:
             for part in split(tokenize(subject_text(tokenize(listed))), ","):
                 if name := lone_name(part):
                     yield Convention(family_of(name.stem), bounds, line, match["noun"].lower())
+    for piece in (piece for piece in sentence.formulas if piece.kind == "formula"):
+        for size in _SPACE.findall(spelling(piece.formula.tokens) if piece.formula else ""):
+            yield Convention(size, ((">=", 1),), piece.line, "a dimension")
     for match in _CONFIDENCE.finditer(sentence.text):
         text, line = written(match)
         if text.startswith("1-") and (name := lone_name(tokenize(text[2:]))):

@@ -47,6 +47,8 @@ class Unposed:
     """The letters of the displays that have a note with mathematics in it."""
     setting: Setting | None = None
     """What the prose puts in force, if there is any."""
+    via: tuple[Token, ...] = ()
+    """A side that stood between its own two, and that shows which premises it may need."""
 
     @property
     def line(self) -> int:
@@ -99,7 +101,7 @@ class Unposed:
         givens = list(dict.fromkeys([*(_parsed(each, lexicon) for each in self.givens), *premises]))
         nearby = [node for side in written.sides for node in _sums_in(side, lexicon)]
         conditions = {each: None if each.is_aside else _remarked(each.text, lexicon) for each in written.conditions}
-        is_among_prose = self.setting is not None and not self.givens
+        is_among_prose = self.setting is not None and (self.setting.is_in_a_paper or not self.givens)
         return interpret(step, givens, [*nearby, *sums], conditions, is_among_prose=is_among_prose, uses=uses)
 
     def _unread(self, problem: StepProblem, used: list[Stated]) -> Iterator[str]:
@@ -240,7 +242,8 @@ def _has_prose(part: list[Piece], document: Document) -> bool:
 
 
 def _among_prose(step: Unposed, setting: Setting) -> Unposed:
-    return replace(step, role="definition" if setting.is_assumed else "claim", setting=setting)
+    written = replace(step.written, obstacle=step.written.obstacle or setting.obstacle)
+    return replace(step, written=written, role="definition" if setting.is_assumed else "claim", setting=setting)
 
 
 def _after(step: Unposed, definitions: Definitions) -> Unposed:

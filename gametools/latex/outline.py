@@ -26,6 +26,7 @@ _SETTING = re.compile(
     r"|framework|постановка|обозначения",
     re.IGNORECASE,
 )
+_ASIDE = r"experiment|numerical|empirical|simulation|example|related|эксперимент"
 
 
 def kind_of(name: str, captions: Mapping[str, str]) -> Kind | None:
@@ -53,4 +54,4 @@ def is_proof(title: tuple[Piece, ...]) -> bool:
 
 def is_setting(title: tuple[Piece, ...]) -> bool:
     """Whether the section so headed sets the scene for the whole document."""
-    return bool(_SETTING.search(words_of(title)))
+    return bool(_SETTING.search(words_of(title))) and not re.search(_ASIDE, words_of(title), re.IGNORECASE)

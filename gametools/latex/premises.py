@@ -114,6 +114,12 @@ class Premises:
         self.bounds = [bound for each in statements for bound in bounds_in(each.stated, self.setting.indices)]
         self.terms = {node for term in _uncancelled(self.step) for node in term.walk()}
         """What the premises so far are about."""
+        self.terms |= {*via.walk()} if unposed.via and (via := self._formula(unposed.via)) else set()
+        bodies = (self._formula(each.stated.formulas[1]) for each in functions if each.stated and unfolds)
+        nodes = [node for body in bodies if body for node in body.walk()]
+        nodes += [node for given in self.parsed.values() for node in given.nodes()]
+        self.sums = [node for node in nodes if node.index and node.first == number(1)]
+        """Those of the document that have limits."""
         self.definitions = self._definitions([each for each in self.parsed if each.role == "definition"])
         self.uses += [premise.given.terms[0] for premise in self.definitions]
         self.facts = self._related("hypothesis", _MAX_FACTS)
@@ -159,7 +165,7 @@ class Premises:
     def _definitions(self, statements: list[Statement]) -> list[Premise]:
         """Among the ``statements``, those of the step's names and of the names that those use, in the step's rounds."""
         found: dict[Premise, None] = {}
-        for _ in range(3):
+        for rounds in range(3):
             for statement in statements:
                 if (given := self.parsed[statement]).kind != "relation" or (
                     statement.role != "claim" and _is_light(given)
@@ -168,7 +174,7 @@ class Premises:
                 for premise in self._instances(statement) if len(found) < _MAX_DEFINITIONS else ():
                     left = premise.given.terms[0].args[0]
                     is_met = left in self.terms or (left.op == "call" and left.symbol in _symbols(self.terms))
-                    if (is_met and self._stays_in_its_rounds(premise)) or self._unrolls(premise):
+                    if (is_met and self._stays_in_its_rounds(premise)) or (not rounds and self._unrolls(premise)):
                         found[premise] = None
             self.terms |= {node for premise in found for node in premise.given.nodes()}
         return list(found)
@@ -178,7 +184,8 @@ class Premises:
         left, right = rule.given.terms[0].args
         summed = {node.index for node in self.step.walk() if node.index} & {*left.symbol.letters}
         outside = (s for s in self.step.symbols() if s.stem == left.symbol.stem and not summed & {*s.letters})
-        return bool(summed) and left.symbol.stem in right.stems() and any(outside)
+        is_as_stated = all(len(value) == 1 for _, value in rule.at)
+        return bool(summed) and is_as_stated and left.symbol.stem in right.stems() and any(outside)
 
     def _related(self, role: str, most: int) -> list[Premise]:
         """The relations with that ``role`` that have most terms in common with the step. Cited ones come first."""
@@ -194,6 +201,8 @@ class Premises:
                 is_related = (shared and len(own) - shared <= min(2, shared)) or (
                     is_near and (is_cited or role != "claim")
                 )
+                is_size = relation.op == "=" and relation.args[1] in self.terms and relation.args[0].op == "sum"
+                is_related = is_related or (is_size and {*relation.stems()} <= {s.stem for s in _symbols(self.terms)})
                 if (is_related or (shared and is_cited)) and self._stays_in_its_rounds(premise):
                     ranked.append((not is_cited, len(own) - shared, -statement.number, len(ranked), premise))
         chosen: list[Premise] = []
@@ -244,11 +253,14 @@ class Premises:
         """What the document's words for the numbers of ``problem`` say of them."""
         found = []
         names = (node for node in dict.fromkeys(problem.nodes) if node.op == "name" and node.shape == SCALAR)
+        bounds = (given.terms[0] for given in problem.of_kind("relation"))
+        positive = {each.ordered()[1] for each in bounds if each.op in "<>" and each.ordered()[0].op == "number"}
+        names = (name for name in names if name not in positive)
         for name, convention in product(names, self.setting.conventions):
             for sign, bound in convention.bounds if family_of(name.symbol.stem) == convention.name else ():
                 given = stating(name, sign, number(bound), f"the words at {place(convention.line)}")
                 text = latex(given.terms[0])
-                caveat = f"{text} is taken from the words “{convention.words}”"
+                caveat = f"{text} is taken for granted, as usual for “{convention.words}”"
                 every = frozenset(name.symbol.letters)
                 statement = Statement(-1, convention.line, text, "hypothesis", every=every, caveat=caveat)
                 found.append(Premise(statement, given))
@@ -361,7 +373,9 @@ class Premises:
             g.terms[0].args[1] for s, g in self.parsed.items() if s.defined and s.defined.stem == point.symbol.stem
         ]
         are_projections = bool(rules) and all(r.op == "projection" and str(collection) in str(r.symbol) for r in rules)
-        return point in members or bool(kin and are_projections)
+        ends = (zip(point.symbol.slots, each.symbol.slots, strict=True) for each in kin)
+        is_later = any(not any(_is_negative(_minus(own, start)) for own, start in pairs) for pairs in ends)
+        return point in members or (is_later and are_projections)
 
     def _holds_throughout(self, premise: Premise, nodes: list[Node]) -> bool:
         """Whether ``premise`` holds at every value that the prover will give its indices, in a problem of ``nodes``."""
@@ -405,10 +419,7 @@ class Premises:
         nodes = [*step.walk(), *(node for premise in premises for node in premise.given.nodes())]
         kept = [premise for premise in dict.fromkeys(premises) if self._holds_throughout(premise, nodes)]
         unlimited = {node.index for node in nodes if node.index and node.last == USUAL}
-        limited = (
-            node for given in self.parsed.values() for node in given.nodes() if node.index and node.first == number(1)
-        )
-        sums = list({node.index: node for node in limited if node.index in unlimited}.values())
+        sums = list({node.index: node for node in self.sums if node.index in unlimited}.values())
         while True:
             try:
                 problems = self.unposed.under(

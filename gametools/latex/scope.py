@@ -39,7 +39,7 @@ from gametools.latex.statements import (
     names_in,
     relation,
 )
-from gametools.latex.tokens import RELATION_SIGNS, Token, spelling, tokenize
+from gametools.latex.tokens import RELATION_SIGNS, Token, place, spelling, tokenize
 
 MAX_IN_FORCE = 400
 _MAX_CLAIMS = 25
@@ -52,6 +52,7 @@ _NEXT_CASE = (
 _SINGLES_OUT = "some|particular|certain|single|one|winner|largest|smallest|highest|lowest|first|last|best"
 _ANY_ROUND = r"§\d+§ ?-? ?th (?:step|iteration|round)|(?:step|iteration|round) §\d+§(?= ?[.,:]| of\b)"
 _ABSURD = r"absurd|impossible|contradict\w+"
+_OTHER_NORM = re.compile(r"\b(?:any|arbitrary|general|some|be an?|denotes? an?) norm\b")
 _BRIEF = r"base case|for example|for instance|e\.g|as an example"
 _PART = re.compile(r"(?:(?:part|proof of|for) )?(?:\(?(?:[a-e]|i{1,3}|iv|v|\d)\)|\( ?§0§ ?\))", re.IGNORECASE)
 _PART_LEVEL = _PARAGRAPH + 2
@@ -69,6 +70,10 @@ class Setting(NamedTuple):
     doubts: tuple[Statement, ...]
     """What may bear on it, though it is not in force."""
     indices: frozenset[str]
+    is_in_a_paper: bool = False
+    """Whether the document has theorems with proofs, and is not just a derivation with some words."""
+    obstacle: str = ""
+    """Why it cannot be checked, if the text gives its notation another meaning."""
     remark: str = ""
     """Words near it that name no symbol, and were not understood, as in "by orthogonality"."""
     conventions: tuple[Convention, ...] = ()
@@ -141,6 +146,7 @@ class _Scopes:
         self.standing: set[Statement] = set()
         """What the assumption environments say."""
         self.seen: set[str] = set()
+        self.has_proofs = False
         self.conventions: dict[str, Convention] = {}
         self.notation: list[Statement] = []
         """Every definition of a plain name, whatever its scope."""
@@ -235,6 +241,7 @@ class _Scopes:
         self._open("proof", proves=statement, **details)
         self.unproved = None
         if statement and not is_inside:
+            self.has_proofs = True
             statement.has_proof, own = True, statement.premises or []
             letters = {letter for each in own for letter in each.letters}
             around, self.in_force = self.in_force, []
@@ -392,6 +399,7 @@ class _Scopes:
                 not is_new
                 or is_opening
                 or said.role == "definition"
+                or (r"\dots" in said.text and not said.stated and not sentence.says("be"))
                 or re.match(r"be the\b", sentence.after(said.place))
             ):
                 continue
@@ -524,7 +532,9 @@ class _Scopes:
         elif self.block.kind in ("assumption", "definition", "algorithm") and not is_onward:
             self.reach[statement] = _CHAPTER
         elif self.block.kind == "text" and not is_onward:
-            lasts = self.is_setting or said.role == "definition"
+            is_notation = said.written or ":=" in said.text or said.mood in ("let", "define")
+            is_value = statement.letters <= statement.subject_letters
+            lasts = self.is_setting or (said.role == "definition" and is_notation and not is_value)
             self.reach[statement] = _CHAPTER if lasts and statement.role != "unread" else _SECTION
 
     def _add(self, statement: Statement, said: Said | None = None) -> None:
@@ -631,7 +641,17 @@ class _Scopes:
         in_force, borrowed = (*stipulated, *usable), self._borrowed(step, definitions)
         is_assumed = said.role != "claim"
         return Setting(
-            is_assumed, excuse, in_force, cited, tuple(doubts), self.indices, step.remark, step.conventions, borrowed
+            is_assumed,
+            excuse,
+            in_force,
+            cited,
+            tuple(doubts),
+            self.indices,
+            self.has_proofs,
+            _obstacle(said, step.in_force),
+            step.remark,
+            step.conventions,
+            borrowed,
         )
 
     def _borrowed(self, step: _Step, definitions: list[Statement]) -> tuple[Statement, ...]:
@@ -672,6 +692,16 @@ class _Scopes:
             letters |= more
         needs = [e for e in self.needs[claim] if e not in bounds and (_bears_on(e, letters) or not e.letters)]
         return replace(claim, limits=(*claim.limits, *(each.stated for each in bounds if each.stated))), needs
+
+
+def _obstacle(said: Said, in_force: list[Statement]) -> str:
+    """Numbers are read as real, and norms as Euclidean. That must not prove what is said of others."""
+    for each in (each for each in in_force if not each.stated):
+        if each.subject_letters & said.letters and re.search(r"\\in \\mathbb \{?(?:[CF]|Z\}?_\{?[a-z2])", each.text):
+            return f"its numbers are not real ones, by {place(each.line)}"
+        if _OTHER_NORM.search(each.text) and re.search(r"\\(?:\||rVert )(?!_)", said.text):
+            return f"its norm need not be Euclidean, by {place(each.line)}"
+    return ""
 
 
 def _notes_on(said: Said) -> list[list[Token]]:

@@ -35,6 +35,7 @@ from gametools.prover.worker import interrupted_after
 _GRANTED = "granted"
 """The source of a given that no one stated."""
 _NO_PROOF = "no proof was found, and no counterexample"
+_NO_TIME = "no proof was found in time. Raise the time limit, or split the step"
 _NO_INSTANCE = "no instance of what is in force was found: it may be contradictory"
 _EFFORT = 0.25  # the share of the time limit for proofs, and again for a correction. One proof has half of it
 
@@ -128,7 +129,7 @@ class _Examination:
                 best = attempt if attempt.holds else None
         tried = list(self.tried.values())
         for each in dict.fromkeys([failing, attempt]) if not best else ():
-            if not best and (usual := premises.conventional(each.problem)):
+            if not best and each.reason != _NO_TIME and (usual := premises.conventional(each.problem)):
                 tried.append(other := self._attempt([*each.posed.premises, *usual]))
                 best = other if other.holds else None
         if best:
@@ -160,7 +161,7 @@ class _Examination:
     def _attempted(self, posed: Posed, problem: StepProblem) -> _Attempt:
         with interrupted_after(_EFFORT * self.seconds / 2):
             return _attempted(posed, problem)
-        return _Attempt(posed, problem, reason="no proof was found in time. Raise the time limit, or split the step")
+        return _Attempt(posed, problem, reason=_NO_TIME)
 
     def _has_open_sum(self, problem: StepProblem) -> bool:
         return any(each.reason.startswith("a sum may take in more") for each in problem.other_readings)
@@ -208,8 +209,11 @@ class _Examination:
 
     def _correction(self, attempt: _Attempt) -> Node | None:
         assert attempt.failure
+        bare = next((each.problem for each in self.tried.values() if each.problem.step == attempt.problem.step), None)
         with interrupted_after(_EFFORT * self.seconds):
-            return correction(_where_defined(attempt.problem), attempt.failure[0].instance)
+            return correction(
+                _where_defined(attempt.problem), attempt.failure[0].instance, bare and _where_defined(bare)
+            )
         return None
 
     def _failing(self, attempt: _Attempt, fullest: _Attempt) -> Iterator[Finding]:

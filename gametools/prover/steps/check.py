@@ -112,7 +112,7 @@ def _bridge(links: list[Unposed]) -> Unposed | None:
     if not links[0].setting or first is last or last.opens_chain or last.obstacle or len(signs - {"="}) > 1:
         return None
     relation = last.relation if first.relation.text == "=" else first.relation
-    return replace(links[0], written=replace(first, relation=relation, right=last.right))
+    return replace(links[0], written=replace(first, relation=relation, right=last.right), via=tuple(first.right))
 
 
 def _proved(findings: Mapping[int, Finding]) -> set[int]:

@@ -27,8 +27,11 @@ _MAX_EDITS, _MAX_SURVIVORS, _MAX_LOOSE = 1_500, 14, 2
 _FACTORS = [Fraction(2), Fraction(1, 2), Fraction(4), Fraction(1, 4), Fraction(3), Fraction(1, 3)]
 
 
-def correction(problem: StepProblem, failure: Instance) -> Node | None:
-    """A proved edit of the step of ``problem``, which fails at the instance ``failure``."""
+def correction(problem: StepProblem, failure: Instance, bare: StepProblem | None = None) -> Node | None:
+    """A proved edit of the step of ``problem``, which fails at the instance ``failure``.
+
+    ``bare`` is the same step under few of those premises, where a proof is found sooner.
+    """
     step, failures, survivors = problem.step, [_Failure(problem, failure)], 0
     assert step
     for edit in islice(_edits(step, problem), _MAX_EDITS) if len(_loose(problem)) <= _MAX_LOOSE else ():
@@ -40,7 +43,10 @@ def correction(problem: StepProblem, failure: Instance) -> Node | None:
         edited = replace(problem, step=edit, other_readings=())
         if found := Refuter(edited).counterexample(thorough=False):
             failures.insert(0, _Failure(problem, found[0].instance))
-        elif proves(edited, QUICK) and _is_tight(edited):
+            continue
+        quick = [replace(bare, step=edit, other_readings=())] if bare else []
+        quick = [each for each in quick if not Refuter(each).counterexample(thorough=False)]
+        if any(proves(each, QUICK) and _is_tight(each) for each in quick or [edited]):
             return edit
     return None
 
