@@ -52,6 +52,7 @@ def is_proof(title: tuple[Piece, ...]) -> bool:
     return bool(re.search(rf"\b(?:{PROOF})\b", words_of(title), re.IGNORECASE))
 
 
-def is_setting(title: tuple[Piece, ...]) -> bool:
-    """Whether the section so headed sets the scene for the whole document."""
-    return bool(_SETTING.search(words_of(title))) and not re.search(_ASIDE, words_of(title), re.IGNORECASE)
+def is_setting(title: tuple[Piece, ...], is_first: bool) -> bool:
+    """Whether the section so headed sets the scene for the whole document, as the first to stipulate anything may."""
+    words = words_of(title)
+    return bool(is_first or _SETTING.search(words)) and not re.search(_ASIDE, words, re.IGNORECASE)

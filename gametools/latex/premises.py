@@ -190,6 +190,7 @@ class Premises:
     def _related(self, role: str, most: int) -> list[Premise]:
         """The relations with that ``role`` that have most terms in common with the step. Cited ones come first."""
         ranked: list[tuple[bool, int, int, int, Premise]] = []
+        symbols = _symbols(self.terms)
         for statement, given in self.parsed.items():
             if statement.role != role or given.kind != "relation" or (role != "claim" and _is_light(given)):
                 continue
@@ -201,8 +202,7 @@ class Premises:
                 is_related = (shared and len(own) - shared <= min(2, shared)) or (
                     is_near and (is_cited or role != "claim")
                 )
-                is_size = relation.op == "=" and relation.args[1] in self.terms and relation.args[0].op == "sum"
-                is_related = is_related or (is_size and {*relation.stems()} <= {s.stem for s in _symbols(self.terms)})
+                is_related = is_related or (role != "claim" and _has_only(relation, symbols))
                 if (is_related or (shared and is_cited)) and self._stays_in_its_rounds(premise):
                     ranked.append((not is_cited, len(own) - shared, -statement.number, len(ranked), premise))
         chosen: list[Premise] = []
@@ -472,6 +472,13 @@ def _bearing_on(letters: frozenset[str], statements: tuple[Statement, ...], indi
 
 def _symbols(nodes: Iterable[Node]) -> set[Symbol]:
     return {node.symbol for node in nodes if node.symbol}
+
+
+def _has_only(relation: Node, symbols: set[Symbol]) -> bool:
+    """Whether all its names are among the ``symbols``. Under a sum, any member of a family stands for the others."""
+    bound, stems = {node.index for node in relation.walk()}, {symbol.stem for symbol in symbols}
+    own = {*relation.symbols()} - {Symbol(letter) for letter in bound}
+    return bool(own) and all(each in symbols or (each.stem in stems and bound & {*each.letters}) for each in own)
 
 
 def _letters(symbols: Iterable[Symbol]) -> set[str]:

@@ -52,7 +52,7 @@ _NEXT_CASE = (
 _SINGLES_OUT = "some|particular|certain|single|one|winner|largest|smallest|highest|lowest|first|last|best"
 _ANY_ROUND = r"§\d+§ ?-? ?th (?:step|iteration|round)|(?:step|iteration|round) §\d+§(?= ?[.,:]| of\b)"
 _ABSURD = r"absurd|impossible|contradict\w+"
-_OTHER_NORM = re.compile(r"\b(?:any|arbitrary|general|some|be an?|denotes? an?) norm\b")
+_OTHER_NORM = r"(?:any|arbitrary|general|some|be a|denotes? a) norm"
 _BRIEF = r"base case|for example|for instance|e\.g|as an example"
 _PART = re.compile(r"(?:(?:part|proof of|for) )?(?:\(?(?:[a-e]|i{1,3}|iv|v|\d)\)|\( ?§0§ ?\))", re.IGNORECASE)
 _PART_LEVEL = _PARAGRAPH + 2
@@ -113,6 +113,7 @@ class _Step:
     in_force: list[Statement]
     cited: set[Statement]
     frames: list[_Frame]
+    obstacle: str
     remark: str
     conventions: tuple[Convention, ...]
 
@@ -147,6 +148,8 @@ class _Scopes:
         """What the assumption environments say."""
         self.seen: set[str] = set()
         self.has_proofs = False
+        self.other_norm = 0
+        """The line that lets ‖·‖ be any norm, until a later one makes it Euclidean."""
         self.conventions: dict[str, Convention] = {}
         self.notation: list[Statement] = []
         """Every definition of a plain name, whatever its scope."""
@@ -232,7 +235,7 @@ class _Scopes:
             self.piece(label)
 
     def _named(self, references: Iterable[str]) -> _Frame | None:
-        found = [self.labels.get(_key(label)) for label in references]
+        found = [self.labels.get(label) for label in dict.fromkeys(map(_key, references))]
         statements = [each for each in found if isinstance(each, _Frame) and each.kind in ("statement", "aside")]
         return statements[0] if len(statements) == 1 and statements[0] not in self.frames else None
 
@@ -260,7 +263,7 @@ class _Scopes:
             self.in_force = [each for each in self.in_force if self.reach.get(each, -1) < piece.level]
             self.level = max(piece.level, _SECTION)
             if piece.level <= _SECTION:
-                self.is_setting = outline.is_setting(piece.title) or not self.public
+                self.is_setting = outline.is_setting(piece.title, not self.public)
                 self.section_start = next(self.clock)
         if outline.is_proof(piece.title):
             is_bare = len(outline.words_of(piece.title).split()) == 1
@@ -331,6 +334,8 @@ class _Scopes:
         if _PART.match(sentence.text) and ("§" not in sentence.text[:4] or "arrow" in sentence.shown()[:20]):
             self._end_part()
             self._open("item", level=_PART_LEVEL, opening=self.frame.opening, is_hedged=self.frame.is_hedged)
+        if sentence.says("euclidean norm") or sentence.says(_OTHER_NORM):
+            self.other_norm = sentence.line if sentence.says(_OTHER_NORM) else 0
         self.block.is_inductive |= sentence.says(r"induct\w+|индукци\w+")
         self.remark = sentence.shown() if unread_words(sentence) else self.remark
         cited = self._cite(sentence)
@@ -572,8 +577,8 @@ class _Scopes:
             claims.append(claim := self._statement(reason, frozenset()))
             self.needs[claim], self.settled[claim], cited = [], claim.number, cited | {claim}
         usual = tuple(each for each in self.conventions.values() if each.name not in fresh - self.indices)
-        around = list(dict.fromkeys([*in_force, *claims]))
-        step = _Step(said, next(self.clock), around, cited, [*self.frames], self.remark, usual)
+        around, obstacle = list(dict.fromkeys([*in_force, *claims])), _obstacle(said, in_force, self.other_norm)
+        step = _Step(said, next(self.clock), around, cited, [*self.frames], obstacle, self.remark, usual)
         self.steps.append(step)
         if said.role == "claim" and self.block.kind in ("statement", "aside"):
             self.block.steps.append(step)
@@ -648,7 +653,7 @@ class _Scopes:
             tuple(doubts),
             self.indices,
             self.has_proofs,
-            _obstacle(said, step.in_force),
+            step.obstacle,
             step.remark,
             step.conventions,
             borrowed,
@@ -694,13 +699,13 @@ class _Scopes:
         return replace(claim, limits=(*claim.limits, *(each.stated for each in bounds if each.stated))), needs
 
 
-def _obstacle(said: Said, in_force: list[Statement]) -> str:
+def _obstacle(said: Said, in_force: list[Statement], other_norm: int) -> str:
     """Numbers are read as real, and norms as Euclidean. That must not prove what is said of others."""
     for each in (each for each in in_force if not each.stated):
         if each.subject_letters & said.letters and re.search(r"\\in \\mathbb \{?(?:[CF]|Z\}?_\{?[a-z2])", each.text):
             return f"its numbers are not real ones, by {place(each.line)}"
-        if _OTHER_NORM.search(each.text) and re.search(r"\\(?:\||rVert )(?!_)", said.text):
-            return f"its norm need not be Euclidean, by {place(each.line)}"
+    if other_norm and re.search(r"\\\|.*\\\|(?!_)|\\rVert(?! ?_)", said.text):
+        return f"its norm need not be Euclidean, by {place(other_norm)}"
     return ""
 
 

@@ -39,6 +39,9 @@ RULE = r"We run \[ x_{t+1} = x_t - \eta g_t. \] "
         r"Set $b = 1$. Now choose $b = 2$. Then \[ b^2 = 4 \]",
         RULE + r"So \[ \sum_{s=0}^{T-1} \eta g_s = x_0 - x_T \]",
         r"Define \[ v(y, c) = c y. \] Then \[ v(a + b, 2) = 2 a + 2 b \]",
+        r"Define \[ v(y) = 2 y. \] For any $y \in \mathbb{R}$, \[ 2 v(y) = 4 y \]",
+        r"So \[ c + \underbrace{a + b}_{=: s} = a + b + c. \] Hence \[ 2 s - a = a + 2 b \]",
+        env("theorem", r"The method with \[ \eta = 1/2 \] converges at the rate \[ 4 \eta^2 = 1 \]"),
         r"Let $f$ be convex. Then \[ f(y) \ge f(x) + \langle \nabla f(x), y - x \rangle \]",
         r"Assume that $\|\nabla f(x)\| \le G$ for all $x$. Then \[ \|\nabla f(y_t)\|^2 \le G^2 \]",
     ],
@@ -77,6 +80,23 @@ def test_what_is_in_force_proves(text):
         r"Assume $f(x) \ge 0$ for all $x > 0$. Then \[ f(y) \ge 0 \]",
         r"Let $\eta_g = 1$. Then \[ \eta_l^2 = 1 \]",
         r"Let $f$ be convex in its first argument. Then \[ f(y) \ge f(x) + \langle \nabla f(x), y - x \rangle \]",
+        env("theorem", r"The iterates satisfy $r_t \le 1$ for all $t$.") + env("proof", r"We have \[ r_t \le 2 \]"),
+        env("theorem", r"Given $c > 0$, the method returns $a$ with $a \ge c$.") + env("proof", ROOT),
+        env("theorem", r"There is a $c > 0$ such that $a \ge c$.") + env("proof", ROOT),
+        env("proof", rf"Assume to the contrary that $a > 1$. Then \[ a^2 > 1. \] But we know better. So {ROOT}"),
+        env("proof", rf"($\Rightarrow$) Let $a > 1$. Then \[ a^2 > 1. \] ($\Leftarrow$) We get {ROOT}"),
+        env("proof", r"Without loss of generality $a \ge 0$. Then \[ a^3 \ge 0. \]") + ROOT,
+        rf"For example, let $a = 1$. Then \[ a^2 = 1. \] Next, {ROOT}",
+        rf"\section{{Experimental setup}} We set $a = 1$. \section{{Analysis}} {ROOT}",
+        r"Assume that each honest client $i$ has $r_i \le 1$. Then \[ \sum_{i=1}^n r_i \le n \]",
+        rf"Let $E$ be the event that $a > 0$. Then {ROOT}",
+        rf"Many works assume that $a > 0$. We have {ROOT}",
+        rf"Let $a > 0$, $b > a$ and $b < 0$. Then {ROOT}",
+        rf"\sout{{Let $a > 0$.}} \ifthenelse{{\boolean{{long}}}}{{Let $a > 0$.}}{{}} Then {ROOT}",
+        r"\newcommand{\p}{b} {\renewcommand{\p}{a} Let $\p > 0$.} Then \[ |\p| = \p \]",
+        r"Let $z \in \mathbb{C}$. Then \[ |z|^2 = z^2 \]",
+        r"Let $\|\cdot\|$ be any norm. Then \[ \|x + y\|^2 + \|x - y\|^2 = 2 \|x\|^2 + 2 \|y\|^2 \]",
+        env("proof", r"By induction, \[ h(r_t) \le 1. \] So \[ 2 h(r_{t-1}) \le 2 \]"),
         r"Define \[ u(b_i) = \sum_j b_j. \] Then \[ u(c) - u(b_i) = 0 \]",
     ],
 )
@@ -114,6 +134,26 @@ def test_a_step_is_refuted_only_if_all_that_bears_on_it_was_read():
     assert (step.verdict, step.correction) == ("refuted", "(a + 1)^{2} = a^{2} + 2 a + 1")
     step = last("Let $a > 0$ be tiny.\nThen \\[ a^2 \\le a \\]")
     assert (step.verdict, [each.line for each in step.unread]) == ("unknown", [1])
+
+
+def test_the_usual_sign_of_a_step_size_is_named_and_proves_nothing_outright():
+    step = last(f"We use a step size $a$. Then {ROOT}")
+    assert (step.verdict, [use.text for use in step.uses]) == ("follows", ["a > 0"])
+
+
+def test_a_definition_out_of_scope_is_offered_and_not_used():
+    step = last(env("lemma", r"Let $k := a / b$. Then \[ b k = a. \]") + r"Later, \[ 2 b k = 2 a + 0 \cdot k \]")
+    assert step.verdict == "unknown"
+    assert step.missing_assumptions == ("k:=a/b",)
+
+
+def test_one_name_in_place_of_another_is_mended_throughout():
+    step = last(r"Let $s := m - a$ and $u := g - a$. So \[ \beta m + (1 - \beta) g = a + \gamma s + (1 - \gamma) u \]")
+    assert step.correction.endswith(r"= a + \beta s + (1 - \beta) u")
+
+
+def test_unread_words_beside_a_step_stop_its_refutation():
+    assert last(r"Let $a > 0$ and $b > 0$. At equilibrium, \[ 2 a = b \]").verdict == "unknown"
 
 
 def test_a_given_overrules_the_text():

@@ -132,12 +132,25 @@ class _Examination:
             if not best and each.reason != _NO_TIME and (usual := premises.conventional(each.problem)):
                 tried.append(other := self._attempt([*each.posed.premises, *usual]))
                 best = other if other.holds else None
-        if best:
+        if best and self._is_vacuous(best, stipulated):
+            yield self._finding(best, reason="what is in force is contradictory, so anything would follow")
+        elif best:
             yield self._finding(best, "holds")
             yield self._finding(self._with_fewer_premises(best), "holds")
         else:
             yield self._finding(attempt, reason=attempt.reason)
             yield from self._without_a_proof(attempt, [each for each in tried if each.failure])
+
+    def _is_vacuous(self, proof: _Attempt, stipulated: list[Premise]) -> bool:
+        """Whether the hypotheses that it uses contradict others in force. A given overrules those."""
+        premises = [*self.premises.background(stipulated), *stipulated]
+        is_bare = all(each.statement.is_declaration for each in proof.posed.premises)
+        if is_bare or self.unposed.givens or {*premises} <= {*proof.posed.premises}:
+            return False
+        with interrupted_after(_EFFORT * self.seconds / 2), suppress(Unreadable, MaybeUndefined, Unsupported):
+            problem = replace(self.premises.posed(premises).problems[0], step=None)
+            return Prover(problem).finds_contradiction()
+        return False
 
     def _attempt(self, premises: list[Premise]) -> _Attempt:
         attempt = self._decided(self.premises.posed(premises))

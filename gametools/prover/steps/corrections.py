@@ -17,7 +17,7 @@ from gametools.formulas.arithmetic import Exact
 from gametools.formulas.evaluation import NO_INDICES, IndexValues
 from gametools.formulas.intervals import NoValue
 from gametools.formulas.operators import OPERATORS, shape_of
-from gametools.formulas.tree import MEANS, SCALAR, Node, Symbol, is_zero, number, replaced, slot_of
+from gametools.formulas.tree import MEANS, SCALAR, Node, Symbol, is_zero, named, number, replaced, slot_of
 from gametools.latex.problem import StepProblem, stating
 from gametools.prover.algebraic.prover import QUICK, proves
 from gametools.prover.instances.instance import Instance, World
@@ -41,14 +41,22 @@ def correction(problem: StepProblem, failure: Instance, bare: StepProblem | None
             continue
         survivors += 1
         edited = replace(problem, step=edit, other_readings=())
-        if found := Refuter(edited).counterexample(thorough=False):
+        if found := next(filter(None, (Refuter(each).counterexample(thorough=False) for each in _sized(edited))), None):
             failures.insert(0, _Failure(problem, found[0].instance))
             continue
         quick = [replace(bare, step=edit, other_readings=())] if bare else []
         quick = [each for each in quick if not Refuter(each).counterexample(thorough=False)]
-        if any(proves(each, QUICK) and _is_tight(each) for each in quick or [edited]):
+        if any(proves(each, QUICK) and _is_tight(each, step) for each in quick or [edited]):
             return edit
     return None
+
+
+def _sized(problem: StepProblem) -> Iterator[StepProblem]:
+    """``problem``, and then with longer sums, as a constant can stand in for a small count."""
+    yield problem
+    if counts := [name for name in problem.counts if name not in problem.dimensions]:
+        least = number(5 if len(counts) == 1 else 3)
+        yield replace(problem, givens=(*problem.givens, *(stating(named(name), ">=", least) for name in counts)))
 
 
 class _Failure(World):
@@ -78,8 +86,8 @@ def _loose(problem: StepProblem) -> set[str]:
     return (left ^ right).difference(*(group for group in groups if len(group) > 1), problem.counts)
 
 
-def _is_tight(problem: StepProblem) -> bool:
-    """Whether the sides are equal at some instance, and not just because all is 0 there."""
+def _is_tight(problem: StepProblem, written: Node) -> bool:
+    """Whether the sides are equal at some instance where the edit of the ``written`` step makes a difference."""
     assert problem.step
     left, right = problem.step.args
     side = right if is_zero(left) else left
@@ -88,7 +96,8 @@ def _is_tight(problem: StepProblem) -> bool:
     if not Refuter(replace(problem, step=replace(problem.step, op="="))).counterexample(thorough=False):
         return False  # the sides have become the same
     largest = next((term for term in side.args if side.op == "add"), side)
-    givens = (*problem.givens, stating(left, "=", right), stating(largest, "!=", replace(number(0), shape=side.shape)))
+    apart = (largest, replace(number(0), shape=side.shape)) if written.args == (left, right) else written.args
+    givens = (*problem.givens, stating(left, "=", right), stating(apart[0], "!=", apart[1]))
     return Refuter(replace(problem, givens=givens)).givens_can_hold()
 
 
@@ -177,7 +186,10 @@ def _anywhere(node: Node, change: Callable[[Node], Iterator[Node]], among: Itera
         is_exponent = node.op == "power" and position == 1
         inner = _anywhere(child, change, reversed(range(len(child.operands))))
         for edited in chain(map(_shaped, change(child)), inner):
-            is_modest = not is_exponent or (edited.op in (child.op, "add") and edited != number(1))
+            is_modest = not is_exponent or (
+                edited.op in (child.op, "add") and child != number(2) and edited != number(1)
+            )
+            is_modest &= not (node.op == edited.op == "power" != child.op)
             if edited.shape == child.shape and edited != child and is_modest:
                 yield node.over(*node.args[:position], edited, *node.args[position + 1 :])
 
