@@ -95,6 +95,21 @@ def test_equilibrium_of_cournots_game_and_a_cycle():
     assert (pennies.status, pennies.exit_code, pennies.regret) == ("cycling", 3, 2)
 
 
+def test_rounding_moves_no_player():
+    """In floats 0.7 + 0.1 < 0.8, and a flat utility is bumpy far out."""
+    shares = [{"truthful": 0.8, "values": [0, 0.7, 0.8]}, {"truthful": 0.1, "values": [0, 0.1]}]
+    threshold = {"players": 2, "utility": "if(sum(a_j) >= 0.8, 1, 0) - a_i", "actions": {"a_i": shares}}
+    assert gt.equilibrium(gt.load(threshold)).actions == {"a_0": 0.7, "a_1": 0.1}
+    flat = gt.equilibrium(effort("if(i = 2, 2, 1)*min(sum(a_j), 4) - a_i", 3, truthful=0.5))
+    assert flat.actions == {"a_0": 0.5, "a_1": 0.5, "a_2": 3}
+
+
+def test_an_equilibrium_may_be_irrational():
+    found = gt.equilibrium(effort("sqrt(sum(a_j)) - a_i^2", 3, truthful=1, low=0))
+    assert list(found.actions.values()) == [pytest.approx(48 ** (-1 / 3))] * 3
+    assert (found.status, found.regret_bound <= 1e-9, found.welfare_exact) == ("converged", True, None)
+
+
 def test_a_sweep_resumes_and_names_the_claim(cli, tmp_path):
     line = (
         "sweep",

@@ -145,12 +145,12 @@ def _result(
     cap: Point | None = None,
     is_impossible: bool = False,
 ) -> GameCalibration:
-    name, too_much, notes = str(game.constant), "more than ε", []
+    name, too_much, notes = str(game.constant), "over ε", []
     is_least = constant is not None and constant - demand.low <= 10 * WIDTH
     least = constant if constant is not None and is_least else demand.low
     lie = demand.witness and demand.witness._replace(goal=demand.witness.goal._replace(is_calibration=False))
-    if lie and least != demand.low and not demand.slack:  # a limit, near which a lie can hardly be told from the truth
-        notes.append(f"Every {name} below {shown(least)} fails {lie.goal.claim}, though by ever less.")
+    if lie and least != demand.low:  # a limit, near which a lie can hardly be told from the truth
+        notes.append(f"Any {name} more than 10^-9 below {shown(float(least))} fails {lie.goal.claim}.")
     elif lie:
         notes.append(f"Below {name} = {shown(demand.low)}, {in_words(game, lie, too_much)} ({lie.goal.claim}).")
     verdict: Verdict | Literal["impossible"]

@@ -1,10 +1,12 @@
 """`equilibrium` for a game with no types.
 
-Best responses are followed from the claimed play, in floats. Where they settle is rounded to fractions, and then
-`bic` decides exactly whether that is an equilibrium.
+Best responses are followed from the claimed play, in floats unless the game is finite. Where they settle is rounded to
+fractions, and then `bic` decides exactly whether that is an equilibrium.
 """
 
+import itertools
 import math
+import statistics
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +25,7 @@ from gametools.one_round.game import OneRoundGame, Variable
 from gametools.one_round.methods.bracket import Bracket, Point
 from gametools.one_round.methods.largest import largest
 from gametools.one_round.methods.replay import replayed
-from gametools.one_round.methods.sampling import SampledGains, Sampler, rounded
+from gametools.one_round.methods.sampling import SampledGains, Sampler, rounded, sampled
 from gametools.one_round.setting import Goal, Setting
 from gametools.one_round.witness import as_float, by_name, figure, listed, shown, undefined_in_words
 
@@ -33,6 +35,7 @@ Actions = dict[Variable, float]
 TOLERANCE = Fraction(1, 10**9)
 _EXIT_CODES = {"converged": 0, "diverged": 1, "cycling": 3, "stopped": 4}
 _MOST_ROUNDS, _FAR = 200, 1e8
+_NOISE = 1e-5  # the share of the largest action by which floats may miss an equilibrium
 _WELFARE = Goal("welfare")
 
 
@@ -115,7 +118,7 @@ def equilibrium(game: OneRoundGame) -> GameEquilibrium:
         actions_exact=by_name(actions, game.actions),
         regret=as_float(regret.low),
         regret_bound=None if regret.high is None else as_float(regret.high),
-        **figure("welfare", welfare.low, not welfare.slack and regret.low == 0),
+        **figure("welfare", welfare.low, not welfare.slack and (regret.high or regret.low) == 0),
         claimed_welfare=as_float(claimed.low),
         **figure("best_welfare", best.low, not best.slack),
         best_welfare_bound=None if best.high is None else as_float(best.high),
@@ -132,6 +135,8 @@ def _notes(status: Status, regret: Bracket, best: Bracket) -> Iterator[str]:
         yield f"It is proved that no player gains {gain} by another action. There may be other equilibria."
     elif status == "converged":
         yield f"A search found no better action for any player, but that is not proved, as {regret.obstacle}."
+    elif status != "diverged":
+        yield "The game may still have one: write a guess as the claimed play, and run check."
     if regret.undefined:
         yield f"Some actions were left out, as {undefined_in_words(regret.undefined, regret)}."
     if best.high is None or best.high - best.low > TOLERANCE:
@@ -147,27 +152,42 @@ def _welfare(setting: Setting, actions: dict[Variable, Fraction]) -> Bracket:
 
 def _judged(setting: Setting, dynamics: "_Dynamics", status: Status) -> tuple[dict[Variable, Fraction], Bracket]:
     """The simplest fractions near the last play that are an equilibrium, or else that play; and the largest regret."""
-    game, last, candidates = setting.game, dynamics.path[-1], []
-    for digits in (0, 1, 2, 3, 4) * (status == "converged"):
-        near = rounded(setting, last, 10**digits)
-        if near and near not in candidates and all(math.isclose(near[x], last[x], rel_tol=1e-5) for x in last):
-            candidates.append(near)
-    exact = rounded(setting, last, 10**12)
+    game, last = setting.game, dict(dynamics.path[-1])
+    noise = _NOISE * max(map(abs, last.values()))
+    for peers, name in itertools.product(game.peers, game.actions):  # if they agree, one proof serves for them all
+        own = [Variable(name, player) for player in peers]
+        if not game.is_finite and np.ptp([last[each] for each in own]) <= noise / 10:
+            last |= dict.fromkeys(own, statistics.fmean(last[each] for each in own))
+    exact, tried = rounded(setting, last, 10**12), []
     if exact is None:
         raise InputError("The actions that best responses reach have no rational value in their range.")
-    for actions in [*candidates[:2], exact]:
-        ranges = {
-            name: tuple(
-                replace(game.range_of(each), truthful=number(actions[each]))
-                for each in (Variable(name, player) for player in game.everyone)
-            )
-            for name in game.actions
-        }
-        playing = Setting(replace(game, actions=ranges, epsilon=TOLERANCE))
-        regret = largest(playing, playing.goals("bic"))
-        if regret.low == 0 or actions == exact:
+    for digits in (0, 1, 2, 3, 4) * (status == "converged" and not game.is_finite):
+        near = rounded(setting, last, 10**digits)
+        if not near or near in tried or any(abs(near[each] - last[each]) > noise for each in last):
+            continue
+        tried.append(near)
+        playing = _claiming(replace(game, timeout=game.timeout / 5), near)
+        goals = playing.goals("bic")
+        if any(sampled(playing, goal, Bracket(), math.inf).witness for goal in goals):
+            continue
+        if (regret := largest(playing, goals)).low == 0:
+            if regret.high is not None and regret.high <= TOLERANCE:
+                return near, regret
+            exact = near
             break
-    return actions, regret
+    playing = _claiming(game, exact)
+    regret = largest(playing, playing.goals("bic"), Fraction(0) if game.is_finite else TOLERANCE)
+    return exact, regret if regret.witness else replace(regret, low=Fraction(0))
+
+
+def _claiming(game: OneRoundGame, actions: dict[Variable, Fraction]) -> Setting:
+    """The game in which these actions are the claimed play."""
+    variables = {name: [Variable(name, player) for player in game.everyone] for name in game.actions}
+    ranges = {
+        name: tuple(replace(game.range_of(each), truthful=number(actions[each])) for each in own)
+        for name, own in variables.items()
+    }
+    return Setting(replace(game, actions=ranges, epsilon=TOLERANCE))
 
 
 class _Dynamics:
@@ -217,11 +237,17 @@ class _Dynamics:
     def _best_response(self, player: int, actions: Actions, until: float) -> Actions:
         """It is empty unless it gains more than rounding could."""
         gains = self.gains
+        if self.game.is_finite and (exact := rounded(gains.setting, actions, None)):  # floats would break its ties
+            found = largest(_claiming(self.game, exact), [Goal("bic", player)]).witness
+            return {each: float(value) for each, value in found.values.items()} if found else {}
         fixed = {each: gains.numbers.wrap(np.full((1, 1), value)) for each, value in actions.items()}
         sampler = Sampler(gains, self.game.actions_of(player), fixed)
         place, most, _ = sampler.best(lambda x: gains.floats(gains.utility(player, x)), until, self._places.get(player))
         now = float(np.ravel(gains.floats(gains.utility(player, fixed)))[0])
-        if place is None or most <= now + 1e-15 * abs(now):
+        if place is None:
+            return {}
+        moved = sampler.at(place)
+        if most <= now + 1e-15 * abs(now) + 1e-14 * max(abs(moved[each] - actions[each]) for each in moved):
             return {}
         self._places[player] = place
-        return sampler.at(place)
+        return moved
