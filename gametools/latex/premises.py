@@ -238,7 +238,8 @@ class Premises:
             for statement, given in light:
                 names = {symbol.stem for symbol in given.symbols()}
                 subjects = statement.subjects if statement.role == "definition" or given.kind != "relation" else names
-                is_met = bool(subjects & stems or (given.kind == "shape" and {*map(letter_of, subjects)} & letters))
+                is_of_a_family = given.kind == "shape" or (given.kind in FUNCTION_KINDS and "#" in "".join(subjects))
+                is_met = bool(subjects & stems or (is_of_a_family and {*map(letter_of, subjects)} & letters))
                 is_met = is_met or (given.kind == "minimizer" and subjects <= stems)
                 is_wanted = is_whole or (statement.role != "claim" and (given.kind != "relation" or len(names) == 1))
                 if is_met and is_wanted and (statement.role != "claim" or has_claims):

@@ -28,7 +28,17 @@ from gametools.latex.statements import (
     subjects_of,
     tidy,
 )
-from gametools.latex.tokens import RELATION_SIGNS, Token, Unreadable, argument, commands, spelling, split, tokenize
+from gametools.latex.tokens import (
+    RELATION_SIGNS,
+    Token,
+    Unreadable,
+    argument,
+    commands,
+    place,
+    spelling,
+    split,
+    tokenize,
+)
 
 Place = Literal["text", "statement", "assumption", "definition", "proof", "algorithm"]
 
@@ -65,6 +75,11 @@ _BODY = re.compile(
 _LEADS_IN = re.compile(
     r"(?:^|[,:]|\b(?:that|with|and|where|satisf\w+|have|let|given|fix|pick|take|choose|пусть|и|sei|und|soit|et))$",
     re.IGNORECASE,
+)
+_NEXT_CLAUSE = r"\b(?:then|we|it follows)\b|[;:]"
+_NAMING = (
+    rf"\b(?:be|denotes?) (?:the|an?) [a-z -]+|\b(?:{_MEMBERS}s?|there|points?|functions?|objective|integers?|of|in|run"
+    r"|use|(?:step[ -]?)?sizes?|learning rates?|steps?|method|algorithm|starts? from|initial)\b"
 )
 _CONTRARY = r"contrary|contradiction|suppose not|assume not|противного"
 _ASSERTS = rf"\b(?:satisf(?:y|ies)|is|are|has|have|holds?|exists?|finds|{ACHIEVES})\b"
@@ -125,6 +140,8 @@ def read_sentence(sentence: Sentence, known: Known) -> list[Said]:
     for said in found:
         said.subjects = subjects_of(said.stated) if said.stated else said.subjects
         _give_role(said, sentence, known, is_last=said.place == len(moods) - 1)
+        if said.role == "hypothesis" and known.place in ("text", "proof") and not _is_plainly_supposed(said, sentence):
+            said.caveat = said.caveat or f"the sentence at {place(said.line)} is taken to suppose {said.text}"
     _attach_conditions(found, sentence, known.indices)
     return found + _leftover(sentence, found, known)
 
@@ -264,6 +281,15 @@ def _give_role(said: Said, sentence: Sentence, known: Known, is_last: bool) -> N
         said.role = "mention"
 
 
+def _is_plainly_supposed(said: Said, sentence: Sentence) -> bool:
+    """Whether every word of its clause was understood. Any other may deny it, or limit it, in a way not known here."""
+    if not said.stated or said.stated.given.kind in DECLARATIONS:
+        return True
+    after = re.split(_NEXT_CLAUSE, sentence.text.partition(f"§{said.place}§")[2], flags=re.IGNORECASE)[0]
+    clause = replace(sentence, text=f"{sentence.up_to(said.place)}§{said.place}§{after}")
+    return not unread_words(clause, _NAMING)
+
+
 def _comes_before_the_verb(said: Said, sentence: Sentence) -> bool:
     """As the display does in "SGD with step sizes … converges at the rate …"."""
     before, after = sentence.up_to(said.place), sentence.after(said.place)
@@ -338,12 +364,12 @@ def _attach_conditions(found: list[Said], sentence: Sentence, indices: frozenset
         said.every = said.every.union(*(each.every for each in own))
 
 
-def unread_words(sentence: Sentence) -> str:
-    """Those of ``sentence`` that are neither cues nor properties; "" if all of them are mere filler."""
+def unread_words(sentence: Sentence, idle: str = "$^") -> str:
+    """Those of ``sentence`` that are not cues, properties or ``idle``; "" if all of them are mere filler."""
     text = sentence.text
     for each in properties(sentence, str, str, "it"):
         text = text.replace(sentence.text[slice(*each.span)], " ")
-    words = without_cues(re.sub(FORMULA, " ", text))
+    words = without_cues(re.sub(f"{idle}|{FORMULA}", " ", text, flags=re.IGNORECASE))
     return "" if _FILLER.fullmatch(words) else words
 
 

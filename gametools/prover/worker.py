@@ -164,13 +164,15 @@ def interrupted_after(seconds: float) -> Iterator[None]:
     if sys.platform == "win32":
         yield
         return
+    outer, started = signal.getitimer(signal.ITIMER_PROF)[0], time.process_time()  # blocks may be nested
     signal.signal(signal.SIGPROF, interrupt)
-    signal.setitimer(signal.ITIMER_PROF, seconds, 0.02)
+    signal.setitimer(signal.ITIMER_PROF, min(seconds, outer or seconds), 0.02)
     try:
         with suppress(_Interrupted):
             yield
     finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        left = max(outer - (time.process_time() - started), 0.001) if outer else 0
+        signal.setitimer(signal.ITIMER_PROF, left, 0.02)
 
 
 def _watch() -> None:

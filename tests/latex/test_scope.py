@@ -141,6 +141,11 @@ def test_the_usual_sign_of_a_step_size_is_named_and_proves_nothing_outright():
     assert (step.verdict, [use.text for use in step.uses]) == ("follows", ["a > 0"])
 
 
+def test_a_hypothesis_among_words_that_are_not_understood_proves_nothing_outright():
+    step = last(f"Suppose, wishfully, that $a > 0$. Then {ROOT}")
+    assert (step.verdict, step.reason) == ("follows", "the sentence at line 1 is taken to suppose a>0")
+
+
 def test_a_definition_out_of_scope_is_offered_and_not_used():
     step = last(env("lemma", r"Let $k := a / b$. Then \[ b k = a. \]") + r"Later, \[ 2 b k = 2 a + 0 \cdot k \]")
     assert step.verdict == "unknown"

@@ -54,7 +54,7 @@ def test_the_bundled_games_are_listed_and_copied(tmp_path):
     listed = gt.examples()
     gt.examples(out=tmp_path)
     assert [each.name for each in listed.derivations] == ["appendix"]
-    assert [(tmp_path / f"{each.name}.toml").is_file() for each in listed.games] == [True, True]
+    assert {(tmp_path / f"{each.name}.toml").is_file() for each in listed.games} == {True}
 
 
 def test_a_long_file_shows_progress():

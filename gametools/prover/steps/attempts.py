@@ -21,7 +21,7 @@ from gametools.latex.statements import Statement, letters_in, subjects_of
 from gametools.latex.tokens import Unreadable
 from gametools.prover.algebraic.normal_form import MaybeUndefined
 from gametools.prover.algebraic.polynomials import Unsupported
-from gametools.prover.algebraic.prover import QUICK, Prover, proves
+from gametools.prover.algebraic.prover import QUICK, Prover, proves, proves_by_induction
 from gametools.prover.caveats import caveats
 from gametools.prover.decision import decide_step
 from gametools.prover.hints import missing_hypothesis
@@ -132,6 +132,7 @@ class _Examination:
             if not best and each.reason != _NO_TIME and (usual := premises.conventional(each.problem)):
                 tried.append(other := self._attempt([*each.posed.premises, *usual]))
                 best = other if other.holds else None
+        best = best or self._by_induction(tried)
         if best and self._is_vacuous(best, stipulated):
             yield self._finding(best, reason="what is in force is contradictory, so anything would follow")
         elif best:
@@ -140,6 +141,14 @@ class _Examination:
         else:
             yield self._finding(attempt, reason=attempt.reason)
             yield from self._without_a_proof(attempt, [each for each in tried if each.failure])
+
+    def _by_induction(self, tried: list[_Attempt]) -> _Attempt | None:
+        """On a sum's limit, under the fewest premises that leave no counterexample."""
+        for attempt in [each for each in tried if each.reason == _NO_PROOF and not each.failure][:1]:
+            with interrupted_after(_EFFORT * self.seconds / 3):
+                if proves_by_induction(attempt.problem) and Refuter(attempt.problem).givens_can_hold():
+                    return replace(attempt, holds=True)
+        return None
 
     def _is_vacuous(self, proof: _Attempt, stipulated: list[Premise]) -> bool:
         """Whether the hypotheses that it uses contradict others in force. A given overrules those."""
@@ -183,9 +192,11 @@ class _Examination:
         """Without those that would keep the step from being proved, and that it does not need."""
         doubtful = (each.statement for each in attempt.posed.premises if each.statement.role == "claim" or each.caveat)
         self.deadline = time.process_time() + _EFFORT * self.seconds / 2
-        for claim in list(dict.fromkeys(doubtful))[::-1]:
-            if self.has_time():
-                fewer = self._attempt([each for each in attempt.posed.premises if each.statement is not claim])
+        statements = list(dict.fromkeys(doubtful))[::-1]
+        guesses = [each for each in statements if each.role != "claim"]
+        for dropped in [*[guesses] * (len(guesses) > 1), *([each] for each in statements)]:
+            if self.has_time() and any(each.statement in dropped for each in attempt.posed.premises):
+                fewer = self._attempt([each for each in attempt.posed.premises if each.statement not in dropped])
                 attempt = (
                     fewer if fewer.holds and len(_granted(fewer.problem)) <= len(_granted(attempt.problem)) else attempt
                 )
@@ -225,7 +236,10 @@ class _Examination:
         bare = next((each.problem for each in self.tried.values() if each.problem.step == attempt.problem.step), None)
         with interrupted_after(_EFFORT * self.seconds):
             return correction(
-                _where_defined(attempt.problem), attempt.failure[0].instance, bare and _where_defined(bare)
+                _where_defined(attempt.problem),
+                attempt.failure[0].instance,
+                bare and _where_defined(bare),
+                _EFFORT * self.seconds / 3,
             )
         return None
 

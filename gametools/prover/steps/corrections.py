@@ -22,15 +22,16 @@ from gametools.latex.problem import StepProblem, stating
 from gametools.prover.algebraic.prover import QUICK, proves
 from gametools.prover.instances.instance import Instance, World
 from gametools.prover.instances.search import Refuter
+from gametools.prover.worker import interrupted_after
 
 _MAX_EDITS, _MAX_SURVIVORS, _MAX_LOOSE = 1_500, 14, 2
 _FACTORS = [Fraction(2), Fraction(1, 2), Fraction(4), Fraction(1, 4), Fraction(3), Fraction(1, 3)]
 
 
-def correction(problem: StepProblem, failure: Instance, bare: StepProblem | None = None) -> Node | None:
+def correction(problem: StepProblem, failure: Instance, bare: StepProblem | None, seconds: float) -> Node | None:
     """A proved edit of the step of ``problem``, which fails at the instance ``failure``.
 
-    ``bare`` is the same step under few of those premises, where a proof is found sooner.
+    ``bare`` is the same step under few of those premises, where a proof is found sooner. Each edit has ``seconds``.
     """
     step, failures, survivors = problem.step, [_Failure(problem, failure)], 0
     assert step
@@ -46,8 +47,9 @@ def correction(problem: StepProblem, failure: Instance, bare: StepProblem | None
             continue
         quick = [replace(bare, step=edit, other_readings=())] if bare else []
         quick = [each for each in quick if not Refuter(each).counterexample(thorough=False)]
-        if any(proves(each, QUICK) and _is_tight(each, step) for each in quick or [edited]):
-            return edit
+        with interrupted_after(seconds):
+            if any(proves(each, QUICK) and _is_tight(each, step) for each in quick or [edited]):
+                return edit
     return None
 
 
