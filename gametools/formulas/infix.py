@@ -58,6 +58,7 @@ class Grammar(NamedTuple):
     is_for_proofs: bool = True
     max_nesting: int = MAX_NESTING
     max_characters: int = MAX_CHARACTERS
+    takes_named_exponents: bool = False
 
     def calls(self) -> dict[str, list[Operation]]:
         """What each name before a bracket may stand for."""
@@ -307,7 +308,7 @@ class _InfixParser:
             exponent = self.term(self.nested(self.signed))
         else:
             return base
-        if not self.grammar.is_for_proofs:
+        if not self.grammar.is_for_proofs or (self.grammar.takes_named_exponents and exponent.symbols()):
             return self.typed_from(start, self.term(base) ** exponent)
         fixed = self.exponent(exponent)
         return self.typed_from(start, self.term(base) ** fixed if fixed else Node("zeroth power", (self.term(base),)))

@@ -216,6 +216,8 @@ _TABLE = [
     Operation("field", "{symbol}", of_anything, everywhere, None),
     Operation("identity", "I", of_anything, everywhere, None),
     Operation("function", "{symbol}", of_numbers, everywhere, None),
+    # A name that brings an equation, between its two operands. Posing a step makes that a given.
+    Operation("described", "{symbol}", of_anything, everywhere, None),
     # Numbers. Sums and products take any number of operands, and a quotient any number of divisors.
     Operation("add", "{all}", alike, everywhere, lambda a, *terms: a.add(*terms), brackets="sums"),
     Operation("multiply", "{all}", _of_product, everywhere, lambda a, *factors: a.multiply(*factors), brackets="sums"),

@@ -15,7 +15,7 @@ from gametools.base.errors import InputError
 from gametools.base.text import latex_text, printable
 from gametools.formulas.infix import GAMES, MAX_DIGITS, parse, parse_term
 from gametools.formulas.operators import OPERATORS
-from gametools.formulas.tree import CALLS, USUAL, Node, Symbol
+from gametools.formulas.tree import CALLS, INDICATOR, NO_SYMBOL, USUAL, Node, Symbol
 
 _SMALL = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi"
 _CAPITAL = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
@@ -23,6 +23,7 @@ GREEK = (*_SMALL.split(), "omega", *_CAPITAL.split())
 _NAMES = {"epsilon": r"\varepsilon", "others_mean": "M_{-i}", "others_squares": "S_{-i}", "others_power": "P_{-i}"}
 _CLOSED = (
     "name",
+    "described",
     "dot",
     "norm",
     "1-norm",
@@ -45,6 +46,11 @@ def latex(node: Node, spell: Callable[[Symbol], str] = str) -> str:
         return _number(node.number)
     if node.op == "divide" and node.args[2:]:
         return latex(node.over(node.args[0], Node("multiply", node.args[1:])), spell)
+    if collection := _collection(node):
+        return rf"\sum_{collection} {_operand(node.body.args[1], 'sums', spell)}"
+    if node.op == "expect" and len(node.conditions) == 1 and node.args[1].args and node.args[1].op == "field":
+        drawn = re.sub(r"^.*?\\setminus ", "", str(node.args[1].symbol))
+        return rf"\mathbb{{E}}_{{{drawn}[{latex(node.body, spell)}]"
     operands = [_operand(each, operator.brackets, spell) for each in node.operands]
     if node.op == "add":
         pairs = zip(node.args, operands, strict=True)
@@ -61,12 +67,19 @@ def latex(node: Node, spell: Callable[[Symbol], str] = str) -> str:
     return operator.latex.format(
         *operands,
         all=", ".join(operands),
-        symbol=node.symbol and spell(node.symbol),
+        symbol=node.symbol and spell(node.symbol).removesuffix("{}"),
         limits=node.index and _limits(node, spell),
         text=node.text,
         above=" > 0" * len(node.args[2:]),
         given=given and rf" \mid {given}",
     )
+
+
+def _collection(node: Node) -> str:
+    """The {i ∈ S} of a sum over a set."""
+    weight = node.body.body.symbol if node.op == "sum" and node.body.op == "multiply" else NO_SYMBOL
+    is_own = weight.stem.startswith(INDICATOR + r"{{# \in") and weight.letters[0] == node.index
+    return str(weight)[len(INDICATOR) + 1 : -1] if is_own else ""
 
 
 def _number(value: Fraction) -> str:

@@ -20,6 +20,8 @@ MEANS = ("expect", "variance", "covariance")
 CALLS = ("call", "gradient", "projection")
 UNINTERPRETED = ("map", "opaque", "matrix power")
 """The operators of which nothing is known but that equal operands give equal values."""
+INDICATOR = r"\mathbf{1}_"
+"""How the stem starts of the weight that is 1 for the members of a set, and otherwise 0."""
 OPPOSITES = {"<": ">=", "<=": ">", "=": "!=", "!=": "=", ">=": "<", ">": "<="}
 RELATIONS = {"=": "=", "!=": "!=", "<": ">", ">": ">", "<=": ">=", ">=": ">="}
 """Each relation, with how its larger side less its smaller stands to zero."""

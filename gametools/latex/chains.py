@@ -27,9 +27,8 @@ UNCHECKED = {":=", "=:"} | commands(
     "approx sim simeq cong lesssim gtrsim lessapprox gtrapprox ll gg equiv propto asymp preceq succeq preccurlyeq "
     "succcurlyeq prec succ nleq ngeq nless ngtr lneq gneq in notin subset subseteq supset supseteq to"
 )
-IMPLICATIONS = commands(
-    "Rightarrow implies Longrightarrow iff Leftrightarrow Longleftrightarrow Leftarrow impliedby therefore"
-)
+_FORWARD = commands("Rightarrow implies Longrightarrow therefore")
+IMPLICATIONS = _FORWARD | commands("iff Leftrightarrow Longleftrightarrow Leftarrow impliedby")
 SIGNS = UNCHECKED.union(RELATION_SIGNS)
 BINARY = frozenset({"+", "-", r"\cdot", r"\times", "/"})
 PUNCTUATION = (",", ".", ";")
@@ -185,6 +184,8 @@ class _Chain:
     """Each with the positions of the row that states it."""
     is_crowded: bool = False
     """Whether its last row holds another statement before it."""
+    is_implied: bool = False
+    """Whether ⇒ stands just before it."""
 
 
 def written_steps(display: Display) -> list[Written]:
@@ -201,7 +202,7 @@ def written_steps(display: Display) -> list[Written]:
             steps.append(Written([], hidden[0], [], "its relation is inside brackets or cases, or a bracket is open"))
         elif not places and chain.tokens[0].text in BINARY:
             steps.append(Written([], chain.tokens[0], [], "it may be the rest of the step before it. Join the two"))
-        sides = split(chain.tokens, SIGNS)
+        sides = [side[:-1] if spelling(side[-1:]) == "," else side for side in split(chain.tokens, SIGNS)]
         for number, place in enumerate(places):
             relation, obstacle = chain.tokens[place], chain.obstacle
             if relation.text in UNCHECKED - {":=", "=:"}:
@@ -229,11 +230,17 @@ def _parts(tokens: list[Token]) -> list[tuple[_Chain, list[str]]]:
         else:
             rows[-1].append(token)
     parts: list[tuple[_Chain, list[str]]] = []
+    arrow = ""  # the last token so far
     for row in rows:
+        if parts and {token.text for token in row} - {*SPACE} == {r"\vdots"}:  # it stands for rows that are left out
+            parts[-1][0].closed = True
+            continue
         formula, opening, remark = without_remarks(row)
         own: list[_Chain] = []
         for statement in _statements(formula):
             part = _Chain([token for token in statement if token.text not in (*SPACE, *IMPLICATIONS)])
+            written = [token.text for token in statement if token.text not in SPACE] or [""]
+            part.is_implied, arrow = arrow in _FORWARD or written[0] in _FORWARD, written[-1]
             while part.tokens and part.tokens[-1].text in PUNCTUATION:
                 part.closed = bool(part.tokens.pop())
             if not part.tokens:
@@ -248,7 +255,7 @@ def _parts(tokens: list[Token]) -> list[tuple[_Chain, list[str]]]:
             own.append(part)
             parts.append((part, ["beside"] if own[1:] else [token.text for token in statement[:3]]))
         if outermost(formula, IMPLICATIONS):
-            for part in own:
+            for part in (part for part in own if not part.is_implied):
                 part.obstacle = _IMPLICATION
             _add(Condition(""), [each for each, _ in parts[: len(parts) - len(own)][-1:]])
         for condition in conditions_in(remark):
@@ -270,7 +277,7 @@ def _obstacle(statement: list[Token], remark: str) -> str:
     texts = [token.text for token in statement if token.text != "&"]
     start = next((k for k, text in enumerate(texts) if text != GAP), 0)
     for before, gap, after in zip(texts[start:], texts[start + 1 :], texts[start + 2 :], strict=False):
-        if gap == GAP and is_letter(after) and before not in SIGNS | BINARY | {*PUNCTUATION}:
+        if gap == GAP and is_letter(after) and before not in SIGNS | BINARY | IMPLICATIONS | {*PUNCTUATION}:
             return rf"what follows the gap may be a factor or a remark. Write \cdot before {after}, or use \text"
     return ""
 
@@ -280,7 +287,7 @@ def _chains(tokens: list[Token], kind: str) -> list[_Chain]:
     parts = _parts(tokens)
     for number, (part, start) in enumerate(parts):
         leads = number + 1 < len(parts) and parts[number + 1][0].tokens[0].text in SIGNS
-        if not chains or start == ["beside"] or not _goes_on(chains[-1], part, start, leads, kind):
+        if not chains or start == ["beside"] or part.is_implied or not _goes_on(chains[-1], part, start, leads, kind):
             chains.append(part)
             continue
         last, first = chains[-1], part.tokens[0]
@@ -294,6 +301,10 @@ def _chains(tokens: list[Token], kind: str) -> list[_Chain]:
         last.conditions += [(range(shift, shift + len(part.tokens)), each) for _, each in part.conditions]
         last.tokens += part.tokens
         last.closed, last.obstacle = part.closed, last.obstacle or part.obstacle
+    for before, chain in pairwise([_Chain([]), *chains]):
+        if chain.is_implied and outermost(before.tokens, SIGNS):
+            _add(Condition(spelling(before.tokens), is_certain=True), [chain])
+        _add(Condition(""), [chain] * chain.is_implied)  # it may need more than that
     return chains
 
 

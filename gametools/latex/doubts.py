@@ -124,9 +124,9 @@ def _mixed_numbers(formula: Node) -> Findings:
 
 
 def _random_before_the_last(posed: Posed) -> Findings:
-    """E X Y takes both factors, unless X is random."""
+    """E X Y takes both factors. That is in doubt if both are random."""
     for product in posed.problem.nodes:
-        if product.notation == UNBRACKETED and posed.problem.is_random(product.args[0]):
+        if product.notation == UNBRACKETED and all(map(posed.problem.is_random, product.args)):
             yield apply("expect", product.args[0]) * product.args[1], product
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import product
 
-from gametools.formulas.operators import shape_of
+from gametools.formulas.operators import rational, shape_of
 from gametools.formulas.tree import CALLS, MEANS, SCALAR, Node, Shape, Symbol, is_zero, named
 from gametools.latex.names import letter_of
 
@@ -30,6 +30,11 @@ def is_matrix(shape: Shape) -> bool:
 
 def is_array(shape: Shape) -> bool:
     return shape != SCALAR
+
+
+def is_nought(node: Node) -> bool:
+    """Whether ``node`` is 0, or a plain number times 0. Then it may have any shape."""
+    return is_zero(node) or (node.op == "multiply" and is_zero(node.args[1]) and rational(node.args[0]) is not None)
 
 
 def as_meant(node: Node) -> Node:
@@ -118,8 +123,8 @@ class Inference:
             return self._unknown(node, key_of(node), (s for s in self.all if s[0] != "1" or s == SCALAR))
         if node.op in ("name", "identity"):
             return self._new([declared if node.op == "name" and declared else node.shape])
-        if node.op in ("number", "usual", "field", "function"):
-            return self._new(self.all if is_zero(node) else _NUMBER)
+        if node.op in ("number", "usual", "field", "function", "described") or is_nought(node):
+            return self._new(self.all if is_nought(node) else _NUMBER)
         cells = [self._cell(child, demands) for child in node.args]
         if node.index:
             demands += [(cell, _NUMBER) for cell in (*cells[1:], self._cell(named(node.index), demands))]

@@ -14,7 +14,7 @@ from gametools.formulas.operators import OPERATORS, commanded
 from gametools.formulas.printing import latex
 from gametools.formulas.tree import CALLS, RELATIONS, USUAL, Node, Symbol, apply, named, number, replaced, slot_node
 from gametools.latex.cursor import Cursor
-from gametools.latex.limits import EVERYTHING, Binder, indicator, member, minimizer, read_field, read_limits
+from gametools.latex.limits import Binder, history, is_size, member, minimizer, read_field, read_limits, size
 from gametools.latex.names import (
     BLACKBOARD,
     DECORATIONS,
@@ -28,7 +28,7 @@ from gametools.latex.names import (
     read_slot,
 )
 from gametools.latex.opaque import LARGE_OPERATORS, WORD_OPERATORS, NotRead, opaque, require_no_order
-from gametools.latex.tokens import CLOSERS, OPENERS, Token, Unreadable, argument, spelling, split
+from gametools.latex.tokens import CLOSERS, OPENERS, RELATION_SIGNS, Token, Unreadable, argument, spelling, split
 from gametools.latex.typography import MAX_DEPTH, REMARK
 
 MAX_TOKENS = 3_000
@@ -51,6 +51,7 @@ BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
 _ROUNDINGS = {r"\lfloor": ("floor", r"\rfloor"), r"\lceil": ("ceiling", r"\rceil")}
 _BARS = {r"\|": r"\|", r"\lVert": r"\rVert", "|": "|", r"\lvert": r"\rvert"}
 _TIMES = (r"\cdot", r"\times", "*")
+_UNREAD_TIMES = (r"\odot", r"\otimes", r"\circ")
 _ENDS = CLOSERS | {"", "+", "-", ",", ";", "/", r"\mid", *_TIMES}
 _DERIVATIVE = re.compile(r"(d|\\mathrm \{d\})[^+-]*/(d|\\mathrm \{d\})(\\[a-z]+|[a-z])[^+-]*")
 _EXTREMES = {"min": ("least", "infimum"), "max": ("greatest", "supremum")}
@@ -64,7 +65,6 @@ _LOOSE_OPERATORS = LARGE_OPERATORS - {r"\sum", r"\min", r"\max"}
 _EVENTS = (r"\mathbb{P}", r"\mathbb{1}")
 _DIFFERENTIAL = re.compile(r"(?:(?<![\\a-z])d|[a-z]d|\\mathrm \{d\})(\\?[a-zA-Z]+)(?:[ _^]\S{0,12}|\(\S{0,9}\))?$")
 _COUNTERS = (*"ijklmnrst", r"\ell", r"\tau")
-_MEMBER = r"\iota"  # the index with which a set's size is counted
 
 
 def parse(tokens: list[Token], lexicon: Lexicon) -> Node:
@@ -174,8 +174,12 @@ class _LatexParser(Cursor):
         return self.peek_through_braces() not in _ENDS and self.peek() != self.closer
 
     def product(self) -> Node:
-        node = self.factor()
+        start, node = self.position, self.factor()
         for _ in range(MAX_FACTORS):
+            if self.peek() in _UNREAD_TIMES:
+                self.take()
+                self.product()
+                return self.opaque_from(start)
             if self.factor_follows():
                 if self.peek().isdigit() and self.tokens[self.position - 1].text.isdigit():
                     raise Unreadable(f"a digit follows {latex(node)}. Put braces around a script of several digits")
@@ -239,6 +243,9 @@ class _LatexParser(Cursor):
         text, start = self.peek_through_braces(), self.position
         if text.isascii() and (text.isdigit() or (text == "." and self.peek(1).isdigit())):
             return self.number()
+        if _word_of(text) in (r"\inf", r"\min") and self.peek(1) in self.lexicon.functions and self.peek(2) in _ENDS:
+            function, self.position = Symbol(self.peek(1)), start + 2
+            return Node("call", (minimizer(function),), symbol=function, notation=GUESSED)
         if _word_of(text) in LARGE_OPERATORS and (self.peek(1) in ("_", "^") or not commanded(text)):
             return self.large_operator()
         if op := self.operator():
@@ -299,7 +306,7 @@ class _LatexParser(Cursor):
         (inside,) = self.enclosed(_BARS[bar], 1)
         written = self.tokens[start : self.position - 1]
         if not is_norm and spelling(written) in self.lexicon.sets:
-            return Node("sum", (indicator(_MEMBER, written), number(1), EVERYTHING), index=_MEMBER)
+            return size(written)
         return Node("norm" if is_norm else "abs", (inside,))
 
     def fraction(self, start: int) -> Node:
@@ -346,7 +353,8 @@ class _LatexParser(Cursor):
             return self.call(reader, start)
         if is_declared:
             raise Unreadable(f"the function {symbol} needs its point next, in parentheses")
-        if self.factor_follows() and (_UPRIGHT_WORD.match(symbol.stem) or symbol.stem.startswith(_EVENTS)):
+        is_word = _UPRIGHT_WORD.match(symbol.stem) or symbol.stem.startswith(_EVENTS)
+        if is_word and self.factor_follows() and not _is_transposed(reader):
             return self.word_operator(start, symbol)
         mark = ITERATE if reader.is_iterate else GUESSED if self.tokens[start].text == REMARK else ""
         node = Node("name", symbol=symbol, notation=mark)
@@ -364,7 +372,7 @@ class _LatexParser(Cursor):
         """Whether the name just read is a function, and no factor of the bracket that comes next."""
         stem, lexicon = reader.symbol.stem, self.lexicon
         if stem in lexicon.applied or _UPRIGHT_WORD.match(stem) or stem.startswith(_EVENTS):
-            return not reader.powers or spelling(reader.powers[0]) not in ("T", *TRANSPOSES)
+            return not _is_transposed(reader)
         kin = {_letter_and_font(each) for each in lexicon.functions | lexicon.projections}
         is_kin = _letter_and_font(stem) in kin and "*" not in stem and not reader.powers  # F^* is a number
         inside = self.position + 1
@@ -487,8 +495,10 @@ class _LatexParser(Cursor):
         conditions: tuple[Node, ...] = ()
         is_read = not any(scripts.values()) or (op == "log" and spelling(above or [])[:1] not in ("(", "-", "*"))
         with suppress(NotRead):
-            if below and not above and op in ("expect", "variance"):
-                conditions, is_read = (read_field(below, self.lexicon),), True
+            if op in ("expect", "variance") and len(scripts) == 1 and (script := below or above):
+                field = read_field(script, self.lexicon)
+                if below or not field.args:  # above, only a round is read
+                    conditions, is_read, above = (field,), True, None
         if arity != 1:
             closer = BRACKETS[self.take()]
             node = self.in_brackets(lambda: Node(op, self.enclosed(closer, arity or None)), start)
@@ -510,7 +520,7 @@ class _LatexParser(Cursor):
             self.mark_condition()
             body = self.expression(closer)
             if op in ("expect", "variance") and self.skip(r"\mid"):
-                conditions += self.enclosed(closer, None)
+                conditions += self.conditions(closer)
             elif not self.skip(closer):
                 raise NotRead(f"{closer} is missing after {latex(body)}")
             # A sum needs its parentheses anyway, so they may not be the expectation's own.
@@ -534,6 +544,15 @@ class _LatexParser(Cursor):
                 node = Node("multiply", (node, self.factor()), notation=AFTER_OPERATOR)
         return node
 
+    def conditions(self, closer: str) -> tuple[Node, ...]:
+        end = self.bracket_end(self.position)
+        listed = self.tokens[self.position : end]
+        texts = {token.text for token in listed}
+        if r"\dots" not in texts or texts & {*RELATION_SIGNS, r"\in"}:
+            return self.enclosed(closer, None)
+        self.position = end + 1
+        return (history(listed),)
+
     def same_operator_follows(self, op: str) -> bool:
         start = self.position
         follows, self.position = self.operator() == op, start
@@ -548,7 +567,7 @@ def _word_of(token: str) -> str:
 def _summed(body: Node, binders: list[Binder]) -> Node | None:
     """A sum over a set, or over every x, is over things. It is not read if it has their parts, such as x_j."""
     for letter, limits, weight in reversed(binders):
-        if weight or (limits[1] == USUAL and letter not in _COUNTERS):
+        if (weight and is_size(weight.args[1])) or (limits[1] == USUAL and letter not in _COUNTERS):
             body = replaced(body, {named(letter): member(letter)})
             stems = (node.symbol.stem for node in body.walk() if node.op in ("name", *CALLS))
             if any(letter_of(stem) == letter and not stem.startswith(r"\mathrm") for stem in stems):
@@ -605,6 +624,10 @@ def _over_a_variable(op: str, body: Node, letter: str, *limits: Node) -> Node | 
     assert closed_form
     is_explicit = letter not in operands[0].free_letters and variable in operands[0].walk()
     return Node(op, operands) if is_explicit and closed_form(*operands) else None
+
+
+def _is_transposed(reader: NameReader) -> bool:
+    return bool(reader.powers) and spelling(reader.powers[0]) in ("T", *TRANSPOSES)
 
 
 def _is_order(stem: str, opener: str) -> bool:

@@ -7,6 +7,7 @@ A relation may hold just for *distinct* indices, as with "for j ≠ i". If a giv
 itself, it is about the clients other than one *focal* client i, who is then the same throughout the problem.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -18,7 +19,7 @@ from gametools.latex.chains import Condition
 from gametools.latex.doubts import Alternative, DoubtStage, Posed, alternatives, refuse_doubtful
 from gametools.latex.indices import Indices, differing, require_fixed_indices, require_whole_ranges
 from gametools.latex.instantiation import leaves_rounds_out, restated
-from gametools.latex.limits import ARGMIN, facts_of_indicator, is_indicator, marked_count
+from gametools.latex.limits import ARGMIN, facts_of_indicator, is_indicator, is_size, marked_count
 from gametools.latex.parser import GUESSED, ITERATE, MARKED_NORM
 from gametools.latex.problem import (
     CLIENT_LETTERS,
@@ -40,6 +41,7 @@ BESIDE = "the remark"
 Conditions = dict[Condition, tuple[Given, ...] | None]
 IMPLIED = "implied"
 """The source of a given that the notation implies."""
+_CHOSEN_MEMBER = re.compile(r"([^_^]+)_\{\{# [_^(].*\}\}")
 
 
 class Surroundings(NamedTuple):
@@ -177,7 +179,9 @@ def _without_guesses(
 
 def pose(parsed: Node, givens: list[Given], around: Surroundings) -> tuple[Posed, list[StepProblem]]:
     """The ``parsed`` step under the givens that are connected to it, and a problem for each group of the others."""
-    parsed, givens = _with_drawn_members(parsed, [*givens, *_implied(parsed, givens)])
+    givens = [*givens, *_implied(parsed, givens)]
+    givens = [replace(given, terms=tuple(map(_undescribed, given.terms))) for given in givens]
+    parsed, givens = _with_drawn_members(_undescribed(parsed), givens)
     indices = Indices(parsed, givens, around.sums)
     distinct = tuple(pair for given in givens for term in given.terms if (pair := differing(term)))
     givens = [indices.given(given) for given in givens if not any(map(differing, given.terms))]
@@ -216,20 +220,36 @@ def pose(parsed: Node, givens: list[Given], around: Surroundings) -> tuple[Posed
 
 
 def _implied(step: Node, givens: list[Given]) -> Iterator[Given]:
-    """That the least value of a function is taken at its minimizer, and that the t_0 of a limit is the name t_0."""
+    """What the notation says: inf f is f's value at a minimizer, |S| counts, and the t_0 of a limit is the name t_0.
+
+    Also, f_{i_t} has the properties that every f_i has.
+    """
     nodes = dict.fromkeys([*step.walk(), *(node for given in givens for node in given.nodes())])
     for node in nodes:
         if node.op == "call" and node.body.symbol.stem.startswith(ARGMIN):
             yield Given("minimizer", (node.symbol,), node.args, source=INFERRED)
         elif node.op == "name" and (name := marked_count(node.symbol.stem)) in nodes and name:
             yield stating(name, "=", node, INFERRED)
+        elif node.op == "described":
+            yield stating(node.args[0], "=", node.args[1], INFERRED)
+        elif node.op in CALLS and (chosen := _CHOSEN_MEMBER.fullmatch(node.symbol.stem)):
+            if node.symbol.letters[0] not in (*CLIENT_LETTERS, r"\pi"):
+                continue
+            for given in (given for given in givens if given.kind in FUNCTION_KINDS[:-1]):
+                is_of_all = given.subjects[0] in (Symbol(chosen[1] + "_{#}", (((k, 1),),)) for k in "ij")
+                if is_of_all and not any(symbol.letters for term in given.terms for symbol in term.symbols()):
+                    yield replace(given, subjects=(node.symbol,), quantified=())
+
+
+def _undescribed(tree: Node) -> Node:
+    return Node("name", symbol=tree.symbol) if tree.op == "described" else tree.over(*map(_undescribed, tree.args))
 
 
 def _with_drawn_members(step: Node, givens: list[Given]) -> tuple[Node, list[Given]]:
     """An index is random if a given says so, or if an expectation is over it."""
     nodes = [*step.walk(), *(node for given in givens for node in given.nodes())]
     random = [name for given in givens if given.kind in ("random", "independent") for name in given.subjects]
-    random += [node.body.symbol for node in nodes if node.op == "field" and node.args]
+    random += [name.symbol for node in nodes if node.op == "field" for name in node.args]
     if not (letters := {name.stem for name in random}.intersection(k for node in nodes for k in node.symbol.letters)):
         return step, givens
 
@@ -256,12 +276,11 @@ def _with_general_norms(step: Node, givens: list[Given], uses: Iterable[Node]) -
 
 
 def _of_indicators(trees: list[Node]) -> Iterator[Given]:
-    """A weight that says who is in a set is 0 or 1. As with any sum, the set is taken not to be empty."""
-    nodes = list(dict.fromkeys(node for tree in trees for node in tree.walk()))
-    for weight in filter(is_indicator, nodes):
-        yield from facts_of_indicator(weight, IMPLIED)
-    for size in (node for node in nodes if node.op == "sum" and is_indicator(node.body)):
-        yield stating(size, ">=", number(1), IMPLIED)
+    """A weight that says who is in a set is 0 or 1. A set whose size is written is taken not to be empty."""
+    for count in dict.fromkeys(filter(is_size, trees[0].walk())):
+        yield stating(count, ">=", number(1), IMPLIED)
+    for weight in dict.fromkeys(node for tree in trees for node in tree.walk() if is_indicator(node)):
+        yield from facts_of_indicator(weight, INFERRED)
 
 
 def _guesses(problem: StepProblem, indices: Indices) -> Iterator[str]:

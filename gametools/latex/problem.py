@@ -124,10 +124,18 @@ class StepProblem:
         """The least first and the greatest last value of ``limits``, over all values of the indices in them."""
         ends = list(limits)
         for _, side in product(self.ranges, (0, 1)):
-            for letter, count in (each for each in ends[side] if len(self.ranges.get(each[0], ())) == 1):
-                ends[side] = slot_at(ends[side], letter, self.ranges[letter][0][side == (count > 0)])
-                break
+            for letter, count in ends[side]:
+                if (extreme := self._extreme(letter, is_last=side == (count > 0))) is not None:
+                    ends[side] = slot_at(ends[side], letter, extreme)
+                    break
         return ends[0], ends[1]
+
+    def _extreme(self, letter: str, is_last: bool) -> Slot | None:
+        """The greatest or the least value of an index, if the ends of its ranges differ by numbers alone."""
+        ends = [limits[is_last] for limits in self.ranges.get(letter, ())]
+        if len({tuple(term for term in end if term[0]) for end in ends}) != 1:
+            return None
+        return (max if is_last else min)(ends, key=lambda end: dict(end).get("", 0))
 
     def mapped(self, change: Callable[[Node], Node]) -> "StepProblem":
         """The problem with its step and each term of its givens changed."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from gametools.formulas.operators import shape_of
 from gametools.formulas.printing import latex
 from gametools.formulas.tree import CALLS, RELATIONS, SCALAR, Node, Shape, Symbol, is_zero, named, number
-from gametools.latex.inference import Inference, as_meant, is_matrix, key_of
+from gametools.latex.inference import Inference, as_meant, is_matrix, is_nought, key_of
 from gametools.latex.limits import ARGMIN
 from gametools.latex.names import letter_of
 from gametools.latex.problem import FUNCTION_KINDS, Given, UnusableGiven, is_field
@@ -42,9 +42,7 @@ class Shapes:
         self.letters = {letter for node in nodes for letter in node.free_letters}
         self.known: dict[Symbol, Shape] = {}
         self.domains: dict[str, Shape] = {}
-        self.e_is_constant = any(
-            node.op in ("exp", "log") or (node.op == "power" and node.args[0] == named("e")) for node in step.walk()
-        )
+        self.e_is_constant = any(map(_goes_with_e, step.walk()))
         for given in givens:
             for subject in given.subjects if given.kind == "shape" else ():
                 if self.known.setdefault(subject, given.shape) != given.shape:
@@ -120,6 +118,8 @@ class Shapes:
             return self._name(node)
         if node.op in ("field", "identity"):
             return node
+        if is_nought(node):
+            return number(0)
         if node.op == "power" and node.args[0] == named("e") and not self.e_is_name:
             node = Node("exp", node.args[1:]) if self._name(node.body).shape == SCALAR else node
         if node.op in ("expect", "variance"):
@@ -198,6 +198,14 @@ def _formulas(given: Given) -> list[Node]:
         matrix = Node("name", symbol=given.subjects[0])
         return [Node("=", (matrix, Node("transpose", (matrix,))))]
     return list(given.terms)
+
+
+def _goes_with_e(node: Node) -> bool:
+    """Whether ``node`` is an exponential, a logarithm, or a power such as (1 + 1/K)^K."""
+    if node.op != "power":
+        return node.op in ("exp", "log")
+    base, exponent = node.args
+    return base == named("e") or (base.op == "add" and base.body == number(1) and bool(exponent.symbols()))
 
 
 def _has_bare_e(node: Node) -> bool:

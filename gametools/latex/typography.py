@@ -104,7 +104,7 @@ def require_shallow(tokens: list[Token]) -> None:
 
 def plain(tokens: list[Token]) -> list[Token]:
     """``tokens`` without sizes, spacing, labels and annotations."""
-    kept = _with_fractions(_plain(_with_scripts(tokens)))
+    kept = _with_double_bars(_with_fractions(_plain(_with_scripts(tokens))))
     texts = [token.text for token in kept]
     if texts.count(r"\lVert") != texts.count(r"\rVert"):  # the two print alike, so authors mix them up
         return [token._replace(text=r"\|") if token.text in (r"\lVert", r"\rVert") else token for token in kept]
@@ -123,6 +123,21 @@ def _with_scripts(tokens: list[Token]) -> list[Token]:
         script = unicodedata.normalize("NFKC", "".join(token.text for token in run)) if mark else ""
         found += tokenize(f"{mark}{{{script}}}", run[0].line) if mark else run
     return found
+
+
+def _with_double_bars(tokens: list[Token]) -> list[Token]:
+    """``tokens`` with a norm for each two bars that open together and close together."""
+    found = list(tokens)
+    opened: list[int] = []
+    partners: dict[int, int] = {}
+    for place, token in enumerate(tokens):
+        opened += [place] * (token.text == r"\lvert")
+        if token.text == r"\rvert" and opened:
+            partners[start := opened.pop()] = place
+            if partners.get(start + 1) == place - 1:
+                found[start], found[place] = Token(r"\lVert", tokens[start].line), Token(r"\rVert", token.line)
+                found[start + 1] = found[place - 1] = Token("", 0)
+    return [token for token in found if token.text]
 
 
 def _with_fractions(tokens: list[Token]) -> list[Token]:

@@ -72,7 +72,7 @@ class Expectations:
 
     def expect(self, poly: Poly, given: frozenset[Atom] = frozenset()) -> Poly:
         """The expectation of ``poly``, conditioned on the random names ``given``."""
-        return added(self._of_monomial(monomial, given) * c for monomial, c in poly.terms.items())
+        return poly.linear(lambda each: bool(each.sources), lambda random: self._of_monomial(random, given))
 
     def _of_monomial(self, monomial: Monomial, given: frozenset[Atom]) -> Poly:
         known, rest = self._split(monomial, given)

@@ -54,6 +54,7 @@ class Lemmas:
         plain = [fact for fact in pointwise if fact in self.givens or len(fact.poly.terms) <= 2]
         self._add(fact for fact in plain if not coordinates(fact.poly))
         self.hypotheses = list(self.facts)
+        self._add(self._jensen_over_subsets())
         yield self._gathered()  # most steps of a long proof only put earlier ones together
         leaves = [Poly.of(leaf) for leaf in gradients(goal)]
         points = [term(row) for own in normal.seen.points.values() for point in own for row in point.rows]
@@ -226,6 +227,15 @@ class Lemmas:
                 yield inside * length(indices[0].span) - vector if indices else inside - vector
             for last in generic_indices(vector)[-1:]:
                 yield vector * length(last.span) - self.normal.expectations.total([last], vector)
+
+    def _jensen_over_subsets(self) -> Iterator[Fact]:
+        """‖Σ w v‖² ≤ (Σ w)(Σ w ‖v‖²), for a weight w that is 0 or 1."""
+        seen, summed = self.normal.seen, self.normal.expectations.total
+        for over, weight, rest in list(seen.selections)[:_MAX_WEIGHTS]:
+            for vector in (each for each in seen.vectors if over in each.free and len(coordinates(each)) <= 1):
+                if len(vector.terms) <= 12 and inner(vector, vector) == rest:
+                    whole = summed([over], weight * vector)
+                    yield Fact(summed([over], weight) * summed([over], weight * rest) - inner(whole, whole))
 
     def _is_squared(self, number: Poly) -> bool:
         return bool((number * number).rows.keys() & self.goal.rows.keys() - {()})

@@ -51,6 +51,8 @@ class Seen:
     products: dict[tuple[Poly, Poly], None] = field(default_factory=dict)
     points: dict[Atom, dict[Poly, None]] = field(default_factory=dict)
     conditions: dict[frozenset[Atom], None] = field(default_factory=dict)
+    selections: dict[tuple[Atom, Poly, Poly], None] = field(default_factory=dict)
+    """Of each sum over a part of its range: the index, the weight that is 0 or 1, and what that multiplies."""
     members: dict[Poly, None] = field(default_factory=dict)
     """The slots with no index in them, such as the 1 of x_1."""
 
@@ -59,6 +61,7 @@ class Seen:
         self.lengths |= other.lengths
         self.other_lengths |= other.other_lengths
         self.products |= other.products
+        self.selections |= other.selections
         self.conditions |= other.conditions
         for function, points in other.points.items():
             self.points[function] = self.points.get(function, {}) | points
@@ -271,6 +274,12 @@ class Normaliser:
         index, inside = self._bind(node, place)
         body, count = self.value(node.args[0], inside), length(index.span)
         result = self.expectations.total([index], body)
+        if node.body.op == "multiply" and is_indicator(node.body.body):
+            weight, rest = (self.value(factor, inside) for factor in node.body.args)
+            self.seen.selections[index, weight, rest] = None
+            if node.shape == SCALAR and self.is_nonnegative(node.body.args[1], inside):
+                self.assume(Fact(body))
+                self.assume(Fact(rest - body))
         if node.skipped:
             skipped = self.scope.slot(as_slot(node.skipped[0]) or (), place.values)
             if not self.scope.is_within(skipped, index.span):

@@ -32,6 +32,7 @@ from typing import Any
 MAX_TERMS = 20_000
 _NOT_PARAMETERS = ("coordinate", "random", "point", "total", "peak", "expect", "conditional")
 _serial = count(1)
+_UNIT = Fraction(1)
 
 
 class Unsupported(Exception):
@@ -104,8 +105,8 @@ class Poly:
         if isinstance(value, Poly):
             return value
         if isinstance(value, Atom):
-            return Poly({((value, 1),): Fraction(1)})
-        return Poly({(): Fraction(value)} if value else {})
+            return Poly({((value, 1),): _UNIT})
+        return Poly({(): _UNIT if value == 1 else Fraction(value)} if value else {})
 
     @cached_property
     def atoms(self) -> list[Atom]:
@@ -145,6 +146,16 @@ class Poly:
             row[tuple(factor for factor in monomial if factor[0].is_parameter)] = coefficient
         return {row: Poly(terms) for row, terms in rows.items()}
 
+    def linear(self, moves: Callable[[Atom], bool], image: Callable[[Monomial], "Poly"]) -> "Poly":
+        """Under a linear map that lets out each atom but those that it ``moves``, and gives their product an ``image``."""
+        moved = set(filter(moves, self.atoms))
+        groups: dict[Monomial, dict[Monomial, Fraction]] = {}
+        for monomial, coefficient in self.terms.items():
+            group = groups.setdefault(tuple(factor for factor in monomial if factor[0] in moved), {})
+            group[tuple(factor for factor in monomial if factor[0] not in moved)] = coefficient
+        parts = [image(inside) * Poly(outside) for inside, outside in groups.items()]
+        return parts[0] if len(parts) == 1 else added(parts)
+
     def __hash__(self) -> int:
         return self._hash
 
@@ -167,11 +178,11 @@ class Poly:
         right = Poly.of(other).terms
         for poly, scale in (self.terms, right), (right, self.terms):
             if len(scale) == 1 and (number := scale.get(())):
-                return Poly(poly if number == 1 else {monomial: c * number for monomial, c in poly.items()})
+                return Poly(poly if number is _UNIT else {monomial: _times(c, number) for monomial, c in poly.items()})
         if len(self.terms) * len(right) > 10 * MAX_TERMS:
             raise Unsupported(f"it expands to over {MAX_TERMS:,} terms")
         return _collected(
-            (monomial, a * b if c == 1 else a * b * c)
+            (monomial, _times(_times(a, b), c))
             for first, a in self.terms.items()
             for second, b in right.items()
             for monomial, c in _product(first, second).terms.items()
@@ -195,7 +206,7 @@ ZERO, ONE = Poly.of(0), Poly.of(1)
 
 def term(factors: Iterable[tuple[Atom, int]]) -> Poly:
     """The product of ``factors``, which are part of one monomial."""
-    return Poly({tuple(factors): Fraction(1)})
+    return Poly({tuple(factors): _UNIT})
 
 
 def unlinked(monomial: Monomial, links: Callable[[Atom], Set[int]]) -> list[Monomial]:
@@ -219,6 +230,11 @@ def multiplied(polys: Iterable[Poly]) -> Poly:
     for poly in polys:
         result = poly if result is ONE else result * poly
     return result
+
+
+def _times(first: Fraction, second: Fraction) -> Fraction:
+    """Most coefficients are 1, and a product of fractions is slow."""
+    return second if first is _UNIT else first if second is _UNIT else first * second
 
 
 def _collected(items: Iterable[tuple[Monomial, Fraction]]) -> Poly:

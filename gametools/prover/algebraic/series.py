@@ -1,6 +1,6 @@
-"""Equations between sums.
+"""Relations between sums.
 
-Claim: each is an identity. Two sums whose terms agree after a shift of the index differ by terms at their ends, which
+Claim: each always holds. Two sums whose terms agree after a shift of the index differ by terms at their ends, which
 gives telescoping. (1 − q) Σ_{t=a}^b q^t = q^a − q^{b+1}. Σ t^k has its closed form up to k = 4, and a sum of a few
 terms is written out. A *total* is the atom for a sum.
 """
@@ -10,7 +10,7 @@ from fractions import Fraction
 from itertools import permutations
 from math import comb
 
-from gametools.prover.algebraic.facts import Fact
+from gametools.prover.algebraic.facts import Fact, is_sum_of_nonnegatives
 from gametools.prover.algebraic.normal_form import Normaliser
 from gametools.prover.algebraic.polynomials import ONE, ZERO, Atom, Poly, added, term
 from gametools.prover.algebraic.sums import length, opened, substitute, total
@@ -30,9 +30,11 @@ def series_facts(atoms: Iterable[Atom], normal: Normaliser) -> list[Fact]:
     facts = [fact for each in series for fact in _closed_form(*each, normal)]
     alike: dict[tuple[str, ...], list[_Series]] = {}
     for whole, t, body in series:
-        alike.setdefault(_outline(body), []).append((whole, t, body))
+        alike.setdefault(_outline(body, normal.scope.integers), []).append((whole, t, body))
     pairs = (pair for group in alike.values() for pair in permutations(group, 2) if pair[0][0] is not pair[1][0])
-    return facts + [fact for first, second in pairs for fact in _shifted(first, second, normal)]
+    return facts + [
+        fact for pair in pairs for relate in (_shifted, _reversed, _partial) for fact in relate(*pair, normal)
+    ]
 
 
 def _inside(poly: Poly) -> Iterator[Poly]:
@@ -47,9 +49,10 @@ def _inside(poly: Poly) -> Iterator[Poly]:
             waiting += part.parts if isinstance(part, Atom) else part
 
 
-def _outline(body: Poly) -> tuple[str, ...]:
+def _outline(body: Poly, counts: set[Atom]) -> tuple[str, ...]:
     """What no shift of an index changes: the names and operations in ``body``."""
     atoms = (each for poly in _inside(body) for each in poly.atoms if each.kind not in ("index", "inverse"))
+    atoms = (each for each in atoms if each not in counts)
     return tuple(sorted(each.parts[0].parts[0] if each.kind == "entry" else each.kind for each in atoms))
 
 
@@ -73,6 +76,22 @@ def _shifted(first: _Series, second: _Series, normal: Normaliser) -> Iterator[Fa
             continue
         ends = _run(target, s, s.span[2] + 1, int(above)) - _run(target, s, s.span[1], int(below))
         yield Fact(Poly.of(whole) - Poly.of(other) - ends, "=")
+
+
+def _reversed(first: _Series, second: _Series, _: Normaliser) -> Iterator[Fact]:
+    """The same terms, from the last to the first."""
+    (whole, t, body), (other, s, target) = first, second
+    is_alike = length(t.span) == length(s.span) and (s is t or s not in body.free) and not _is_partial(body)
+    if is_alike and substitute(target, {s: s.span[2] + t.span[1] - Poly.of(t)}) == body:
+        yield Fact(Poly.of(whole) - Poly.of(other), "=")
+
+
+def _partial(first: _Series, second: _Series, normal: Normaliser) -> Iterator[Fact]:
+    """Some of the terms, none of which is negative, add up to no more than all."""
+    (part, t, body), (whole, s, target) = first, second
+    is_alike = s not in body.free and is_sum_of_nonnegatives(body) and substitute(target, {s: t}) == body
+    if is_alike and normal.holds(Fact(t.span[1] - s.span[1])) and normal.holds(Fact(s.span[2] - t.span[2])):
+        yield Fact(Poly.of(whole) - Poly.of(part))
 
 
 def _run(body: Poly, t: Atom, start: Poly, count: int) -> Poly:

@@ -17,7 +17,6 @@ from gametools.prover.algebraic.polynomials import (
     Monomial,
     Poly,
     Unsupported,
-    added,
     atom,
     forget_atoms,
     multiplied,
@@ -59,7 +58,8 @@ def substitute(poly: Poly, values: Mapping[Atom, Poly | Atom]) -> Poly:
     pairs = tuple(sorted((old, Poly.of(new)) for old, new in values.items() if old in poly.free))
     if not pairs:
         return poly
-    return added(_in_monomial(monomial, pairs) * coefficient for monomial, coefficient in poly.terms.items())
+    olds = {old for old, _ in pairs}
+    return poly.linear(lambda each: not each.free.isdisjoint(olds), lambda moved: _in_monomial(moved, pairs))
 
 
 @cache
@@ -130,16 +130,13 @@ def opened(monomial: Monomial, wanted: Callable[[Atom], bool], taken: Iterable[A
 def total(indices: Iterable[Atom], poly: Poly) -> Poly:
     """The sum of ``poly`` over all the ``indices``, whose ranges are not empty."""
     key = tuple(sorted(indices))
-    return added(_total(key, monomial) * c for monomial, c in poly.terms.items()) if key else poly
+    return poly.linear(lambda each: not each.free.isdisjoint(key), lambda inside: _total(key, inside)) if key else poly
 
 
 @cache
-def _total(indices: tuple[Atom, ...], monomial: Monomial) -> Poly:
+def _total(indices: tuple[Atom, ...], inside: Monomial) -> Poly:
+    """Each factor of ``inside`` has one of the ``indices``."""
     bound = frozenset(indices)
-    outside = term(factor for factor in monomial if not factor[0].free & bound)
-    inside = tuple(factor for factor in monomial if factor[0].free & bound)
-    if outside != ONE:
-        return outside * _total(indices, inside)
     inner, body = opened(inside, lambda _: True, bound)
     if inner:
         return total([*indices, *inner], body)

@@ -19,7 +19,7 @@ from gametools.formulas.evaluation import NO_INDICES, Evaluator, IndexValues
 from gametools.formulas.intervals import NoValue, ends
 from gametools.formulas.operators import domain, expansion
 from gametools.formulas.printing import latex
-from gametools.formulas.tree import SCALAR, UNINTERPRETED, Node, Shape, Symbol, as_slot, slot_of
+from gametools.formulas.tree import RELATIONS, SCALAR, UNINTERPRETED, Node, Shape, Symbol, as_slot, slot_of
 from gametools.latex.problem import Given, Range, StepProblem, range_of
 
 COINS = 8
@@ -185,10 +185,14 @@ def _moderate(exponents: Array) -> Array:
 
 
 class World(Evaluator):
-    """The formulas of ``problem`` on an ``instance``, whose entries are in the arithmetic ``entries``."""
+    """The formulas of ``problem`` on an ``instance``, whose entries are in the arithmetic ``entries``.
 
-    def __init__(self, problem: StepProblem, instance: Instance, entries: NumberSystem) -> None:
+    If it ``is_final``, no value of the instance changes any more, so each term is evaluated once.
+    """
+
+    def __init__(self, problem: StepProblem, instance: Instance, entries: NumberSystem, is_final: bool = False) -> None:
         super().__init__(_Arrays(entries))
+        self._memory: dict[object, Array] | None = {} if is_final else None
         self.problem, self.instance, self.entries = problem, instance, entries
         self.work = 0
         self._members: dict[int, dict[Symbol, IndexValues]] = {}  # of each equation of the problem
@@ -250,6 +254,14 @@ class World(Evaluator):
 
     def value(self, node: Node, at: IndexValues = NO_INDICES) -> Any:
         """An array; for a relation, whether it holds at every outcome."""
+        if self._memory is None or node.op in ("add", "multiply", "negate", "number", *RELATIONS):
+            return self._value(node, at)
+        key = node, self._wanted, *(each for each in at.items() if each[0] in node.free_letters)
+        if key not in self._memory:
+            self._memory[key] = self._value(node, at)
+        return self._memory[key]
+
+    def _value(self, node: Node, at: IndexValues) -> Any:
         self.work += 1
         if self.work > _MAX_NODES:
             raise Rejected

@@ -125,7 +125,7 @@ class Refuter:
             unknowns.append(named(f"unknown {len(unknowns)}"))
             return unknowns[-1]
 
-        world = World(self.problem, Instance(plan, draw), system)
+        world = World(self.problem, Instance(plan, draw), system, is_final=True)
         self._enforce_all(world)
         if against_step and (step := self.problem.step):
             system.require(system.opposite(system.every([world.value(step, at) for at in world.assignments(step)])))
@@ -155,7 +155,7 @@ class Refuter:
 
     def _verified(self, instance: Instance) -> World | None:
         with suppress(NoValue, RecursionError):
-            world = World(self.problem, instance, Exact())
+            world = World(self.problem, instance, Exact(), is_final=True)
             self._enforce_all(world)
             self.example = self.example or instance
             return world
