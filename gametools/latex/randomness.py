@@ -107,12 +107,20 @@ def _outside_means(node: Node) -> Iterator[Node]:
             yield from _outside_means(child)
 
 
+def _bounding(bound: Node, arguments: set[Node]) -> Iterator[Node]:
+    """The constants of a ``bound``. Beside a function, those are only the plain names that are in no point."""
+    outside = list(_outside_means(bound))
+    has_function = any(node.op in CALLS for node in outside)
+    for node in (node for node in outside if node.shape == SCALAR and not (has_function and node in arguments)):
+        if not node.symbol.slots or (letter_of(node.symbol.stem) in GREEK and not has_function):
+            yield node
+
+
 def _names(problem: StepProblem) -> list[Given]:
     step = problem.step or number(0)
     relations = [given.terms[0] for given in problem.of_kind("relation")]
-    bounds = (each for each in relations if each.op != "=" and not any(n.op in CALLS for n in _outside_means(each)))
-    constants = {node for bound in bounds for node in _outside_means(bound) if node.shape == SCALAR}
-    constants = {node for node in constants if not node.symbol.slots or letter_of(node.symbol.stem) in GREEK}
+    arguments = {node for call in problem.nodes if call.op in CALLS for node in call.walk()}
+    constants = {node for bound in relations if bound.op != "=" for node in _bounding(bound, arguments)}
     constants |= {*_outside_means(step)}
     constants -= {node for node in constants if letter_of(node.symbol.stem) in _USUALLY_RANDOM}
     points = (given.terms[0] for given in problem.of_kind("minimizer"))

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from gametools import InputError
+from gametools import InputError, steps
 from gametools.formulas.printing import latex
 from gametools.latex.displays import read_document
 from gametools.latex.document import steps_in
@@ -164,3 +164,20 @@ def fuzz(count, seed):
 
 def test_scrambled_text_is_read_or_refused():
     assert len([latex(problems[0].step) for problems in fuzz(800, seed=0)]) > 50
+
+
+@pytest.mark.parametrize(
+    ("text", "verdicts"),
+    [
+        (r"a \le b \Rightarrow a + 1 \le b + 1", ["unknown", "proved"]),
+        (r"\begin{align} & 2 a \le b \\ \implies \quad & a \le b / 2 \end{align}", ["unknown", "proved"]),
+        (r"a \le b \Rightarrow a + 1 \le b", ["unknown", "unknown"]),
+        (r"a > 1 \iff a > 0", ["unknown", "unknown"]),
+        (r"a > 1 \Leftarrow a > 0", ["unknown", "unknown"]),
+        (r"a < a \Rightarrow a > 0", ["unknown", "unknown"]),
+        (r"\begin{align} c + \\ a \ge 1 \\ \Rightarrow a \ge 0 \end{align}", ["unknown", "unknown"]),
+        (r"\begin{align} a + b &= b + a \\ &\vdots \end{align}", ["proved"]),
+    ],
+)
+def test_what_is_implied_is_checked_under_its_premise(text, verdicts):
+    assert [step.verdict for step in steps(text).steps] == verdicts

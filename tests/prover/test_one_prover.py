@@ -8,8 +8,14 @@ from gametools.formulas.printing import latex
 from gametools.formulas.tree import apply, conjuncts
 from gametools.prover.questions import as_texts
 from gametools.prover.steps import check
+from gametools.prover.worker import run_within
 from tests.prover import test_prove
 from tests.prover.reals import test_methods
+
+
+def without_hints(function, *arguments):
+    """No time goes to naming a hypothesis."""
+    return None if function.endswith("missing_hypothesis") else run_within(function, *arguments)
 
 
 def cases(test):
@@ -50,7 +56,7 @@ ZERO_TO_THE_ZERO = [("x^0 = 1", []), ("0^0 = 1", [])]
 
 @pytest.mark.parametrize(("claim", "assume"), CLAIMS, ids=lambda each: str(each)[:30])
 def test_steps_agrees_with_prove(claim, assume, monkeypatch):
-    monkeypatch.setattr(check, "run_within", lambda *_: None)  # no time goes to naming a hypothesis
+    monkeypatch.setattr(check, "run_within", without_hints)
     try:
         expected = gt.prove(claim, assume, timeout=60).verdict
     except gt.InputError:  # the assumptions contradict each other

@@ -147,7 +147,7 @@ class Poly:
         return {row: Poly(terms) for row, terms in rows.items()}
 
     def linear(self, moves: Callable[[Atom], bool], image: Callable[[Monomial], "Poly"]) -> "Poly":
-        """Under a linear map that lets out each atom but those that it ``moves``, and gives their product an ``image``."""
+        """Under a linear map that gives the ``image`` of each product of atoms that it ``moves``, and no other."""
         moved = set(filter(moves, self.atoms))
         groups: dict[Monomial, dict[Monomial, Fraction]] = {}
         for monomial, coefficient in self.terms.items():

@@ -10,10 +10,12 @@ from itertools import islice, product
 from random import Random
 from typing import Any
 
+import numpy as np
+
 from gametools.formulas.arithmetic import Exact, Symbolic
 from gametools.formulas.evaluation import IndexValues, enclose
 from gametools.formulas.intervals import NoValue, ends
-from gametools.formulas.tree import Node, apply, named
+from gametools.formulas.tree import SCALAR, Node, apply, named
 from gametools.latex.problem import CLIENT_LETTERS, Given, StepProblem
 from gametools.prover.instances.instance import FAIR, Instance, Key, Plan, Rejected, World, coins_of, each
 from gametools.prover.instances.requirements import enforce, enforce_independence, require_one_meaning
@@ -25,6 +27,7 @@ _VARIED = _PLAIN + [Fraction(k, 100) for k in (-50, 25, 25, 75, 150, 10, 90, 1, 
 _REDRAWS, _MAX_TERMS = 12, 15_000
 _SKEWED, _THREE_SIDED = (Fraction(1, 5), Fraction(4, 5)), (Fraction(1, 3),) * 3
 _LARGEST_COUNT = 1_000
+_QUICK_WORK = 2_500  # terms that are evaluated for each plan, in a search that is not thorough
 # Dimension, count, coupling, chances, and whether functions bend.
 _SIMPLEST = [(1, 1, "none", FAIR, False), (1, 2, "shared", FAIR, False), (2, 2, "shared", FAIR, False)]
 _OTHERS = [
@@ -49,7 +52,7 @@ class Refuter:
         self.problem, self.random = problem, Random(0)
         self.example: Instance | None = None
         self.has_irrational_example = False
-        self.givens = sorted(problem.givens, key=lambda given: len(given.nodes()))
+        self.givens = sorted(problem.givens, key=lambda given: (not _is_bound(given), len(given.nodes())))
         self.integers = {name.stem for given in problem.of_kind("integer") for name in given.subjects}
         self.may_refute = problem.step is not None and not has_open_field(problem)
 
@@ -66,9 +69,12 @@ class Refuter:
         rounds = [(12, [0.0]), (60, [0.5, 0.75])] if thorough else [(10, [])]
         for draws, fixed in rounds if self.may_refute else ():
             for plan in plans(self.problem, thorough):
-                for instance in self._candidates(plan, draws, fixed, against_step=True):
-                    if (world := self._verified(instance)) and (at := self._failure(world)) is not None:
+                spent = 0
+                for world in filter(None, map(self._verified, self._candidates(plan, draws, fixed, against_step=True))):
+                    if (at := self._failure(world)) is not None:
                         return world, at
+                    if not thorough and (spent := spent + world.work) > _QUICK_WORK:
+                        break
         return None
 
     def _candidates(self, plan: Plan, draws: int, fixed: list[float], against_step: bool) -> Iterator[Instance]:
@@ -199,8 +205,26 @@ def has_open_field(problem: StepProblem) -> bool:
     return is_open or bool(problem.free_indices(field))
 
 
+def _is_bound(given: Given) -> bool:
+    """Whether it bounds one name by numbers. Met first, it rejects no draw of other names."""
+    return (
+        given.kind == "relation"
+        and {node.op for node in given.nodes() if node.symbol} == {"name"}
+        and not given.symbols()[1:]
+    )
+
+
 def _make_tight(given: Given, at: IndexValues, world: World, earlier: int) -> None:
-    """If one side of a relation is a new name, or its mean, move that name so that the sides are equal."""
+    """If one side of a relation is a new name, or its mean, move that name so that the sides are equal.
+
+    A function's curvature is brought within its bound.
+    """
+    if given.kind in ("smooth", "convex") and given.subjects[0].stem not in world.problem.combinations:
+        function = world.concrete(given.subjects[0], at)
+        curvature = world.part(function, "h", world.problem.domains.get(function.stem, SCALAR))
+        bound = world.value(given.terms[0], at) if given.terms else abs(curvature)
+        if all(isinstance(x, Fraction) for x in bound.flat):
+            world.instance.values[function, "h"] = np.clip(curvature, -bound, bound) if given.terms else bound
     if given.kind != "relation" or given.terms[0] in world.problem.definitions:
         return
     left, right = given.terms[0].args
