@@ -78,9 +78,9 @@ class Pace:
 
     def note(self, step: Step, now: float) -> None:
         before, self.latest = self.latest, step
-        # A loop may name each of its steps.
-        goes_on = step.done >= before.done if step.stage == before.stage else step.done == before.done + 1
-        if not goes_on or step.total != before.total:
+        # A search may raise its total as it goes, and a loop may name each of its steps.
+        is_same = step.stage == before.stage and step.done >= before.done and step.total >= before.total
+        if not (is_same or (step.done, step.total) == (before.done + 1, before.total)):
             self._first, self._end = (now, step.done), math.inf
         elif step.done > before.done:
             since, done_then = self._first

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gametools.base.arrays import Array, Indices
+from gametools.base.progress import metered
 from gametools.engines.exact.algebra import congruence, diagonal, expected, inner
 from gametools.engines.exact.engine import ExactEngine
 from gametools.engines.exact.mechanism import Mechanism
@@ -73,7 +74,8 @@ def _sampled(simulator: Simulator, client: int, strategy: Strategy, profile: Arr
     plays = Plays.of_strategy(game.played(profile), client, strategy, after_profile=True)
     plays.scalings[0] = 1
     sample = simulator.sample_for(truthful, plays)
-    scored = _scored_rounds(game.rounds, 2 * training.clients.scoring * simulator.sampler.replicates(plays, sample))
+    count = simulator.sampler.replicates(plays, sample)
+    scored = _scored_rounds(game.rounds, 2 * training.clients.scoring * count)
 
     def sums(plays: Plays, draws: Draws) -> list[Array]:
         losses, rounds = [], []
@@ -94,9 +96,10 @@ def _sampled(simulator: Simulator, client: int, strategy: Strategy, profile: Arr
         return [np.einsum("tkrn,r->ktn", table[:, :, kept], ending.weights[kept]) for table in tables]
 
     parts = simulator.sampler.over_replicates(sums, plays, sample, kept_per_round=2 * (game.clients + 4))
-    totals = next(parts)
-    for part in parts:
-        totals = [total + more for total, more in zip(totals, part, strict=True)]
+    with metered("Following the rounds", training.rounds.work * plays.running.sum() * count):
+        totals = next(parts)
+        for part in parts:
+            totals = [total + more for total, more in zip(totals, part, strict=True)]
     losses = np.full((2, game.rounds + 1, game.clients), np.nan)
     losses[:, [*scored, game.rounds]] = totals[0] / totals[2]
     paid, lies, truths, present = np.moveaxis(totals[1] / totals[2], -1, 0)

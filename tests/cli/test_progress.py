@@ -21,6 +21,7 @@ def heard(monkeypatch):
     [
         (("Rule a", 2, 10), "2/10, 0:01:10 left"),
         (("Rule b", 1, 10), "1/10, 0:02:50 left"),
+        (("Rule a", 2, 12), "2/12, 0:01:30 left"),
         (("Other work", 0, 10), "0/10"),
         (("Rule a", 1, 2), "1/2"),
     ],

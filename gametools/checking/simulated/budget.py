@@ -54,7 +54,9 @@ class SimulationBudget:
     precision: float
     """A climb ends once it can add no more than this share to the gain."""
     work: float
-    """About what one group's search and measurement take."""
+    """About what one group's search and measurement may take."""
+    usual_work: float
+    """What the runs of its search usually add up to, for an estimate of the time left."""
 
     def with_samples(self, change: Callable[[Sample], Sample]) -> "SimulationBudget":
         samples = {name: change(sample) for name, sample in vars(self).items() if isinstance(sample, Sample)}
@@ -89,6 +91,8 @@ class SimulationBudget:
             iterations = _SHORT_ITERATIONS
         is_noiseless = not (game.population.noise_std.any() or game.lies.max_noise or game.prior_std)
         climbing = iterations * (starts * gradient + passes * fine_pass)
+        evaluations = min(iterations, _TYPICAL_ITERATIONS) / (3 if is_short else 1)
+        screened = candidates * coarse_pass * screening / coarse
         return cls(
             screening=_search_sample(1, screening, in_pairs=screening > 1 or not is_noiseless),
             coarse=_search_sample(1, coarse),
@@ -101,6 +105,7 @@ class SimulationBudget:
             is_costly=is_costly,
             precision=_PRECISIONS[is_short, is_costly],
             work=2 * candidates * coarse_pass + climbing + 2 * measurement,
+            usual_work=screened + evaluations * passes * (starts * coarse_pass + fine_pass),
         )
 
 

@@ -106,7 +106,7 @@ def _best_plans(engine: Simulator, landscapes: list[Landscape]) -> list[tuple[La
     meter = Meter(f"Searching for {sought}", len(landscapes))
 
     def search(landscape: Landscape) -> tuple[Landscape, Array]:
-        with on_progress(None), meter.part(sum(SimulationBudget.of(stage).work for stage in stages(landscape))):
+        with on_progress(None), meter.part(sum(SimulationBudget.of(stage).usual_work for stage in stages(landscape))):
             return _best_plan(engine, landscape, kept)
 
     threaded = len(landscapes) > 1 and engine.is_costly and not engine.training.has_plugins

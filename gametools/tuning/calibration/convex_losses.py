@@ -13,6 +13,7 @@ from gametools.tuning.search import near, probes_in
 _LEADS = (1.25, 1.6, 2.2, 3, 4.5, 7, 12, 25, 60, 200)
 _LEADS_TO_THE_DEAR_END = (10, 3)
 _PRECISION, _BISECTIONS = 0.03, 10
+_USUAL_BISECTIONS = 4
 
 
 class ConvexBoundSearch:
@@ -72,6 +73,7 @@ class ConvexBoundSearch:
 
     def _passes(self, client: int, multiple: float) -> bool:
         """The trial's game keeps the bound for its check."""
+        usual = _USUAL_BISECTIONS + 2 * len(self.clients)  # each client at both ends
+        announce("Seeking a constant with a proof", self.probed, max(usual, self.probed + 1))
         self.probed += 1
-        announce("Seeking a constant with a proof", self.probed, self.probed + 1)
         return is_cheaply_certified(self.survey.trial(multiple).scenario.game, client)

@@ -3,11 +3,12 @@
 import dataclasses
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
 
-from gametools.base.progress import announce
+from gametools.base.progress import step
 from gametools.checking.respond import first_responses, respond
 from gametools.checking.response import Group, Response
 from gametools.checking.result import CheckResult
@@ -24,6 +25,7 @@ from gametools.tuning.trial import PASSING, PaymentTrial
 
 _TIMID_SHARE = 0.01
 _NEGLIGIBLE = 1e-15
+_USUAL_PROBES = 20
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,15 @@ class Survey:
 
     def search(self, multiple: float, suspect: Group | None = None) -> None:
         """Probe without the costly proofs. In simulation, trying one suspect first may spare the rest."""
+        with self._announced():
+            self._search(multiple, suspect)
+
+    def _announced(self) -> AbstractContextManager[None]:
+        """How many probes it will take is not known, so the total is a guess."""
+        done = len(self.probes)
+        return step("Trying constants", done, max(min(self.budget.probes, _USUAL_PROBES), done + 2))
+
+    def _search(self, multiple: float, suspect: Group | None) -> None:
         is_adaptive = self.family.is_exact and self.game.lies.is_adaptive  # its policies come from the bounds
         if suspect is not None and (is_adaptive or not self.family.is_exact):
             responses = (respond if is_adaptive else first_responses)(self.trial(multiple).engine, [suspect]).responses
@@ -104,7 +115,8 @@ class Survey:
 
     def check(self, multiple: float) -> CheckResult:
         if multiple not in self.checks:
-            self.checks[multiple] = self.trial(multiple).check()
+            with self._announced():
+                self.checks[multiple] = self.trial(multiple).check()
             self._record(multiple, self.trial(multiple).responses)
         return self.checks[multiple]
 
@@ -141,7 +153,6 @@ class Survey:
         is_complete = self.family.lists_every_group and len(responses) == len(self.family.groups)
         judgement = judge(responses, self.game.epsilon, is_complete=is_complete)
         probe = self.probes[multiple] = Probe.of(multiple, responses, judgement, is_complete=is_complete)
-        announce("Trying constants", len(self.probes), len(self.probes) + 1)
         for response in responses:
             if response.max_distortion == 0 or response.witness.kind == "truthful":
                 continue

@@ -11,7 +11,7 @@ import numpy as np
 
 from gametools.base.arrays import floats
 from gametools.base.errors import InputError
-from gametools.base.progress import announce, step
+from gametools.base.progress import step
 from gametools.checking.result import with_alone_utilities
 from gametools.files.scenario import load
 from gametools.game.fields import describe
@@ -139,7 +139,6 @@ def _recommended(trial: PaymentTrial) -> Candidate:
     """A rule that passes only by trusting the server's curvatures is made to bear errors in them, if it can."""
     if trial.scenario.game.rule.tuned_by != "tau and floor" or trial.verdict() not in PASSING:
         return _candidate(trial)
-    announce("Trying wrong curvatures and pairs", 0, 1)
     trial, wrong_curvatures = against_wrong_curvatures(trial)
     return dataclasses.replace(_candidate(trial), wrong_curvatures=wrong_curvatures, pair=best_pair(trial))
 

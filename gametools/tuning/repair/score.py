@@ -13,6 +13,7 @@ import numpy as np
 
 from gametools.base.arrays import Array, floats
 from gametools.base.errors import InputError
+from gametools.base.progress import step
 from gametools.checking.explanation import lies_covered
 from gametools.checking.respond import groups_of, respond
 from gametools.checking.response import Response
@@ -112,11 +113,13 @@ def _survivors(start: PaymentTrial) -> Iterator[tuple[PaymentTrial, dict[str, Pa
 
     def gain_at(tau: float, floor: float) -> float:
         (trial, mistaken), most = trials_at(tau, floor), 0.0
-        for each in *mistaken.values(), trial:
-            if each.engine.is_exact and each.scenario.game.lies.is_unrestricted:
-                each.check()  # one recursion gives the lie and its bound, so a search alone saves nothing
-            if (most := max(most, each.worst_gain)) > epsilon:
-                break
+        tried = trials_at.cache_info().currsize
+        with step("Trying floors under wrong curvatures", tried - 1, max(_FLOOR_PROBES + 2, tried)):
+            for each in *mistaken.values(), trial:
+                if each.engine.is_exact and each.scenario.game.lies.is_unrestricted:
+                    each.check()  # one recursion gives the lie and its bound, so a search alone saves nothing
+                if (most := max(most, each.worst_gain)) > epsilon:
+                    break
         return most
 
     taus = [payment.tau, *(tau for tau in _TAUS if tau < payment.tau)]
