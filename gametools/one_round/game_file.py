@@ -34,6 +34,7 @@ KEYS = (
 )
 _TYPE_KEYS, _ACTION_KEYS = ("values", "probabilities", "low", "high"), ("truthful", "values", "low", "high")
 _ABOVE_TABLES = "The game's own keys go above every [table]."
+_GRAMMAR = GAMES._replace(takes_named_exponents=True)
 _Entry = TypeVar("_Entry")
 
 
@@ -190,7 +191,7 @@ class _Reader:
         lists = {}
         for key in ("values", "probabilities"):
             if key in given and not (is_list(given[key]) and len(given[key])):
-                raise InputError(f"{place}.{key}: give a list of numbers, as in [0, 1].")
+                raise InputError(f'{place}.{key}: give a list of numbers, as in [0, 0.5, "2/3"].')
             require_at_most(len(given.get(key, ())), MAX_VALUES, f"{place}: the number of {key}", "Use fewer.")
             lists[key] = tuple(self._formula(each, f"{place}.{key}", known) for each in given.get(key, ()))
         low, high, truthful = (
@@ -291,7 +292,7 @@ class _Reader:
         with within(place):
             if isinstance(given, bool) or not isinstance(given, str | numbers.Real | Decimal):
                 raise InputError("give a number, or a formula in quotes.")
-            node = read(str(given), GAMES)
+            node = read(str(given), _GRAMMAR)
             self._require_known(node, known, in_sum=False)
         return node
 
@@ -312,6 +313,13 @@ class _Reader:
                 raise InputError(f"there is no {written}: the players have the numbers 0 to {self.count - 1}.")
         for operand in node.operands:
             self._require_known(operand, known, in_sum or bool(node.index))
+        if node.op == "power":
+            names = {resolved(each.symbol.stem, self.declared) for each in node.args[1].walk() if each.symbol.stem}
+            if any(name in self.given[table] for name, _ in names for table in TABLES[1:]):
+                raise InputError(
+                    f"an exponent must be a number or use only parameters, unlike that of {node.text[:100]}. "
+                    "Write b^x as exp(x*log(b))."
+                )
 
 
 def _require_in_place(game: OneRoundGame) -> None:

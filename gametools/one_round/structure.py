@@ -1,13 +1,20 @@
 """What the form of a game's formulas says, with definitions and sums written out but nothing evaluated."""
 
+import itertools
 from collections.abc import Collection
+from contextlib import suppress
+from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
 from gametools.base.errors import InputError, require_at_most
+from gametools.formulas.arithmetic import MAX_ROOT, Exact
+from gametools.formulas.intervals import NoValue
 from gametools.formulas.operators import rational
 from gametools.formulas.tree import Node
 from gametools.one_round.game import OneRoundGame
+from gametools.one_round.numbers.partial import Partial
+from gametools.one_round.play import Play
 
 MAX_PLAYERS = 1_000
 MAX_DEPTH = 120
@@ -37,6 +44,9 @@ def require_small(game: OneRoundGame) -> None:
             return sizes.get(game.resolve(node.symbol.stem)[0], _Size(1, 1))
         depths, degrees = zip(*map(size, node.operands), strict=True)
         degree = sum(degrees) if node.op in ("multiply", "divide") else max(degrees)
+        if node.op == "power" and rational(node.args[1]) is None:
+            require_at_most(degrees[1], MAX_DEGREE, "The degree of an exponent", _SIMPLIFY)
+            return _Size(1 + max(depths), degree * _largest_numerator(game, node))
         return _Size(1 + max(depths), degree * _times(node, players))
 
     def operations(node: Node) -> int:
@@ -57,6 +67,23 @@ def require_small(game: OneRoundGame) -> None:
         for name in names & game.definitions.keys()
     )
     require_at_most(work, MAX_OPERATIONS, "The number of operations in all the players' utilities", _SIMPLIFY)
+
+
+def _largest_numerator(game: OneRoundGame, power: Node) -> int:
+    """Of an exponent that is written with parameters. Refuses one that could not be written as a number."""
+    play, exponent, largest = Play(game, Partial(Exact()), {}), power.args[1], 1
+    stems = {node.symbol.stem for node in exponent.walk()}
+    uses = stems & game.personal_names, any(stem.endswith("j") for stem in stems)
+    for i, j in itertools.product(*(game.everyone if is_used else [0] for is_used in uses)):
+        value = None
+        with suppress(NoValue):
+            value = play.value(exponent, {"i": i, "j": j})
+        if not isinstance(value, Fraction) or value.denominator > MAX_ROOT:
+            raise InputError(
+                f"The exponent in {power.text[:100]} must be a fraction whose denominator is at most {MAX_ROOT}."
+            )
+        largest = max(largest, abs(value.numerator))
+    return largest
 
 
 def _times(node: Node, players: int) -> int:

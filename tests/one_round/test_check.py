@@ -193,6 +193,9 @@ def test_a_functions_rounding_is_no_violation():
     [
         ({"utility": "wins_i*v_i - pi_i"}, "utility: the name 'pi_i' is unknown here"),
         ({"utility": "__import__('os')"}, "utility: Cannot read"),
+        ({"utility": "2^b_i"}, "an exponent must be a number or use only parameters"),
+        ({"utility": "b_i^r", "parameters.r": 0.333}, "denominator is at most 100"),
+        ({"utility": "(b_i^r_i)^r_i", "parameters.r_i": [1, 400]}, "past the limit"),
         ({"utility": "b_2"}, "the numbers 0 to 1"),
         ({"cost": "1"}, "not both"),
         ({"players": None}, "'players' is missing"),

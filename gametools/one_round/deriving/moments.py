@@ -17,7 +17,7 @@ from gametools.formulas.arithmetic import COMPARISONS
 from gametools.formulas.evaluation import NO_INDICES, Evaluator, IndexValues
 from gametools.formulas.expressions import Expression, Expressions, to_text
 from gametools.formulas.infix import as_typed
-from gametools.formulas.operators import OPERATORS, domain
+from gametools.formulas.operators import OPERATORS, domain, rational
 from gametools.formulas.tree import OPPOSITES, RELATIONS, Node
 from gametools.one_round.deriving.simplification import by_monomial, factored, within_limits
 from gametools.one_round.game import OneRoundGame, of_player
@@ -66,6 +66,8 @@ class _Terms(Evaluator):
             return self._usual_branch(node, at)
         if operator.binds or operator.is_lazy:
             raise not_differentiable(node.text)
+        if node.op == "power" and rational(node.args[1]) is None:
+            raise InputError(f"For derive an exponent must be a number, unlike that of {node.text[:100]}.")
         if operator.value is None:
             return super().value(node, at)
         operands = {operand: self.value(operand, at) for operand in node.args}

@@ -39,7 +39,10 @@ class Branch(Terms):
         return reduce(lambda best, other: best if self._is_ahead(best, other) else other, values)
 
     def median(self, *values: Poly) -> Poly:
-        ranked = sorted(values, key=cmp_to_key(lambda x, y: 1 if self._is_ahead(x, y) else -1))
+        def order(first: Poly, second: Poly) -> int:
+            return 1 if self._is_ahead(first, second) else -1
+
+        ranked = sorted(values, key=cmp_to_key(order))
         return (ranked[(len(ranked) - 1) // 2] + ranked[len(ranked) // 2]) * Fraction(1, 2)
 
     def _is_ahead(self, first: Poly, second: Poly) -> bool:
