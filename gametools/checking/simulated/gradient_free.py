@@ -6,6 +6,7 @@ judge a message by where it lies among the others, so that is how lies are place
 1. Scan. Try points on lines through the others' expected messages, in all the rounds at once and then in each window.
 2. Race. Improve the best plans of several lines by random moves, and keep dropping the worse half.
 3. Refine. Move the winner in each window separately, and join the moves that gain.
+4. Polish. Move all the rounds at once by `evolution`, since a lie in one round changes what pays in the next.
 
 Each step is judged on fresh replicates, so that no plan is fitted to the noise of one sample.
 """
@@ -17,6 +18,7 @@ import numpy as np
 
 from gametools.base.arrays import Array, Indices, Mask
 from gametools.checking.simulated.budget import SimulationBudget, overhead_of
+from gametools.checking.simulated.evolution import evolve
 from gametools.checking.simulated.landscape import Landscape
 from gametools.checking.simulated.moves import block_edges
 from gametools.engines.simulation.draws import Sample, may_be_random
@@ -36,6 +38,10 @@ _MOST_REPLICATES = 32
 _FIRST_STREAM = 100
 _FIRST_SPREAD, _SPREAD_AFTER_THE_RACE, _LAST_SPREAD, _LAST_SPREAD_UNDER_NOISE = 0.6, 0.1, 1e-3, 0.02
 _SNAPSHOTS = 5
+_ALIKE = 0.8
+"""The share of random moves that are the same in every round."""
+_MOST_DIRECTIONS = 80
+_POLISHING_SPREAD, _LEAST_POLISHING_CHILDREN = 0.15, 12
 
 
 def may_jump(game: Game) -> bool:
@@ -54,7 +60,7 @@ class Effort:
     """Plans in one scan."""
     racers: int
     generations: int
-    """Of the race, and twice as many follow it."""
+    """Of the race. The later steps take multiples of it."""
     children: int
     """Plans in one generation."""
 
@@ -71,13 +77,13 @@ class Effort:
                 replicates, glance = 3 * replicates, 3 * glance
         plans, held = runs / replicates, max(_NUMBERS_IN_PLANS // landscape.incumbent.size, 2)
         generations = int(np.clip(min(plans**0.5 / 5, passes / 10), 2, 18))
-        children = min(int(np.clip(plans / 4 / generations, 8, 256)), held)
+        children = min(int(np.clip(plans / 5 / generations, 8, 256)), held)
         brood = 12 if landscape.is_biased else 5
         return cls(
             replicates=replicates,
             glance=glance,
             windows=1 if game.lies.is_constant else int(np.clip(children // brood, 2, _MOST_WINDOWS)),
-            scanned=min(int(np.clip(runs / 6 / glance, 24, _MOST_SCANNED)), held),
+            scanned=min(int(np.clip(runs / 8 / glance, 24, _MOST_SCANNED)), held),
             racers=int(np.clip(children // brood, 1, _RACERS)),
             generations=generations,
             children=children,
@@ -108,7 +114,10 @@ class _Search:
         if len(windows) > 1:
             starts.append(self._swept(home, windows[::-1]))
         winner = self._race(np.array(starts))
-        return [winner, *self._refine(self._swept(winner, windows) if len(windows) > 1 else winner)]
+        if len(windows) == 1:
+            return [winner, *self._refine(winner)]
+        refined = self._ranked(np.array([winner, *self._refine(self._swept(winner, windows))]))
+        return [*refined[:3], *self._polish(refined[0])]
 
     def _scan(self, plan: Array, window: Mask, most: int) -> Array:
         """With the ``window`` of the plan replaced: the best plan of each of the best lines, and the plan itself."""
@@ -150,6 +159,26 @@ class _Search:
                 path.append(plan)
             snapshots.append(self._legal(np.mean(path, axis=0)))
         return [plan, *snapshots]
+
+    def _polish(self, plan: Array) -> list[Array]:
+        """Where CMA-ES has been, on average. It keeps to the main directions of random moves, as plans may be large."""
+        effort = self._effort
+        draws, children = min(4 * _MOST_DIRECTIONS, effort.scanned), effort.children // 4
+        moves = self._moves(draws, *self._expected(plan), alike=0.3).reshape(draws, -1)
+        if children < _LEAST_POLISHING_CHILDREN or not np.isfinite(products := moves @ moves.T).all():
+            return []
+        variances, mixtures = np.linalg.eigh(products)
+        main = mixtures[:, variances >= 1e-9 * variances[-1]][:, -_MOST_DIRECTIONS:]
+        directions = _POLISHING_SPREAD * (main.T @ moves / draws**0.5).reshape(-1, *plan.shape)
+
+        def plans_at(points: Array) -> Array:
+            return self._legal(plan + np.tensordot(points, directions, 1))
+
+        def gains_at(points: Array) -> Array:
+            return self._gains(plans_at(points), plan)
+
+        path = evolve(gains_at, len(directions), children, 8 * effort.generations, self._generator)
+        return list(plans_at(np.array([stretch.mean(axis=0) for stretch in np.array_split(path, 6)[2:]])))
 
     def _improved(self, plans: Array, windows: Mask, spread: float, messages: tuple[Array, Array]) -> Array:
         """One generation: each of the plans is moved at random in each of the windows, and follows what gains."""
@@ -235,36 +264,37 @@ class _Search:
         plans[:, :, BIAS] = points - (plans[:, :, SCALING] + plans[:, :, EXPECTED])[:, :, None] * truths
         return self._legal(plans)
 
-    def _moves(self, count: int, others: Array, truths: Array) -> Array:
+    def _moves(self, count: int, others: Array, truths: Array, alike: float = _ALIKE) -> Array:
         """Random changes to a plan, which move a message by about the distance between messages."""
         landscape = self._landscape
         moves = np.zeros((count, *landscape.home.shape))
-        moves[:, :, :EXPECTED] = self._normal(count, EXPECTED) / 2
+        moves[:, :, :EXPECTED] = self._normal(count, EXPECTED, alike) / 2
         moves[:, :, NOISE] *= landscape.game.lies.max_noise
         if landscape.is_biased:
-            moves[:, :, BIAS] = self._offsets(count, others, truths)
+            moves[:, :, BIAS] = self._offsets(count, others, truths, alike)
             moves[:, :, SCALING] *= landscape.can_react
             if landscape.can_shed_noise:
-                moves[:, :, EXPECTED] = self._normal(count, 1)[:, :, 0] / 2 - moves[:, :, SCALING]
+                moves[:, :, EXPECTED] = self._normal(count, 1, alike)[:, :, 0] / 2 - moves[:, :, SCALING]
             # The bias makes up for what those two would do to the mean message.
             moves[:, :, BIAS] -= (moves[:, :, SCALING] + moves[:, :, EXPECTED])[:, :, None] * truths
         return moves * np.exp(self._generator.uniform(-1.5, 0.7, (count, 1, 1, 1)))
 
-    def _offsets(self, count: int, others: Array, truths: Array) -> Array:
+    def _offsets(self, count: int, others: Array, truths: Array, alike: float = _ALIKE) -> Array:
         """Random vectors (K, M, d, T), about as long as the messages are far apart.
 
         Half of each lies in the few directions in which messages differ, which chance would miss in a large model.
         """
         directions = np.concatenate([others, truths]) - others.mean(axis=0)
-        along = np.einsum("kmjt,jdt->kmdt", self._normal(count, len(directions)), directions) / len(directions) ** 0.5
-        return (along + np.sqrt(np.mean(directions**2, axis=(0, 1))) * self._normal(count, directions.shape[1])) / 2
+        mixtures, anywhere = (self._normal(count, rows, alike) for rows in directions.shape[:2])
+        along = np.einsum("kmjt,jdt->kmdt", mixtures, directions) / len(directions) ** 0.5
+        return (along + np.sqrt(np.mean(directions**2, axis=(0, 1))) * anywhere) / 2
 
-    def _normal(self, count: int, rows: int) -> Array:
-        """(K, M, rows, T). In some plans all the members get the same draws, and in most all the rounds."""
+    def _normal(self, count: int, rows: int, alike: float) -> Array:
+        """(K, M, rows, T). The members share draws in half the plans, and the rounds in the share ``alike``."""
         shape = count, len(self._landscape.members), rows, self._landscape.game.rounds
         draws, chance = self._generator.standard_normal(shape), self._generator.random((2, count, 1, 1, 1))
         draws = np.where(chance[0] < 0.5, draws[:, :1], draws)
-        return np.where(chance[1] < 0.8, draws[..., :1], draws)
+        return np.where(chance[1] < alike, draws[..., :1], draws)
 
     def _legal(self, plans: Array) -> Array:
         landscape, plans = self._landscape, plans.copy()
