@@ -15,7 +15,7 @@ from gametools.base.errors import InputError
 from gametools.base.text import latex_text, printable
 from gametools.formulas.infix import GAMES, MAX_DIGITS, parse, parse_term
 from gametools.formulas.operators import OPERATORS
-from gametools.formulas.tree import CALLS, INDICATOR, NO_SYMBOL, USUAL, Node, Symbol
+from gametools.formulas.tree import ARGMIN, CALLS, INDICATOR, NO_SYMBOL, USUAL, Node, Symbol
 
 _SMALL = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi"
 _CAPITAL = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
@@ -46,6 +46,8 @@ def latex(node: Node, spell: Callable[[Symbol], str] = str) -> str:
         return _number(node.number)
     if node.op == "divide" and node.args[2:]:
         return latex(node.over(node.args[0], Node("multiply", node.args[1:])), spell)
+    if node.op == "call" and node.body.symbol.stem.startswith(ARGMIN):
+        return rf"(\inf {spell(node.symbol)})"
     if collection := _collection(node):
         return rf"\sum_{collection} {_operand(node.body.args[1], 'sums', spell)}"
     if node.op == "expect" and len(node.conditions) == 1 and node.args[1].args and node.args[1].op == "field":

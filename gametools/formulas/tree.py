@@ -22,6 +22,8 @@ UNINTERPRETED = ("map", "opaque", "matrix power")
 """The operators of which nothing is known but that equal operands give equal values."""
 INDICATOR = r"\mathbf{1}_"
 """How the stem starts of the weight that is 1 for the members of a set, and otherwise 0."""
+ARGMIN = r"\arg\min"
+"""How the stem starts of a point at which a function is least."""
 OPPOSITES = {"<": ">=", "<=": ">", "=": "!=", "!=": "=", ">=": "<", ">": "<="}
 RELATIONS = {"=": "=", "!=": "!=", "<": ">", ">": ">", "<=": ">=", ">=": ">="}
 """Each relation, with how its larger side less its smaller stands to zero."""

@@ -1,6 +1,8 @@
 """Cut a display into steps: join the rows that go on, set remarks and conditions aside, and take each relation."""
 
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,6 +18,7 @@ from gametools.latex.tokens import (
     Unreadable,
     argument,
     commands,
+    group_end,
     outermost,
     spelling,
     split,
@@ -45,6 +48,7 @@ _WEAKENS = re.compile(
 _RELATES = re.compile(r"[=<>]|\\(?:[lgn]eq?|in)(?![a-zA-Z])")
 _WORD = re.compile(r"(?<![\\a-zA-Z{])[a-zA-Z]{3}|\b(?:by|as|so)\b|\\because")
 _SYMBOL = re.compile(r"(?<![\w'.\\(])[b-zB-HJ-Z](?![a-zA-Z')]|\.\w)|\ba (?:is|and)\b|\ba$|\\[a-zA-Z]+")
+_ALTERNATIVE = "it is one of several alternatives, which are not read"
 _IMPLICATION = "it is part of an implication. State the premise in a `% given:` comment"
 
 
@@ -198,8 +202,9 @@ def written_steps(display: Display) -> list[Written]:
     steps: list[Written] = []
     for chain in chains:
         places = outermost(chain.tokens, SIGNS)
-        if not places and (hidden := [token for token in chain.tokens if token.text in SIGNS]):
-            steps.append(Written([], hidden[0], [], "its relation is inside brackets or cases, or a bracket is open"))
+        if not places and (hidden := _outside_scripts(chain.tokens, SIGNS)) is not None:
+            obstacle = "its relation is inside brackets or cases, or a bracket is open"
+            steps.append(Written(chain.tokens[:hidden], chain.tokens[hidden], chain.tokens[hidden + 1 :], obstacle))
         elif not places and chain.tokens[0].text in BINARY:
             steps.append(Written([], chain.tokens[0], [], "it may be the rest of the step before it. Join the two"))
         sides = [side[:-1] if spelling(side[-1:]) == "," else side for side in split(chain.tokens, SIGNS)]
@@ -221,6 +226,17 @@ def written_steps(display: Display) -> list[Written]:
     return steps
 
 
+def _outside_scripts(tokens: list[Token], wanted: Collection[str]) -> int | None:
+    """The position of the first of the ``wanted`` tokens that is in no script, as the ∈ under a minimum is."""
+    position = 0
+    while position < len(tokens) and tokens[position].text not in wanted:
+        is_script = tokens[position].text in ("_", "^")
+        position += 1
+        with suppress(Unreadable):
+            position = group_end(tokens, position) if is_script else position
+    return position if position < len(tokens) else None
+
+
 def _parts(tokens: list[Token]) -> list[tuple[_Chain, list[str]]]:
     """Each statement of each row, with its first tokens."""
     rows: list[list[Token]] = [[]]
@@ -230,7 +246,7 @@ def _parts(tokens: list[Token]) -> list[tuple[_Chain, list[str]]]:
         else:
             rows[-1].append(token)
     parts: list[tuple[_Chain, list[str]]] = []
-    arrow = ""  # the last token so far
+    arrow = last_remark = ""  # the first is the last token so far
     for row in rows:
         if parts and {token.text for token in row} - {*SPACE} == {r"\vdots"}:  # it stands for rows that are left out
             parts[-1][0].closed = True
@@ -254,6 +270,10 @@ def _parts(tokens: list[Token]) -> list[tuple[_Chain, list[str]]]:
                 _add(Condition(""), [part])
             own.append(part)
             parts.append((part, ["beside"] if own[1:] else [token.text for token in statement[:3]]))
+        if "or" in (opening, last_remark):
+            for part, _ in parts[max(len(parts) - len(own) - 1, 0) :]:
+                part.obstacle = _ALTERNATIVE
+        last_remark = remark
         if outermost(formula, IMPLICATIONS):
             for part in (part for part in own if not part.is_implied):
                 part.obstacle = _IMPLICATION
@@ -271,7 +291,7 @@ def _add(condition: Condition, parts: list[_Chain]) -> None:
 
 def _obstacle(statement: list[Token], remark: str) -> str:
     if re.match(r"or\b.*([=<>]|\\[lgn]e )", remark):
-        return "it is one of several alternatives, which are not read"
+        return _ALTERNATIVE
     if re.match(r"then\b", remark):
         return _IMPLICATION
     texts = [token.text for token in statement if token.text != "&"]
@@ -302,7 +322,7 @@ def _chains(tokens: list[Token], kind: str) -> list[_Chain]:
         last.tokens += part.tokens
         last.closed, last.obstacle = part.closed, last.obstacle or part.obstacle
     for before, chain in pairwise([_Chain([]), *chains]):
-        if chain.is_implied and outermost(before.tokens, SIGNS):
+        if chain.is_implied and outermost(before.tokens, SIGNS) and before.obstacle in ("", _IMPLICATION):
             _add(Condition(spelling(before.tokens), is_certain=True), [chain])
         _add(Condition(""), [chain] * chain.is_implied)  # it may need more than that
     return chains

@@ -165,9 +165,6 @@ class Indices:
             return node
         return replace(node, notation=ITERATE)  # it may be a power, of which a family is the more general reading
 
-    def given(self, given: Given) -> Given:
-        return replace(given, terms=tuple(map(self.resolved, given.terms)))
-
 
 def _is_whole_range(first: Slot, last: Slot) -> bool:
     """Whether it counts from 0, or from 1 to a plain name or number."""

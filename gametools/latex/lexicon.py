@@ -16,12 +16,12 @@ from gametools.latex.cursor import Cursor
 from gametools.latex.givens import Stated
 from gametools.latex.limits import summed_set
 from gametools.latex.names import DECORATIONS, TRANSPOSES, Lexicon, NameReader, is_letter, letter_of, read_slot, script
-from gametools.latex.parser import BRACKETS
 from gametools.latex.problem import FUNCTION_KINDS
-from gametools.latex.tokens import CLOSERS, OPENERS, Token, Unreadable, spelling
+from gametools.latex.tokens import BRACKETS, CLOSERS, OPENERS, Token, Unreadable, spelling
 
 _PLAIN_E = re.compile(r"(?<!\\mathbb )E(?![(\[]|\\\||\\lVert|\\langle|[_}a-z])")
 _USUAL_FUNCTION = re.compile(r"([fFgh]|\\(ell|phi|varphi|psi))(?![a-z])|\\math(cal|scr)")
+_TAKE_ARGUMENTS = ("_", "^", "}", r"\frac", r"\sqrt", r"\binom", r"\text")
 _PREFIXES = (r"\delta", r"\Delta")
 _LABEL = re.compile(r"\^\{[(\[]?#[)\]]?\}$")
 _ROUND = re.compile(r"[a-z]|\\tau|\\ell")
@@ -122,7 +122,8 @@ def _uses(formula: tuple[Token, ...]) -> list[_Use]:
     while text := cursor.peek():
         start = cursor.position
         with suppress(Unreadable):
-            if is_letter(text) or text in DECORATIONS or text == r"\mathbb":
+            is_braced = text == "{" and not (start and formula[start - 1].text in _TAKE_ARGUMENTS)  # as a macro's is
+            if is_letter(text) or is_braced or text in DECORATIONS or text == r"\mathbb":
                 reader = NameReader(cursor.tokens, Lexicon())
                 cursor.position = reader.read(start)[1]
                 is_gradient = formula[start - 1].text == r"\nabla" and start > 0
@@ -143,6 +144,8 @@ def _uses(formula: tuple[Token, ...]) -> list[_Use]:
 
 def _use(reader: NameReader, cursor: Cursor, among_vectors: bool, has_gradient: bool) -> _Use:
     """Of the name that ``reader`` has read, and that ends at the ``cursor``."""
+    if cursor.peek() == "{" and cursor.peek(1) in BRACKETS and cursor.tokens[cursor.position - 1].text != "}":
+        cursor.position += 1  # Q{(x)}
     stem, after = reader.symbol.stem, cursor.peek()
     exponent = _kind_of_exponent(reader.powers[0]) if reader.powers else ""
     if (label := _LABEL.search(stem)) and not has_gradient and after not in BRACKETS:

@@ -5,7 +5,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from gametools.formulas.tree import INDICATOR, USUAL, Node, Slot, Symbol, as_slot, named, number, slot_node, slot_of
+from gametools.formulas.tree import (
+    ARGMIN,
+    INDICATOR,
+    USUAL,
+    Node,
+    Slot,
+    Symbol,
+    as_slot,
+    named,
+    number,
+    slot_node,
+    slot_of,
+)
 from gametools.latex.names import Lexicon, NameReader, compound, is_letter, read_slot
 from gametools.latex.opaque import NotRead, harmless
 from gametools.latex.problem import CLIENT_LETTERS, Given, stating
@@ -15,7 +27,6 @@ EVERYTHING = named(r"n_{\mathrm{all}}")
 """How many things there are in all. A sum over a set runs over them, with the weight 1 for its members and else 0."""
 WITHIN = INDICATOR + r"{# \in [#, #]}"
 """The stem of the weight that is 1 between two limits, and 0 outside them."""
-ARGMIN = r"\arg\min"
 _ROUNDS = ("t", "k", "r", "s", "n", "T", "K", r"\tau")
 _LEAST = named(r"n_{\mathrm{least}}")
 _LISTED = re.compile(r"(\\?\w+) ?(?:=|\\in \\\{)(\d)(?:,\d)*,?(?:\\dots |\.\.\.),?([^,]+?)(?:\\\})?")

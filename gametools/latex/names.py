@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gametools.formulas.tree import Slot, Symbol, slot_of
 from gametools.latex.opaque import LETTERS, NotRead, harmless, is_known
 from gametools.latex.problem import CLIENT_LETTERS, INDEX_LETTERS
-from gametools.latex.tokens import Token, argument, commands, spelling, split
+from gametools.latex.tokens import BRACKETS, Token, argument, commands, spelling, split
 
 _DECORATIONS = "bar hat tilde vec dot ddot check breve underline mathbf boldsymbol mathcal mathscr mathsf mathfrak"
 DECORATIONS = commands(_DECORATIONS) | {r"\mathrm"}
@@ -17,7 +17,6 @@ _USUAL_LABELS = ("max", "min", "opt", "new", "old")
 _WORD_FONTS = commands("mathrm text mathbf mathsf")
 _FONTS = DECORATIONS | {"{", r"\text", r"\mathbb"}
 _TERM = re.compile(r"([+-]?)(\d{0,6})(\\[a-zA-Z]+ ?|[a-zA-Z])?")
-_BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
 BLACKBOARD = {"E": "expect", "V": "variance"}
 TRANSPOSES = (r"\top", r"\mathsf {T}", r"\mathsf T", r"\mathrm {T}", r"\text {T}", r"\mathrm {\top }")
 
@@ -165,7 +164,7 @@ class NameReader:
             self._superscript(inside[1:])
         elif text in TRANSPOSES or self.powers:
             self.powers.append(inside)
-        elif inside and _BRACKETS.get(inside[0].text) == inside[-1].text and self._is_bracketed_label(inside[1:-1]):
+        elif inside and BRACKETS.get(inside[0].text) == inside[-1].text and self._is_bracketed_label(inside[1:-1]):
             count = len(self.scripts["^"])
             self._label("^", inside[1:-1])
             self.scripts["^"][count:] = [f"{inside[0].text}{','.join(self.scripts['^'][count:])}{inside[-1].text}"]

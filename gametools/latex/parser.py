@@ -28,7 +28,17 @@ from gametools.latex.names import (
     read_slot,
 )
 from gametools.latex.opaque import LARGE_OPERATORS, WORD_OPERATORS, NotRead, opaque, require_no_order
-from gametools.latex.tokens import CLOSERS, OPENERS, RELATION_SIGNS, Token, Unreadable, argument, spelling, split
+from gametools.latex.tokens import (
+    BRACKETS,
+    CLOSERS,
+    OPENERS,
+    RELATION_SIGNS,
+    Token,
+    Unreadable,
+    argument,
+    spelling,
+    split,
+)
 from gametools.latex.typography import MAX_DEPTH, REMARK
 
 MAX_TOKENS = 3_000
@@ -47,7 +57,6 @@ MARKED_NORM = "a norm with its subscript"
 UNBASED = "the text of a logarithm whose base is not written"
 GUESSED = "a word taken for a name, or an optimum whose range is not written"
 
-BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
 _ROUNDINGS = {r"\lfloor": ("floor", r"\rfloor"), r"\lceil": ("ceiling", r"\rceil")}
 _BARS = {r"\|": r"\|", r"\lVert": r"\rVert", "|": "|", r"\lvert": r"\rvert"}
 _TIMES = (r"\cdot", r"\times", "*")
@@ -265,7 +274,11 @@ class _LatexParser(Cursor):
             self.position += 2
             return self.opaque_from(start)
         if text in BRACKETS:
-            return self.in_brackets(lambda: self.enclosed(BRACKETS[text], 1)[0], start)
+            node = self.in_brackets(lambda: self.enclosed(BRACKETS[text], 1)[0], start)
+            if self.peek() == "(" and _may_be_a_function(node):
+                self.position = self.bracket_end(self.position + 1) + 1  # (f + g)(x) is a call
+                return self.opaque_from(start)
+            return node
         if text in _BARS:
             return self.between_bars(text)
         if text == r"\langle":
@@ -376,7 +389,8 @@ class _LatexParser(Cursor):
         kin = {_letter_and_font(each) for each in lexicon.functions | lexicon.projections}
         is_kin = _letter_and_font(stem) in kin and "*" not in stem and not reader.powers  # F^* is a number
         inside = self.position + 1
-        return is_kin or (self.peek() == "(" and bool(self.in_bracket(",;", inside))) or _is_order(stem, self.peek())
+        is_order = letter_of(stem) in ("O", "o", r"\Theta", r"\Omega") and "_" not in stem and self.peek() == "("
+        return is_kin or (self.peek() == "(" and bool(self.in_bracket(",;", inside))) or is_order
 
     def call(self, reader: NameReader, start: int, op: str = "call") -> Node:
         """The function that ``reader`` has read, at the bracket that comes next."""
@@ -497,7 +511,7 @@ class _LatexParser(Cursor):
         with suppress(NotRead):
             if op in ("expect", "variance") and len(scripts) == 1 and (script := below or above):
                 field = read_field(script, self.lexicon)
-                if below or not field.args:  # above, only a round is read
+                if below or (not field.args and field.symbol.letters):  # above, only a round is read
                     conditions, is_read, above = (field,), True, None
         if arity != 1:
             closer = BRACKETS[self.take()]
@@ -626,12 +640,13 @@ def _over_a_variable(op: str, body: Node, letter: str, *limits: Node) -> Node | 
     return Node(op, operands) if is_explicit and closed_form(*operands) else None
 
 
+def _may_be_a_function(node: Node) -> bool:
+    stems = {*node.stems()}
+    return node.op == "opaque" or (bool(stems) and stems <= {*"fghFG", r"\phi", r"\psi"})
+
+
 def _is_transposed(reader: NameReader) -> bool:
     return bool(reader.powers) and spelling(reader.powers[0]) in ("T", *TRANSPOSES)
-
-
-def _is_order(stem: str, opener: str) -> bool:
-    return letter_of(stem) in ("O", "o", r"\Theta", r"\Omega") and "_" not in stem and opener == "("
 
 
 def _letter_and_font(stem: str) -> tuple[str, bool]:

@@ -14,12 +14,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gametools.formulas.printing import latex
-from gametools.formulas.tree import CALLS, MEANS, RELATIONS, SCALAR, Node, Symbol, number, slot_node
+from gametools.formulas.tree import ARGMIN, CALLS, MEANS, RELATIONS, SCALAR, Node, Symbol, number, slot_node
 from gametools.latex.chains import Condition
 from gametools.latex.doubts import Alternative, DoubtStage, Posed, alternatives, refuse_doubtful
 from gametools.latex.indices import Indices, differing, require_fixed_indices, require_whole_ranges
 from gametools.latex.instantiation import leaves_rounds_out, restated
-from gametools.latex.limits import ARGMIN, facts_of_indicator, is_indicator, is_size, marked_count
+from gametools.latex.limits import facts_of_indicator, is_indicator, is_size, marked_count
 from gametools.latex.parser import GUESSED, ITERATE, MARKED_NORM
 from gametools.latex.problem import (
     CLIENT_LETTERS,
@@ -180,11 +180,11 @@ def _without_guesses(
 def pose(parsed: Node, givens: list[Given], around: Surroundings) -> tuple[Posed, list[StepProblem]]:
     """The ``parsed`` step under the givens that are connected to it, and a problem for each group of the others."""
     givens = [*givens, *_implied(parsed, givens)]
-    givens = [replace(given, terms=tuple(map(_undescribed, given.terms))) for given in givens]
+    givens = [given.mapped(_undescribed) for given in givens]
     parsed, givens = _with_drawn_members(_undescribed(parsed), givens)
     indices = Indices(parsed, givens, around.sums)
     distinct = tuple(pair for given in givens for term in given.terms if (pair := differing(term)))
-    givens = [indices.given(given) for given in givens if not any(map(differing, given.terms))]
+    givens = [given.mapped(indices.resolved) for given in givens if not any(map(differing, given.terms))]
     step = indices.resolved(parsed)
     for pair in distinct:
         counts = [len(part.free_letters.intersection(pair)) for part in givens if part.kind == "relation"]
@@ -272,7 +272,7 @@ def _with_general_norms(step: Node, givens: list[Given], uses: Iterable[Node]) -
     trees = [step, *uses, *(term for given in givens for term in given.terms)]
     if not any(node.op == "other norm" and node.symbol.stem == "_{*}" for tree in trees for node in tree.walk()):
         return step, givens
-    return general(step), [replace(given, terms=tuple(map(general, given.terms))) for given in givens]
+    return general(step), [given.mapped(general) for given in givens]
 
 
 def _of_indicators(trees: list[Node]) -> Iterator[Given]:

@@ -36,6 +36,9 @@ class Given:
     quantified: tuple[tuple[str, str], ...] = ()
     """The indices and points for all of whose values it is said to hold, each with the n of any "∈ [n]"."""
 
+    def mapped(self, change: Callable[[Node], Node]) -> "Given":
+        return replace(self, terms=tuple(map(change, self.terms)))
+
     def symbols(self) -> list[Symbol]:
         return [*self.subjects, *(symbol for term in self.terms for symbol in term.symbols())]
 
@@ -139,7 +142,7 @@ class StepProblem:
 
     def mapped(self, change: Callable[[Node], Node]) -> "StepProblem":
         """The problem with its step and each term of its givens changed."""
-        givens = (replace(given, terms=tuple(map(change, given.terms))) for given in self.givens)
+        givens = (given.mapped(change) for given in self.givens)
         return replace(self, step=self.step and change(self.step), givens=tuple(givens))
 
     def of_kind(self, *kinds: str) -> list[Given]:

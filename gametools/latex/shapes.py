@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from gametools.formulas.operators import shape_of
 from gametools.formulas.printing import latex
-from gametools.formulas.tree import CALLS, RELATIONS, SCALAR, Node, Shape, Symbol, is_zero, named, number
+from gametools.formulas.tree import ARGMIN, CALLS, RELATIONS, SCALAR, Node, Shape, Symbol, is_zero, named, number
 from gametools.latex.inference import Inference, as_meant, is_matrix, is_nought, key_of
-from gametools.latex.limits import ARGMIN
 from gametools.latex.names import letter_of
 from gametools.latex.problem import FUNCTION_KINDS, Given, UnusableGiven, is_field
 from gametools.latex.tokens import Unreadable
@@ -108,7 +107,7 @@ class Shapes:
 
     def typed_given(self, given: Given) -> Given:
         try:
-            return replace(given, terms=tuple(map(self.typed, given.terms)))
+            return given.mapped(self.typed)
         except Unreadable as error:
             raise UnusableGiven(given, error) from None
 

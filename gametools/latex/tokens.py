@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gametools.formulas.operators import OPERATORS
+from gametools.formulas.printing import GREEK as GREEK_NAMES
 from gametools.formulas.tree import RELATIONS
 
 
@@ -14,11 +15,8 @@ def commands(names: str) -> frozenset[str]:
     return frozenset("\\" + name for name in names.split())
 
 
-GREEK = commands(
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
-    "omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega varepsilon vartheta varphi varrho varsigma "
-    "varpi varkappa ell"
-)
+GREEK = commands(" ".join(GREEK_NAMES) + " varepsilon vartheta varphi varrho varsigma varpi varkappa ell")
+BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
 OPENERS = frozenset({"{", "(", "[", r"\{", r"\langle", r"\lVert", r"\lvert"})
 CLOSERS = frozenset({"}", ")", "]", r"\}", r"\rangle", r"\rVert", r"\rvert"})
 RELATION_SIGNS = {sign: op for op in RELATIONS for sign in OPERATORS[op].commands}

@@ -176,6 +176,8 @@ def test_scrambled_text_is_read_or_refused():
         (r"a > 1 \Leftarrow a > 0", ["unknown", "unknown"]),
         (r"a < a \Rightarrow a > 0", ["unknown", "unknown"]),
         (r"\begin{align} c + \\ a \ge 1 \\ \Rightarrow a \ge 0 \end{align}", ["unknown", "unknown"]),
+        (r"\begin{align} a < -1 \quad \text{or} \\ a > 1 \\ \Rightarrow a > 0 \end{align}", ["unknown"] * 3),
+        (r"\[ \min_{x \in C} f(x) \] \[ a \le a \]", ["proved"]),
         (r"\begin{align} a + b &= b + a \\ &\vdots \end{align}", ["proved"]),
     ],
 )

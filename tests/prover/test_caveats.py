@@ -64,6 +64,13 @@ def test_one_that_does_not_is_proved(step):
         ("Let $y = x^2$. So", r"\int_0^1 x y \, dx = y / 2"),
         ("So", "o_p(1) - o_p(1) = 0"),
         ("So", r"\tilde{\mathcal{O}}[n] - \tilde{\mathcal{O}}[n] = 0"),
+        ("So", r"{\mathcal{C}}(x + y) = {\mathcal{C}}(x) + {\mathcal{C}}(y)"),
+        ("So", "Q{(x)} + Q{(y)} = Q{(x + y)}"),
+        ("So", "(f + g)(x + y) = (f + g)(x) + (f + g)(y)"),
+        ("So", r"(\nabla f)(x + y) = (\nabla f)(x) + (\nabla f)(y)"),
+        ("So", r"\mathbb{E}[\mathbb{E}^2[X]] = \mathbb{E}[X]"),
+        ("So", r"\mathbb{E}[\sum_{k=1}^{\tau_i} a_k] = \sum_{k=1}^{\tau_i} \mathbb{E}[a_k]"),
+        (r"Assume $a_k \ge 0$ for all $k \ge 1$. So", r"\sum_{k=0}^{\tau_i} a_k \ge 0"),
         ("So", "tr(A B) = t r A B"),
     ],
 )

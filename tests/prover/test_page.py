@@ -46,8 +46,17 @@ def test_each_step_stands_beside_its_verdict_premises_and_correction():
     parsed = Parsed(page(Steps(verdict="unknown", steps=(first, second))))
     assert parsed.tags.count("article") == 2
     assert {"msup", "mfrac", "ins"} <= {*parsed.tags}
-    assert all(each in parsed.text for each in ("b.tex:7", "main.tex:9", "F is convex", "‖x‖2≥0"))
+    assert all(each in parsed.text for each in ("b.tex:7", "line 7", "main.tex:9", "F is convex", "‖x‖2≥0"))
     assert {value for name, value in parsed.attributes if name == "href"} == {"#step-0", "#step-1"}
+
+
+def test_the_formulas_of_a_message_are_typeset_and_its_words_are_not():
+    notes = (r"\tilde{g}_{i}, x^{k+1} are taken as vectors", r"Let $\eta > 0$ be a step. Say `\eta is fixed`")
+    step = Step(file="my_file.tex", line=1, reading=r"\boxed{a \odot b} = c", verdict="unknown", notes=notes)
+    parsed = Parsed(page(Steps(verdict="unknown", steps=(step,))))
+    assert {"msub", "msup", "menclose"} <= {*parsed.tags}
+    assert all(each in parsed.text for each in ("are taken as vectors", "Let η>0 be a step", r"\eta is fixed"))
+    assert r"\tilde" not in parsed.text
 
 
 @pytest.mark.parametrize("text", MARKUP, ids=range(len(MARKUP)))

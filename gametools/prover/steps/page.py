@@ -18,7 +18,7 @@ from latex2mathml.converter import convert_to_element
 from gametools.base.text import printable
 from gametools.base.writing import seal, write_sealed
 from gametools.latex.opaque import harmless
-from gametools.latex.tokens import tokenize
+from gametools.latex.tokens import tokenize, unclosed
 from gametools.latex.typography import plain
 from gametools.prover.steps.result import VERDICTS, Source, Step, Steps
 
@@ -36,6 +36,10 @@ _LAYOUT = frozenset({"stretchy", "fence", "form", "mathvariant", "accent", "widt
 """The attributes of MathML that are kept."""
 _BREAKS = frozenset("=≤≥<>≠+−")
 _WORDS = re.compile(r"(?<![\\\w{])(?:[^\W\d_]{2,} [^\W\d_]{2}|is |are |minimizes )|\$")
+_MATHEMATICS = re.compile(r"\$([^$]+)\$|`([^`]+)`")
+_PROSE = re.compile(r"((?:(?<!\S)(?:a(?= [^\W\d_]{2})|\(?[^\W\d_][^\W\d_-]+(?:-[^\W\d_]+)*\)?[,.:;]?)(?:\s+|$))+)")
+"""A run of words, in a message whose formulas have no delimiters."""
+_BOX = r"\unread"  # `plain` drops a box, but this one marks an opaque term
 _LONGEST_FORMULA = 5_000
 _MOST_UNFOLDED = 4
 
@@ -62,8 +66,10 @@ def page(result: Steps) -> str:
     ]
     parts = [f"<h1>{_text(report.headline)}</h1><nav>{switches}</nav>"]
     parts += [f"<h2>Slips</h2>{_list(slips)}"] * bool(slips)
+    files_in_order = [(file, list(own)) for file, own in groupby(numbered, lambda item: item[1].file)]
+    parts += [_contents(files_in_order)] * (len(files_in_order) > 1)
     parts += [f"<h2>What was left out</h2>{_list(map(_text, result.notes))}"] * bool(result.notes)
-    for file, own in groupby(numbered, lambda item: item[1].file):
+    for file, own in files_in_order:
         parts += [f"<h2>{_text(file or 'Steps')}</h2>", *(_article(number, step, anchors) for number, step in own)]
     style = files(__package__).joinpath("page.css").read_text("utf-8")
     style += "".join(f"body:has(#show-{each}:not(:checked)) article.{each} {{ display: none }}\n" for each in VERDICTS)
@@ -76,21 +82,32 @@ def page(result: Steps) -> str:
     return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
 
 
+def _contents(files_in_order: list[tuple[str, list[tuple[int, Step]]]]) -> str:
+    rows = [f"<th>{''.join(f'<th>{verdict}' for verdict in VERDICTS)}"]
+    for file, own in files_in_order:
+        counts = Counter(step.verdict for _, step in own)
+        cells = "".join(f"<td>{counts[verdict] or ''}" for verdict in VERDICTS)
+        rows.append(f'<td><a href="#step-{own[0][0]}">{_text(file)}</a>{cells}')
+    return f"<h2>Files</h2><table>{''.join(f'<tr>{row}' for row in rows)}</table>"
+
+
 def _article(number: int, step: Step, anchors: dict[Source, str]) -> str:
     values = (f"{_statement(name)} = {_text(value)}" for name, value in (step.counterexample or {}).items())
+    reading = [*[f"<code>{_text(step.source)}</code>"] * bool(step.source), *map(_message, step.notes)]
     rows = {
-        "Correction": f"<ins>{_formula(step.correction)}</ins>" if step.correction else "",
+        "Correction": f"<ins>{_formula(step.correction)}<br><code>{_text(step.correction)}</code></ins>"
+        if step.correction
+        else "",
         "Lacks": "; ".join(map(_statement, step.missing_assumptions)),
-        "Why": _text(step.reason or ""),
+        "Why": _message(step.reason or ""),
         "Fails at": "; ".join(values),
         "Uses": _sources(step.uses, anchors),
         "Not understood": _sources(step.unread, anchors),
-        "Notes": "<br>".join(map(_text, step.notes)),
-        "Source": f"<code>{_text(step.source)}</code>" if step.source else "",
+        "Reading": _folded("the source, and what was inferred", reading) if reading else "",
     }
     details = "".join(f"<dt>{title}</dt><dd>{content}</dd>" for title, content in rows.items() if content)
     return (
-        f'<article class="{step.verdict}" id="step-{number}"><header>{_badge(step.verdict)}<br>{_text(step.place)}'
+        f'<article class="{step.verdict}" id="step-{number}"><header>{_badge(step.verdict)}<br>line {step.line}'
         f"</header><div><p>{_formula(step.reading or step.source)}</p><dl>{details}</dl></div></article>"
     )
 
@@ -103,8 +120,12 @@ def _sources(sources: tuple[Source, ...], anchors: dict[Source, str]) -> str:
         place = f'<a href="#{anchor}">{_text(source)}</a>' if anchor else _text(source)
         items.append(f"<small>{place}</small> {_statement(source.text)}")
     if len(items) > _MOST_UNFOLDED:
-        return f"<details><summary>{len(items)} statements</summary>{_list(items)}</details>"
+        return _folded(f"{len(items)} statements", items)
     return _list(items) if items else ""
+
+
+def _folded(summary: str, items: list[str]) -> str:
+    return f"<details><summary>{summary}</summary>{_list(items)}</details>"
 
 
 def _list(items: Iterable[str]) -> str:
@@ -120,15 +141,30 @@ def _text(text: object) -> str:
 
 
 def _statement(text: str) -> str:
-    """A formula is typeset, and a sentence is not."""
-    return _text(text) if _WORDS.search(text) else _formula(text)
+    """A formula, or a sentence with formulas in it."""
+    return _message(text) if _WORDS.search(text) else _formula(text)
+
+
+def _message(text: str) -> str:
+    """Words stay text. What is between dollar signs is typeset, and so is other LaTeX that no backticks quote."""
+    shown = []
+    for place, part in enumerate(_MATHEMATICS.split(text)):
+        if place % 3:
+            shown.append(part and (_formula(part) if place % 3 == 1 else f"<code>{_text(part)}</code>"))
+            continue
+        for piece in _PROSE.split(part):
+            formula = piece.rstrip(" ,.;:")
+            is_latex = re.search(r"\\[a-zA-Z|]|[_^]\{", formula) and not unclosed(tokenize(formula))
+            shown.append(_formula(formula) + _text(piece[len(formula) :]) if is_latex else _text(piece))
+    return "".join(filter(None, shown))
 
 
 def _formula(latex: str) -> str:
     """``latex`` as MathML, in pieces between which a line may break; or as text, if it cannot be typeset."""
     try:
-        tokens = plain(tokenize(latex)) if len(latex) <= _LONGEST_FORMULA else []
-        (row,) = convert_to_element(harmless(tokens).replace(" {", "{").replace(":=", r"\coloneq "))
+        tokens = plain(tokenize(latex.replace(r"\boxed", _BOX))) if len(latex) <= _LONGEST_FORMULA else []
+        printed = harmless(tokens).replace(harmless(tokenize(_BOX)), r"\boxed").replace(r"\arg ", r"\mathrm{arg}\,")
+        (row,) = convert_to_element(printed.replace(" {", "{").replace(":=", r"\coloneq "), display="block")
     except Exception:  # the converter's errors have no common base
         return f"<code>{_text(latex)}</code>"
     for element in row.iter():
