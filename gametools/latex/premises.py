@@ -217,7 +217,9 @@ class Premises:
         """A bound on what nothing else speaks of is of little use, as the link before a step mostly is."""
         others = (each for each in (*chosen, *self.facts) if not {*each.statement.steps} & {*claim.statement.steps})
         known = self.terms.union(*(each.given.nodes() for each in others if each is not claim))
-        return claim.statement.number in self.setting.cited or _quantities(claim.given.terms[0]) <= known
+        relation = claim.given.terms[0]
+        is_recast = relation.args[1] != self.step.args[0] and _has_only(relation, _symbols(known))
+        return claim.statement.number in self.setting.cited or is_recast or _quantities(relation) <= known
 
     def _stays_in_its_rounds(self, premise: Premise) -> bool:
         given, moving = premise.given, self.setting.indices.union(*(dict(value) for _, value in premise.at)) - {""}
@@ -292,6 +294,9 @@ class Premises:
         letters = sorted((statement.every | statement.generic) & given.free_letters & slotted)
         summed, bound = {node.index for node in terms}, {node.index for node in given.nodes()}
         hidden = {k for symbol in given.symbols() for k in self.dependent.get(symbol.stem, ())}
+        own_letters = {letter for symbol in self.step.symbols() for letter in symbol.letters}
+        if len(own_letters) == 1 and not own_letters & hidden and not any(node.index for node in self.step.walk()):
+            hidden = set()  # the step has η beside x_s, so the t of η = 1/√t counts all rounds
         options: list[dict[Slot, None]] = []
         for letter in letters:
             same: Slot = ((letter, 1),)

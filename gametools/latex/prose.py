@@ -79,7 +79,7 @@ _LEADS_IN = re.compile(
 _NEXT_CLAUSE = r"\b(?:then|we|it follows)\b|[;:]"
 _NAMING = (
     rf"\b(?:be|denotes?) (?:the|an?) [a-z -]+|\b(?:{_MEMBERS}s?|there|points?|functions?|objective|integers?|of|in|run"
-    r"|use|(?:step[ -]?)?sizes?|learning rates?|steps?|method|algorithm|starts? from|initial)\b"
+    r"|use|(?:step[ -]?)?sizes?|learning rates?|steps?|method|algorithm|starts? from|initial|solution)\b"
 )
 _CONTRARY = r"contrary|contradiction|suppose not|assume not|противного"
 _ASSERTS = rf"\b(?:satisf(?:y|ies)|is|are|has|have|holds?|exists?|finds|{ACHIEVES})\b"
@@ -105,6 +105,8 @@ class Said:
     every: frozenset[str] = frozenset()
     limits: list["Said"] = field(default_factory=list)
     caveat: str = ""
+    notes: list[list[Token]] = field(default_factory=list)
+    """Those that stand between its relation and the next."""
 
 
 @dataclass
@@ -210,6 +212,7 @@ def _displayed(display: Display, mood: Mood, number: int) -> Iterator[Said]:
     steps = written_steps(display)
     every = _FOR_ALL.findall(spelling(display.tokens)) if sum(each.opens_chain for each in steps) == 1 else []
     points = frozenset(name for text in every for name in letters_in(tokenize(text.partition(r"\in")[0])))
+    notes, lines = list(notes_in(display)), [each.relation.line for each in steps]
     for written in steps:
         (sign, line), left, right = written.relation, written.left, written.right
         text = spelling([*left, written.relation, *right])
@@ -223,6 +226,7 @@ def _displayed(display: Display, mood: Mood, number: int) -> Iterator[Said]:
             line, text, mood, read[0] if is_read else None, letters_in([*left, *right]), number, written, display
         )
         said.every = points
+        said.notes = [note for note in notes if line == max((k for k in lines if k <= note[0].line), default=lines[0])]
         if not said.stated and (name := defined_by(left, right)):
             said.subjects = frozenset([name.stem])
         for condition in (each for each in written.conditions if not each.is_aside):

@@ -39,7 +39,7 @@ from gametools.latex.statements import (
     names_in,
     relation,
 )
-from gametools.latex.tokens import RELATION_SIGNS, Token, place, spelling, tokenize
+from gametools.latex.tokens import RELATION_SIGNS, place, spelling, tokenize
 
 MAX_IN_FORCE = 400
 _MAX_CLAIMS = 25
@@ -53,6 +53,7 @@ _SINGLES_OUT = "some|particular|certain|single|one|winner|largest|smallest|highe
 _ANY_ROUND = r"§\d+§ ?-? ?th (?:step|iteration|round)|(?:step|iteration|round) §\d+§(?= ?[.,:]| of\b)"
 _ABSURD = r"absurd|impossible|contradict\w+"
 _OTHER_NORM = r"(?:any|arbitrary|general|some|be a|denotes? a) norm"
+_REASON = re.compile(r"(?:uses?|using|since|because)~?\$")
 _BRIEF = r"base case|for example|for instance|e\.g|as an example"
 _PART = re.compile(r"(?:(?:part|proof of|for) )?(?:\(?(?:[a-e]|i{1,3}|iv|v|\d)\)|\( ?§0§ ?\))", re.IGNORECASE)
 _PART_LEVEL = _PARAGRAPH + 2
@@ -406,6 +407,9 @@ class _Scopes:
                 or said.role == "definition"
                 or (r"\dots" in said.text and not said.stated and not sentence.says("be"))
                 or re.match(r"be the\b", sentence.after(said.place))
+                or (
+                    not said.stated and re.search(r"\b(?:be|of|to|at|from|on)(?: \w+ly)?$", sentence.before(said.place))
+                )
             ):
                 continue
             for stem in said.subjects if said.mood == "let" and said.role == "hypothesis" and is_any else ():
@@ -456,6 +460,9 @@ class _Scopes:
         for said in found:
             if said.written:
                 local = [each for each in conditions if each.place < said.place or each.place > last_claim]
+                for note in (each for each in said.notes if _REASON.search(spelling(each))):
+                    for reason in reasons_in(note):  # a reason lasts, where a condition holds for its own step
+                        self._claim(replace(reason, display=said.display), sentence, [], pinned)
                 self._step(said, local, cited)
             if said.role == "claim" and said.mood != "goal":
                 chain = [] if not said.written or said.written.opens_chain else chain
@@ -538,7 +545,10 @@ class _Scopes:
             self.reach[statement] = _CHAPTER
         elif self.block.kind == "text" and not is_onward:
             is_notation = said.written or ":=" in said.text or said.mood in ("let", "define")
-            is_value = statement.letters <= statement.subject_letters
+            is_again = any(each.subjects == said.subjects for each in self.public if each is not statement)
+            is_value = statement.letters <= statement.subject_letters or (
+                is_again and not (said.stated and _is_recursion(said.stated))
+            )
             lasts = self.is_setting or (said.role == "definition" and is_notation and not is_value)
             self.reach[statement] = _CHAPTER if lasts and statement.role != "unread" else _SECTION
 
@@ -573,7 +583,7 @@ class _Scopes:
         in_force = [each for each in self.in_force if not (fresh and _is_about(each, fresh, self.indices))]
         in_force += [self._statement(each, frozenset()) for each in conditions if each is not said]
         claims = [each for each in cited if each.role == "claim"]
-        for reason in (each for note in _notes_on(said) for each in reasons_in(note)):
+        for reason in (each for note in said.notes for each in reasons_in(note)):
             claims.append(claim := self._statement(reason, frozenset()))
             self.needs[claim], self.settled[claim], cited = [], claim.number, cited | {claim}
         usual = tuple(each for each in self.conventions.values() if each.name not in fresh - self.indices)
@@ -640,7 +650,7 @@ class _Scopes:
         excuse = "it may be stipulated, or be meant in a weaker sense" if said.may_define else ""
         for note in map(spelling, notes_in(said.display)) if said.display else ():
             doubts.append(Statement(-1, said.line, note, "unread", letters=letters_in(tokenize(note))))
-        for note in (spelling(each) for each in _notes_on(said) if not reasons_in(each)):
+        for note in (spelling(each) for each in said.notes if not reasons_in(each)):
             excuse = f"its note `{note}` is not read" if re.search("[=<>]", note) else excuse
         cited = frozenset(each.number for each in step.cited)
         in_force, borrowed = (*stipulated, *usable), self._borrowed(step, definitions)
@@ -707,14 +717,6 @@ def _obstacle(said: Said, in_force: list[Statement], other_norm: int) -> str:
     if other_norm and re.search(r"\\\|.*\\\|(?!_)|\\rVert(?! ?_)", said.text):
         return f"its norm need not be Euclidean, by {place(other_norm)}"
     return ""
-
-
-def _notes_on(said: Said) -> list[list[Token]]:
-    """The notes on the lines of this step's relation and right side."""
-    if not said.display or not said.written:
-        return []
-    lines = range(said.line, said.written.last_line + 1)
-    return [note for note in notes_in(said.display) if note[0].line in lines]
 
 
 def _is_recursion(definition: Stated) -> bool:

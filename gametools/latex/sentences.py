@@ -18,10 +18,11 @@ ACHIEVES = "returns|outputs|achieves|converges|attains|produces|guarantees"
 
 _CUES: dict[Mood, str] = {
     "goal": r"(?:to|will|shall|we|now|next|first|must|us|'s) (?:show|prove|check|verify|establish|ensure|guarantee)"
-    r"|claim|wants?|wish|needs?|goals?|aim|suffices?|sufficient|enough|remains|requires?|hope|conjecture|solve|so that"
-    r"|покажем|докажем|потребуем|zu zeigen|montrons",
+    r"|claim(?! ¶| \d)|wants?|wish|needs?|goals?|aim|suffices?|sufficient|enough|remains|requires?|hope|conjecture"
+    r"|solve|so that|покажем|докажем|потребуем|zu zeigen|montrons",
     "assert": r"then|thus|hence|so|therefore|consequently|gets?|obtain\w*|gives?|yields?|impl(?:y|ies)|follows?|since"
-    r"|because|as(?! (?:long|follows))|by|note|notice|observe|recall|us(?:e|es|ed|ing)|see|shows?|finds?|know|becomes?"
+    r"|because|as(?! (?:long|follows))|by|note|notice|observe|recall|us(?:e|es|ed|ing)(?! §\d+§ (?:to denote|for the))"
+    r"|see|shows?|finds?|know|becomes?"
     r"|conclude|deduce|derive|leads?|means|arrive|due|moreover|furthermore|clearly|indeed|which|equals?|simplif\w+"
     r"|comput\w+|calculat\w+|expand\w*|rearrang\w+|substitut\w+|(?:can|may) (?:be )?(?:re)?writ\w+|rewrit\w+"
     r"|тогда|то|получ\w+|следовательно|поскольку|так как|отсюда|dann|also|folgt|alors|donc|entonces",
@@ -31,7 +32,7 @@ _CUES: dict[Mood, str] = {
     "let": r"let(?! ?(?:us|'s))|fix|pick|take|choose|given|throughout|consider"
     r"|пусть|seien|sei|soient|soit|sean|sea",
     "define": r"defin(?:e|es|ed|ing)|denot\w+|sets?(?= §)|setting|choosing|taking|letting|put|writ(?:e|ing)|updates?"
-    r"|repeat|initiali[sz]\w+|introduce|обозначим|определим|положим|definiere|posons",
+    r"|use(?= §\d+§ to denote)|repeat|initiali[sz]\w+|introduce|обозначим|определим|положим|definiere|posons",
     "if": r"if|when(?:ever)?|provided|as long as|once|если|при|falls(?! below)|wenn|si|lorsque",
     "for": r"for|every|each|any|all|для|für|pour|para",
     "where": r"where|with|such that|here|satisfying|где|wobei|où|donde",

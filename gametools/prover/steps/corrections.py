@@ -127,7 +127,8 @@ def _erases(step: Node, edit: Node, problem: StepProblem) -> bool:
 
     if edit.args[0] == edit.args[1] or _idle_parts(edit) > _idle_parts(step) or idle_means(edit) > idle_means(step):
         return True
-    return step.op != "=" and not {*step.symbols()} <= {*edit.symbols()}
+    is_loosened = _idle_parts(edit) < _idle_parts(step)  # a term that stood on both sides was carried over rightly
+    return step.op != "=" and (is_loosened or not {*step.symbols()} <= {*edit.symbols()})
 
 
 def _edits(step: Node, problem: StepProblem) -> Iterator[Node]:
@@ -141,7 +142,7 @@ def _edits(step: Node, problem: StepProblem) -> Iterator[Node]:
         _with_another_index,
         _with_another_exponent,
         lambda node: (each for each in names[:12] if node.op == "name" and each.shape == node.shape),
-        _without_a_part,
+        lambda node: _without_a_part(node) if step.op == "=" or node.op != "add" else iter(()),
     ]
     terms = {term for node in step.walk() if node.op == "add" or node in step.args for term, _ in _terms(node)}
     terms = {term for term in (*terms, *step.args) if term.op != "number"}
@@ -149,7 +150,11 @@ def _edits(step: Node, problem: StepProblem) -> Iterator[Node]:
     for kind in kinds:
         yield from _anywhere(step, kind, [1])
     for old, new in permutations(own, 2):  # one name in place of another, throughout the right side
-        if old.shape == new.shape and sum(node == old for node in step.args[1].walk()) > 1:
+        if (
+            old.shape == new.shape
+            and old.symbol.stem not in (*problem.counts, *problem.ranges)
+            and sum(node == old for node in step.args[1].walk()) > 1
+        ):
             yield step.over(step.args[0], replaced(step.args[1], {old: new}))
     for side, other in ((0, 1), (1, 0)) if step.args[0].shape == SCALAR else ():  # a term that only one side has
         for name in constants:

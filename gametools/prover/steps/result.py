@@ -2,8 +2,9 @@
 
 import html
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 
 from gametools.base.report import Cell, Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
@@ -115,16 +116,19 @@ class Steps(Result):
 
     def report(self) -> Report:
         """A short derivation shows every step. A paper shows its slips, its counts, and what would unlock most."""
-        if len(self.steps) <= _LONGEST_TABLE and len({step.file for step in self.steps}) == 1:
-            return Report(self._headline(), (self.table(),), self._notes())
+        slips = [step for step in self.steps if step.verdict in ("refuted", "suspect")]
+        is_short = len(self.steps) <= _LONGEST_TABLE and len({step.file for step in self.steps}) == 1
+        leading = [step for step in slips if step.correction or not is_short]
+        lead = "\n".join(line for step in leading for line in self._findings(step)) or None
+        if is_short:
+            return Report(self._headline(), (self.table(),), self._notes(leading), lead)
         counts = Counter((step.file, step.verdict) for step in self.steps)
         files = dict.fromkeys(step.file for step in self.steps)
         rows: tuple[tuple[Cell, ...], ...] = tuple(
             (file, *(counts[file, verdict] for verdict in VERDICTS)) for file in files
         )
-        slips = [line for step in self.steps if step.verdict in ("refuted", "suspect") for line in self._findings(step)]
         notes = (*self._unlocking(), *self.notes, "--report FILE.html and --json give every step.")
-        return Report(self._headline(), (Table(("file", *VERDICTS), rows),), notes, "\n".join(slips) or None)
+        return Report(self._headline(), (Table(("file", *VERDICTS), rows),), notes, lead)
 
     def _headline(self) -> str:
         counts = Counter(step.verdict for step in self.steps)
@@ -154,6 +158,7 @@ class Steps(Result):
         if step.correction:
             yield f"    written: {step.reading}"
             yield f"    proved:  {step.correction}"
+            yield f"    change:  {_change(step.reading or '', step.correction)}"
         for text in step.missing_assumptions:
             yield f"    it lacks the hypothesis: {text}"
 
@@ -169,13 +174,14 @@ class Steps(Result):
             if count > 1:
                 yield f"{self._path(source)}: not understood, and {_steps(count)} may rest on it: {source.text[:100]}"
 
-    def _notes(self) -> tuple[str, ...]:
+    def _notes(self, shown: Collection[Step] = ()) -> tuple[str, ...]:
         lines: dict[str, list[int]] = {}
         for step in self.steps:
             for note in step.notes:
                 lines.setdefault(note, []).append(step.line)
         shared = (f"{note} ({_lines_text(own)})." for note, own in lines.items())
-        return (*(finding for step in self.steps for finding in self._findings(step)), *shared, *self.notes)
+        findings = (finding for step in self.steps if step not in shown for finding in self._findings(step))
+        return (*findings, *shared, *self.notes)
 
     def _repr_html_(self) -> str:
         """Only readings are typeset: they are printed from our own trees. All else is shown as text."""
@@ -188,6 +194,17 @@ class Steps(Result):
         head = "<thead><tr><th>place</th><th>verdict</th><th style='text-align:left'>reading</th></tr></thead>"
         table = f"<table>{head}<tbody>{''.join(rows)}</tbody></table>"
         return Report(self._headline()).to_html() + table + Report("", notes=self._notes()).to_html()
+
+
+def _change(written: str, mended: str) -> str:
+    """The stretches of ``written`` that differ in ``mended``, each with the word before it if it is only added."""
+    old, new = written.split(), mended.split()
+    changes = []
+    for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        context = kind != "replace" and min(start, new_start, 1)
+        if kind != "equal":
+            changes.append(f"{' '.join(old[start - context : end])}  →  {' '.join(new[new_start - context : new_end])}")
+    return ";  ".join(dict.fromkeys(changes))
 
 
 def _steps(count: int) -> str:
