@@ -157,6 +157,16 @@ def test_one_name_in_place_of_another_is_mended_throughout():
     assert step.correction.endswith(r"= a + \beta s + (1 - \beta) u")
 
 
+def test_a_step_is_not_suspect_where_a_definition_of_its_names_is_not_read():
+    text = r"Let $y := \prod_k w_k \cdot x$ and $m := 2 x$. Then \[ 2 y = m \]"
+    assert last(text).verdict == "unknown"
+
+
+def test_a_chain_relates_its_ends_if_it_holds_without_its_faulty_side():
+    chain = r"So \[ h(a) \le (a + b)^2 = a^2 + a b + b^2 \le 2 a^2 + 2 b^2. \] Hence \[ h(a) \le 3 a^2 + 3 b^2 \]"
+    assert [step.verdict for step in gt.steps(chain).steps] == ["unknown", "suspect", "proved", "follows"]
+
+
 def test_unread_words_beside_a_step_stop_its_refutation():
     assert last(r"Let $a > 0$ and $b > 0$. At equilibrium, \[ 2 a = b \]").verdict == "unknown"
 

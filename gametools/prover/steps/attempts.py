@@ -261,12 +261,21 @@ class _Examination:
                 fewer = [each for each in signs if each != sign]
                 signs = fewer if self.has_time() and proves(_where_defined(_with(problem, fewer)), QUICK) else signs
             yield replace(found, missing=tuple(map(latex, signs)))
-        elif usual.failure and not excuse and (edit := self._correction(usual)):
+        elif usual.failure and not excuse and (edit := self._correction(usual)) and not self._evades(edit, usual):
             is_plain = usual is attempt or proves(replace(_where_defined(problem), step=edit), QUICK)
             values, sides = describe(*usual.failure)
             reason = "at an instance of what was read, the left side is {} and the right side is {}".format(*sides)
             found = self._finding(attempt if is_plain else usual, "suspect", reason)
             yield replace(found, correction=latex(edit), counterexample=values)
+
+    def _evades(self, edit: Node, attempt: _Attempt) -> bool:
+        """Whether ``edit`` only gets rid of a name whose definition was not wholly read."""
+        assert attempt.problem.step
+        gone = {*attempt.problem.step.stems()} - {*edit.stems()}
+        premises = attempt.posed.premises
+        read = {each.statement.number for each in premises if all(node.op != "opaque" for node in each.given.nodes())}
+        definitions = (each for each in self.setting.in_force if each.role == "definition" and each.subjects & gone)
+        return any(each.number not in read for each in definitions)
 
     def _excuse(self, attempt: _Attempt) -> str:
         """Why a counterexample is too weak even to suspect the step."""
