@@ -42,8 +42,8 @@ def run_console(block, cli):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if "```" in text_of(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, cli, capsys, tmp_path, monkeypatch):
-    if re.search(r"^(import|from) torch\b", text_of(page), re.MULTILINE):
-        pytest.importorskip("torch")
+    for extra in re.findall(r"^(?:import|from) (torch|flwr)\b", text_of(page), re.MULTILINE):
+        pytest.importorskip(extra)
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "example"}
     for language, title, block in BLOCK.findall(text_of(page)):
