@@ -16,6 +16,7 @@ from gametools.latex.tokens import GREEK
 INFERRED = "inferred"
 """The source of a given that was inferred."""
 _USUALLY_RANDOM = ("X", "Y", "Z", r"\xi")
+_OFTEN_RANDOM = ("U", "V", "W", "R", "S", r"\zeta")
 
 
 def with_random_indices(tree: Node, letters: set[str]) -> Node:
@@ -86,7 +87,9 @@ def taken_as_known(problem: StepProblem) -> list[Symbol]:
             return False
         if problem.is_random(name):
             return name.symbol in guessed and name not in points
-        return bool(letters - {"i", "j"}) if name.shape == SCALAR else bool(letters) or name not in points
+        if name.shape == SCALAR:
+            return bool(letters - {"i", "j"}) or letter_of(stem) in _OFTEN_RANDOM
+        return bool(letters) or name not in points
 
     return list(dict.fromkeys(node.symbol for node in problem.nodes if node.op == "name" and may_vary(node)))
 

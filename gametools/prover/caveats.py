@@ -24,7 +24,7 @@ from gametools.prover.instances.search import Refuter
 @lru_cache(maxsize=16)
 def caveats(problem: StepProblem) -> tuple[str, ...]:
     """For a ``problem`` among prose whose step is proved. Each is a clause."""
-    return tuple(clause for kind in (_known, _vectors, _factors, _empty_sums) for clause in kind(problem))
+    return tuple(clause for kind in (_known, _vectors, _functions, _factors, _empty_sums) for clause in kind(problem))
 
 
 def _known(problem: StepProblem) -> Iterator[str]:
@@ -51,6 +51,14 @@ def _vectors(problem: StepProblem) -> Iterator[str]:
     names = dict.fromkeys(latex(name) for norm in norms for name in arrays_in(norm))
     if names and not proves(problem.mapped(general), QUICK):
         yield from taken_as(list(names), "a vector, and no matrix", "vectors, and no matrices")
+
+
+def _functions(problem: StepProblem) -> Iterator[str]:
+    """The p-norms of a function are ordered the other way than those of a vector."""
+    declared = {subject.stem for given in problem.of_kind("shape") for subject in given.subjects}
+    normed = (node.body for node in problem.nodes if node.op in ("1-norm", "max-norm") and node.body.op == "name")
+    names = dict.fromkeys(latex(name) for name in normed if name.symbol.stem in {"f", "F"} - declared)
+    yield from taken_as(list(names), "a vector, and no function", "vectors, and no functions")
 
 
 def _factors(problem: StepProblem) -> Iterator[str]:

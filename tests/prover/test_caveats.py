@@ -16,6 +16,8 @@ def last(step, before="We have"):
         (r"\mathbb{E}[\eta_t g_t] = \eta_t \mathbb{E}[g_t]", r"\eta_{t} is taken as known"),
         (r"\mathbb{E}_t[g_{t+1} + g_t] = g_t + \mathbb{E}_t[g_{t+1}]", "g_{t} is taken as known"),
         (r"\|A + B\|^2 + \|A - B\|^2 = 2 \|A\|^2 + 2 \|B\|^2", "no matrices"),
+        (r"\mathbb{E}[U V] = U \mathbb{E}[V]", "U is taken as known"),
+        (r"\|f\|_\infty \le \|f\|_2", "no function"),
         ("u(a + b) = u(a - c) + u(b + c)", "no function"),
         ("V(x + y) - V(x - y) = V(y + y)", "no function"),
         (r"\sum_{s=1}^{t-1} a_s^2 + t \ge 2", "a sum is empty"),
