@@ -106,11 +106,12 @@ class _Search:
         self._others = self._generator.permutation(others)[:_MOST_ANCHORING_CLIENTS]
         edges, rounds = block_edges(game.rounds, self._effort.windows)[:, None], np.arange(game.rounds)
         self._windows: Mask = (edges[:-1] <= rounds) & (rounds < edges[1:])
+        self._everywhere = np.ones(game.rounds, dtype=bool)
 
     def run(self, found: Array) -> list[Array]:
         """The finalists."""
         home, windows = self._landscape.home, self._windows
-        starts = [found, *self._scan(home, windows.any(axis=0), self._effort.scanned)]
+        starts = [found, *self._scan(home, self._everywhere, self._effort.scanned)]
         if len(windows) > 1:
             starts.append(self._swept(home, windows[::-1]))
         winner = self._race(np.array(starts))
@@ -138,20 +139,20 @@ class _Search:
         return plan
 
     def _race(self, plans: Array) -> Array:
-        effort, everywhere = self._effort, self._windows.any(axis=0, keepdims=True)
+        effort = self._effort
         spreads = np.geomspace(_FIRST_SPREAD, _SPREAD_AFTER_THE_RACE, effort.generations)
         for halvings, heat in enumerate(np.array_split(spreads, 3)):
             plans = self._ranked(plans)[: max(effort.racers >> halvings, 1)]
             messages = self._expected(plans[0])
             for spread in heat:
-                plans = self._improved(plans, everywhere, spread, messages)
+                plans = self._improved(plans, self._everywhere[None], spread, messages)
         return self._ranked(plans)[0]
 
     def _refine(self, plan: Array) -> list[Array]:
         """Where the plan has been, on average, as the spread shrank. Noise decides which spread is best."""
         last = _LAST_SPREAD_UNDER_NOISE if may_be_random(self._landscape.game) else _LAST_SPREAD
         spreads = np.geomspace(3 * _SPREAD_AFTER_THE_RACE, last, 2 * self._effort.generations)
-        windows, snapshots = np.unique([*self._windows, self._windows.any(axis=0)], axis=0), []
+        windows, snapshots = np.unique([*self._windows, self._everywhere], axis=0), []
         for stretch in np.array_split(spreads, min(_SNAPSHOTS, len(spreads))):
             messages, path = self._expected(plan), []
             for spread in stretch:
