@@ -76,10 +76,10 @@ _LEADS_IN = re.compile(
     r"(?:^|[,:]|\b(?:that|with|and|where|satisf\w+|have|let|given|fix|pick|take|choose|пусть|и|sei|und|soit|et))$",
     re.IGNORECASE,
 )
-_NEXT_CLAUSE = r"\b(?:then|we|it follows)\b|[;:]"
+_NEXT_CLAUSE = r"\b(?:then|we|it follows|put|and let)\b|[;:]"
 _NAMING = (
     rf"\b(?:be|denotes?) (?:the|an?) [a-z -]+|\b(?:{_MEMBERS}s?|there|points?|functions?|objective|integers?|of|in|run"
-    r"|use|(?:step[ -]?)?sizes?|learning rates?|steps?|method|algorithm|starts? from|initial|solution)\b"
+    r"|use|(?:step[ -]?)?sizes?|learning rates?|steps?|method|algorithm|starts? from|initial|solution|euclidean norm)\b"
 )
 _CONTRARY = r"contrary|contradiction|suppose not|assume not|противного"
 _ASSERTS = rf"\b(?:satisf(?:y|ies)|is|are|has|have|holds?|exists?|finds|{ACHIEVES})\b"
@@ -290,6 +290,8 @@ def _is_plainly_supposed(said: Said, sentence: Sentence) -> bool:
     if not said.stated or said.stated.given.kind in DECLARATIONS:
         return True
     after = re.split(_NEXT_CLAUSE, sentence.text.partition(f"§{said.place}§")[2], flags=re.IGNORECASE)[0]
+    if re.match(rf" (?:{_MEMBERS}s|copies|samples|steps)\b", after):  # it counts them, whatever else is said of them
+        return True
     clause = replace(sentence, text=f"{sentence.up_to(said.place)}§{said.place}§{after}")
     return not unread_words(clause, _NAMING)
 

@@ -607,7 +607,8 @@ class _Scopes:
         statement.steps = (len(self.steps) - 1,) if said.written else ()
         chain.append((said, statement))
         if said.may_define and said.mood != "assert" and self.block.kind != "statement":
-            ended = replace(statement, role="definition")  # if it does define its name, the old meaning is gone
+            # If it does define its name, the old meaning is gone.
+            ended = replace(statement, role="definition", stated=said.stated)
             self.in_force = [e for e in self.in_force if self.block.kind == "proof" or not _replaces(ended, e)]
         if not said.written and self.block.kind == "statement" and not sentence.says("if|when|for"):
             self._conclusion_has(self.in_force)

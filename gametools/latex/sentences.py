@@ -21,7 +21,8 @@ _CUES: dict[Mood, str] = {
     r"|claim(?! ¶| \d)|wants?|wish|needs?|goals?|aim|suffices?|sufficient|enough|remains|requires?|hope|conjecture"
     r"|solve|so that|покажем|докажем|потребуем|zu zeigen|montrons",
     "assert": r"then|thus|hence|so|therefore|consequently|gets?|obtain\w*|gives?|yields?|impl(?:y|ies)|follows?|since"
-    r"|because|as(?! (?:long|follows))|by|note|notice|observe|recall|us(?:e|es|ed|ing)(?! §\d+§ (?:to denote|for the))"
+    r"|because|as(?! (?:long|follows))|by|not(?:e|ing|ice)|observ(?:e|ing)|recall\w*"
+    r"|us(?:e|es|ed|ing)(?! §\d+§ (?:to denote|for the))"
     r"|see|shows?|finds?|know|becomes?"
     r"|conclude|deduce|derive|leads?|means|arrive|due|moreover|furthermore|clearly|indeed|which|equals?|simplif\w+"
     r"|comput\w+|calculat\w+|expand\w*|rearrang\w+|substitut\w+|(?:can|may) (?:be )?(?:re)?writ\w+|rewrit\w+"
