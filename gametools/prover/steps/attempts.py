@@ -140,7 +140,8 @@ class _Examination:
             yield self._finding(self._with_fewer_premises(best), "holds")
         else:
             yield self._finding(attempt, reason=attempt.reason)
-            yield from self._without_a_proof(attempt, [each for each in tried if each.failure])
+            failed = [each for each in tried if each.failure and failing.reason != _NO_INSTANCE]
+            yield from self._without_a_proof(attempt, failed)
 
     def _by_induction(self, tried: list[_Attempt]) -> _Attempt | None:
         """On a sum's limit, under the fewest premises that leave no counterexample."""
