@@ -344,7 +344,7 @@ class _Search:
     # 3. The responses
 
     def responses(self) -> tuple[Response, ...]:
-        responses = []
+        responses: list[Response] = []
         for bracket in self.brackets:
             announce("Writing down the witnesses", len(responses), len(self.brackets))
             members, proved = bracket.problem.members, bracket.proved
