@@ -28,6 +28,8 @@ _SHORT_ITERATIONS, _SHORT_CANDIDATES = 6, 100
 _WORK_OF_A_GLANCE = 2e7
 _PRECISIONS = {(False, False): 0.0, (False, True): 1e-4, (True, False): 1e-4, (True, True): 0.02}
 """By whether the search is short, and whether the game is costly."""
+_PRECISION_OF_A_BIAS = 1e-3
+"""At worst. Much of a bias's sampled gain is fitted to noise, so the same share costs more of its true gain."""
 
 
 def _clipped(value: float, least: int, most: int) -> int:
@@ -103,7 +105,7 @@ class SimulationBudget:
             starts=starts,
             iterations=iterations,
             is_costly=is_costly,
-            precision=_PRECISIONS[is_short, is_costly],
+            precision=min(_PRECISIONS[is_short, is_costly], _PRECISION_OF_A_BIAS if landscape.is_biased else 1),
             work=2 * candidates * coarse_pass + climbing + 2 * measurement,
             usual_work=screened + evaluations * passes * (starts * coarse_pass + fine_pass),
         )
