@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from gametools.base.arrays import floats
 from gametools.base.errors import InputError
 from gametools.base.report import Report, Table
-from gametools.base.result import Result
+from gametools.base.result import NOT_IN_JSON, Result
 from gametools.base.text import client_label, interval_text, number
 from gametools.checking.result import data_notes, engine_note
 from gametools.checking.witness import BARE_WITNESS, read_witness
@@ -44,6 +44,7 @@ class Evaluation(Comparison, Result):
     payments: tuple[float, ...]
     data: DataSummary | None
     scenario: dict[str, Any]
+    notes: tuple[str, ...] = field(default=(), metadata=NOT_IN_JSON)
 
     def report(self) -> Report:
         labels = [client_label(index, name) for index, name in enumerate(self.names)]
@@ -75,6 +76,7 @@ class Evaluation(Comparison, Result):
                 yield f"Training diverged in {self.diverged} replicates, which these numbers leave out."
         if not self.allowed:
             yield "The scenario's [deviation] table does not allow this strategy, so it is no witness."
+        yield from self.notes
         yield from data_notes(self.data)
         yield engine_note(self.engine, self.engine_reason)
 
@@ -108,6 +110,7 @@ def _evaluate_strategy(
         payments=floats(outcome.payments),
         data=game.population.data,
         scenario=scenario.to_dict(),
+        notes=() if game.flower is None else (game.flower.what_is_unused,),
     )
 
 
