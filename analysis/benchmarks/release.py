@@ -146,9 +146,9 @@ def answers(done: dict[str, Any]) -> tuple[dict[str, Any], dict[str, float]]:
         return {"payment": result["payment"], **verdicts}, {rule: each["gain"] for rule, each in rules.items()}
     if "status" in result:
         return {"status": result["status"]}, {}
-    checked = result.get("check", result)
     verdicts = {"verdict": result["verdict"], "constants": result["constants"]}
-    return verdicts, {"worst": max(each["gain"] for each in checked["clients"])}
+    checked = result.get("clients") or [each for each in result["probes"] if each["multiple"] == result["multiple"]]
+    return verdicts, {"worst": max(each["gain"] for each in checked)}
 
 
 def agreement(ours: dict[str, Any], theirs: dict[str, Any]) -> str:
