@@ -327,7 +327,7 @@ class Premises:
         """Whether what was said of any one member serves at ``value``: under a sum, or if a claim, at a shift."""
         if len(value) == 1 and value[0][0] in summed - {""}:
             return True
-        shift = dict(value).get("", 0)
+        shift = dict(value).get("", 0) if len(value) > 1 else 0
         return statement.is_general and (shift < 0 or (shift > 0 and statement.number in self.setting.cited))
 
     def _is_set_apart(self, rule: Statement, instance: Given) -> bool:

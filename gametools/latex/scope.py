@@ -640,7 +640,7 @@ class _Scopes:
         claims = [each for each in step.in_force if each.role == "claim" and (each.text not in goals or each.steps[1:])]
         claims = [each for each in claims if each.letters & said.letters and self._may_serve(each, step)]
         near = [each for k, each in enumerate(claims) if len(claims) - k <= _MAX_CLAIMS or each in step.cited]
-        present = {*stipulated, *(each.text for each in stipulated if each.stated)}
+        present: set[Statement | str] = {*stipulated, *(each.text for each in stipulated if each.stated)}
         definitions = [each for each in stipulated if each.role == "definition"]
         usable = [claim for each in near if (claim := self._where_it_holds(each, present, definitions))]
         around = self.public | {each: None for frame in step.frames[1:] for each in frame.made}

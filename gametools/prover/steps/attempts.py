@@ -37,6 +37,7 @@ _GRANTED = "granted"
 _NO_PROOF = "no proof was found, and no counterexample"
 _NO_TIME = "no proof was found in time. Raise the time limit, or split the step"
 _NO_INSTANCE = "no instance of what is in force was found: it may be contradictory"
+_SEARCHES = 4
 _EFFORT = 0.25  # the share of the time limit for proofs, and again for a correction. One proof has half of it
 
 
@@ -352,8 +353,10 @@ class _Examination:
 def _attempted(posed: Posed, problem: StepProblem) -> _Attempt:
     """There is no proof without an instance of the premises. That the step's terms are defined is granted."""
     refuter = Refuter(problem)
-    if failure := refuter.counterexample(thorough=False):
-        return _Attempt(posed, problem, failure=failure)
+    has_signs = any(each.caveat and not each.statement.stated for each in posed.premises) or _granted(problem)
+    for _ in range(_SEARCHES if has_signs else 1):  # signs seldom mend a step, and a proof that fails costs far more
+        if failure := refuter.counterexample(thorough=False):
+            return _Attempt(posed, problem, failure=failure)
     try:
         try:
             prover = Prover(problem)
