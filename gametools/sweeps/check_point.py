@@ -6,13 +6,11 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
-
-from threadpoolctl import ThreadpoolController
 
 from gametools.base.errors import GametoolsWarning, InputError
 from gametools.base.progress import on_progress
+from gametools.base.threads import thread_pools
 from gametools.checking.check import check
 from gametools.checking.explanation import lies_covered
 from gametools.checking.response import Response
@@ -143,13 +141,6 @@ def _on_coalitions(result: CheckResult) -> dict[str, Any]:
     }
 
 
-@cache
-def _thread_pools() -> Any:
-    import scipy.linalg  # noqa: F401 - SciPy brings its own BLAS, and a limit reaches only what is loaded
-
-    return ThreadpoolController()
-
-
 class _Conditions:
     """One BLAS thread, since sums depend on their number, and warnings collected for each point.
 
@@ -178,7 +169,7 @@ class _Conditions:
                     self._undo.close()
 
     def _apply(self) -> None:
-        self._undo.enter_context(_thread_pools().limit(limits=1))
+        self._undo.enter_context(thread_pools().limit(limits=1))
         self._undo.enter_context(warnings.catch_warnings())
         # The caller's "error" filters would fail a point here that a worker finishes.
         warnings.filters = [entry for entry in warnings.filters if entry[0] != "error"]

@@ -18,6 +18,7 @@ import numpy as np
 
 from gametools.base.arrays import Array
 from gametools.base.progress import announce
+from gametools.base.threads import thread_pools
 from gametools.checking.exact import work
 from gametools.checking.exact.adaptive import is_better, measure_policies
 from gametools.checking.exact.bracket import Bracket
@@ -50,6 +51,7 @@ _SEARCHED = {
 _FINDING, _RESTARTING, _TIGHTENING = "Finding best responses", "Searching for better lies", "Tightening the bounds"
 _RIGOROUS_CONSTANTS = "--rigorous bounds all per-round scalings, which can be far above the best constant's gain."
 _FLOOR_TAILS = (0, 4, 12, 24)
+_LEAST_THREADED_DIMENSION = 200
 _MOST_RISE = 1.5
 """Further searches seldom multiply a gain above ε by more than this."""
 
@@ -61,12 +63,14 @@ def exact_responses(
     """Without ``prove``, fixed scalings get only the first search, and no bound."""
     # The first bound that settles a verdict may be one that balls cannot repeat.
     search, game = _Search(engine, groups, profile, prove, thorough or rigorous), engine.game
-    search.run(rigorous)
+    with thread_pools(load_scipy=False).limit(limits=1 if game.dimension < _LEAST_THREADED_DIMENSION else None):
+        search.run(rigorous)
+        responses = search.responses()
     searched = _SEARCHED[type(game.lies.without_noise)] + "; then added noise, round by round" * bool(
         game.lies.max_noise
     )
     notes = *search.notes, *search.notes_on_work_left_out()
-    return BestResponses(search.responses(), f"Searched {searched}.", notes)
+    return BestResponses(responses, f"Searched {searched}.", notes)
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import replace
 from functools import cache, partial, reduce
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from gametools.base.arrays import Array
 from gametools.base.progress import metered
+from gametools.base.threads import thread_pools
 from gametools.engines.simulation.adjoint import PlanSlopes, slopes_of
 from gametools.engines.simulation.contrast import Contrast, contrast_by_offsets, contrast_of, suits_offsets
 from gametools.engines.simulation.draws import (
@@ -239,23 +239,17 @@ def _keep_freed_memory() -> None:
     np.empty(32_000_000, np.uint8)
 
 
-@cache
-def _blas() -> Any:
-    import scipy.linalg  # noqa: F401 - SciPy brings a BLAS of its own, which is only seen once it is loaded
-
-    return ThreadpoolController().select(user_api="blas")
-
-
 @contextmanager
 def threads_taken_from_blas() -> Iterator[int]:
     """How many threads BLAS was allowed. Inside it has one, since more only slow products this small."""
     if (threads := _taken_threads.get()) is not None:
         yield threads
         return
-    threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
+    blas = thread_pools().select(user_api="blas")
+    threads = min((library.num_threads for library in blas.lib_controllers), default=1)
     token = _taken_threads.set(threads)
     try:
-        with _blas().limit(limits=1):
+        with blas.limit(limits=1):
             yield threads
     finally:
         _taken_threads.reset(token)

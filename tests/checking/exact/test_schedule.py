@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import gametools as gt
 from analysis.benchmarks.games import timed_game
@@ -88,3 +89,15 @@ def test_after_a_violation_a_gain_far_below_the_worst_gets_one_certificate():
     assert [each.gain for each in quick.clients] == pytest.approx([each.gain for each in thorough.clients])
     assert quick.worst.is_closed(scenario.epsilon)
     assert [sum(each.is_closed(scenario.epsilon) for each in found.clients) for found in (quick, thorough)] == [2, 3]
+
+
+def test_a_small_game_is_searched_on_one_thread():
+    seen = set()
+
+    def note(stage, *_):
+        if stage == "Finding best responses":
+            seen.update(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    with threadpool_limits(2), gt.on_progress(note):
+        gt.check(gt.load("x1"))
+    assert seen == {1}
