@@ -230,7 +230,7 @@ def climb(
 
     heights = [0.0]
 
-    def stop_once_level(x: Array) -> None:
+    def stop_once_level(xk: Array) -> None:
         """Weak payments give no useful headroom, but the last steps show what is left."""
         heights.append(state.best_gain)
         risen = heights[-1] - heights[-1 - _PATIENCE] if len(heights) > _PATIENCE else np.inf
