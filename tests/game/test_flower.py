@@ -188,6 +188,20 @@ def test_a_strategys_noise_is_drawn_anew_for_each_replicate_and_shared_by_the_tr
     assert states == (np.random.get_state()[1].tobytes(), random.getstate())  # noqa: NPY002
 
 
+def test_noise_on_a_branch_that_the_trial_misses_is_not_taken_for_an_exact_value():
+    class RarelyNoisy(legacy.FedAvg):
+        def aggregate_fit(self, server_round, results, failures):
+            parameters, metrics = super().aggregate_fit(server_round, results, failures)
+            (model,) = common.parameters_to_ndarrays(parameters)
+            noise = np.random.standard_normal() * np.isclose(model, 0.1)  # noqa: NPY002
+            return common.ndarrays_to_parameters([model + noise]), metrics
+
+    scenario = gt.Scenario({"optima": [1, -1]}, {"rounds": 1, "step_size": 1, "aggregator": RarelyNoisy()})
+    assert gt.evaluate(scenario, 0, 1.4).gain == pytest.approx((1 - 0.8**2) / 2)
+    with pytest.raises(gt.InputError, match="is random in round 1"):
+        gt.evaluate(scenario, 0, 1.2)
+
+
 def test_a_strategy_sees_a_modules_state_dict():
     torch = pytest.importorskip("torch")
     module = torch.nn.Sequential(torch.nn.Linear(3, 2), torch.nn.BatchNorm1d(2), torch.nn.Linear(2, 1))

@@ -140,7 +140,7 @@ class FlowerServer:
 
     def runs(self, candidates: int, *, is_reported: bool) -> "FlowerRuns":
         if is_reported:
-            return FlowerRuns(self, candidates if self.is_known else None)
+            return FlowerRuns(self, candidates if self.is_known else None, is_doubted=not self.is_known)
         return FlowerRuns(self, candidates if self._can_stack else None, self._stand_in)
 
     def cost(self) -> tuple[float, float]:
@@ -220,10 +220,14 @@ class FlowerRuns:
         How many candidates there will be, if they share a copy. Otherwise each run has its own.
     stand_in
         What is called in place of any copy.
+    is_doubted
+        Whether it may be random on a branch that the trial missed. A single run would then pass for an exact value.
     """
 
-    def __init__(self, server: FlowerServer, stacked: int | None, stand_in: MultiKrum | None = None) -> None:
-        self._server, self._stacked, self._stand_in = server, stacked, stand_in
+    def __init__(
+        self, server: FlowerServer, stacked: int | None, stand_in: MultiKrum | None = None, *, is_doubted: bool = False
+    ) -> None:
+        self._server, self._stacked, self._stand_in, self._is_doubted = server, stacked, stand_in, is_doubted
         self._copies: dict[tuple[int, int], Copy] = {}
 
     def aggregate(self, messages: Array, context: Context, unit: float, seeds: Indices | None) -> Array:
@@ -243,6 +247,8 @@ class FlowerRuns:
         rows = [row if row < count else 0 for row in range(self._stacked or count)]
         theta, models = np.where(is_sound, theta, 0)[rows], np.where(is_sound[..., None], models, 0)[rows]
         found = np.empty_like(theta)
+        is_doubted = self._is_doubted and seeds is None and replicates == 1
+        play = self._played_twice if is_doubted else self._server.next_model
         with self._server.calling():
             # The first candidate moves last, so that the new ones can copy its state from before the round.
             for candidate in reversed(range(1 if self._stacked else count)):
@@ -254,8 +260,19 @@ class FlowerRuns:
                     if self._stacked:
                         runs = np.s_[:] if present is None else np.s_[:, replicate]
                     there = None if present is None else present[replicate]
-                    found[runs] = self._server.next_model(own, number, theta[runs], models[runs], there)
+                    found[runs] = play(own, number, theta[runs], models[runs], there)
         return np.where(is_sound, found[:count], np.nan)
+
+    def _played_twice(self, own: Copy, number: int, theta: Array, models: Array, present: Indices | None) -> Array:
+        answers = []
+        for seed, each in enumerate((Copy(own.strategy), own)):
+            each.seed(seed)
+            answers.append(self._server.next_model(each, number, theta, models, present))
+        if not np.array_equal(*answers, equal_nan=True):
+            raise UnplayableError(
+                f"is random in round {number}, but only on some inputs. Let it add noise, however little, in every call"
+            )
+        return answers[0]
 
     def _copy_for(self, candidate: int, replicate: int) -> Copy:
         if (candidate, replicate) not in self._copies:
