@@ -268,7 +268,7 @@ class FlowerRuns:
         for seed, each in enumerate((Copy(own.strategy), own)):
             each.seed(seed)
             answers.append(self._server.next_model(each, number, theta, models, present))
-        if not np.array_equal(*answers, equal_nan=True):
+        if not np.array_equal(answers[0], answers[1], equal_nan=True):
             raise UnplayableError(
                 f"is random in round {number}, but only on some inputs. Let it add noise, however little, in every call"
             )
