@@ -18,14 +18,14 @@ WHOLE = 1_000_000
 _SECONDS_BETWEEN_ANNOUNCEMENTS = 0.25
 
 
-class Step(NamedTuple):
+class Progress(NamedTuple):
     stage: str
     done: int
     total: int
 
 
 _listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
-_outermost: ContextVar[Step | None] = ContextVar("outermost_step", default=None)
+_outermost: ContextVar[Progress | None] = ContextVar("outermost_step", default=None)
 _spender: ContextVar[Callable[[float], None] | None] = ContextVar("progress_spender", default=None)
 
 
@@ -45,12 +45,12 @@ def on_progress(listener: Listener | None) -> Iterator[None]:
 @contextmanager
 def step(stage: str, done: int, total: int) -> Iterator[None]:
     """Announce one step of a loop, whose work inside the block may announce stages of its own."""
-    with _holding(_outermost, _outermost.get() or Step(stage, done, total)):
+    with _holding(_outermost, _outermost.get() or Progress(stage, done, total)):
         announce(stage, done, total)
         yield
 
 
-def outermost_step() -> Step | None:
+def outermost_step() -> Progress | None:
     """For a listener: the step that the announced work is part of."""
     return _outermost.get()
 

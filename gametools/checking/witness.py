@@ -21,7 +21,7 @@ _MEND = "Save one with `gametools check SCENARIO --json > result.json`."
 
 
 @dataclass(frozen=True)
-class Replay:
+class ReplayArguments:
     """The arguments of ``evaluate`` that play a result again."""
 
     client: int
@@ -29,7 +29,7 @@ class Replay:
     profile: Vectors | None = None
 
 
-def read_witness(source: str | os.PathLike[str] | Result, client: int | None, scenario: Scenario) -> Replay:
+def read_witness(source: str | os.PathLike[str] | Result, client: int | None, scenario: Scenario) -> ReplayArguments:
     """From a result of ``check`` (its worst client by default), ``calibrate``, ``equilibrium`` or ``evaluate``."""
     where = "The result" if isinstance(source, Result) else os.fspath(source)
     result = source.to_dict() if isinstance(source, Result) else read_result(where)
@@ -70,17 +70,17 @@ def strategy_from(witness: Any) -> Strategy:
 _adapter = cache(TypeAdapter)  # building one takes far longer than using it
 
 
-def _replay(result: Any, client: int | None) -> Replay:
+def _replay(result: Any, client: int | None) -> ReplayArguments:
     if "kind" in result:  # a witness by itself
         witness = strategy_from(result)
         if not witness.members and client is None:
             raise InputError(BARE_WITNESS)
-        return Replay(witness.players(client or 0)[0], witness)
+        return ReplayArguments(witness.players(client or 0)[0], witness)
     if "scalings" in result:
         profile = _adapter(Vectors).validate_python(result["scalings"])
         if (client or 0) >= len(profile):
             raise InputError(f"The result has {len(profile)} clients, so no client {client}.")
-        return Replay(client or 0, Strategy(kind="per-round", scalings=profile[client or 0]), profile)
+        return ReplayArguments(client or 0, Strategy(kind="per-round", scalings=profile[client or 0]), profile)
     if client is None and len(result.get("worst_members", ())) > 1:
         entries = [entry for entry in result["coalitions"] if entry["members"] == result["worst_members"]]
     elif "deviations" in result:
@@ -94,4 +94,4 @@ def _replay(result: Any, client: int | None) -> Replay:
     chosen = worst if client is None else client
     if chosen not in witnesses:
         raise InputError(f"The result has no witness for client {chosen}. Check that client, or drop --client.")
-    return Replay(chosen, strategy_from(witnesses[chosen]), result.get("profile"))
+    return ReplayArguments(chosen, strategy_from(witnesses[chosen]), result.get("profile"))

@@ -1,9 +1,11 @@
+"""``gametools audit``."""
+
 from typing import Annotated
 
 import typer
 
 from gametools.base.errors import InputError
-from gametools.cli.options import Engine, EngineOption, JsonOption, PluginsOption, SetOption, open_scenario
+from gametools.cli.options import EngineChoice, EngineOption, JsonOption, PluginsOption, SetOption, open_scenario
 from gametools.cli.output import finish, working
 
 
@@ -12,7 +14,7 @@ def audit(
         str | None, typer.Argument(metavar="[SCENARIO]", help="A scenario file, or a name from `gametools examples`.")
     ] = None,
     assignments: SetOption = None,
-    engine: EngineOption = Engine.auto,
+    engine: EngineOption = EngineChoice.auto,
     allow_plugins: PluginsOption = False,
     evidence: Annotated[bool, typer.Option("--evidence", help="Print each claim's statement and evidence.")] = False,
     claim: Annotated[

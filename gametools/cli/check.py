@@ -18,7 +18,7 @@ def check(
     plot: options.PlotOption = None,
     claims: options.ClaimOption = None,
     assignments: options.SetOption = None,
-    engine: options.EngineOption = options.Engine.auto,
+    engine: options.EngineOption = options.EngineChoice.auto,
     allow_plugins: options.PluginsOption = False,
     as_json: options.JsonOption = False,
 ) -> None:

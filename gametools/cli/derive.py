@@ -1,3 +1,5 @@
+"""``gametools derive``."""
+
 from typing import Annotated
 
 import typer

@@ -47,7 +47,7 @@ def equilibrium(
     ] = None,
     plot: options.PlotOption = None,
     assignments: options.SetOption = None,
-    engine: options.EngineOption = options.Engine.auto,
+    engine: options.EngineOption = options.EngineChoice.auto,
     allow_plugins: options.PluginsOption = False,
     as_json: options.JsonOption = False,
 ) -> None:

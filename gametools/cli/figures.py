@@ -21,7 +21,7 @@ def figures(
     only_list: Annotated[bool, typer.Option("--list", help="Name the figures, and build none.")] = False,
     claims: options.ClaimOption = None,
     assignments: options.SetOption = None,
-    engine: options.EngineOption = options.Engine.auto,
+    engine: options.EngineOption = options.EngineChoice.auto,
     allow_plugins: options.PluginsOption = False,
     as_json: options.JsonOption = False,
 ) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from gametools.base.errors import InputError
-from gametools.cli.options import Engine, EngineOption, JsonOption, PluginsOption, SetOption, open_scenario
+from gametools.cli.options import EngineChoice, EngineOption, JsonOption, PluginsOption, SetOption, open_scenario
 from gametools.cli.output import finish, working
 
 
@@ -23,7 +23,7 @@ def nash(
     ] = None,
     effort: Annotated[float, typer.Option(help="Multiply the work allowed for mixed equilibria.")] = 1.0,
     assignments: SetOption = None,
-    engine: EngineOption = Engine.auto,
+    engine: EngineOption = EngineChoice.auto,
     allow_plugins: PluginsOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -35,7 +35,7 @@ def nash(
 
     suffix = Path(source).suffix.lower()
     is_game_file = suffix == ".nfg" or (grid is None and suffix != ".toml" and os.path.exists(source))
-    if is_game_file and (grid is not None or assignments or engine != Engine.auto):
+    if is_game_file and (grid is not None or assignments or engine != EngineChoice.auto):
         raise InputError("--grid, --set and --engine apply only to a scenario. Leave them out for an .nfg file.")
     with working():
         game = source if is_game_file else open_scenario(source, assignments, allow_plugins)

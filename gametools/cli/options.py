@@ -9,7 +9,7 @@ import typer
 from gametools.base.errors import InputError
 
 
-class Engine(StrEnum):
+class EngineChoice(StrEnum):
     auto = "auto"
     exact = "exact"
     simulation = "simulation"
@@ -29,7 +29,7 @@ ClaimOption = Annotated[
     ),
 ]
 ClientOption = Annotated[str | None, typer.Option(metavar="I", help="One client, by number or name.")]
-EngineOption = Annotated[Engine, typer.Option(help="auto takes the exact engine whenever it applies.")]
+EngineOption = Annotated[EngineChoice, typer.Option(help="auto takes the exact engine whenever it applies.")]
 PluginsOption = Annotated[bool, typer.Option("--allow-plugins", help="Run the Python files that the scenario names.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 PlotOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the result to a .pdf, .png or .svg file.")]

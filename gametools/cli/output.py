@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NoReturn
 import typer
 
 from gametools.base.errors import InputError
-from gametools.base.progress import WHOLE, Step, on_progress, outermost_step
+from gametools.base.progress import WHOLE, Progress, on_progress, outermost_step
 from gametools.base.text import printable
 from gametools.cli.exits import tell
 
@@ -73,10 +73,10 @@ class Pace:
     """Follows the announcements of one stage after another, and says how far the latest is and how long it has left."""
 
     def __init__(self) -> None:
-        self.latest = Step("Working", 0, 0)
+        self.latest = Progress("Working", 0, 0)
         self._first, self._end = (0.0, 0), math.inf
 
-    def note(self, step: Step, now: float) -> None:
+    def note(self, step: Progress, now: float) -> None:
         before, self.latest = self.latest, step
         # A search may raise its total as it goes, and a loop may name each of its steps.
         is_same = step.stage == before.stage and step.done >= before.done and step.total >= before.total
@@ -101,7 +101,7 @@ class Paces:
         self.shown = [self._inner]
 
     def note(self, stage: str, done: int, total: int) -> None:
-        step, outer, now = Step(stage, done, total), outermost_step(), time.monotonic()
+        step, outer, now = Progress(stage, done, total), outermost_step(), time.monotonic()
         shown = {} if outer is None else {self._outer: outer}
         if step != outer:
             shown[self._inner] = step

@@ -1,3 +1,5 @@
+"""``gametools prove``."""
+
 import warnings
 from typing import Annotated
 

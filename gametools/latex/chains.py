@@ -118,7 +118,7 @@ def _is_aside(row: list[Token], start: int) -> bool:
     return before == ["&", "&"] or has_words or is_label or bool(SIGNS & {*inside})
 
 
-class Condition(NamedTuple):
+class SideCondition(NamedTuple):
     """``text`` is worded as a given. It is empty if the relation itself may be a premise, and not a claim."""
 
     text: str
@@ -133,31 +133,31 @@ def is_premise(words: str) -> bool:
     return bool(_PREMISE.match(words))
 
 
-def conditions_in(remark: str) -> list[Condition]:
+def conditions_in(remark: str) -> list[SideCondition]:
     """The condition in the ``remark`` that follows a formula, if it has one."""
     text = remark.strip(" ,.;")
     text = text[1:-1].strip() if text[:1] == "(" and text[-1] == ")" else text
     if _WEAKENS.search(text):
-        return [Condition(text)]
+        return [SideCondition(text)]
     if premise := _PREMISE.search(text):
         rest = re.sub(r"\\forall", ",", premise[1]).strip(" ,")
         is_plain = not _RELATES.search(rest) and not _WORD.search(rest)  # as in "for all x"
-        return [] if is_plain else [Condition(rest, is_certain=premise.start() == 0 and text[:4] != "with")]
+        return [] if is_plain else [SideCondition(rest, is_certain=premise.start() == 0 and text[:4] != "with")]
     if _RELATES.search(text):
-        return [Condition(text, is_aside=bool(_WORD.search(text)))]
-    return [Condition(text, is_aside=True)] if _WORD.search(text) and _SYMBOL.search(text) else []
+        return [SideCondition(text, is_aside=bool(_WORD.search(text)))]
+    return [SideCondition(text, is_aside=True)] if _WORD.search(text) and _SYMBOL.search(text) else []
 
 
-def side_condition(statement: list[Token], neighbours: list[list[Token]], opening: str) -> Condition | None:
+def side_condition(statement: list[Token], neighbours: list[list[Token]], opening: str) -> SideCondition | None:
     """``statement`` as a condition on its ``neighbours``, if it looks like one. ``opening`` is the words before it."""
     text, mentioned = spelling(statement), {token.text for each in neighbours for token in each}
     if is_premise(opening):
-        return Condition(text)
+        return SideCondition(text)
     for side in split(statement, SIGNS):
         texts = [token.text for token in side if token.text != "|"]
         if texts and is_letter(texts[0]) and texts[0] in mentioned and len(texts) <= 6 and not BINARY & {*texts}:
             is_range = texts[0] in INDEX_LETTERS and not texts[1:] and re.search(r"dots|\\in |^. ?\\ne .$", text)
-            return Condition(text, is_certain=bool(is_range))
+            return SideCondition(text, is_certain=bool(is_range))
     return None
 
 
@@ -169,7 +169,7 @@ class Written:
     relation: Token
     right: list[Token]
     obstacle: str = ""
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[SideCondition, ...] = ()
     sides: tuple[list[Token], ...] = ()
     """The sides near it in its chain."""
     opens_chain: bool = False
@@ -184,7 +184,7 @@ class _Chain:
     tokens: list[Token]
     closed: bool = False
     obstacle: str = ""
-    conditions: list[tuple[range, Condition]] = field(default_factory=list)
+    conditions: list[tuple[range, SideCondition]] = field(default_factory=list)
     """Each with the positions of the row that states it."""
     is_crowded: bool = False
     """Whether its last row holds another statement before it."""
@@ -267,7 +267,7 @@ def _parts(tokens: list[Token]) -> list[tuple[_Chain, list[str]]]:
                 _add(condition, neighbours)
                 if condition.is_certain:
                     continue
-                _add(Condition(""), [part])
+                _add(SideCondition(""), [part])
             own.append(part)
             parts.append((part, ["beside"] if own[1:] else [token.text for token in statement[:3]]))
         if "or" in (opening, last_remark):
@@ -277,14 +277,14 @@ def _parts(tokens: list[Token]) -> list[tuple[_Chain, list[str]]]:
         if outermost(formula, IMPLICATIONS):
             for part in (part for part in own if not part.is_implied):
                 part.obstacle = _IMPLICATION
-            _add(Condition(""), [each for each, _ in parts[: len(parts) - len(own)][-1:]])
+            _add(SideCondition(""), [each for each, _ in parts[: len(parts) - len(own)][-1:]])
         for condition in conditions_in(remark):
             _add(condition._replace(is_certain=False), own[:-1])
             _add(condition, [each for each, _ in parts[-1:]])
     return parts
 
 
-def _add(condition: Condition, parts: list[_Chain]) -> None:
+def _add(condition: SideCondition, parts: list[_Chain]) -> None:
     for part in parts:
         part.conditions.append((range(len(part.tokens)), condition))
 
@@ -323,8 +323,8 @@ def _chains(tokens: list[Token], kind: str) -> list[_Chain]:
         last.closed, last.obstacle = part.closed, last.obstacle or part.obstacle
     for before, chain in pairwise([_Chain([]), *chains]):
         if chain.is_implied and outermost(before.tokens, SIGNS) and before.obstacle in ("", _IMPLICATION):
-            _add(Condition(spelling(before.tokens), is_certain=True), [chain])
-        _add(Condition(""), [chain] * chain.is_implied)  # it may need more than that
+            _add(SideCondition(spelling(before.tokens), is_certain=True), [chain])
+        _add(SideCondition(""), [chain] * chain.is_implied)  # it may need more than that
     return chains
 
 

@@ -20,7 +20,7 @@ from gametools.latex.names import Lexicon, letter_of
 from gametools.latex.outline import kind_of
 from gametools.latex.posing import BESIDE, IMPLIED, interpret
 from gametools.latex.problem import CLIENT_LETTERS, Given, OtherReading, StepProblem
-from gametools.latex.scope import Setting, settings_in
+from gametools.latex.scope import StepContext, settings_in
 from gametools.latex.statements import letters_in
 from gametools.latex.tokens import RELATION_SIGNS, Token, Unreadable, place, spelling
 
@@ -45,7 +45,7 @@ class Unposed:
     """The line and the text of each given and definition, by its source."""
     noted: frozenset[str] = frozenset()
     """The letters of the displays that have a note with mathematics in it."""
-    setting: Setting | None = None
+    setting: StepContext | None = None
     """What the prose puts in force, if there is any."""
     via: tuple[Token, ...] = ()
     """A side that stood between its own two, and that shows which premises it may need."""
@@ -241,7 +241,7 @@ def _has_prose(part: list[Piece], document: Document) -> bool:
     )
 
 
-def _among_prose(step: Unposed, setting: Setting) -> Unposed:
+def _among_prose(step: Unposed, setting: StepContext) -> Unposed:
     written = replace(step.written, obstacle=step.written.obstacle or setting.obstacle)
     return replace(step, written=written, role="definition" if setting.is_assumed else "claim", setting=setting)
 

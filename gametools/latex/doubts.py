@@ -42,9 +42,9 @@ class DoubtStage(Enum):
     WRITTEN = auto()
     """The test takes one side of a relation, as it was parsed. What it finds is refused."""
     MAY_PROVE = auto()
-    """The test takes a `Posed` step. What it finds is refused."""
+    """The test takes a `ParsedStep` step. What it finds is refused."""
     MAY_REFUTE = auto()
-    """The test takes a `Posed` step. What it finds is an `Alternative`."""
+    """The test takes a `ParsedStep` step. What it finds is an `Alternative`."""
 
 
 class Doubt(NamedTuple):
@@ -59,7 +59,7 @@ class Doubt(NamedTuple):
     advice: str
 
 
-class Posed(NamedTuple):
+class ParsedStep(NamedTuple):
     """A step as it was ``parsed``, and as the ``step`` of its ``problem``.
 
     ``random`` has the random names of all the givens, whether they are connected to the step or not.
@@ -79,7 +79,7 @@ class Alternative(NamedTuple):
     reading: Node | list[Given] | None = None
 
 
-def alternatives(stage: DoubtStage, subject: Node | Posed) -> Iterator[Alternative]:
+def alternatives(stage: DoubtStage, subject: Node | ParsedStep) -> Iterator[Alternative]:
     """What each doubt of this ``stage`` finds in the ``subject``."""
     for doubt in (doubt for doubt in DOUBTS if doubt.stage is stage):
         for parts in doubt.test(subject):
@@ -88,7 +88,7 @@ def alternatives(stage: DoubtStage, subject: Node | Posed) -> Iterator[Alternati
             yield Alternative(doubt.advice.format(*shown, other=isinstance(other, Node) and latex(other)), other)
 
 
-def refuse_doubtful(stage: DoubtStage, subject: Node | Posed) -> None:
+def refuse_doubtful(stage: DoubtStage, subject: Node | ParsedStep) -> None:
     for alternative in alternatives(stage, subject):
         raise Unreadable(alternative.advice)
 
@@ -123,14 +123,14 @@ def _mixed_numbers(formula: Node) -> Findings:
             yield (_last_factor(product.args[0]) * fraction,)
 
 
-def _random_before_the_last(posed: Posed) -> Findings:
+def _random_before_the_last(posed: ParsedStep) -> Findings:
     """E X Y takes both factors. That is in doubt if both are random."""
     for product in posed.problem.nodes:
         if product.notation == UNBRACKETED and all(map(posed.problem.is_random, product.args)):
             yield apply("expect", product.args[0]) * product.args[1], product
 
 
-def _open_ended_operators(posed: Posed) -> Findings:
+def _open_ended_operators(posed: ParsedStep) -> Findings:
     """A logarithm with no brackets may take in the next factor, and such an expectation any random one after it."""
 
     def found_in(node: Node, right: Node, is_last: bool) -> tuple[Node, Node] | None:
@@ -156,7 +156,7 @@ def _taking_in(product: Node, operator: Node, rest: Node) -> Node:
     return operator.over(inside, *operator.conditions)
 
 
-def _sums_before_terms(posed: Posed) -> Findings:
+def _sums_before_terms(posed: ParsedStep) -> Findings:
     if (wider := with_wider_sums(posed.parsed)) != posed.parsed:
         yield (wider,)
 
@@ -204,13 +204,13 @@ def _is_like_a_call(name: Node, product: Node) -> object:
     return product.notation == BEFORE_BRACKET or (not product.notation and _OPERATOR.match(name.symbol.stem))
 
 
-def _operators_as_factors(posed: Posed) -> Findings:
+def _operators_as_factors(posed: ParsedStep) -> Findings:
     for name, products, is_never_alone in _factors_before(posed.problem, _is_like_a_call):
         if is_never_alone and not products[0].notation and name.shape == SCALAR:
             yield (name,)
 
 
-def _functions_as_factors(posed: Posed) -> Findings:
+def _functions_as_factors(posed: ParsedStep) -> Findings:
     """A name that is a function elsewhere. That happens only if the formulas were read with different lexicons."""
     functions = {node.symbol.stem.removesuffix("{}") for node in posed.problem.nodes if node.op in ("map", *CALLS)}
     for name, products, _ in _factors_before(posed.problem, _is_like_a_call):
@@ -237,11 +237,11 @@ def _names(node: Node) -> list[Node]:
     return [each for each in node.walk() if each.op == "name"]
 
 
-def _means(posed: Posed) -> list[Node]:
+def _means(posed: ParsedStep) -> list[Node]:
     return [node for node in posed.problem.nodes if node.op in MEANS]
 
 
-def _means_of_nothing_random(posed: Posed) -> Findings:
+def _means_of_nothing_random(posed: ParsedStep) -> Findings:
     problem = posed.problem
     for mean in (mean for mean in _means(posed) if not any(map(problem.is_random, mean.operands))):
         names = {name.symbol for name in _names(mean.body)}
@@ -251,14 +251,14 @@ def _means_of_nothing_random(posed: Posed) -> Findings:
             yield (mean,)
 
 
-def _both_random_and_fixed(posed: Posed) -> Findings:
+def _both_random_and_fixed(posed: ParsedStep) -> Findings:
     problem = posed.problem
     for fixed in (name for name in problem.declared_fixed if problem.ranges.keys() & name.letters or not name.slots):
         if any(problem.overlap(fixed, other) for other in problem.declared_random):
             yield (fixed,)
 
 
-def _fixed_in_a_random_family(posed: Posed) -> Findings:
+def _fixed_in_a_random_family(posed: ParsedStep) -> Findings:
     problem, means = posed.problem, _means(posed)
     families = {name.stem for name in problem.declared_random if name.letters}
     settled = {*problem.declared_fixed, *(equation.args[0].symbol for equation in problem.equations)}
@@ -268,7 +268,7 @@ def _fixed_in_a_random_family(posed: Posed) -> Findings:
             yield (name,)
 
 
-def _made_constant(posed: Posed) -> Findings:
+def _made_constant(posed: ParsedStep) -> Findings:
     """An equation with just one random part, if only arithmetic joins that to the rest."""
     problem = posed.problem
 
@@ -283,7 +283,7 @@ def _made_constant(posed: Posed) -> Findings:
             yield given.source, varying[0]
 
 
-def _derived_from_random(posed: Posed) -> Findings:
+def _derived_from_random(posed: ParsedStep) -> Findings:
     """The x̄, x′ or x_0 of a random x, a y_x, and what is conditioned on, are seldom meant as fixed. The μ of μ̂ is."""
     problem = posed.problem
     stated = {symbol for given in problem.of_kind("relation", "minimizer") for symbol in given.symbols()}
@@ -302,12 +302,12 @@ def _derived_from_random(posed: Posed) -> Findings:
                 yield name, mean
 
 
-def _draws(posed: Posed) -> list[tuple[Node, Node]]:
+def _draws(posed: ParsedStep) -> list[tuple[Node, Node]]:
     """Each expectation over a name, as E_ξ is, with its σ-field. That holds the name."""
     return [(mean, field) for mean in _means(posed) for field in mean.conditions if field.op == "field" and field.args]
 
 
-def _two_laws(posed: Posed) -> Findings:
+def _two_laws(posed: ParsedStep) -> Findings:
     laws: dict[Node, Node] = {}
     for _, field in _draws(posed):
         first = laws.setdefault(field.body, field)
@@ -315,7 +315,7 @@ def _two_laws(posed: Posed) -> Findings:
             yield (field.body,)
 
 
-def _two_measures(posed: Posed) -> Findings:
+def _two_measures(posed: ParsedStep) -> Findings:
     """The Q of E_Q X is a law, so no other expectation undoes this one."""
     for mean, field in _draws(posed):
         is_law = _USUAL_LAW.fullmatch(letter_of(field.body.symbol.stem)) and r"\sim" not in field.symbol.stem
@@ -324,14 +324,14 @@ def _two_measures(posed: Posed) -> Findings:
             yield from [(field.body,)] * any(others)
 
 
-def _means_over_the_fixed(posed: Posed) -> Findings:
+def _means_over_the_fixed(posed: ParsedStep) -> Findings:
     for mean, field in _draws(posed):
         drawn = (name for name in _names(mean.body) if name.symbol == field.body.symbol)
         if any(not posed.problem.is_random(name) for name in drawn):
             yield (field.body,)
 
 
-def _random_starts(posed: Posed) -> Findings:
+def _random_starts(posed: ParsedStep) -> Findings:
     """An x_0 or x_1 outside every expectation, in a step that has one."""
     problem, step = posed.problem, posed.step
     means = [node for node in step.walk() if node.op in ("expect", "variance")]
@@ -345,13 +345,13 @@ def _random_starts(posed: Posed) -> Findings:
 # Indices
 
 
-def _indices_outside_their_sums(posed: Posed) -> Findings:
+def _indices_outside_their_sums(posed: ParsedStep) -> Findings:
     problem = posed.problem
     free = problem.free_indices(posed.step)
     return ((letter,) for letter in free if letter not in CLIENT_LETTERS and len(problem.ranges[letter]) > 1)
 
 
-def _indices_as_numbers(posed: Posed) -> Findings:
+def _indices_as_numbers(posed: ParsedStep) -> Findings:
     def counts_with(node: Node, letter: str) -> bool:
         children = (node.first, node.last) if node.index == letter else node.args
         return node == named(letter) or any(counts_with(child, letter) for child in children)
@@ -362,7 +362,7 @@ def _indices_as_numbers(posed: Posed) -> Findings:
         yield from ((letter,) for letter in letters if counts_with(tree, letter))
 
 
-def _words_of_indices(posed: Posed) -> Findings:
+def _words_of_indices(posed: ParsedStep) -> Findings:
     for total in (node for node in posed.problem.nodes if node.index):
         for word in (w for s in total.symbols() for w in re.findall(r"[{,]\\mathrm\{(\w{2,4})\}", s.stem)):
             others = {*word} - {*posed.problem.ranges, *INDEX_LETTERS}
@@ -370,7 +370,7 @@ def _words_of_indices(posed: Posed) -> Findings:
                 yield word, ",".join(word)
 
 
-def _definitions_without_the_index(posed: Posed) -> Findings:
+def _definitions_without_the_index(posed: ParsedStep) -> Findings:
     def outside_means(node: Node) -> set[str]:
         if node.op in ("add", "negate", "multiply", "divide", "sqrt", "power"):
             return set().union(*map(outside_means, node.args))
@@ -382,12 +382,12 @@ def _definitions_without_the_index(posed: Posed) -> Findings:
         yield from ((given.source, letter, name) for letter in sorted(loose & outside_means(body)))
 
 
-def _minimizers_without_the_index(posed: Posed) -> Findings:
+def _minimizers_without_the_index(posed: ParsedStep) -> Findings:
     focal, givens = posed.problem.focal, posed.problem.of_kind("minimizer")
     return ((given.source,) for given in givens if focal in given.free_letters - given.terms[0].free_letters)
 
 
-def _guessed_limits(posed: Posed, from_zero: bool) -> Findings:
+def _guessed_limits(posed: ParsedStep, from_zero: bool) -> Findings:
     """A sum with no limits runs from 1 to N or T, but the author may count from 0, or with another letter."""
     problem, indices = posed.problem, posed.indices
     stems = {node.symbol.stem for node in problem.nodes if node.op == "name"}
@@ -399,7 +399,7 @@ def _guessed_limits(posed: Posed, from_zero: bool) -> Findings:
             yield letter, slot_node(last), sorted(counts)
 
 
-def _other_clients(posed: Posed) -> Findings:
+def _other_clients(posed: ParsedStep) -> Findings:
     problem, step = posed.problem, posed.step
     others = sorted(problem.varying_indices(step) & {*CLIENT_LETTERS})
     return ((named(other), named(problem.focal)) for other in others[:1] if problem.focal and not step.distinct)
@@ -417,19 +417,19 @@ def _undescribed(problem: StepProblem) -> list[Node]:
     return [name for name in _scalars(problem) if name.symbol not in stated]
 
 
-def _bare(stem: str, where: Callable[[StepProblem], object] = bool) -> Callable[[Posed], list[tuple[Node]]]:
+def _bare(stem: str, where: Callable[[StepProblem], object] = bool) -> Callable[[ParsedStep], list[tuple[Node]]]:
     """The test for a name that no given describes."""
     return lambda posed: [(named(stem),)] * (named(stem) in _undescribed(posed.problem) and bool(where(posed.problem)))
 
 
-def _powers_of_t(posed: Posed) -> Findings:
+def _powers_of_t(posed: ParsedStep) -> Findings:
     problem = posed.problem
     return (
         (name,) for name in _undescribed(problem) if name ** named("T") in problem.nodes and "T" not in problem.counts
     )
 
 
-def _parts_of_arrays(posed: Posed) -> Findings:
+def _parts_of_arrays(posed: ParsedStep) -> Findings:
     indices = posed.indices
     for name in (name for name in _scalars(posed.problem) if name.symbol.stem not in indices.declared):
         stem, letter = name.symbol.stem, letter_of(name.symbol.stem)
@@ -443,14 +443,14 @@ def _respelled(stem: str) -> str:
     return re.sub(r"\\(?:mathbf|boldsymbol)\{([^{}]*)\}|(?<=\\)var|[()\[\]]", r"\1", stem)
 
 
-def _respelled_givens(posed: Posed) -> Findings:
+def _respelled_givens(posed: ParsedStep) -> Findings:
     stated = posed.indices.stated
     spellings = {*map(_respelled, stated - posed.indices.arrays)}
     unstated = (name for name in _scalars(posed.problem) if name.symbol.stem not in stated)
     return ((name,) for name in unstated if _respelled(name.symbol.stem) in spellings)
 
 
-def _upright_twins(posed: Posed) -> Findings:
+def _upright_twins(posed: ParsedStep) -> Findings:
     spellings: dict[str, Node] = {}
     for name in _undescribed(posed.problem):
         first = spellings.setdefault(re.sub(r"\\mathrm\{(\w)\}", r"\1", str(name.symbol)), name)
@@ -458,7 +458,7 @@ def _upright_twins(posed: Posed) -> Findings:
             yield (name, first)
 
 
-def _binary_logarithms(posed: Posed) -> Findings:
+def _binary_logarithms(posed: ParsedStep) -> Findings:
     """Where a power of two stands under a log, that may be to base 2."""
 
     def binary(node: Node) -> Node:
@@ -470,7 +470,7 @@ def _binary_logarithms(posed: Posed) -> Findings:
         yield (binary(posed.parsed),)
 
 
-def _rounded_decimals(posed: Posed) -> Findings:
+def _rounded_decimals(posed: ParsedStep) -> Findings:
     """In √2 = 1.414, the last digit may be rounded."""
     step = posed.parsed
     for exact, decimal in (step.args, step.args[::-1]) if step.op == "=" and not step.stems()[1:] else ():

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from gametools.formulas.printing import latex
 from gametools.formulas.tree import ARGMIN, CALLS, MEANS, RELATIONS, SCALAR, Node, Symbol, number, slot_node
-from gametools.latex.chains import Condition
-from gametools.latex.doubts import Alternative, DoubtStage, Posed, alternatives, refuse_doubtful
+from gametools.latex.chains import SideCondition
+from gametools.latex.doubts import Alternative, DoubtStage, ParsedStep, alternatives, refuse_doubtful
 from gametools.latex.indices import Indices, differing, require_fixed_indices, require_whole_ranges
 from gametools.latex.instantiation import leaves_rounds_out, restated
 from gametools.latex.limits import facts_of_indicator, is_indicator, is_size, marked_count
@@ -38,7 +38,7 @@ from gametools.latex.tokens import Unreadable
 
 BESIDE = "the remark"
 """The source of a given that stands beside its step."""
-Conditions = dict[Condition, tuple[Given, ...] | None]
+Conditions = dict[SideCondition, tuple[Given, ...] | None]
 IMPLIED = "implied"
 """The source of a given that the notation implies."""
 _CHOSEN_MEMBER = re.compile(r"([^_^]+)_\{\{# [_^(].*\}\}")
@@ -136,7 +136,7 @@ def _with_other_readings(
     readings += _without_guesses(posed, step, stated, around, conditions)
     more = [given for _, reading in found if isinstance(reading, list) for given in reading]
 
-    def with_more(step: Node) -> Posed:
+    def with_more(step: Node) -> ParsedStep:
         step, relations = _under(step, more)
         return pose(step, [*givens, *relations], around)[0]
 
@@ -155,7 +155,7 @@ def _with_other_readings(
 
 
 def _without_guesses(
-    posed: Posed, step: Node, givens: list[Given], around: Surroundings, conditions: Conditions
+    posed: ParsedStep, step: Node, givens: list[Given], around: Surroundings, conditions: Conditions
 ) -> list[OtherReading]:
     """A counterexample counts only if there is one that rests on nothing unread, and on no guess but a forced shape."""
     problem = posed.problem
@@ -177,7 +177,7 @@ def _without_guesses(
     return [OtherReading(advice, literal)] * (literal.nodes != problem.nodes)
 
 
-def pose(parsed: Node, givens: list[Given], around: Surroundings) -> tuple[Posed, list[StepProblem]]:
+def pose(parsed: Node, givens: list[Given], around: Surroundings) -> tuple[ParsedStep, list[StepProblem]]:
     """The ``parsed`` step under the givens that are connected to it, and a problem for each group of the others."""
     givens = [*givens, *_implied(parsed, givens)]
     givens = [given.mapped(_undescribed) for given in givens]
@@ -210,7 +210,9 @@ def pose(parsed: Node, givens: list[Given], around: Surroundings) -> tuple[Posed
         replace(each, givens=(*each.givens, *inferred_givens(each, infers_names))) for each in (problem, *others)
     )
     problem = replace(problem, guesses=(*shapes.guesses(problem.nodes), *_guesses(problem, indices)))
-    posed = Posed(parsed, step, problem, indices, [*problem.random_names, *_problem(step, typed, indices).random_names])
+    posed = ParsedStep(
+        parsed, step, problem, indices, [*problem.random_names, *_problem(step, typed, indices).random_names]
+    )
     require_fixed_indices(problem.nodes, posed.random)
     for given in problem.givens:
         require_whole_ranges(given, problem.ranges)

@@ -44,7 +44,7 @@ from gametools.latex.problem import (
     UnusableGiven,
     stating,
 )
-from gametools.latex.statements import Bound, Statement, bounds_in, letters_in, names_in, subjects_of
+from gametools.latex.statements import IndexLimit, Statement, bounds_in, letters_in, names_in, subjects_of
 from gametools.latex.tokens import RELATION_SIGNS, Token, Unreadable, place
 from gametools.latex.unfolding import Unfolder, is_function
 
@@ -397,7 +397,7 @@ class Premises:
         limits = (bound for limit in premise.statement.limits for bound in bounds_in(limit, at))
         return all(self._is_within(at[bound.letter], bound, sums) for bound in limits)
 
-    def _is_within(self, value: Slot, bound: Bound, sums: list[Node]) -> bool:
+    def _is_within(self, value: Slot, bound: IndexLimit, sums: list[Node]) -> bool:
         """An index with no bounds of its own is taken to lie in a range that starts at 0 or 1, and ends at a name."""
         letter = next((name for name, _ in value if name), "")
         ends = [as_slot(node.first if bound.side > 0 else node.last) for node in sums if letter == node.index != ""]

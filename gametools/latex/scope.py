@@ -60,7 +60,7 @@ _PART_LEVEL = _PARAGRAPH + 2
 _ONWARD = r"throughout|from now on|henceforth|in what follows|(?:this|the) (?:paper|thesis|work|sequel)|we assume"
 
 
-class Setting(NamedTuple):
+class StepContext(NamedTuple):
     """All that bears on one step."""
 
     is_assumed: bool
@@ -119,7 +119,7 @@ class _Step:
     conventions: tuple[Convention, ...]
 
 
-def settings_in(pieces: list[Piece], document: Document) -> list[Setting]:
+def settings_in(pieces: list[Piece], document: Document) -> list[StepContext]:
     """The setting of each step among the ``pieces``, in order."""
     reader = _Scopes(document, indices_in(piece.formula.tokens for piece in pieces if piece.formula))
     for item in sentences(pieces):
@@ -633,7 +633,7 @@ class _Scopes:
 
     # The result
 
-    def setting(self, step: _Step) -> Setting:
+    def setting(self, step: _Step) -> StepContext:
         said = step.said
         stipulated = [each for each in step.in_force if each.role != "claim"]
         goals = {each.text for frame in step.frames if frame.proves for each in frame.proves.conclusions}
@@ -656,7 +656,7 @@ class _Scopes:
         cited = frozenset(each.number for each in step.cited)
         in_force, borrowed = (*stipulated, *usable), self._borrowed(step, definitions)
         is_assumed = said.role != "claim"
-        return Setting(
+        return StepContext(
             is_assumed,
             excuse,
             in_force,

@@ -38,7 +38,7 @@ _REWORDINGS = [
 _SIGNS = ("=", ":=", "=:", "<", ">", r"\le", r"\ge", r"\ne", r"\in", ":", r"\colon", r"\subset", r"\subseteq", r"\sim")
 
 
-class Bound(NamedTuple):
+class IndexLimit(NamedTuple):
     """``letter`` is at least ``limit`` if ``side`` is 1, and at most if it is −1."""
 
     letter: str
@@ -186,7 +186,7 @@ def subjects_of(stated: Stated) -> frozenset[str]:
     return frozenset(name.stem for side in stated.formulas if (name := lone_name(side)))
 
 
-def bounds_in(stated: Stated | None, indices: Iterable[str]) -> list[Bound]:
+def bounds_in(stated: Stated | None, indices: Iterable[str]) -> list[IndexLimit]:
     """``stated`` as a bound on one of the ``indices``, if it is one."""
     if not stated or stated.relation not in ("<", ">", r"\le", r"\ge"):
         return []
@@ -195,7 +195,7 @@ def bounds_in(stated: Stated | None, indices: Iterable[str]) -> list[Bound]:
     for own, other, side in (large, small, 1), (small, large, -1):
         if (letter := spelling(own)) in indices and (limit := read_slot(list(other))) is not None:
             shift = side * (stated.relation in "<>")
-            found.append(Bound(letter, side, slot_of(dict(limit) | {"": dict(limit).get("", 0) + shift})))
+            found.append(IndexLimit(letter, side, slot_of(dict(limit) | {"": dict(limit).get("", 0) + shift})))
     return found
 
 

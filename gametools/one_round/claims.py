@@ -14,8 +14,8 @@ from gametools.formulas.tree import Node, apply
 from gametools.one_round.game import Function, Variable
 from gametools.one_round.numbers.arrays import Arrays
 from gametools.one_round.numbers.partial import Value
-from gametools.one_round.play import Play, Values
-from gametools.one_round.setting import Goal, Setting
+from gametools.one_round.play import OneRoundPlay, Values
+from gametools.one_round.setting import GameSetting, Goal
 
 ENTRIES_AT_ONCE = 2**19
 _TRUSTED = 1e-11  # the share of a float by which a function's own rounding may have moved it
@@ -33,7 +33,7 @@ class Gains:
         How far a gain may be off, given the floats that the game's function returned.
     """
 
-    def __init__(self, setting: Setting, base: NumberSystem) -> None:
+    def __init__(self, setting: GameSetting, base: NumberSystem) -> None:
         self.setting, self.game, self.numbers = setting, setting.game, setting.numbers(base)
         self.culprit: str | None = None
         self.rounding = 0.0
@@ -104,7 +104,7 @@ class Gains:
     def means(self, formula: Node | Function | None, players: list[int], values: Values) -> list[Any]:
         """A formula's mean over the draws, for each of these players as i."""
         assert formula is not None
-        play = Play(self.game, self.numbers, values)
+        play = OneRoundPlay(self.game, self.numbers, values)
         if isinstance(formula, Node):
             found = [play.mean(formula, player) for player in players]
             self.culprit = self.culprit or play.culprit
@@ -158,7 +158,7 @@ class Gains:
 class ArrayGains(Gains):
     """For arrays with ``width`` entries at most, whose last axis is left for the others' types."""
 
-    def __init__(self, setting: Setting, arrays: Arrays, width: int = 1) -> None:
+    def __init__(self, setting: GameSetting, arrays: Arrays, width: int = 1) -> None:
         super().__init__(setting, arrays)
         self.arrays, self.rows_at_once = arrays, max(ENTRIES_AT_ONCE // width, 1)
 

@@ -13,7 +13,7 @@ Values = Mapping[Any, Any]
 """A number for each of some `Variable`s, and perhaps for a parameter by its name. An action with none is truthful."""
 
 
-class Play(Evaluator):
+class OneRoundPlay(Evaluator):
     """``used`` collects the variables whose values were read, and ``culprit`` is the first term that was undefined."""
 
     arithmetic: Partial

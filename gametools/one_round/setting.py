@@ -16,7 +16,7 @@ from gametools.one_round.game import OneRoundGame, Variable
 from gametools.one_round.game_file import within
 from gametools.one_round.numbers.arrays import FloatArrays
 from gametools.one_round.numbers.partial import Partial, Value
-from gametools.one_round.play import Play, Values
+from gametools.one_round.play import OneRoundPlay, Values
 from gametools.one_round.profiles import Factor, Profiles
 from gametools.one_round.structure import degree_in_draws, require_small
 
@@ -61,7 +61,7 @@ class Freedom(NamedTuple):
         return [*self.own, *(variable for group in self.groups for member in group for variable in member)]
 
 
-class Setting:
+class GameSetting:
     """Making one refuses a game that cannot be played, or is past a limit.
 
     Attributes
@@ -106,7 +106,7 @@ class Setting:
     def fraction(self, formula: Node, player: int, values: Values | None = None) -> Fraction:
         """The value of a formula that must be rational."""
         try:
-            value = Play(self.game, self.numbers(Exact()), values or {}).mean(formula, player)
+            value = OneRoundPlay(self.game, self.numbers(Exact()), values or {}).mean(formula, player)
         except NoValue:
             value = None
         if isinstance(value, Value):
@@ -170,7 +170,7 @@ class Setting:
         if (player, are_truthful) not in self._used:
             # With floats for values, both branches of every condition are evaluated.
             numbers = self.numbers(FloatArrays())
-            play = Play(game, numbers, dict.fromkeys(given, numbers.wrap(np.float64(1))))
+            play = OneRoundPlay(game, numbers, dict.fromkeys(given, numbers.wrap(np.float64(1))))
             with np.errstate(all="ignore"):
                 for formula in game.payoff, game.payment:
                     if isinstance(formula, Node):

@@ -14,7 +14,7 @@ from gametools.formulas.operators import rational
 from gametools.formulas.tree import Node
 from gametools.one_round.game import OneRoundGame
 from gametools.one_round.numbers.partial import Partial
-from gametools.one_round.play import Play
+from gametools.one_round.play import OneRoundPlay
 
 MAX_PLAYERS = 1_000
 MAX_DEPTH = 120
@@ -71,7 +71,7 @@ def require_small(game: OneRoundGame) -> None:
 
 def _largest_numerator(game: OneRoundGame, power: Node) -> int:
     """Of an exponent that is written with parameters. Refuses one that could not be written as a number."""
-    play, exponent, largest = Play(game, Partial(Exact()), {}), power.args[1], 1
+    play, exponent, largest = OneRoundPlay(game, Partial(Exact()), {}), power.args[1], 1
     stems = {node.symbol.stem for node in exponent.walk()}
     uses = stems & game.personal_names, any(stem.endswith("j") for stem in stems)
     for i, j in itertools.product(*(game.everyone if is_used else [0] for is_used in uses)):

@@ -10,8 +10,8 @@ from gametools.base.errors import InputError
 from gametools.base.result import NOT_IN_JSON
 from gametools.base.text import number
 from gametools.one_round.game import OneRoundGame, Variable
-from gametools.one_round.methods.bracket import Bracket, Point
-from gametools.one_round.setting import Setting
+from gametools.one_round.methods.bracket import GoalBracket, GoalPoint
+from gametools.one_round.setting import GameSetting
 
 _LONGEST_FRACTION, _LONGEST_SHOWN = 10_000, 40  # in bits
 _MOST_NAMED = 12
@@ -39,10 +39,10 @@ class GameWitness:
     actions: dict[str, float]
     types_exact: dict[str, Fraction]
     actions_exact: dict[str, Fraction]
-    point: Point = field(metadata=NOT_IN_JSON, repr=False)
+    point: GoalPoint = field(metadata=NOT_IN_JSON, repr=False)
 
 
-def witness_of(setting: Setting, point: Point | None) -> GameWitness | None:
+def witness_of(setting: GameSetting, point: GoalPoint | None) -> GameWitness | None:
     if point is None:
         return None
     game, values = setting.game, _whole_profile(setting, point) if point.goal.claim == "dsic" else point.values
@@ -58,7 +58,7 @@ def witness_of(setting: Setting, point: Point | None) -> GameWitness | None:
     )
 
 
-def _whole_profile(setting: Setting, point: Point) -> dict[Variable, Fraction]:
+def _whole_profile(setting: GameSetting, point: GoalPoint) -> dict[Variable, Fraction]:
     """With a value also for each type and action that does not matter, so that any program can replay it."""
     game, values = setting.game, dict(point.values)
     for variable in game.types_of(*game.everyone):
@@ -106,7 +106,7 @@ def listed(values: Mapping[Any, Fraction]) -> str:
     return ", ".join(named) + f" and {len(values) - _MOST_NAMED} more" * (len(values) > _MOST_NAMED)
 
 
-def in_words(game: OneRoundGame, point: Point, gain: str) -> str:
+def in_words(game: OneRoundGame, point: GoalPoint, gain: str) -> str:
     """A clause that says who gains how much, and how."""
     claim, player = point.goal.claim, point.goal.player
     if player is None:
@@ -118,6 +118,6 @@ def in_words(game: OneRoundGame, point: Point, gain: str) -> str:
     return f"{who} gains {gain} by {how}" + f" against {listed(others)}" * bool(others)
 
 
-def undefined_in_words(point: Point, found: Bracket | None) -> str:
+def undefined_in_words(point: GoalPoint, found: GoalBracket | None) -> str:
     where = f"at {listed(point.values)}" if point.values else "at the claimed play"
     return f"{found.culprit[:100] if found and found.culprit else 'a formula'} is undefined {where}"

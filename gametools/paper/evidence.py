@@ -32,7 +32,7 @@ class Evidence(NamedTuple):
     """Of the statement in ``text``: "proved", "refuted", "supported" or "unknown"."""
 
 
-class Judgement(NamedTuple):
+class ClaimJudgement(NamedTuple):
     verdict: str
     evidence: str
 
@@ -41,7 +41,7 @@ class Judgement(NamedTuple):
 class Claim:
     id: str
     statement: str
-    examine: Callable[[], Judgement]
+    examine: Callable[[], ClaimJudgement]
     reconstructed: bool = False
     """The formula was unreadable in the copy at hand, and was rebuilt from the proofs."""
     repairs: str | None = None
@@ -90,24 +90,24 @@ def searched(text: str, sides: Iterable[Sides]) -> Evidence:
     )
 
 
-def _finding(verdict: str, evidence: Iterable[Evidence], notes: Iterable[str]) -> Judgement:
-    return Judgement(verdict, "\n".join([*(piece.text for piece in evidence), *notes]))
+def _finding(verdict: str, evidence: Iterable[Evidence], notes: Iterable[str]) -> ClaimJudgement:
+    return ClaimJudgement(verdict, "\n".join([*(piece.text for piece in evidence), *notes]))
 
 
-def proof(*parts: Evidence, notes: Iterable[str] = ()) -> Judgement:
+def proof(*parts: Evidence, notes: Iterable[str] = ()) -> ClaimJudgement:
     """For parts that together are the claim itself, so that a counterexample to one refutes it."""
     outcomes = {part.outcome for part in parts}
     verdict = "proved" if outcomes == {"proved"} else "refuted" if "refuted" in outcomes else "unknown"
     return _finding(verdict, parts, notes)
 
 
-def support(*pieces: Evidence, notes: Iterable[str] = ()) -> Judgement:
+def support(*pieces: Evidence, notes: Iterable[str] = ()) -> ClaimJudgement:
     """For steps of an argument and random searches, which never amount to a proof."""
     stands = all(piece.outcome in ("proved", "supported") for piece in pieces)
     return _finding("supported" if stands else "unknown", pieces, notes)
 
 
-def refutation(*pieces: Evidence, notes: Iterable[str] = ()) -> Judgement:
+def refutation(*pieces: Evidence, notes: Iterable[str] = ()) -> ClaimJudgement:
     """For an instance whose hypotheses and failing conclusion must all be proved."""
     stands = all(piece.outcome == "proved" for piece in pieces)
     return _finding("refuted" if stands else "unknown", pieces, notes)

@@ -9,7 +9,7 @@ from gametools.base.report import Report, Table
 from gametools.base.result import NOT_IN_JSON
 from gametools.formulas.printing import prose_text
 from gametools.paper.claims import basics, convergence, gain_bounds, paths, payment_bounds
-from gametools.paper.evidence import Judgement
+from gametools.paper.evidence import ClaimJudgement
 from gametools.paper.presentation import Audit, find_claim, paper_html
 
 CLAIMS = (*basics.CLAIMS, *gain_bounds.CLAIMS, *paths.CLAIMS, *payment_bounds.CLAIMS, *convergence.CLAIMS)
@@ -70,7 +70,7 @@ class Ledger(Audit):
 def ledger(only: str | None = None) -> Ledger:
     chosen = None if only is None else find_claim(only, [claim.id for claim in CLAIMS])
     claims = [claim for claim in CLAIMS if chosen in (None, claim.id)]
-    findings: dict[Callable[[], Judgement], Judgement] = {}
+    findings: dict[Callable[[], ClaimJudgement], ClaimJudgement] = {}
     entries = []
     for done, claim in enumerate(claims):
         announce(f"Checking the paper's {claim.id}", done, len(claims))

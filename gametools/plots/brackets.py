@@ -20,7 +20,7 @@ _SPREAD = 0.88
 """The share of a place's width that its series take."""
 
 
-class Finding(Protocol):
+class DrawnBracket(Protocol):
     @property
     def gain(self) -> float: ...
     @property
@@ -31,7 +31,7 @@ class Finding(Protocol):
     def unbounded(self) -> bool: ...
 
 
-def brackets_of(findings: Sequence[Finding]) -> pd.DataFrame:
+def brackets_of(findings: Sequence[DrawnBracket]) -> pd.DataFrame:
     """NaN is what does not exist."""
     rows = [
         (

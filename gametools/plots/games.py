@@ -18,7 +18,7 @@ from gametools.one_round.commands.equilibrium import GameEquilibrium, equilibriu
 from gametools.one_round.commands.repair import GameRepair
 from gametools.one_round.methods.slices import Slice
 from gametools.one_round.play import Values
-from gametools.one_round.setting import Goal, Setting
+from gametools.one_round.setting import GameSetting, Goal
 from gametools.plots.key_names import long_name
 from gametools.plots.labels import legend_above, literal, math_number, name_ticks, value_labels
 from gametools.plots.scales import count_along_x, drawable, mark_epsilon, mark_zero, scale_y
@@ -61,7 +61,7 @@ def _label(name: object) -> str:
 def _slice(result: GameCheck, claim: str) -> Slice:
     witness = result.claims[claim].witness if claim in result.claims else None
     point = witness.point if witness else None
-    return Slice(Setting(result.source), point.goal if point else Goal(claim, 0), point)
+    return Slice(GameSetting(result.source), point.goal if point else Goal(claim, 0), point)
 
 
 def gain(result: GameCheck) -> Picture:

@@ -49,7 +49,7 @@ _MOST_TICKS, _MOST_NAMES_ACROSS, _MOST_NAMES_UP = 6, 10, 12
 
 
 @dataclass(frozen=True)
-class Point:
+class CurvePoint:
     """NaN stands for what does not exist."""
 
     values: dict[str, Cell]
@@ -74,12 +74,12 @@ class Layout:
     """Its values: numbers rising, and others in the grid's order."""
     others: tuple[str, ...]
     """The keys that tell the series apart."""
-    series: dict[tuple[Cell, ...], list[Point]]
+    series: dict[tuple[Cell, ...], list[CurvePoint]]
     footnotes: dict[str, str] = field(default_factory=dict)
     """The values that were too long for a tick, such as formulas, each with the letter that stands for it."""
 
     @property
-    def points(self) -> list[Point]:
+    def points(self) -> list[CurvePoint]:
         return [point for points in self.series.values() for point in points]
 
     @property
@@ -117,7 +117,7 @@ class Layout:
             self.footnotes.setdefault(text, f"({_letter(len(self.footnotes))})")
         return [self.footnotes[text] for text in texts]
 
-    def columns(self, points: list[Point]) -> NDArray[Any]:
+    def columns(self, points: list[CurvePoint]) -> NDArray[Any]:
         order = {tick: index for index, tick in enumerate(self.ticks)}
         return np.array([order[point.values[self.key]] for point in points])
 
@@ -186,7 +186,7 @@ def lay_out(result: SweepResult, key: str | None) -> Layout:
     elif key not in result.keys:
         raise InputError(f"The sweep did not vary {key!r}. {suggest(str(key), result.keys)}")
     others = tuple(name for name in result.keys if name not in (key, *_SEEDS) and len(values[name]) > 1)
-    series: dict[tuple[Cell, ...], list[Point]] = {
+    series: dict[tuple[Cell, ...], list[CurvePoint]] = {
         each: [] for each in itertools.product(*(values[name] for name in others))
     }
     for point in points:
@@ -194,11 +194,11 @@ def lay_out(result: SweepResult, key: str | None) -> Layout:
     return Layout(key, values[key], others, series)
 
 
-def _point(keys: tuple[str, ...], rows: list[dict[str, Any]]) -> Point:
+def _point(keys: tuple[str, ...], rows: list[dict[str, Any]]) -> CurvePoint:
     rows = rows + coalition_of(rows[0])
     best = rows[int(np.argmax(np.nan_to_num(np.array([row["gain"] for row in rows], float), nan=-np.inf)))]
     gain, low, high = drawable([best["gain"], best["gain_low"], best["gain_high"]])
-    return Point(
+    return CurvePoint(
         values={key: best[key] for key in keys},
         verdict=best["verdict"],
         gain=gain,
@@ -240,14 +240,14 @@ def _draw_lines(ax: Axes, layout: Layout) -> None:
     ax.set_ylabel(_LARGEST_GAIN)
 
 
-def _places(layout: Layout, index: int, points: list[Point]) -> Array:
+def _places(layout: Layout, index: int, points: list[CurvePoint]) -> Array:
     if layout.is_numeric:
         return np.array([point.values[layout.key] for point in points], dtype=float)
     side_by_side = 0.6 * ((index + 0.5) / len(layout.series) - 0.5)
     return layout.columns(points) + side_by_side
 
 
-def _draw_series(ax: Axes, places: Array, points: list[Point], looks: dict[str, Any], row: int) -> None:
+def _draw_series(ax: Axes, places: Array, points: list[CurvePoint], looks: dict[str, Any], row: int) -> None:
     gains, bounds, distinct = _column(points, "gain"), _column(points, "bound"), np.unique(places)
     for flag, marker in ("unbounded", "^"), ("failed", "x"):
         mark_on_edge(ax, places[_column(points, flag)], flag, row, marker=marker, color=looks["color"], ms=5)
@@ -357,14 +357,14 @@ def _every_few(count: int, most: int) -> list[int]:
     return list(range(0, count, -(-count // most)))
 
 
-def _mean_gains(places: Array, points: list[Point], wanted: NDArray[Any]) -> Array:
+def _mean_gains(places: Array, points: list[CurvePoint], wanted: NDArray[Any]) -> Array:
     """The mean gain at each wanted place; NaN where there is none."""
     gains = _column(points, "gain")
     found = [gains[(places == place) & np.isfinite(gains)] for place in wanted]
     return np.array([group.mean() if group.size else np.nan for group in found])
 
 
-def _column(points: list[Point], name: str) -> NDArray[Any]:
+def _column(points: list[CurvePoint], name: str) -> NDArray[Any]:
     return np.array([getattr(point, name) for point in points])
 
 

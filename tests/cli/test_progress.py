@@ -3,7 +3,7 @@
 import pytest
 
 import gametools as gt
-from gametools.base.progress import WHOLE, Meter, Step, announce, spend, step
+from gametools.base.progress import WHOLE, Meter, Progress, announce, spend, step
 from gametools.cli import output
 from gametools.cli.output import Pace
 
@@ -12,7 +12,7 @@ from gametools.cli.output import Pace
 def heard(monkeypatch):
     monkeypatch.setattr("gametools.base.progress._SECONDS_BETWEEN_ANNOUNCEMENTS", 0)
     news = []
-    with gt.on_progress(lambda *each: news.append(Step(*each))):
+    with gt.on_progress(lambda *each: news.append(Progress(*each))):
         yield news
 
 
@@ -28,8 +28,8 @@ def heard(monkeypatch):
 )
 def test_the_time_left_follows_from_the_pace_of_one_loop(second, status):
     pace = Pace()
-    pace.note(Step("Rule a", 0, 10), now=100)
-    pace.note(Step(*second), now=120)
+    pace.note(Progress("Rule a", 0, 10), now=100)
+    pace.note(Progress(*second), now=120)
     assert pace.status(now=130) == status
 
 

@@ -23,7 +23,7 @@ from gametools.payments.rule import AccountingRule, QuadraticCharge
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class AttendanceCase:
     """An event, and for each member that sends in it, its place in the coalition and its place in m."""
 
     present: Mask
@@ -67,7 +67,7 @@ class Assembly:
         for group in [*groups, ()] if by_presence else groups:
             present = self.marked(members[:, list(group)]) if by_presence else nobody
             absent = self.is_member & ~present if by_presence else nobody
-            self.cases.append(Case(present, absent, tuple((place, next(slots)) for place in group)))
+            self.cases.append(AttendanceCase(present, absent, tuple((place, next(slots)) for place in group)))
 
     @property
     def constants(self) -> Array:
@@ -84,16 +84,16 @@ class Assembly:
         total = coefficients @ terms.reshape(*terms.shape[:2], -1)
         return total.reshape(*total.shape[:2], *terms.shape[2:])
 
-    def of_members(self, coefficients: Array, case: Case, terms: Array) -> Array:
+    def of_members(self, coefficients: Array, case: AttendanceCase, terms: Array) -> Array:
         own = (lifted(coefficients[self.rows, self.members[:, place]]) * terms[slot] for place, slot in case.senders)
         return sum(own, 0 * terms[0])
 
-    def mixed(self, coefficients: Array, case: Case) -> Array:
+    def mixed(self, coefficients: Array, case: AttendanceCase) -> Array:
         """Σ_j coefficient_j m_j without the outsiders' noise, as a map of w."""
         outside = self.over_clients(coefficients * self.outside, self.mechanism.mean_messages)
         return outside @ self.padding + self.of_members(coefficients, case, self.sent)
 
-    def squares(self, coefficients: Array, noises: Array, case: Case) -> Array:
+    def squares(self, coefficients: Array, noises: Array, case: AttendanceCase) -> Array:
         """Σ_j coefficient_j ‖m_j‖², and for the outsiders Σ_j noises_j ‖noise_j‖² more, as a form in w."""
         mechanism, scaled = self.mechanism, self.outside * self.outside
         outside = self.over_clients(coefficients * scaled, mechanism.squared_messages)
@@ -282,7 +282,7 @@ def payments_of(assembly: Assembly, payers: Indices) -> tuple[Array, Array]:
     return charges, final
 
 
-def _expected_charge(assembly: Assembly, charge: QuadraticCharge, payer: Indices, case: Case) -> Array:
+def _expected_charge(assembly: Assembly, charge: QuadraticCharge, payer: Indices, case: AttendanceCase) -> Array:
     """E[the payer's charge; it is present, and ``case`` holds] as a form in w."""
     mechanism, is_payer = assembly.mechanism, assembly.marked(payer[:, None])
     gram, on_squares, constant = map(assembly.numbers.exactly, (charge.gram, charge.on_squares, charge.constant))

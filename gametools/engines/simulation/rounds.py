@@ -65,7 +65,7 @@ class Round(NamedTuple):
     after: State
 
 
-class Rounds:
+class SimulatedRounds:
     def __init__(self, game: Game, clients: SimulatedClients) -> None:
         self.game, self.clients, self.units = game, clients, game.message_units
         self.momenta = game.momenta()

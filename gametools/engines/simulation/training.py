@@ -30,7 +30,7 @@ from gametools.engines.simulation.clients import (
 from gametools.engines.simulation.draws import Draws, Sample, batch_size
 from gametools.engines.simulation.plays import Plays
 from gametools.engines.simulation.rare_rows import Influence, Tilt, influence_of, may_have_rare_rows, tilt_for
-from gametools.engines.simulation.rounds import Round, Rounds, State
+from gametools.engines.simulation.rounds import Round, SimulatedRounds, State
 from gametools.game.game import Game
 from gametools.game.losses import LinearModel, Ridge
 from gametools.game.plugins import OwnRule
@@ -82,7 +82,7 @@ class Training:
             raise InputError(f"The simulator does not apply: {'; '.join(features)}. Change that.")
         self.game = game
         self.clients = _clients_of(game)
-        self.rounds = Rounds(game, self.clients)
+        self.rounds = SimulatedRounds(game, self.clients)
 
     @property
     def has_plugins(self) -> bool:
@@ -103,7 +103,7 @@ class Training:
         _ = self.tilt, self.loss_unit, self.stiffness  # the copy shares them
         rough = copy.copy(self)
         rough.clients = LinearClients(replace(learners, rows=rows), self.game.dimension)
-        rough.rounds = Rounds(self.game, rough.clients)
+        rough.rounds = SimulatedRounds(self.game, rough.clients)
         return rough
 
     def run(

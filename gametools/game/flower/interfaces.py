@@ -34,7 +34,7 @@ class Reply(NamedTuple):
     model: Model
 
 
-class Answer(NamedTuple):
+class StrategyAnswer(NamedTuple):
     arrays: list[Array] | None
     """The next model, in the order of the one given; ``None`` keeps that one."""
     config: dict[str, Any]
@@ -64,7 +64,7 @@ def _no_metrics(*arguments: Any) -> Any:
     return app.MetricRecord()
 
 
-def play_round(strategy: Any, number: int, model: Model, replies: Sequence[Reply], only_asked: bool) -> Answer:
+def play_round(strategy: Any, number: int, model: Model, replies: Sequence[Reply], only_asked: bool) -> StrategyAnswer:
     """With ``only_asked``, the reply of a client that was not asked to train is dropped."""
     return (_fit if hasattr(strategy, "aggregate_fit") else _train)(strategy, number, model, replies, only_asked)
 
@@ -111,7 +111,7 @@ class _Clients(SimpleClientManager):
         return [client for client in self.clients.values() if criterion is None or criterion.select(client)]
 
 
-def _fit(strategy: Any, number: int, model: Model, replies: Sequence[Reply], only_asked: bool) -> Answer:
+def _fit(strategy: Any, number: int, model: Model, replies: Sequence[Reply], only_asked: bool) -> StrategyAnswer:
     """For ``flwr.server.strategy``."""
     clients, done = _Clients([reply.client for reply in replies]), common.Status(common.Code.OK, "")
     current = common.ndarrays_to_parameters(list(model.values()))
@@ -127,7 +127,9 @@ def _fit(strategy: Any, number: int, model: Model, replies: Sequence[Reply], onl
     ]
     parameters = strategy.aggregate_fit(number, results, [])[0] if results else None
     arrays = None if parameters is None else common.parameters_to_ndarrays(parameters)
-    return Answer(arrays, {key: value for _, order in orders for key, value in order.config.items()}, len(asked))
+    return StrategyAnswer(
+        arrays, {key: value for _, order in orders for key, value in order.config.items()}, len(asked)
+    )
 
 
 class _Grid:
@@ -147,7 +149,7 @@ def _record(model: Model) -> Any:
     return app.ArrayRecord({name: app.Array(array) for name, array in model.items()})
 
 
-def _train(strategy: Any, number: int, model: Model, replies: Sequence[Reply], only_asked: bool) -> Answer:
+def _train(strategy: Any, number: int, model: Model, replies: Sequence[Reply], only_asked: bool) -> StrategyAnswer:
     """For ``flwr.serverapp.strategy``."""
     nodes, current = [_FIRST_CLIENT_NODE + reply.client for reply in replies], _record(model)
     orders = list(strategy.configure_train(number, current, app.ConfigRecord(), _Grid(nodes)) or [])
@@ -169,7 +171,7 @@ def _train(strategy: Any, number: int, model: Model, replies: Sequence[Reply], o
             content = {arrays_key: _record(reply.model), "metrics": app.MetricRecord({weight_key: reply.examples})}
             messages.append(app.Message(app.RecordDict(content), reply_to=order))
     record, _ = strategy.aggregate_train(number, messages)
-    return Answer(None if record is None else _arrays_of(record, model), told, len(asked))
+    return StrategyAnswer(None if record is None else _arrays_of(record, model), told, len(asked))
 
 
 def _arrays_of(record: Any, model: Model) -> list[Array]:

@@ -11,7 +11,7 @@ from gametools.base.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class ArrayLayout:
     shapes: dict[str, tuple[int, ...]]
     sources: Indices
     """For each entry of the arrays in turn, its place in θ; −1 where it is not trained."""
@@ -35,7 +35,7 @@ class Layout:
         return theta
 
 
-def layout_of(dimension: int, module: Any | None, initial: Sequence[Array] | None) -> Layout:
+def layout_of(dimension: int, module: Any | None, initial: Sequence[Array] | None) -> ArrayLayout:
     """That of a PyTorch ``module``'s state dict, or of the strategy's ``initial`` arrays, or else one array."""
     shapes = None if initial is None else [array.shape for array in initial]
     if module is not None:
@@ -48,17 +48,17 @@ def layout_of(dimension: int, module: Any | None, initial: Sequence[Array] | Non
             f"{dimension:,}. Give it the same model."
         )
     named = {str(place): shape for place, shape in enumerate(shapes or [(dimension,)])}
-    return Layout(named, np.arange(dimension), np.zeros(dimension))
+    return ArrayLayout(named, np.arange(dimension), np.zeros(dimension))
 
 
-def _of_module(module: Any) -> Layout:
+def _of_module(module: Any) -> ArrayLayout:
     places, count = {}, 0
     for parameter in module.parameters():
         if parameter.requires_grad:
             places[id(parameter)] = count + np.arange(parameter.numel())
             count += parameter.numel()
     tensors = module.state_dict(keep_vars=True)
-    return Layout(
+    return ArrayLayout(
         {name: tuple(tensor.shape) for name, tensor in tensors.items()},
         np.concatenate([places.get(id(tensor), np.full(tensor.numel(), -1)) for tensor in tensors.values()]),
         np.concatenate([tensor.detach().cpu().double().numpy().ravel() for tensor in tensors.values()]),

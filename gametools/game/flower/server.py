@@ -26,7 +26,7 @@ from gametools.game.flower.stand_in import MultiKrum
 from gametools.game.plugins import LARGEST_SOUND_INPUT, plugin_name
 
 if TYPE_CHECKING:
-    from gametools.game.flower.interfaces import Answer
+    from gametools.game.flower.interfaces import StrategyAnswer
 
 _PROXIMAL_KEYS, _ROUND_KEY = ("proximal_mu", "proximal-mu"), "server-round"
 _CLIPPING_KEYS = {"clipping_norm", "dpfedavg_clip_norm"}
@@ -128,7 +128,7 @@ class FlowerServer:
 
     def _answer(
         self, own: Copy, number: int, theta: Array, models: Array, present: Indices | None, only_asked: bool
-    ) -> "Answer":
+    ) -> "StrategyAnswer":
         from gametools.game.flower.interfaces import Reply, play_round
 
         clients = range(self._present) if present is None else present.tolist()

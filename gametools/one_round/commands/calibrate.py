@@ -15,10 +15,10 @@ from gametools.base.verdict import EXIT_CODES, Verdict
 from gametools.formulas.tree import Node, number
 from gametools.one_round.commands.check import GameCheck, brackets, concluded, require_in_range
 from gametools.one_round.game import OneRoundGame
-from gametools.one_round.methods.bracket import Bracket, Point
+from gametools.one_round.methods.bracket import GoalBracket, GoalPoint
 from gametools.one_round.methods.largest import is_enumerable, largest, replayed_within
 from gametools.one_round.methods.narrowing import WIDTH, is_simple, simplest
-from gametools.one_round.setting import Setting
+from gametools.one_round.setting import GameSetting
 from gametools.one_round.structure import NotPolynomial, degree_in
 from gametools.one_round.witness import GameWitness, figure, in_words, joined, shown, witness_of
 
@@ -72,11 +72,11 @@ def with_constant(game: OneRoundGame, value: Fraction) -> OneRoundGame:
 
 def calibrate(game: OneRoundGame) -> GameCalibration:
     _require_linear(game)
-    setting = Setting(with_constant(game, Fraction(0)))
+    setting = GameSetting(with_constant(game, Fraction(0)))
     require_in_range(setting)
     # The solver finds the largest demand at once. A finite claim's is reached by meeting its worst lie, in turn.
     searched = [claim for claim in game.claims if not is_enumerable(setting, setting.goals(claim))]
-    demand, constant = Bracket(), Fraction(0)
+    demand, constant = GoalBracket(), Fraction(0)
     for claim in searched:
         found = largest(setting, [goal._replace(is_calibration=True) for goal in setting.goals(claim)], demand.low)
         demand = found if found.witness else demand
@@ -85,7 +85,7 @@ def calibrate(game: OneRoundGame) -> GameCalibration:
         is_tight = found.high is not None and found.high - found.low <= 10 * WIDTH
         constant = max(constant, found.high if found.high is not None and is_tight else _just_above(found))
     for _ in range(_MOST_SEARCHES if searched else _MOST_CHECKS):
-        tried = Setting(with_constant(game, constant))
+        tried = GameSetting(with_constant(game, constant))
         found_at = brackets(tried, game.claims)
         check = concluded(tried, found_at)
         if check.verdict != "violated":
@@ -120,16 +120,16 @@ def _require_linear(game: OneRoundGame) -> None:
         raise InputError(f"calibrate needs a utility that is linear in {name}, which is multiplied by itself.")
 
 
-def _just_above(demand: Bracket) -> Fraction:
+def _just_above(demand: GoalBracket) -> Fraction:
     """A constant that meets it: itself, if it is exact and nothing suggests that a search stopped short of more."""
     if not demand.slack and not demand.obstacle:
         return demand.low
     return simplest(most := demand.low + demand.slack, most + WIDTH)
 
 
-def _always_fails(setting: Setting, lie: Point, least: Fraction) -> bool:
+def _always_fails(setting: GameSetting, lie: GoalPoint, least: Fraction) -> bool:
     """Whether it gains more than ε at the constant ``least``, and no less at a larger one."""
-    first, later = (replayed_within(Setting(with_constant(setting.game, least + more)), lie) for more in (0, 1))
+    first, later = (replayed_within(GameSetting(with_constant(setting.game, least + more)), lie) for more in (0, 1))
     if not (first and later and first.witness and later.witness):
         return False
     is_flat = (later.low, later.slack) == (first.low, first.slack) and first.slack < 1e-30
@@ -138,11 +138,11 @@ def _always_fails(setting: Setting, lie: Point, least: Fraction) -> bool:
 
 def _result(
     game: OneRoundGame,
-    setting: Setting,
-    demand: Bracket,
+    setting: GameSetting,
+    demand: GoalBracket,
     constant: Fraction | None,
     check: GameCheck | None,
-    cap: Point | None = None,
+    cap: GoalPoint | None = None,
     is_impossible: bool = False,
 ) -> GameCalibration:
     name, too_much, notes = str(game.constant), "over ε", []

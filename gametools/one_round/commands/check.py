@@ -10,9 +10,9 @@ from gametools.base.report import Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
 from gametools.base.verdict import EXIT_CODES, Verdict
 from gametools.one_round.game import OneRoundGame
-from gametools.one_round.methods.bracket import Bracket
+from gametools.one_round.methods.bracket import GoalBracket
 from gametools.one_round.methods.largest import largest
-from gametools.one_round.setting import Setting
+from gametools.one_round.setting import GameSetting
 from gametools.one_round.witness import GameWitness, figure, in_words, listed, shown, undefined_in_words, witness_of
 
 _WORST_FIRST: tuple[Verdict, ...] = ("violated", "inconclusive", "no-violation-found", "certified")
@@ -25,7 +25,7 @@ WAYS_TO_GAIN = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClaimResult:
+class GameClaim:
     """What is known of one claim. Beside a figure, ``…_exact`` is its fraction if it is rational.
 
     Attributes
@@ -71,7 +71,7 @@ class GameCheck(Result):
     epsilon: float
     claimed: tuple[str, ...]
     worst_claim: str
-    claims: Mapping[str, ClaimResult]
+    claims: Mapping[str, GameClaim]
     source: OneRoundGame = field(metadata=NOT_IN_JSON)
 
     @property
@@ -88,7 +88,7 @@ class GameCheck(Result):
             return f"{self._gain_in_words(worst)}, so {self.worst_claim} fails at {epsilon}"
         return f"{self.worst_claim} is neither proved nor refuted at {epsilon}, as {'; '.join(worst.notes)}"
 
-    def _gain_in_words(self, claim: ClaimResult) -> str:
+    def _gain_in_words(self, claim: GameClaim) -> str:
         assert claim.witness
         return in_words(self.source, claim.witness.point, shown(claim.gain, claim.gain_exact))
 
@@ -119,13 +119,13 @@ def promise(claims: Sequence[str], epsilon: str) -> str:
 
 def check(game: OneRoundGame, claims: Iterable[str] | None = None) -> GameCheck:
     """Decide the game's own claims, and the other ``claims``: by default all that apply."""
-    setting = Setting(game)
+    setting = GameSetting(game)
     wanted = {*game.claims, *(game.applicable_claims if claims is None else claims)}
     return concluded(setting, brackets(setting, [claim for claim in game.applicable_claims if claim in wanted]))
 
 
-def brackets(setting: Setting, claims: Sequence[str]) -> dict[str, Bracket]:
-    ranges, found = require_in_range(setting), dict[str, Bracket]()
+def brackets(setting: GameSetting, claims: Sequence[str]) -> dict[str, GoalBracket]:
+    ranges, found = require_in_range(setting), dict[str, GoalBracket]()
     for done, claim in enumerate(sorted(claims, key="dsic".__ne__)):
         announce(f"Checking {claim}", done, len(claims))
         found[claim] = _largest_gain(setting, claim, found.get("dsic") if claim == "bic" else None)
@@ -137,7 +137,7 @@ def brackets(setting: Setting, claims: Sequence[str]) -> dict[str, Bracket]:
     return {claim: found[claim] for claim in claims}
 
 
-def _largest_gain(setting: Setting, claim: str, stronger: Bracket | None) -> Bracket:
+def _largest_gain(setting: GameSetting, claim: str, stronger: GoalBracket | None) -> GoalBracket:
     """A ``stronger`` claim's bound holds for this one too."""
     if stronger is None or stronger.high is None or stronger.undefined:
         return largest(setting, setting.goals(claim))
@@ -149,7 +149,7 @@ def _largest_gain(setting: Setting, claim: str, stronger: Bracket | None) -> Bra
     return replace(found, high=stronger.high, method=f"{stronger.method}, for dsic")
 
 
-def require_in_range(setting: Setting) -> Bracket:
+def require_in_range(setting: GameSetting) -> GoalBracket:
     """Refuse a claimed play that is no legal action. The bracket's ``high`` is 0 if it is proved to be one."""
     found = largest(setting, setting.goals("range"))
     if found.witness:
@@ -161,7 +161,7 @@ def require_in_range(setting: Setting) -> Bracket:
     return found
 
 
-def concluded(setting: Setting, found: Mapping[str, Bracket]) -> GameCheck:
+def concluded(setting: GameSetting, found: Mapping[str, GoalBracket]) -> GameCheck:
     game = setting.game
     claims = {name: _claim_result(setting, bracket) for name, bracket in found.items()}
     worst = min(game.claims, key=lambda name: (_WORST_FIRST.index(claims[name].verdict), -found[name].low))
@@ -175,7 +175,7 @@ def concluded(setting: Setting, found: Mapping[str, Bracket]) -> GameCheck:
     )
 
 
-def _claim_result(setting: Setting, found: Bracket) -> ClaimResult:
+def _claim_result(setting: GameSetting, found: GoalBracket) -> GameClaim:
     verdict = found.verdict(setting.game.epsilon)
     notes = [undefined_in_words(found.undefined, found)] if found.undefined else []
     notes += filter(None, [found.obstacle])
@@ -187,7 +187,7 @@ def _claim_result(setting: Setting, found: Bracket) -> ClaimResult:
     if not notes and verdict in ("inconclusive", "no-violation-found"):
         rounding = "the gain is within the rounding of the function's floats, which fractions would avoid"
         notes.append(rounding if found.rounding else "no rational point was shown to pass ε, and no bound is as low")
-    return ClaimResult(
+    return GameClaim(
         verdict=verdict,
         **figure("gain", found.low, not found.slack),
         **figure("upper_bound", found.high, not found.slack),

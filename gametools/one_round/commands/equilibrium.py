@@ -22,11 +22,11 @@ from gametools.base.text import number as number_text
 from gametools.formulas.tree import number
 from gametools.one_round.commands.check import require_in_range
 from gametools.one_round.game import OneRoundGame, Variable
-from gametools.one_round.methods.bracket import Bracket, Point
+from gametools.one_round.methods.bracket import GoalBracket, GoalPoint
 from gametools.one_round.methods.largest import largest
 from gametools.one_round.methods.replay import replayed
-from gametools.one_round.methods.sampling import SampledGains, Sampler, rounded, sampled
-from gametools.one_round.setting import Goal, Setting
+from gametools.one_round.methods.sampling import PointSampler, SampledGains, rounded, sampled
+from gametools.one_round.setting import GameSetting, Goal
 from gametools.one_round.witness import as_float, by_name, figure, listed, shown, undefined_in_words
 
 Status = Literal["converged", "diverged", "cycling", "stopped"]
@@ -101,14 +101,14 @@ def equilibrium(game: OneRoundGame) -> GameEquilibrium:
         raise InputError(
             "equilibrium takes a game with no types. With types, check decides whether truth is one (bic)."
         )
-    setting = Setting(game)
+    setting = GameSetting(game)
     require_in_range(setting)
     claimed = _welfare(setting, {})
     dynamics = _Dynamics(setting)
     status = dynamics.run()
     actions, regret = _judged(setting, dynamics, status)
     welfare = _welfare(setting, actions)
-    best = largest(Setting(replace(game, timeout=game.timeout / 2)), [_WELFARE], welfare.low)
+    best = largest(GameSetting(replace(game, timeout=game.timeout / 2)), [_WELFARE], welfare.low)
     best = best if best.witness else replace(best, witness=welfare.witness, slack=welfare.slack)
     assert best.witness
     status = "converged" if regret.low <= TOLERANCE else "stopped" if status == "converged" else status
@@ -129,7 +129,7 @@ def equilibrium(game: OneRoundGame) -> GameEquilibrium:
     )
 
 
-def _notes(status: Status, regret: Bracket, best: Bracket) -> Iterator[str]:
+def _notes(status: Status, regret: GoalBracket, best: GoalBracket) -> Iterator[str]:
     if status == "converged" and regret.high is not None and regret.high <= TOLERANCE:
         gain = f"more than {number_text(float(regret.high), 2)}" if regret.high else "anything"
         yield f"It is proved that no player gains {gain} by another action. There may be other equilibria."
@@ -143,14 +143,16 @@ def _notes(status: Status, regret: Bracket, best: Bracket) -> Iterator[str]:
         yield f"The best welfare is only the most that was found, as {best.obstacle}."
 
 
-def _welfare(setting: Setting, actions: dict[Variable, Fraction]) -> Bracket:
-    found = replayed(setting, point := Point(_WELFARE, actions))
+def _welfare(setting: GameSetting, actions: dict[Variable, Fraction]) -> GoalBracket:
+    found = replayed(setting, point := GoalPoint(_WELFARE, actions))
     if found is None or found.undefined:
         raise InputError(f"Play has no welfare, as {undefined_in_words(point, found)}.")
     return found
 
 
-def _judged(setting: Setting, dynamics: "_Dynamics", status: Status) -> tuple[dict[Variable, Fraction], Bracket]:
+def _judged(
+    setting: GameSetting, dynamics: "_Dynamics", status: Status
+) -> tuple[dict[Variable, Fraction], GoalBracket]:
     """The simplest fractions near the last play that are an equilibrium, or else that play; and the largest regret."""
     game, last = setting.game, dict(dynamics.path[-1])
     noise = _NOISE * max(map(abs, last.values()))
@@ -168,7 +170,7 @@ def _judged(setting: Setting, dynamics: "_Dynamics", status: Status) -> tuple[di
         tried.append(near)
         playing = _claiming(replace(game, timeout=game.timeout / 5), near)
         goals = playing.goals("bic")
-        if any(sampled(playing, goal, Bracket(), math.inf).witness for goal in goals):
+        if any(sampled(playing, goal, GoalBracket(), math.inf).witness for goal in goals):
             continue
         if (regret := largest(playing, goals)).low == 0:
             if regret.high is not None and regret.high <= TOLERANCE:
@@ -180,20 +182,20 @@ def _judged(setting: Setting, dynamics: "_Dynamics", status: Status) -> tuple[di
     return exact, regret if regret.witness else replace(regret, low=Fraction(0))
 
 
-def _claiming(game: OneRoundGame, actions: dict[Variable, Fraction]) -> Setting:
+def _claiming(game: OneRoundGame, actions: dict[Variable, Fraction]) -> GameSetting:
     """The game in which these actions are the claimed play."""
     variables = {name: [Variable(name, player) for player in game.everyone] for name in game.actions}
     ranges = {
         name: tuple(replace(game.range_of(each), truthful=number(actions[each])) for each in own)
         for name, own in variables.items()
     }
-    return Setting(replace(game, actions=ranges, epsilon=TOLERANCE))
+    return GameSetting(replace(game, actions=ranges, epsilon=TOLERANCE))
 
 
 class _Dynamics:
     """``path`` has the actions after each round."""
 
-    def __init__(self, setting: Setting) -> None:
+    def __init__(self, setting: GameSetting) -> None:
         self.game, self.gains = setting.game, SampledGains(setting)
         variables = self.game.actions_of(*self.game.everyone)
         truthful = (self.gains.of_formula(self.game.range_of(x).truthful or number(0), x.player, {}) for x in variables)
@@ -241,7 +243,7 @@ class _Dynamics:
             found = largest(_claiming(self.game, exact), [Goal("bic", player)]).witness
             return {each: float(value) for each, value in found.values.items()} if found else {}
         fixed = {each: gains.numbers.wrap(np.full((1, 1), value)) for each, value in actions.items()}
-        sampler = Sampler(gains, self.game.actions_of(player), fixed)
+        sampler = PointSampler(gains, self.game.actions_of(player), fixed)
         place, most, _ = sampler.best(lambda x: gains.floats(gains.utility(player, x)), until, self._places.get(player))
         now = float(np.ravel(gains.floats(gains.utility(player, fixed)))[0])
         if place is None:

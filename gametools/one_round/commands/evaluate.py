@@ -15,10 +15,10 @@ from gametools.formulas.infix import parse_term
 from gametools.formulas.operators import rational
 from gametools.one_round.game import OneRoundGame, Variable
 from gametools.one_round.game_file import MAX_BYTES, exact_decimal, within
-from gametools.one_round.methods.bracket import Point
+from gametools.one_round.methods.bracket import GoalPoint
 from gametools.one_round.methods.largest import replayed_within
 from gametools.one_round.methods.sampling import rounded
-from gametools.one_round.setting import Goal, Setting
+from gametools.one_round.setting import GameSetting, Goal
 from gametools.one_round.witness import GameWitness, as_float, figure, in_words, shown, undefined_in_words, witness_of
 
 _EXAMPLE = '{"player": 0, "types": {"v_0": 2}, "actions": {"b_0": 1}}'
@@ -66,7 +66,7 @@ def evaluate(game: OneRoundGame, witness: Any = None) -> GameEvaluation:
     """``witness`` is a result of `check`, one witness of it, or either as a dict or a JSON file."""
     if witness is None:
         raise InputError(f"Give --witness the --json output of check, or a file such as {_EXAMPLE}.")
-    setting, replays = Setting(game), {}
+    setting, replays = GameSetting(game), {}
     for given in _witnesses(witness):
         with within("The witness"):
             point = _point(setting, given)
@@ -102,7 +102,7 @@ def _witnesses(source: Any) -> list[dict[str, Any]]:
     return [plain]
 
 
-def _point(setting: Setting, given: Mapping[str, Any]) -> Point:
+def _point(setting: GameSetting, given: Mapping[str, Any]) -> GoalPoint:
     game, player = setting.game, given.get("player")
     types = _values(given, "types", game.types_of(*game.everyone))
     actions = _values(given, "actions", game.actions_of(*game.everyone))
@@ -128,7 +128,7 @@ def _point(setting: Setting, given: Mapping[str, Any]) -> Point:
         raise InputError(f"{outside[0]} = {shown(values[outside[0]])} lies outside its range.")
     if goal.is_interim and not setting.has_expectation(legal):
         raise InputError("that type has probability 0 under joint, so it has no expectation.")
-    return Point(goal, legal)
+    return GoalPoint(goal, legal)
 
 
 def _values(given: Mapping[str, Any], key: str, variables: list[Variable]) -> dict[Variable, Fraction]:

@@ -14,7 +14,7 @@ from gametools.base.verdict import EXIT_CODES, Verdict
 from gametools.base.writing import require_replaceable, seal, write_sealed
 from gametools.one_round.commands.check import GameCheck, check, require_in_range
 from gametools.one_round.game import CLAIMS, OneRoundGame
-from gametools.one_round.repairing.conditions import Conditions, Entry
+from gametools.one_round.repairing.conditions import Conditions, PaymentEntry
 from gametools.one_round.repairing.linear_program import Number, dot, ends, maximised, refutation, smallest
 from gametools.one_round.repairing.rewriting import as_toml, repaired
 from gametools.one_round.witness import GameWitness, as_float, figure, in_words, joined, listed, shown, witness_of
@@ -149,7 +149,7 @@ def _figure(name: str, value: Number) -> dict[str, Any]:
     return figure(name, low, low == high)
 
 
-def _new_payment(game: OneRoundGame, entry: Entry, payment: Number) -> NewPayment:
+def _new_payment(game: OneRoundGame, entry: PaymentEntry, payment: Number) -> NewPayment:
     payer = game.peers[entry.group][0]
     choices = {payer: entry.own}
     for peers, own in zip(game.peers, entry.others, strict=True):

@@ -13,8 +13,8 @@ from gametools.formulas.printing import formulas
 from gametools.formulas.tree import Node
 from gametools.one_round.deriving.derivation import Derivation, DerivationStep, derivation, step
 from gametools.one_round.deriving.moments import Profile, not_differentiable
-from gametools.one_round.deriving.premises import Premises, Unproved, with_implied_assumptions
-from gametools.one_round.deriving.ranges import Action, Box
+from gametools.one_round.deriving.premises import GameAssumptions, Unproved, with_implied_assumptions
+from gametools.one_round.deriving.ranges import Action, ActionRanges
 from gametools.one_round.deriving.simplification import factored, grouped
 from gametools.one_round.game import OneRoundGame
 from gametools.one_round.game_file import read_game
@@ -76,8 +76,8 @@ class Incentives:
         actions = [Action.of(self.profile, name) for name in game.actions]
         self.truthful = {action.symbol: action.truthful for action in actions}
         self.needs = [*self.profile.needs, *self.profile.guards]
-        self.premises = Premises(self.profile)
-        self.box = Box(self.premises, actions)
+        self.premises = GameAssumptions(self.profile)
+        self.box = ActionRanges(self.premises, actions)
         self.has_best_response = False
         for (gap, relation), text in self.profile.guards.items():
             if not self.premises.holds(f"{to_text(gap)} {relation} 0", *self.box.closed):

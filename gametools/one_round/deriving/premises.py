@@ -52,7 +52,7 @@ def _within(name: str, own: Range) -> list[Node]:
     return [apply(relation, named(name), end) for relation, end in ((">=", low), ("<=", high)) if end]
 
 
-class Premises:
+class GameAssumptions:
     """``assumptions`` are the user's, then the ``added`` ones without which the game is undefined."""
 
     def __init__(self, profile: Profile) -> None:

@@ -9,7 +9,7 @@ import sympy
 
 from gametools.formulas.expressions import Expression, to_text
 from gametools.one_round.deriving.moments import Profile
-from gametools.one_round.deriving.premises import Premises, Unproved
+from gametools.one_round.deriving.premises import GameAssumptions, Unproved
 from gametools.one_round.deriving.simplification import factored
 
 _MOST_ENTANGLED = 3
@@ -46,10 +46,10 @@ class Action:
         return "".join(f"`{each}`" for each in self.statements("=")) or f"all real `{self.symbol}`"
 
 
-class Box:
+class ActionRanges:
     """Some actions. ``closed`` states that they lie in their ranges, and ``interior`` that none is at an end."""
 
-    def __init__(self, premises: Premises, actions: Sequence[Action]) -> None:
+    def __init__(self, premises: GameAssumptions, actions: Sequence[Action]) -> None:
         self.premises, self.actions = premises, actions
         self.closed, self.interior = ([x for each in actions for x in each.statements(sign)] for sign in ("=", ""))
         self.has_ranges = bool(self.closed)
@@ -61,8 +61,10 @@ class Box:
         """With several actions, each has a result of its own, such as ``best_response_a``."""
         return f"{result}_{action.name.removesuffix('_i')}" if self.actions[1:] else result
 
-    def renamed(self, symbols: Sequence[Expression]) -> "Box":
-        return Box(self.premises, [replace(x, symbol=new) for x, new in zip(self.actions, symbols, strict=True)])
+    def renamed(self, symbols: Sequence[Expression]) -> "ActionRanges":
+        return ActionRanges(
+            self.premises, [replace(x, symbol=new) for x, new in zip(self.actions, symbols, strict=True)]
+        )
 
     def require_intervals(self) -> None:
         """What is proved inside a range holds at its ends only if it has an inside."""
@@ -72,7 +74,7 @@ class Box:
             if len(action.ends) == 2:
                 self.premises.prove(f"the range of `{action.symbol}` is an interval", action.high - action.low, ">")
 
-    def beyond_truth(self) -> "Box":
+    def beyond_truth(self) -> "ActionRanges":
         """The actions from truth up or, where truth is the highest, from truth down."""
         actions = []
         for action in self.actions:
@@ -81,12 +83,12 @@ class Box:
                 relation = side + "=" * (side == ">" or is_highest)
                 self.premises.prove(f"truth lies in the range of `{action.symbol}`", action.truthful - end, relation)
             actions.append(action if is_highest else replace(action, low=action.truthful))
-        return Box(self.premises, actions)
+        return ActionRanges(self.premises, actions)
 
-    def blocks(self, cost: Expression) -> list["Box"]:
+    def blocks(self, cost: Expression) -> list["ActionRanges"]:
         """Each action alone if the cost is a sum of one function of each; otherwise all together."""
         if all(factored(cost.diff(*pair)) == 0 for pair in itertools.combinations(self.unchanged, 2)):
-            return [Box(self.premises, [action]) for action in self.actions]
+            return [ActionRanges(self.premises, [action]) for action in self.actions]
         if len(self.actions) > _MOST_ENTANGLED:
             raise Unproved(f"more than {_MOST_ENTANGLED} actions interact")
         return [self]

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from gametools.formulas.intervals import NoValue, Undecided
 from gametools.formulas.tree import Node
 from gametools.one_round.claims import Gains
-from gametools.one_round.numbers.slopes import Side, Sloped, Slopes, centre, halves, hull, on_box
+from gametools.one_round.numbers.slopes import Side, Sloped, SlopeEnclosures, centre, halves, hull, on_box
 from gametools.one_round.numbers.terms import Remembering
 from gametools.one_round.play import Values
 
@@ -39,7 +39,7 @@ class Peak(NamedTuple):
 
 
 def _enclosed(tree: Node, names: Iterable[str], box: Sequence[Side]) -> Any:
-    return Remembering(Slopes(), dict(zip(names, on_box(box), strict=True))).value(tree)
+    return Remembering(SlopeEnclosures(), dict(zip(names, on_box(box), strict=True))).value(tree)
 
 
 def peak(functions: Sequence[Patch], floor: Fraction, width: Fraction, until: float) -> tuple[int, Peak]:
@@ -106,7 +106,7 @@ def _uphill_face(box: list[Side], found: Sloped, is_held: list[bool]) -> list[Si
 
 
 class EnclosedGains(Gains):
-    """For `Slopes`, where a mean over the others' uniform types has no exact form."""
+    """For `SlopeEnclosures`, where a mean over the others' uniform types has no exact form."""
 
     def over_uniform_types(self, player: int, values: Values) -> Any:
         hidden, order = self.setting.uniform_others(player), itertools.count()

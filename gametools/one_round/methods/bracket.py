@@ -10,7 +10,7 @@ from gametools.one_round.game import Variable
 from gametools.one_round.setting import Goal
 
 
-class Point(NamedTuple):
+class GoalPoint(NamedTuple):
     """A value for each variable of a goal."""
 
     goal: Goal
@@ -18,7 +18,7 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Bracket:
+class GoalBracket:
     """The ``witness`` attains ``low``, and no point at which the formulas are defined passes ``high``.
 
     Attributes
@@ -40,13 +40,13 @@ class Bracket:
     """
 
     low: Fraction = Fraction(0)
-    witness: Point | None = None
+    witness: GoalPoint | None = None
     slack: Fraction = Fraction(0)
     high: Fraction | None = None
     passed: Fraction | None = None
-    suspect: Point | None = None
+    suspect: GoalPoint | None = None
     suspected: Fraction = Fraction(0)
-    undefined: Point | None = None
+    undefined: GoalPoint | None = None
     culprit: str | None = None
     rounding: float = 0
     is_endless: bool = False

@@ -22,7 +22,7 @@ def can_hold(statements: Sequence[Node]) -> bool:
     return Encoding(statements).solve(by_simplex=True).status != "unsat"
 
 
-class Branch(Terms):
+class BranchWalk(Terms):
     """Every truth is a bool. Where a condition can go either way, the other way joins ``waiting``.
 
     A cell's conditions are linear in the integrated unknowns, with numbers for coefficients. A tie in one of those has
@@ -154,12 +154,12 @@ def by_power(value: Poly, variable: Atom) -> dict[int, Poly]:
 
 
 def cells(
-    work: Callable[[Branch], _Result], region: Sequence[Condition], given: Sequence[Condition] = ()
+    work: Callable[[BranchWalk], _Result], region: Sequence[Condition], given: Sequence[Condition] = ()
 ) -> Iterator[tuple[list[Condition], _Result]]:
     """The cells into which ``work`` cuts the ``given`` one, each with its result. Only the ``region`` is covered."""
     trees = Trees()
     waiting = [(list(given), dict.fromkeys(given, True))]
     while waiting:
-        branch = Branch(region, trees, waiting)
+        branch = BranchWalk(region, trees, waiting)
         result = work(branch)
         yield branch.cell, result

@@ -12,14 +12,14 @@ import numpy as np
 
 from gametools.one_round.claims import ArrayGains
 from gametools.one_round.game import Variable
-from gametools.one_round.methods.bracket import Bracket, Point
+from gametools.one_round.methods.bracket import GoalBracket, GoalPoint
 from gametools.one_round.numbers.arrays import Arrays
 from gametools.one_round.numbers.partial import Value
 from gametools.one_round.profiles import Factor, Profiles
-from gametools.one_round.setting import Goal, Setting
+from gametools.one_round.setting import GameSetting, Goal
 
 
-def entries(setting: Setting, goal: Goal) -> float:
+def entries(setting: GameSetting, goal: Goal) -> float:
     """How many utilities the enumeration works out. It is infinite if a range is an interval."""
     own, groups = setting.freedom(goal)
     if setting.is_integrated(goal):
@@ -34,10 +34,10 @@ def entries(setting: Setting, goal: Goal) -> float:
     return rows * options(own) * (setting.others(goal.player).size if goal.is_interim else 1) or math.inf
 
 
-class Grid:
+class FiniteGoal:
     """Every point of a goal whose variables are all finite."""
 
-    def __init__(self, setting: Setting, goal: Goal, arrays: Arrays) -> None:
+    def __init__(self, setting: GameSetting, goal: Goal, arrays: Arrays) -> None:
         self.goal, (self.own, groups) = goal, setting.freedom(goal)
         self.options = setting.options(self.own)
         self.others = Profiles([Factor(group, setting.options(group[0])) for group in groups])
@@ -55,18 +55,18 @@ class Grid:
     def values(self, rows: Any) -> dict[Variable, Any]:
         return self.own_values | self.gains.wrapped(self.others.columns(self.gains.arrays, rows))
 
-    def first(self, truths: Any, rows: Any) -> Point:
+    def first(self, truths: Any, rows: Any) -> GoalPoint:
         """The first point of these ``rows`` at which one of the ``truths`` holds."""
         own, row = divmod(int(np.argmax(np.broadcast_to(truths, (*self.index.shape[:2], len(rows))))), len(rows))
         values = dict(zip(self.own, self.options[own], strict=True)) | self.others.at(int(rows[row]))
-        return Point(self.goal, values)
+        return GoalPoint(self.goal, values)
 
 
-def enumerated(setting: Setting, goals: list[Goal], arrays: Arrays, floor: Fraction) -> Bracket:
+def enumerated(setting: GameSetting, goals: list[Goal], arrays: Arrays, floor: Fraction) -> GoalBracket:
     """Raises `Undecided` if these ``arrays`` cannot hold the game's numbers."""
-    found, high = Bracket(floor, method="enumeration"), floor
+    found, high = GoalBracket(floor, method="enumeration"), floor
     for goal in goals:
-        grid = Grid(setting, goal, arrays)
+        grid = FiniteGoal(setting, goal, arrays)
         for rows in grid.others.chunks(grid.gains.rows_at_once):
             gain = grid.gains.numbers.lift(grid.gains.gain(goal, grid.values(rows)))
             if not np.all(gain.defined):

@@ -13,11 +13,11 @@ from typing import Any
 
 from gametools.formulas.intervals import Undecided
 from gametools.one_round.claims import Gains
-from gametools.one_round.methods.cells import Branch, by_power, cells
+from gametools.one_round.methods.cells import BranchWalk, by_power, cells
 from gametools.one_round.numbers.partial import Value
 from gametools.one_round.numbers.terms import Condition, Terms, unknown
 from gametools.one_round.play import Values
-from gametools.one_round.setting import Setting
+from gametools.one_round.setting import GameSetting
 from gametools.prover.algebraic.polynomials import ONE, ZERO, Poly, added
 
 Pieces = list[tuple[Sequence[Condition], Poly]]
@@ -31,7 +31,11 @@ class ExactGains(Gains):
     """
 
     def __init__(
-        self, setting: Setting, terms: Terms, region: Sequence[Condition] = (), integrals: dict[Any, Any] | None = None
+        self,
+        setting: GameSetting,
+        terms: Terms,
+        region: Sequence[Condition] = (),
+        integrals: dict[Any, Any] | None = None,
     ) -> None:
         super().__init__(setting, terms)
         self.terms, self.region, self.integrals = terms, region, {} if integrals is None else integrals
@@ -78,7 +82,7 @@ class ExactGains(Gains):
                 density *= math.factorial(len(peers))
                 box += [upper - lower for lower, upper in pairwise(peers)]
 
-        def utility(branch: Branch) -> Value:
+        def utility(branch: BranchWalk) -> Value:
             gains = Gains(self.setting, branch)
             found = gains.utility(player, {**values, **{key: gains.numbers.wrap(x) for key, x in hidden.items()}})
             self.culprit = self.culprit or gains.culprit
@@ -108,7 +112,7 @@ class ExactGains(Gains):
         return _merged(found)
 
 
-def _between(value: Poly, variable: Poly, lows: list[Poly], highs: list[Poly], branch: Branch) -> Poly:
+def _between(value: Poly, variable: Poly, lows: list[Poly], highs: list[Poly], branch: BranchWalk) -> Poly:
     """The integral of ``value`` over ``variable``, from the largest of the ``lows`` to the least of the ``highs``."""
     low, high = branch.maximum(*lows), branch.minimum(*highs)
     if not branch.compare(high - low, ">"):

@@ -15,12 +15,12 @@ from fractions import Fraction
 from gametools.formulas.intervals import NoValue, Undecided
 from gametools.formulas.tree import Node
 from gametools.one_round.methods.boxes import peak
-from gametools.one_round.methods.bracket import Bracket
+from gametools.one_round.methods.bracket import GoalBracket
 from gametools.one_round.methods.questions import Case, answers, cases
 from gametools.one_round.methods.replay import with_point
 from gametools.one_round.methods.sampling import rounded, sampled
 from gametools.one_round.play import Values
-from gametools.one_round.setting import Goal, Setting
+from gametools.one_round.setting import GameSetting, Goal
 from gametools.prover.algebraic.polynomials import Unsupported, forget_atoms
 from gametools.prover.reals.encoding import start_afresh
 
@@ -33,15 +33,15 @@ _QUICK_ROUNDS = 3
 
 
 def narrowed(
-    setting: Setting, goals: list[Goal], floor: Fraction, level: Fraction, seconds: float
-) -> Iterator[Bracket]:
+    setting: GameSetting, goals: list[Goal], floor: Fraction, level: Fraction, seconds: float
+) -> Iterator[GoalBracket]:
     """Ever better brackets on the largest gain above ``floor``. The first question is whether it passes ``level``.
 
     It shares the ``seconds`` among its methods, but the last of them may never end.
     """
     start_afresh()
     forget_atoms()
-    found, started = Bracket(floor), time.process_time()
+    found, started = GoalBracket(floor), time.process_time()
     is_integrated = any(map(setting.is_integrated, goals))
     if is_integrated and not goals[0].is_calibration:
         yield (found := _bounded_pointwise(setting, goals, found, level))
@@ -56,7 +56,7 @@ def narrowed(
         yield replace(search.found, obstacle=str(error) or "the solver cannot take its numbers")
 
 
-def _bounded_pointwise(setting: Setting, goals: list[Goal], found: Bracket, level: Fraction) -> Bracket:
+def _bounded_pointwise(setting: GameSetting, goals: list[Goal], found: GoalBracket, level: Fraction) -> GoalBracket:
     """What no types of the others pass, their average does not. That needs no integral."""
     search = _Search(setting, [goal._replace(is_pointwise=True) for goal in goals], found, "", _QUICK_ROUNDS)
     with suppress(Undecided, Unsupported):
@@ -88,7 +88,9 @@ def _beside_simple_values(values: Values) -> Values:
 
 
 class _Search:
-    def __init__(self, setting: Setting, goals: list[Goal], found: Bracket, method: str, rounds: float = math.inf):
+    def __init__(
+        self, setting: GameSetting, goals: list[Goal], found: GoalBracket, method: str, rounds: float = math.inf
+    ):
         self.setting, self.goals, self.found, self.method, self.rounds = setting, goals, found, method, rounds
         self.cases: list[Case] = []
         self.until = math.inf
@@ -104,7 +106,7 @@ class _Search:
         """A small gain is still given to ten digits."""
         return WIDTH * min(max(abs(self.floor), WIDTH), Fraction(1))
 
-    def run(self, first_level: Fraction, seconds: float) -> Iterator[Bracket]:
+    def run(self, first_level: Fraction, seconds: float) -> Iterator[GoalBracket]:
         self.is_ever_undefined()
         yield self.found
         integrated = [case for case in self.cases if self.setting.is_integrated(case.goal)]
@@ -134,7 +136,7 @@ class _Search:
             self._simplify_witness()
             yield self.found
 
-    def _ask(self, first_level: Fraction, patience: float = math.inf) -> Iterator[Bracket]:
+    def _ask(self, first_level: Fraction, patience: float = math.inf) -> Iterator[GoalBracket]:
         """Raises `Undecided` if one level takes more CPU seconds than the ``patience``."""
         for level in self._levels(first_level):
             if self.floor <= level and (self.found.high is None or level < self.found.high):

@@ -14,15 +14,15 @@ from gametools.formulas.tree import Node, apply, named
 from gametools.one_round.claims import Gains
 from gametools.one_round.game import Variable
 from gametools.one_round.methods.boxes import Patch
-from gametools.one_round.methods.bracket import Point
+from gametools.one_round.methods.bracket import GoalPoint
 from gametools.one_round.methods.cells import can_hold, cells
 from gametools.one_round.methods.integration import ExactGains
 from gametools.one_round.methods.sampling import rounded
 from gametools.one_round.numbers.arrays import FloatArrays
-from gametools.one_round.numbers.slopes import Sloped, Slopes, hull
+from gametools.one_round.numbers.slopes import Sloped, SlopeEnclosures, hull
 from gametools.one_round.numbers.terms import Condition, Remembering, Terms, Trees, rounded_up, unknown
 from gametools.one_round.play import Values
-from gametools.one_round.setting import Goal, Setting
+from gametools.one_round.setting import GameSetting, Goal
 from gametools.prover.algebraic.polynomials import Poly, added
 from gametools.prover.reals.encoding import Answer, Encoding
 from gametools.prover.reals.search import refinements
@@ -37,7 +37,7 @@ class Case:
     ``order`` has those of its conditions that only sort peers. ``bound`` is the least level that no point can pass.
     """
 
-    setting: Setting
+    setting: GameSetting
     goal: Goal
     values: dict[Variable, Fraction | Poly]
     region: list[Condition]
@@ -100,7 +100,7 @@ class Case:
 
     def on_box(self) -> Patch:
         """The gain on a box around the region. Raises `Undecided` if a range has no end."""
-        gains, around, sides = Gains(self.setting, Slopes()), dict[Variable, Any](), dict[str, Any]()
+        gains, around, sides = Gains(self.setting, SlopeEnclosures()), dict[Variable, Any](), dict[str, Any]()
         for variable, value in self.values.items():
             own = self.setting.game.range_of(variable)
             if not (own.values or (own.low and own.high)):
@@ -127,13 +127,13 @@ class Case:
         top, bottom, defined = (evaluator.value(self._plain_trees.of(each)) for each in (top, bottom, defined))
         return top, bottom * floats.every([defined, *own])
 
-    def point(self, model: Mapping[str, Fraction]) -> Point | None:
+    def point(self, model: Mapping[str, Fraction]) -> GoalPoint | None:
         near = {
             variable: value if isinstance(value, Fraction) else model.get(value.atoms[0].parts[0], Fraction(0))
             for variable, value in self.values.items()
         }
         values = rounded(self.setting, near, None)
-        return None if values is None else Point(self.goal, values)
+        return None if values is None else GoalPoint(self.goal, values)
 
 
 def _side(condition: Condition) -> tuple[str, Any, Any] | None:
@@ -157,7 +157,7 @@ def answers(statements: list[Node]) -> Iterator[tuple[Answer, bool]]:
         yield encoding.solve(effort=effort, attempt=attempt, by_simplex=True), True
 
 
-def cases(setting: Setting, goal: Goal) -> Iterator[Case]:
+def cases(setting: GameSetting, goal: Goal) -> Iterator[Case]:
     """They cover the goal's range, up to the order of peers.
 
     Finite variables get a case for each value if they are few. Otherwise only the player's own types do, and the
@@ -184,7 +184,7 @@ def cases(setting: Setting, goal: Goal) -> Iterator[Case]:
             yield case
 
 
-def _case(setting: Setting, goal: Goal, chosen: dict[Variable, int]) -> Case:
+def _case(setting: GameSetting, goal: Goal, chosen: dict[Variable, int]) -> Case:
     """Where the ``chosen`` variables take the value with that index."""
     terms, values, region = Terms(), dict[Variable, Fraction | Poly](), []
     gains = Gains(setting, terms)

@@ -10,23 +10,23 @@ import numpy as np
 from gametools.formulas.intervals import Undecided
 from gametools.one_round.claims import ArrayGains, Gains
 from gametools.one_round.methods.boxes import EnclosedGains
-from gametools.one_round.methods.bracket import Bracket, Point
+from gametools.one_round.methods.bracket import GoalBracket, GoalPoint
 from gametools.one_round.methods.integration import ExactGains
 from gametools.one_round.numbers.arrays import Irrationals, Rationals
-from gametools.one_round.numbers.slopes import Slopes
+from gametools.one_round.numbers.slopes import SlopeEnclosures
 from gametools.one_round.numbers.terms import Constants, bracket
-from gametools.one_round.setting import Setting
+from gametools.one_round.setting import GameSetting
 
 _MOST_PROFILES_ONE_BY_ONE = 200
 _NEGLIGIBLE = Fraction(1, 10**13)
 
 
-def replayed(setting: Setting, point: Point) -> Bracket | None:
+def replayed(setting: GameSetting, point: GoalPoint) -> GoalBracket | None:
     """The point as a witness, or as one at which a formula is undefined. It is None if it cannot be told."""
     player = point.goal.player if point.goal.is_interim else None
     attempts: list[tuple[Gains, Any]] = [(ExactGains(setting, Constants()), bracket)]
     if setting.is_integrated(point.goal):
-        attempts.append((EnclosedGains(setting, Slopes()), lambda value: value.ends))
+        attempts.append((EnclosedGains(setting, SlopeEnclosures()), lambda value: value.ends))
     elif player is not None and setting.others(player).size > _MOST_PROFILES_ONE_BY_ONE:
         for arrays in Irrationals(), Rationals():
             attempts.insert(0, (ArrayGains(setting, arrays), lambda value, own=arrays: own.brackets(value)[0][0]))
@@ -36,15 +36,15 @@ def replayed(setting: Setting, point: Point) -> Bracket | None:
             if not isinstance(top.defined, bool | np.ndarray):
                 continue
             if not np.all(top.defined):
-                return Bracket(undefined=point, culprit=gains.culprit)
+                return GoalBracket(undefined=point, culprit=gains.culprit)
             if min(divisors := enclosed(bottom.number)) <= 0:
                 return None
             quotients = [each / divisor for each in enclosed(top.number) for divisor in divisors]
-            return Bracket(min(quotients), point, max(quotients) - min(quotients), rounding=gains.rounding)
+            return GoalBracket(min(quotients), point, max(quotients) - min(quotients), rounding=gains.rounding)
     return None
 
 
-def with_point(found: Bracket, setting: Setting, point: Point, is_fussy: bool = False) -> Bracket:
+def with_point(found: GoalBracket, setting: GameSetting, point: GoalPoint, is_fussy: bool = False) -> GoalBracket:
     """``found``, with the point if that is better or undefined. If ``is_fussy``, it must be noticeably better."""
     if (new := replayed(setting, point)) is None:
         return found

@@ -18,11 +18,11 @@ from gametools.formulas.intervals import NoValue, ends
 from gametools.formulas.tree import Node, number
 from gametools.one_round.claims import ArrayGains, Gains
 from gametools.one_round.game import Function, Variable
-from gametools.one_round.methods.bracket import Bracket, Point
+from gametools.one_round.methods.bracket import GoalBracket, GoalPoint
 from gametools.one_round.methods.replay import with_point
 from gametools.one_round.numbers.arrays import FloatArrays
 from gametools.one_round.play import Values
-from gametools.one_round.setting import Goal, Setting
+from gametools.one_round.setting import GameSetting, Goal
 
 BATCH = 256
 _PROFILES = 256
@@ -37,7 +37,7 @@ Ratio = Callable[[Values], tuple[Any, Any]]
 class SampledGains(ArrayGains):
     """In floats. A mean over uniform types, or over very many finite ones, is that of a fixed, stratified sample."""
 
-    def __init__(self, setting: Setting, profiles: int = _PROFILES) -> None:
+    def __init__(self, setting: GameSetting, profiles: int = _PROFILES) -> None:
         super().__init__(setting, FloatArrays())
         self._profiles = profiles
         self._samples: dict[int, tuple[Any, Values]] = {}
@@ -82,7 +82,7 @@ class SampledGains(ArrayGains):
         return self.floats(*self.means(formula, [player], values))
 
 
-class Sampler:
+class PointSampler:
     """Searches the ranges of the ``variables``, while others have the ``fixed`` values."""
 
     def __init__(self, gains: SampledGains, variables: Sequence[Variable], fixed: Values | None = None) -> None:
@@ -158,7 +158,7 @@ def _index(place: Any, count: int) -> Any:
     return np.minimum((place * count).astype(int), count - 1)
 
 
-def rounded(setting: Setting, near: Values, denominator: int | None) -> dict[Variable, Fraction] | None:
+def rounded(setting: GameSetting, near: Values, denominator: int | None) -> dict[Variable, Fraction] | None:
     """Fractions near these values, each within its range. It is None if a range is undefined there."""
     exact, gains = dict[Variable, Fraction](), Gains(setting, Exact())
     for variable, value in near.items():
@@ -180,13 +180,15 @@ def rounded(setting: Setting, near: Values, denominator: int | None) -> dict[Var
     return exact
 
 
-def sampled(setting: Setting, goal: Goal, found: Bracket, until: float, ratio: Ratio | None = None) -> Bracket:
+def sampled(
+    setting: GameSetting, goal: Goal, found: GoalBracket, until: float, ratio: Ratio | None = None
+) -> GoalBracket:
     """``found``, with the best point that a search finds by the CPU time ``until``.
 
     A ``ratio`` takes the place of the goal's own, whose means over uniform types are only sampled.
     """
     gains = SampledGains(setting)
-    sampler = Sampler(gains, setting.freedom(goal).variables)
+    sampler = PointSampler(gains, setting.freedom(goal).variables)
 
     def objective(values: Values) -> Any:
         top, bottom = ratio(values) if ratio else map(gains.floats, gains.ratio(goal, values))
@@ -194,12 +196,12 @@ def sampled(setting: Setting, goal: Goal, found: Bracket, until: float, ratio: R
 
     place, most, undefined = sampler.best(objective, until)
     if undefined is not None and (values := sampler.rounded(undefined, 1_000)) is not None:
-        found = with_point(found, setting, Point(goal, values))
+        found = with_point(found, setting, GoalPoint(goal, values))
     tried = []
     for denominator in _DENOMINATORS[1:3] if setting.is_integrated(goal) and not ratio else _DENOMINATORS:
         if most - 1e-14 * max(abs(most), 1) <= found.low:
             break
         if (values := sampler.rounded(place, denominator)) is not None and values not in tried:
             tried.append(values)
-            found = with_point(found, setting, Point(goal, values), is_fussy=True)
+            found = with_point(found, setting, GoalPoint(goal, values), is_fussy=True)
     return found

@@ -9,11 +9,11 @@ import numpy as np
 from gametools.formulas.intervals import Undecided
 from gametools.one_round.claims import ArrayGains
 from gametools.one_round.game import Variable
-from gametools.one_round.methods.bracket import Point
+from gametools.one_round.methods.bracket import GoalPoint
 from gametools.one_round.methods.sampling import SampledGains
 from gametools.one_round.numbers.arrays import Rationals
 from gametools.one_round.play import Values
-from gametools.one_round.setting import Goal, Setting
+from gametools.one_round.setting import GameSetting, Goal
 
 _STEPS, _PROFILES = 80, 2_400
 
@@ -21,7 +21,7 @@ _STEPS, _PROFILES = 80, 2_400
 class Slice:
     """It runs through ``type``, if the game has types, and ``action``: the first that the witness changes."""
 
-    def __init__(self, setting: Setting, goal: Goal, witness: Point | None) -> None:
+    def __init__(self, setting: GameSetting, goal: Goal, witness: GoalPoint | None) -> None:
         assert goal.player is not None
         self.setting, self.goal, self.witness, self.player = setting, goal, witness, goal.player
         self._floats, game = SampledGains(setting, _PROFILES), setting.game

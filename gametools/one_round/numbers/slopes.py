@@ -53,7 +53,7 @@ def _raised(value: Any, times: int) -> Any:
     return _EXACT.repeated(value if times % 2 else _EXACT.maximum(value, -value, _ZERO), times)
 
 
-class Slopes(NumberSystem):
+class SlopeEnclosures(NumberSystem):
     """A truth is as for `Exact`. The caller sees to it that each operation is defined."""
 
     def number(self, value: Fraction) -> Sloped:

@@ -15,13 +15,13 @@ from gametools.base.errors import InputError, require_at_most
 from gametools.formulas.intervals import Undecided
 from gametools.one_round.claims import ArrayGains, Gains
 from gametools.one_round.game import Variable
-from gametools.one_round.methods.bracket import Point
-from gametools.one_round.methods.enumeration import Grid, entries
+from gametools.one_round.methods.bracket import GoalPoint
+from gametools.one_round.methods.enumeration import FiniteGoal, entries
 from gametools.one_round.methods.replay import replayed
 from gametools.one_round.numbers.arrays import Arrays, Irrationals, Rationals
 from gametools.one_round.play import Values
-from gametools.one_round.repairing.linear_program import Number, Row
-from gametools.one_round.setting import FEWER, Goal, Setting
+from gametools.one_round.repairing.linear_program import Inequality, Number
+from gametools.one_round.setting import FEWER, GameSetting, Goal
 from gametools.one_round.witness import undefined_in_words
 
 MAX_PAYMENTS = 20_000
@@ -31,7 +31,7 @@ Choice = tuple[Fraction, ...]
 """One player's actions."""
 
 
-class Entry(NamedTuple):
+class PaymentEntry(NamedTuple):
     """What a payment depends on: the payer's group of peers, its ``own`` actions, and the others' by group, sorted."""
 
     group: int
@@ -51,7 +51,7 @@ class _UnpaidArrayGains(UnpaidGains, ArrayGains):
     pass
 
 
-class Conditions(Setting):
+class Conditions(GameSetting):
     """``rows`` are the conditions, each from one of the ``points``. An unknown is a place in ``entries``."""
 
     @property
@@ -67,24 +67,24 @@ class Conditions(Setting):
     def build(self, claims: tuple[str, ...]) -> None:
         goals = [goal for claim in claims for goal in self.goals(claim)]
         require_at_most(sum(entries(self, goal) for goal in goals), MAX_ENTRIES, "The size of repair's program", FEWER)
-        self.entries: dict[Entry, int] = {}
+        self.entries: dict[PaymentEntry, int] = {}
         self.revenue: dict[int, Fraction] = defaultdict(Fraction)
-        self.rows: list[Row] = []
-        self.points: list[Point] = []
+        self.rows: list[Inequality] = []
+        self.points: list[GoalPoint] = []
         self._truthful: dict[Any, Choice] = {}
         self._expected: dict[Any, dict[Any, Fraction]] = {}
         for goal in goals:
             for point, gain in self._gains(goal):
                 coefficients = {place: each for place, each in self._payments_in_gain(point).items() if each}
                 if coefficients or gain:
-                    self.rows.append(Row(coefficients, self.game.epsilon - gain))
+                    self.rows.append(Inequality(coefficients, self.game.epsilon - gain))
                     self.points.append(point)
         require_at_most(len(self.entries), MAX_PAYMENTS, "The number of payments to choose", FEWER)
 
-    def entry(self, player: int, values: Values) -> Entry:
+    def entry(self, player: int, values: Values) -> PaymentEntry:
         """That of the player's payment. Whoever has no action in ``values`` is truthful."""
         group = next(place for place, peers in enumerate(self.game.peers) if player in peers)
-        return Entry(group, self._choice(player, values), self._others_choices(player, values))
+        return PaymentEntry(group, self._choice(player, values), self._others_choices(player, values))
 
     def _others_choices(self, player: int, values: Values) -> tuple[tuple[Choice, ...], ...]:
         return tuple(tuple(sorted(self._choice(x, values) for x in peers if x != player)) for peers in self.game.peers)
@@ -99,10 +99,10 @@ class Conditions(Setting):
             self._truthful[key] = tuple(self.fraction(formula, player, values) for formula in formulas)
         return self._truthful[key]
 
-    def _place(self, entry: Entry) -> int:
+    def _place(self, entry: PaymentEntry) -> int:
         return self.entries.setdefault(entry, len(self.entries))
 
-    def _gains(self, goal: Goal) -> Iterator[tuple[Point, Number]]:
+    def _gains(self, goal: Goal) -> Iterator[tuple[GoalPoint, Number]]:
         """Each point of the goal, with its gain if nobody paid anything."""
         try:
             grid, gains = self._table(goal, Rationals())
@@ -113,12 +113,12 @@ class Conditions(Setting):
                 raise InputError("A condition compares irrational numbers that could not be told apart.") from None
         for row, others in enumerate(map(grid.others.at, range(grid.others.size))):
             for own, gain in zip(grid.options, gains[:, row], strict=True):
-                point = Point(goal, dict(zip(grid.own, own, strict=True)) | others)
+                point = GoalPoint(goal, dict(zip(grid.own, own, strict=True)) | others)
                 if not goal.is_interim or self.has_expectation(point.values):
                     yield point, gain
 
-    def _table(self, goal: Goal, arrays: Arrays) -> tuple[Grid, Any]:
-        grid = Grid(self, goal, arrays)
+    def _table(self, goal: Goal, arrays: Arrays) -> tuple[FiniteGoal, Any]:
+        grid = FiniteGoal(self, goal, arrays)
         gains, rows = _UnpaidArrayGains(self, arrays, len(grid.options)), np.arange(grid.others.size)
         gain = gains.numbers.lift(Fraction(0) if goal.player is None else gains.gain(goal, grid.values(rows)))
         if not np.all(gain.defined):
@@ -128,7 +128,7 @@ class Conditions(Setting):
         table = np.broadcast_to(arrays.entries(gain.number), (*grid.index.shape[:2], len(rows)))
         return grid, table.reshape(-1, len(rows))
 
-    def _payments_in_gain(self, point: Point) -> dict[int, Fraction]:
+    def _payments_in_gain(self, point: GoalPoint) -> dict[int, Fraction]:
         """How much of each payment adds to the point's gain."""
         (claim, player, *_), values = point
         found: dict[int, Fraction] = defaultdict(Fraction)
@@ -142,11 +142,11 @@ class Conditions(Setting):
         faced = {self._others_choices(player, values): Fraction(1)} if claim == "dsic" else self._faced(player, types)
         total = sum(faced.values())
         for others, chance in faced.items():
-            found[place := self._place(Entry(group, truthful, others))] += chance / total
+            found[place := self._place(PaymentEntry(group, truthful, others))] += chance / total
             if claim == "ir":  # every repair has these rows, one for each type
                 self.revenue[place] += len(self.game.peers[group]) * self._own_chance(types) * chance
             else:
-                found[self._place(Entry(group, played, others))] -= chance / total
+                found[self._place(PaymentEntry(group, played, others))] -= chance / total
         return found
 
     def _faced(self, player: int, types: Values) -> dict[Any, Fraction]:

@@ -23,14 +23,14 @@ _TOLERANCES = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_toleranc
 _FAR = 10**9
 
 
-class Row(NamedTuple):
+class Inequality(NamedTuple):
     """The sum of the ``coefficients`` times their unknowns is at most ``bound``."""
 
     coefficients: Mapping[int, Fraction]
     bound: Number
 
 
-class Solution(NamedTuple):
+class ProgramSolution(NamedTuple):
     """A ``point`` that meets every row, and ``multipliers`` by row, whose sum shows that no point passes ``bound``."""
 
     point: list[Number] | None = None
@@ -46,7 +46,9 @@ def dot(coefficients: Mapping[int, Fraction], values: Any) -> Number:
     return sum((each * values[place] for place, each in coefficients.items()), Fraction(0))
 
 
-def maximised(objective: Mapping[int, Fraction], rows: Sequence[Row], count: int, seconds: float) -> Solution:
+def maximised(
+    objective: Mapping[int, Fraction], rows: Sequence[Inequality], count: int, seconds: float
+) -> ProgramSolution:
     """Over ``count`` unknowns. Whatever could not be confirmed is None."""
     entries = [(float(x), index, place) for index, row in enumerate(rows) for place, x in row.coefficients.items()]
     values, *places = zip((0.0, 0, 0), *entries, strict=True)
@@ -68,50 +70,56 @@ def maximised(objective: Mapping[int, Fraction], rows: Sequence[Row], count: int
         tight = sorted(
             np.flatnonzero(found.slack < 1e-9).tolist(), key=lambda at: (not weights[at], len(rows[at].coefficients))
         )
-        equations = [Row(rows[at].coefficients, rows[at].bound - dot(rows[at].coefficients, point)) for at in tight]
+        equations = [
+            Inequality(rows[at].coefficients, rows[at].bound - dot(rows[at].coefficients, point)) for at in tight
+        ]
         step = _solved(equations, {place: x * float(scale) for place, x in enumerate(found.x) if x})
         point = [value + step.get(place, 0) for place, value in enumerate(point)]
         slacks = [ends(row.bound - dot(row.coefficients, point))[0] for row in rows]
         if (scale := -min(slacks)) <= 0:
             if (multipliers := _multipliers(objective, rows, weights)) is None:
-                return Solution(point)
-            return Solution(point, multipliers, dot(multipliers, [row.bound for row in rows]))
-    return Solution()
+                return ProgramSolution(point)
+            return ProgramSolution(point, multipliers, dot(multipliers, [row.bound for row in rows]))
+    return ProgramSolution()
 
 
 def smallest(
-    objective: Mapping[int, Fraction], rows: Sequence[Row], point: list[Number], seconds: float
+    objective: Mapping[int, Fraction], rows: Sequence[Inequality], point: list[Number], seconds: float
 ) -> list[Number]:
     """Among the points that are as good as this one, that with the least sum of sizes; or else this one."""
     count, one = len(point), Fraction(1)
-    as_good = Row({place: -each for place, each in objective.items()}, -dot(objective, point))
-    sizes = [Row({place: sign, count + place: -one}, Fraction(0)) for place in range(count) for sign in (one, -one)]
+    as_good = Inequality({place: -each for place, each in objective.items()}, -dot(objective, point))
+    sizes = [
+        Inequality({place: sign, count + place: -one}, Fraction(0)) for place in range(count) for sign in (one, -one)
+    ]
     found = maximised(dict.fromkeys(range(count, 2 * count), -one), [*rows, as_good, *sizes], 2 * count, seconds)
     return (found.point or point)[:count]
 
 
-def refutation(rows: Sequence[Row], count: int, seconds: float) -> dict[int, Fraction] | None:
+def refutation(rows: Sequence[Inequality], count: int, seconds: float) -> dict[int, Fraction] | None:
     """Farkas's multipliers, if any are found: they add up to 1, cancel every unknown, and leave a bound below 0."""
-    loosened = [Row({**row.coefficients, count: Fraction(-1)}, row.bound) for row in rows]
+    loosened = [Inequality({**row.coefficients, count: Fraction(-1)}, row.bound) for row in rows]
     least = {count: Fraction(-1)}
-    found = maximised(least, [*loosened, Row(least, Fraction(0))], count + 1, seconds)
+    found = maximised(least, [*loosened, Inequality(least, Fraction(0))], count + 1, seconds)
     return found.multipliers if found.multipliers and ends(found.bound)[1] < 0 else None
 
 
-def _multipliers(objective: Mapping[int, Fraction], rows: Sequence[Row], near: Any) -> dict[int, Fraction] | None:
+def _multipliers(
+    objective: Mapping[int, Fraction], rows: Sequence[Inequality], near: Any
+) -> dict[int, Fraction] | None:
     guess = {index: weight for index, weight in enumerate(near) if weight > 0}
     columns: dict[int, dict[int, Fraction]] = {place: {} for place in objective}
     for index in guess:
         for place, coefficient in rows[index].coefficients.items():
             columns.setdefault(place, {})[index] = coefficient
-    equations = [Row(column, objective.get(place, Fraction(0))) for place, column in columns.items()]
+    equations = [Inequality(column, objective.get(place, Fraction(0))) for place, column in columns.items()]
     weights = _solved(sorted(equations, key=lambda each: len(each.coefficients)), guess)
     if min(weights.values(), default=0) < 0 or any(dot(column, weights) != total for column, total in equations):
         return None
     return {index: weight for index, weight in weights.items() if weight}
 
 
-def _solved(equations: Sequence[Row], guess: Mapping[int, float]) -> dict[int, Number]:
+def _solved(equations: Sequence[Inequality], guess: Mapping[int, float]) -> dict[int, Number]:
     """Gaussian elimination in the unknowns that have a ``guess``; the others are 0.
 
     An equation that the earlier ones settle is skipped, and an unknown that stays free is a fraction near its guess.

@@ -13,11 +13,11 @@ from gametools.formulas.infix import as_typed
 from gametools.one_round.game import OneRoundGame, Variable
 from gametools.one_round.game_file import TABLES, game_of, is_list
 from gametools.one_round.numbers.terms import Trees
-from gametools.one_round.repairing.conditions import MAX_PAYMENTS, Conditions, Entry, UnpaidGains
+from gametools.one_round.repairing.conditions import MAX_PAYMENTS, Conditions, PaymentEntry, UnpaidGains
 from gametools.one_round.repairing.linear_program import Number
 from gametools.one_round.setting import FEWER
 
-Payments = Mapping[Entry, Number]
+Payments = Mapping[PaymentEntry, Number]
 _Cell = tuple[Sequence[Fraction | int], Number]
 """The value of each quantity that a payment depends on, and the payment."""
 

@@ -1,7 +1,7 @@
 """Proposition 3 and budget balance: the paper's formulas against those that `derive` works out."""
 
 from gametools.paper.derive import derive
-from gametools.paper.evidence import Claim, Judgement, proof, shown
+from gametools.paper.evidence import Claim, ClaimJudgement, proof, shown
 
 # As the paper states them.
 PROPOSITION_3 = {
@@ -11,7 +11,7 @@ PROPOSITION_3 = {
 }
 
 
-def _proposition_3() -> Judgement:
+def _proposition_3() -> ClaimJudgement:
     mse = derive("proposition-3").results["mse"]
     truthful, best, gain = (PROPOSITION_3[name] for name in ("truthful_mse", "optimal_scaling", "gain"))
     given = ["N >= 1", "mu_i*(mu_i - mu_bar) > sigma^2/N"]
@@ -28,7 +28,7 @@ def _proposition_3() -> Judgement:
     )
 
 
-def _budget_balance() -> Judgement:
+def _budget_balance() -> ClaimJudgement:
     _, summed, _ = derive("budget-balance").steps
     return proof(
         shown(

@@ -16,8 +16,8 @@ from gametools.paper.curves import x5_gap, x5_next_model
 from gametools.paper.evidence import (
     BIAS,
     Claim,
+    ClaimJudgement,
     Evidence,
-    Judgement,
     Sides,
     drawn,
     refutation,
@@ -60,11 +60,11 @@ def _x5_floor() -> list[Evidence]:
     ]
 
 
-def _theorem_9() -> Judgement:
+def _theorem_9() -> ClaimJudgement:
     return refutation(*_x5_floor(), notes=["Scaled messages are biased, and Lemma 25 needs unbiased ones."])
 
 
-def _example_rates() -> Judgement:
+def _example_rates() -> ClaimJudgement:
     return refutation(
         *_x5_floor(),
         notes=[
@@ -132,7 +132,7 @@ def _induction_step() -> Evidence:
     )
 
 
-def _theorem_9_truthful() -> Judgement:
+def _theorem_9_truthful() -> ClaimJudgement:
     return support(
         _induction_step(),
         searched("the bound at ε = 0, with gap_1 ((η + 1)/(η + t))⁴ for its O(·) terms,", drawn(_truthful_sides)),
@@ -147,7 +147,7 @@ def _repaired_sides(generator: np.random.Generator, dimension: int) -> Sides:
     return gaps[1:], bounds.theorem9_repaired_bound(setting, np.arange(2, _ROUNDS + 1), first_gap=gaps[0])
 
 
-def _theorem_9_repaired() -> Judgement:
+def _theorem_9_repaired() -> ClaimJudgement:
     return support(_induction_step(), searched("the bound, with lies of distortion ε,", drawn(_repaired_sides)))
 
 
@@ -163,7 +163,7 @@ def _variance_sides(generator: np.random.Generator, dimension: int) -> Sides:
     return scalings**2 @ variances / clients**2, allowed
 
 
-def _claim_27() -> Judgement:
+def _claim_27() -> ClaimJudgement:
     return support(
         shown(
             "the step that one client's message has variance a² v ≤ 2ε² + 2v, where v = E‖noise‖²",

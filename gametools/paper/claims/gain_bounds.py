@@ -10,8 +10,8 @@ from gametools.paper.claims.paths import reward_slopes
 from gametools.paper.evidence import (
     UNCOUNTED_LIES,
     Claim,
+    ClaimJudgement,
     Evidence,
-    Judgement,
     Sides,
     drawn,
     proof,
@@ -50,7 +50,7 @@ def _no_truthful_best_response() -> Evidence:
     )
 
 
-def _theorem_6() -> Judgement:
+def _theorem_6() -> ClaimJudgement:
     return refutation(
         *_beats_the_bound(X1),
         _no_truthful_best_response(),
@@ -62,7 +62,7 @@ def _theorem_6() -> Judgement:
     )
 
 
-def _corollary_7() -> Judgement:
+def _corollary_7() -> ClaimJudgement:
     loss = X2.game.losses(theta)[0]
     reward = max(loss.subs(theta, end) for end in X2.domain) - loss
     return refutation(
@@ -75,11 +75,11 @@ def _corollary_7() -> Judgement:
     )
 
 
-def _claim_23() -> Judgement:
+def _claim_23() -> ClaimJudgement:
     return refutation(*_beats_the_bound(X2), notes=["It adds up bounds that leave out the later payments."])
 
 
-def _claim_21() -> Judgement:
+def _claim_21() -> ClaimJudgement:
     a, constant, own, others, clients = sympy.symbols("a C own others N")
     rise = rule_one(constant, a**2 * own, others, clients) - rule_one(constant, own, others, clients)
     return proof(
@@ -102,7 +102,7 @@ def _one_round_sides(generator: np.random.Generator, dimension: int) -> Sides:
     return gain + constant * distortion**2, slope * distortion
 
 
-def _proposition_22() -> Judgement:
+def _proposition_22() -> ClaimJudgement:
     return support(
         shown(
             "the step that C (ε x − x²) is at most C ε², and negative for x > ε",
@@ -144,7 +144,7 @@ def _repaired_x2() -> Evidence:
     )
 
 
-def _theorem_6_repaired() -> Judgement:
+def _theorem_6_repaired() -> ClaimJudgement:
     return support(
         shown(
             "the step that each term is at most 0 once 2 C_t s = k_t + w_t and s_t ≥ s",

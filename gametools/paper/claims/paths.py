@@ -13,8 +13,8 @@ from gametools.paper import bounds
 from gametools.paper.evidence import (
     MIXED_SIGNS,
     Claim,
+    ClaimJudgement,
     Evidence,
-    Judgement,
     Sides,
     drawn,
     refutation,
@@ -27,7 +27,7 @@ from gametools.paper.random_games import Trial, power
 from gametools.paper.setting import Setting
 
 
-def _claim_18() -> Judgement:
+def _claim_18() -> ClaimJudgement:
     flipper = (1, -1)
     profiles = [(1, 1), flipper], [X4.lie, flipper]
     first, second = (X4.game.play(*profile).models for profile in profiles)
@@ -56,7 +56,7 @@ def _one_step_sides(generator: np.random.Generator, dimension: int) -> Sides:
     return gaps[1:], growth * gaps[:-1] + 2 * pushes
 
 
-def _claim_18_nonnegative() -> Judgement:
+def _claim_18_nonnegative() -> ClaimJudgement:
     return support(
         shown("the step (x + y)² ≤ 2x² + 2y²", "(x + y)^2 <= 2*x^2 + 2*y^2"),
         searched("the claim, with projection and noise that depends on θ,", drawn(_one_step_sides)),
@@ -113,7 +113,7 @@ def _x3_reading() -> list[Evidence]:
     ]
 
 
-def _corollary_19() -> Judgement:
+def _corollary_19() -> ClaimJudgement:
     return support(
         searched("the corollary, sign flips included,", map(_final_gap_sides, _effects())),
         *_x3_reading(),
@@ -125,7 +125,7 @@ def _reward_sides(lie: _Effect) -> Sides:
     return lie.reward_change, reward_slopes(lie.setting) @ lie.distortions
 
 
-def _claim_20() -> Judgement:
+def _claim_20() -> ClaimJudgement:
     return support(
         shown("the step √(x + y) ≤ √x + √y", "sqrt(x + y) <= sqrt(x) + sqrt(y)", ["x >= 0", "y >= 0"]),
         searched("the claim, sign flips included,", map(_reward_sides, _effects())),
@@ -136,7 +136,7 @@ def _contraction_sides(lie: _Effect) -> Sides:
     return lie.reward_change, lie.setting.epsilon * bounds.contraction_constants(lie.setting) @ lie.distortions
 
 
-def _contraction() -> Judgement:
+def _contraction() -> ClaimJudgement:
     setting = Setting(clients=10, rounds=1000, epsilon=0.1)
     return support(
         searched("the bound, sign flips included,", map(_contraction_sides, _effects())),

@@ -7,7 +7,7 @@ from gametools.paper import bounds
 from gametools.paper.evidence import (
     NO_STATIONARY_POINT,
     Claim,
-    Judgement,
+    ClaimJudgement,
     Sides,
     derived,
     drawn,
@@ -33,7 +33,7 @@ _GRADIENT_NOTE = (
 )
 
 
-def _proposition_8() -> Judgement:
+def _proposition_8() -> ClaimJudgement:
     paid, distortion = sum(X6.charged.play(X6.lie).payments[0]), X6.distortions(X6.lie)[0]
     bracket = bounds.payment_per_constant(X6.epsilon, _X6_REACH, X6.gradient_gap, X6.game.noise)
     allowed = sum(X6.charged.constants) * bracket
@@ -56,7 +56,7 @@ def _payment_sides(generator: np.random.Generator, dimension: int) -> Sides:
     return paid, 10 ** bounds.log10_proposition8_repaired_bound(setting)
 
 
-def _proposition_8_repaired() -> Judgement:
+def _proposition_8_repaired() -> ClaimJudgement:
     return support(
         shown(
             "the step (a² − 1) s² ≤ ε² + 2εs, where s² = E‖g_i‖² and |a − 1| s ≤ ε",
@@ -67,7 +67,7 @@ def _proposition_8_repaired() -> Judgement:
     )
 
 
-def _corollary_29() -> Judgement:
+def _corollary_29() -> ClaimJudgement:
     norm = abs(X6.game.gradients(X6.game.start)[0])
     return refutation(
         X6.hypotheses(),
@@ -76,7 +76,7 @@ def _corollary_29() -> Judgement:
     )
 
 
-def _corollary_29_stationary() -> Judgement:
+def _corollary_29_stationary() -> ClaimJudgement:
     return proof(
         derived(
             "in every dimension, E‖g_i‖ ≤ √E‖g_i‖² ≤ √(H²R² + σ²) ≤ HR + σ if ∇F_i(θ*) = 0",
@@ -87,7 +87,7 @@ def _corollary_29_stationary() -> Judgement:
     )
 
 
-def _claim_28() -> Judgement:
+def _claim_28() -> ClaimJudgement:
     return proof(
         derived(
             "in every dimension, E‖g_i‖² = ‖∇F_i(θ)‖² + E‖noise‖² ≤ 2H²‖θ − θ*‖² + 2‖∇F_i(θ*)‖² + σ² ≤ the bound",
@@ -100,7 +100,7 @@ def _claim_28() -> Judgement:
     )
 
 
-def _examples() -> Judgement:
+def _examples() -> ClaimJudgement:
     clients, epsilon, norm, total, scale = sympy.symbols("N epsilon norm S scale")
 
     def bound(gap: sympy.Expr) -> sympy.Expr:

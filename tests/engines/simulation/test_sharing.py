@@ -13,7 +13,7 @@ from gametools.engines.simulation.draws import Sample
 from gametools.engines.simulation.engine import Simulator
 from gametools.engines.simulation.openings import Openings
 from gametools.engines.simulation.plays import Plays
-from gametools.engines.simulation.rounds import Rounds
+from gametools.engines.simulation.rounds import SimulatedRounds
 from gametools.game.strategy import Strategy
 from tests.engines.simulation.games import scenario, table, variant
 
@@ -90,8 +90,8 @@ def costly(monkeypatch):
 @pytest.mark.usefixtures("costly")
 @pytest.mark.parametrize("client", [None, 0])
 def test_a_check_gives_the_same_numbers_on_any_count_of_threads(client, monkeypatch):
-    game, workers, play = variant("softmax, minibatch", **TEMPTING), set(), Rounds.play
-    monkeypatch.setattr(Rounds, "play", lambda *given: workers.add(threading.get_ident()) or play(*given))
+    game, workers, play = variant("softmax, minibatch", **TEMPTING), set(), SimulatedRounds.play
+    monkeypatch.setattr(SimulatedRounds, "play", lambda *given: workers.add(threading.get_ident()) or play(*given))
 
     def checked(threads):
         workers.clear()
