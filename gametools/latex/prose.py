@@ -81,6 +81,8 @@ _NAMING = (
     rf"\b(?:be|denotes?) (?:the|an?) [a-z -]+|\b(?:{_MEMBERS}s?|there|points?|functions?|objective|integers?|of|in|run"
     r"|use|(?:step[ -]?)?sizes?|learning rates?|steps?|method|algorithm|starts? from|initial|solution|euclidean norm)\b"
 )
+_EXPLAINS = re.compile(r"\W*(?:where|here|for|with|in which)\b[^.;]*", re.IGNORECASE)
+_JUSTIFIES = r"we|us(?:e[sd]?|ing)|follows?|holds?|(?:in)?equalit\w+|lines?|steps?(?! size)|since|because|by|due"
 _CONTRARY = r"contrary|contradiction|suppose not|assume not|противного"
 _ASSERTS = rf"\b(?:satisf(?:y|ies)|is|are|has|have|holds?|exists?|finds|{ACHIEVES})\b"
 
@@ -105,6 +107,9 @@ class Said:
     every: frozenset[str] = frozenset()
     limits: list["Said"] = field(default_factory=list)
     caveat: str = ""
+    """What a proof that uses it takes for granted."""
+    gloss: str = ""
+    """Unread words after a displayed claim, which may give its notation another meaning."""
     notes: list[list[Token]] = field(default_factory=list)
     """Those that stand between its relation and the next."""
 
@@ -144,6 +149,7 @@ def read_sentence(sentence: Sentence, known: Known) -> list[Said]:
         _give_role(said, sentence, known, is_last=said.place == len(moods) - 1)
         if said.role == "hypothesis" and known.place in ("text", "proof") and not _is_plainly_supposed(said, sentence):
             said.caveat = said.caveat or f"the sentence at {place(said.line)} is taken to suppose {said.text}"
+        said.gloss = _gloss(said, sentence, found) if said.written and said.role == "claim" else ""
     _attach_conditions(found, sentence, known.indices)
     return found + _leftover(sentence, found, known)
 
@@ -294,6 +300,21 @@ def _is_plainly_supposed(said: Said, sentence: Sentence) -> bool:
         return True
     clause = replace(sentence, text=f"{sentence.up_to(said.place)}§{said.place}§{after}")
     return not unread_words(clause, _NAMING)
+
+
+def _gloss(said: Said, sentence: Sentence, found: list[Said]) -> str:
+    """A clause such as "where τ is a stopping time". One that gives a reason, or says it all in formulas, is none."""
+    if not (match := _EXPLAINS.match(sentence.after(said.place))):
+        return ""
+    clause = replace(sentence, text=match[0].strip(" ,"))
+    inside = [each for each in found if f"§{each.place}§" in clause.text]
+    signs = {each.stated.relation for each in inside if each.stated and each.mood == "for"}
+    may_leave_its_sum = r"\sum" in said.text and signs & {">", "="}
+    is_spelt_out = inside and all(
+        each.stated or (each.mood == "for" and clause.says("all|any|every|each")) for each in inside
+    )
+    is_unread = unread_words(clause) and not is_spelt_out and not clause.says(_JUSTIFIES)
+    return clause.shown() if is_unread or may_leave_its_sum else ""
 
 
 def _comes_before_the_verb(said: Said, sentence: Sentence) -> bool:

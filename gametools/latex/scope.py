@@ -80,6 +80,8 @@ class StepContext(NamedTuple):
     conventions: tuple[Convention, ...] = ()
     borrowed: tuple[Statement, ...] = ()
     """Definitions of its names that are out of scope. They prove nothing, but they show what the author may mean."""
+    gloss: str = ""
+    """Unread words right after it, which may give its notation another meaning."""
 
 
 @dataclass(eq=False)
@@ -668,6 +670,7 @@ class _Scopes:
             step.remark,
             step.conventions,
             borrowed,
+            said.gloss,
         )
 
     def _borrowed(self, step: _Step, definitions: list[Statement]) -> tuple[Statement, ...]:

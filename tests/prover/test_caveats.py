@@ -91,3 +91,23 @@ def test_what_hides_an_index_a_law_or_an_operator_proves_nothing_false(before, s
 )
 def test_a_base_or_a_rounding_is_no_slip(step, verdict):
     assert gt.steps(step).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("step", "words", "verdict"),
+    [
+        (
+            r"\mathbb{E}[\sum_{t=1}^\tau X_t] = \sum_{t=1}^\tau \mathbb{E}[X_t]",
+            r"where $\tau$ is a stopping time",
+            "follows",
+        ),
+        (r"\|X\|_2 \le \|X\|_1", "for matrices $X$", "follows"),
+        (r"\log 8 < 3", "where logarithms are to base two", "follows"),
+        (r"\sum_{i=1}^n a_i^2 \ge a_j^2", "for $j > n$", "follows"),
+        (r"2 a b \le a^2 + b^2", "where we used Young's inequality", "proved"),
+        (r"2 a b \le D", "where $D = a^2 + b^2$ is the squared length", "proved"),
+        (r"2 a b \le a^2 + b^2", "for all $a$ and $b$", "proved"),
+    ],
+)
+def test_unread_words_after_a_step_may_change_its_meaning(step, words, verdict):
+    assert gt.steps(rf"We have \[ {step} \] {words}.").steps[-1].verdict == verdict

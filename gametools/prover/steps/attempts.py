@@ -335,6 +335,8 @@ class _Examination:
         uses = dict.fromkeys([*(each.statement for each in attempt.posed.premises), *self.premises.unfolded])
         guesses = [each.caveat for each in attempt.posed.premises if each.caveat]
         guesses += self._caveats(problem) if verdict == "holds" else ()
+        if verdict == "holds" and self.setting.gloss:
+            guesses.append(f'the words "{self.setting.gloss}" are taken not to change its meaning')
         rests = verdict != "unknown"
         return Finding(
             verdict,
