@@ -46,6 +46,10 @@ _MINIMIZER = re.compile(
     r"(§\d+§) (?:(?:is|be|denotes?) (?:an?|the) (?:unique |global )*minimi[sz]er of|minimi[sz]es) (§\d+§)"
     r"(?!,? (?:o[nv]|in|subject|s\.t|such|under|among|with|plus))"
 )
+_WITH_MINIMIZER = re.compile(
+    r"(§\d+§),? with (?:an? |the )?(?:unique |global )*minimi[sz]er (§\d+§)(?=\s*(?:[.;]|$|,? and\b))"
+)
+_ON_ALL_POINTS = re.compile(r"[^:]+(?::\\mathbb \{?R\}?(?:\^\{?\w\}?)?\\(?:to|rightarrow) .*)?")
 _BOUNDED = re.compile(
     r"(§\d+§) (?:is |be )?(?:[\w -]+ and (?:is )?)?"
     r"(?:bounded (?:from )?below by|lower[ -]bounded by|never falls below) (§\d+§)"
@@ -78,6 +82,10 @@ def properties(
     for match in _MINIMIZER.finditer(text):
         point, function = (int(each.strip("§")) for each in match.groups())
         yield Property(point, f"{name(point)} minimizes {name(function)}", match.span())
+    for match in _WITH_MINIMIZER.finditer(text):
+        function, point = (int(each.strip("§")) for each in match.groups())
+        if _ON_ALL_POINTS.fullmatch(latex(function).replace(r"\colon ", ":")):
+            yield Property(point, f"{name(point)} minimizes {name(function)}", match.span())
     for match in _BOUNDED.finditer(text):
         function, bound = (int(each.strip("§")) for each in match.groups())
         yield Property(function, rf"{name(function)}({POINT}) \ge {latex(bound)}", match.span())

@@ -79,7 +79,8 @@ _LEADS_IN = re.compile(
 _NEXT_CLAUSE = r"\b(?:then|we|it follows|put|and let)\b|[;:]"
 _NAMING = (
     rf"\b(?:be|denotes?) (?:the|an?) [a-z -]+|\b(?:{_MEMBERS}s?|there|points?|functions?|objective|integers?|of|in|run"
-    r"|use|(?:step[ -]?)?sizes?|learning rates?|steps?|method|algorithm|starts? from|initial|solution|euclidean norm)\b"
+    r"|use|(?:step[ -]?)?sizes?|learning rates?|steps?|method|algorithm|starts? from|initial|solution|euclidean norm"
+    r"|iterat(?:es|ions?)|(?:stochastic )?gradient descent|sgd|minimi[sz]e)\b"
 )
 _EXPLAINS = re.compile(r"\W*(?:where|here|for|with|in which)\b[^.;]*", re.IGNORECASE)
 _JUSTIFIES = r"we|us(?:e[sd]?|ing)|follows?|holds?|(?:in)?equalit\w+|lines?|steps?(?! size)|since|because|by|due"

@@ -90,3 +90,23 @@ def test_definitions_are_no_claims():
     alone, used = gt.steps(r"\[ m := 1 \]"), gt.steps(r"\[ m := 1 \] \[ m > 0 \]")
     assert (alone.exit_code, alone.steps[0].reading, used.exit_code) == (3, "m := 1", 0)
     assert used.report().headline == "Proved: the one step holds, beside 1 definition."
+
+
+@pytest.mark.parametrize(
+    ("words", "verdict"),
+    [
+        (r"$f: \mathbb{R}^d \to \mathbb{R}$ with minimizer $x^*$", "proved"),
+        (r"$f: C \to \mathbb{R}$ with minimizer $x^*$", "unknown"),
+        (r"$f: \mathbb{R}^d \to \mathbb{R}$ with minimizer $x^*$ on the unit ball", "unknown"),
+    ],
+)
+def test_a_function_may_come_with_its_minimizer(words, verdict):
+    text = rf"We minimize a function {words}. Assume that $f$ is convex. Then \[ f(x^*) \le f(y) \]"
+    assert gt.steps(text).steps[-1].verdict == verdict
+
+
+def test_a_method_s_step_size_is_supposed():
+    assert (
+        gt.steps(r"Gradient descent with step size $h > 0$ iterates \[ x = y - h. \] So \[ x \le y \]").verdict
+        == "proved"
+    )

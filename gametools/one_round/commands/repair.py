@@ -89,9 +89,10 @@ class GameRepair(Result):
         table = self.table()
         more = [f"The table shows {_MOST_SHOWN} of {len(table.rows):,} rows, and --json has them all."]
         tables = (Table(table.columns, table.rows[:_MOST_SHOWN]),) * bool(table.rows)
-        return Report(
-            f"{self.verdict}: {self.summary}.", tables, (*more * (len(table.rows) > _MOST_SHOWN), *self.notes)
-        )
+        headline, cut = f"{self.verdict}: {self.summary}.", (*more * (len(table.rows) > _MOST_SHOWN),)
+        if self.verdict == "impossible":  # the table makes no sense before its explanation
+            return Report(headline, tables, cut, "\n".join(self.notes))
+        return Report(headline, tables, (*cut, *self.notes))
 
 
 def repair(game: OneRoundGame, out: str | os.PathLike[str] | None = None) -> GameRepair:
@@ -190,11 +191,11 @@ def _reasons(conditions: Conditions, weights: Mapping[int, Fraction], blames_bud
     game, rows = conditions.game, conditions.rows
     average = shown(*_figure("gain", game.epsilon - dot(weights, [row.bound for row in rows])).values())
     reasons = [
-        f"Payments shift these gains, but cancel from their weighted average, which stays {average}. "
+        f"Payments shift the gains in the table, but cancel from their weighted average, which stays {average}. "
         f"So one of them is always more than ε = {shown(game.epsilon)}."
     ]
     if not blames_budget:
-        return ["These lies form a cycle: a payment that deters one of them rewards another.", *reasons]
+        return ["The lies in the table form a cycle: a payment that deters one of them rewards another.", *reasons]
     rest = [row for row, point in zip(rows, conditions.points, strict=True) if point.goal.claim != "budget"]
     most = maximised(conditions.revenue, rest, len(conditions.entries), _PATIENCE * game.timeout).bound
     if most is not None and ends(most)[1] < -game.epsilon:

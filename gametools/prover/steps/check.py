@@ -17,7 +17,7 @@ from gametools.latex.statements import Statement
 from gametools.latex.tokens import Unreadable, file_of, place
 from gametools.prover.questions import as_texts, checked_timeout
 from gametools.prover.steps.attempts import Finding
-from gametools.prover.steps.result import Source, Step, Steps
+from gametools.prover.steps.result import RESTS_ON_CLAIMS, Source, Step, Steps
 from gametools.prover.worker import Stopped, run_within, stop_workers
 
 _PATIENCE = 20  # the limit is on CPU time, so that a busy machine changes no verdict
@@ -224,7 +224,7 @@ def _sources(places: Iterable[tuple[int, str]]) -> tuple[Source, ...]:
 
 def _reservations(finding: Finding) -> Iterator[str]:
     if claims := dict.fromkeys(place(each.line) for each in finding.uses if each.role == "claim"):
-        yield f"it rests on the claims at {', '.join(claims)}, not all of which are proved"
+        yield f"{RESTS_ON_CLAIMS} {', '.join(claims)}, not all of which are proved"
     if finding.granted:
         yield "its terms are taken to be defined"
     yield from finding.caveats

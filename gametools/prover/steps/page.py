@@ -102,7 +102,7 @@ def _article(number: int, step: Step, anchors: dict[Source, str]) -> str:
         "Why": _message(step.reason or ""),
         "Fails at": "; ".join(values),
         "Uses": _sources(step.uses, anchors),
-        "Not understood": _sources(step.unread, anchors),
+        "Not fully read": _sources(step.unread, anchors),
         "Reading": _folded("the source, and what was inferred", reading) if reading else "",
     }
     details = "".join(f"<dt>{title}</dt><dd>{content}</dd>" for title, content in rows.items() if content)

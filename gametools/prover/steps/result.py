@@ -11,6 +11,7 @@ from gametools.base.result import NOT_IN_JSON, Result
 from gametools.prover.questions import EXIT_CODES
 
 VERDICTS = ("proved", "follows", "refuted", "suspect", "unknown", "assumed")
+RESTS_ON_CLAIMS = "it rests on the claims at"
 _LONGEST_TABLE = 40
 _MOST_LISTED = 5
 _NOT_READ = "(not read)"
@@ -127,7 +128,12 @@ class Steps(Result):
         rows: tuple[tuple[Cell, ...], ...] = tuple(
             (file, *(counts[file, verdict] for verdict in VERDICTS)) for file in files
         )
-        notes = (*self._unlocking(), *self.notes, "--report FILE.html and --json give every step.")
+        notes = (
+            *self._first_reason(),
+            *self._unlocking(),
+            *self.notes,
+            "--report FILE.html and --json give every step.",
+        )
         return Report(self._headline(), (Table(("file", *VERDICTS), rows),), notes, lead)
 
     def _headline(self) -> str:
@@ -156,11 +162,19 @@ class Steps(Result):
         elif step.reason:
             yield f"{where}: {step.verdict}: {step.reason}."
         if step.correction:
-            yield f"    written: {step.reading}"
+            yield f"    read as: {step.reading}"
             yield f"    proved:  {step.correction}"
             yield f"    change:  {_change(step.reading or '', step.correction)}"
         for text in step.missing_assumptions:
             yield f"    it lacks the hypothesis: {text}"
+
+    def _first_reason(self) -> Iterator[str]:
+        """Why the first unknown step is so, and the first that follows from a guess of its own."""
+        unknown = [step for step in self.steps if step.verdict == "unknown"]
+        following = [step for step in self.steps if step.verdict == "follows"]
+        following.sort(key=lambda step: (step.reason or "").startswith(RESTS_ON_CLAIMS))
+        for step in (*unknown[:1], *following[:1]):
+            yield from self._findings(step) if step.reason else ()
 
     def _unlocking(self) -> Iterator[str]:
         """The hypotheses, and the passages that were not understood, on which most steps wait."""
@@ -172,7 +186,7 @@ class Steps(Result):
         unread = Counter(source for step in waiting if step.counterexample is None for source in step.unread[:1])
         for source, count in unread.most_common(_MOST_LISTED):
             if count > 1:
-                yield f"{self._path(source)}: not understood, and {_steps(count)} may rest on it: {source.text[:100]}"
+                yield f"{self._path(source)}: not fully read, and {_steps(count)} may rest on it: {source.text[:100]}"
 
     def _notes(self, shown: Collection[Step] = ()) -> tuple[str, ...]:
         lines: dict[str, list[int]] = {}
@@ -197,13 +211,15 @@ class Steps(Result):
 
 
 def _change(written: str, mended: str) -> str:
-    """The stretches of ``written`` that differ in ``mended``, each with the word before it if it is only added."""
+    """The stretches of ``written`` that differ in ``mended``, with the words around a mere addition or cut."""
     old, new = written.split(), mended.split()
     changes = []
     for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         context = kind != "replace" and min(start, new_start, 1)
+        after = kind != "replace"
         if kind != "equal":
-            changes.append(f"{' '.join(old[start - context : end])}  →  {' '.join(new[new_start - context : new_end])}")
+            parts = old[start - context : end + after], new[new_start - context : new_end + after]
+            changes.append("  →  ".join(map(" ".join, parts)))
     return ";  ".join(dict.fromkeys(changes))
 
 
