@@ -1,7 +1,7 @@
 site_name: gametools
 docs_dir: build/manual  # `make docs` gathers the pages here, laid out as in the repository
 site_dir: build/site
-use_directory_urls: false  # so that the site also works from a disk
+use_directory_urls: false  # so that the pages also open from a disk; only search needs a server
 strict: true
 validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
 hooks: [docs/site.py]
@@ -23,6 +23,7 @@ plugins:
             separate_signature: true
             show_bases: false
             show_root_heading: true
+            show_root_full_path: false
             show_source: false
 
 nav:
