@@ -35,28 +35,42 @@ class Clients(ClientSettings):
     ----------
     model
         ``"quadratic"`` or ``"mean"``; or with data ``"ridge"``, ``"logistic"``, ``"softmax"`` or your own.
-    optima, curvature
-        Without data: each client's μ_i, and its H_i as a number, a diagonal or a matrix.
+    optima
+        Without data: each client's μ_i.
+    curvature
+        Without data: each client's H_i, as a number, a diagonal or a matrix.
     noise_std
         Of the noise in each coordinate of a gradient: one number, or one per client.
     reward_weights
         The matrix W, under which client i's reward is −Σ_j W_ij F_j.
     data
         A path, a list of paths with one client in each, ``"sklearn:NAME"``, a frame, or an array of features.
-    target, client_column
-        The column to predict, and the one that says whose row it is: by name, or as arrays.
-    features, labels
-        The only columns to use as features; and the columns that hold labels, however they look.
+    target
+        The column to predict, by name or as an array.
+    client_column
+        The column that says whose row it is, by name or as an array.
+    features
+        The only columns to use as features.
+    labels
+        The columns that hold labels, however they look.
     ignore, decimal, columns, encoding, missing
         As for ``read_table``.
-    count, split
-        With no client column: how many clients, and ``"iid"``, ``"label-skew"`` or ``"dirichlet"``.
+    count
+        With no client column: how many clients there are.
+    split
+        With no client column: ``"iid"``, ``"label-skew"`` or ``"dirichlet"``.
     skew, concentration
         How uneven the last two splits are.
-    holdout, split_seed
-        The share of each client's rows that only rewards use, and the seed of the split and the holdout.
-    l2, intercept, standardize
-        Add l2/2 ‖θ‖² to every loss; add a constant feature; scale the features.
+    holdout
+        The share of each client's rows that only rewards use.
+    split_seed
+        The seed of the split and the holdout.
+    l2
+        Adds l2/2 ‖θ‖² to every loss.
+    intercept
+        Whether to add a constant feature.
+    standardize
+        Whether to centre and scale the features.
     batch_size
         Rows drawn for each gradient; by default all.
     """

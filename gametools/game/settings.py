@@ -305,22 +305,33 @@ class Protocol(Section):
 
     Parameters
     ----------
-    rounds, step_size
-        T, and γ_t: a number, one per round, or ``"theorem9"``. Both are required.
-    start, domain
-        The first model, and the set to project onto: ``{"low": …, "high": …}`` or ``{"radius": …}``.
+    rounds
+        T, which is required.
+    step_size
+        γ_t, which is required: a number, one per round, or ``"theorem9"``.
+    start
+        The first model.
+    domain
+        The set to project onto: ``{"low": …, "high": …}`` or ``{"radius": …}``.
     aggregator
         ``"mean"``, ``"median"``, ``"lower-median"``, ``"trimmed-mean"``, ``"krum"``, ``"geometric-median"``,
         ``"clipped-mean"``, a function, or a Flower strategy.
-    trim, byzantine, clip
-        The share that the trimmed mean cuts at each end, the liars that Krum tolerates, and the largest norm that the
-        clipped mean lets through.
+    trim
+        The share that the trimmed mean cuts at each end.
+    byzantine
+        How many liars Krum tolerates.
+    clip
+        The largest norm that the clipped mean lets through.
     weights
         Of the mean: one per client, or ``"rows"`` as in FedAvg. To a Flower strategy they are the numbers of examples.
-    local_steps, proximal
-        The steps that a client takes in a round, and FedProx's μ: each adds μ (θ − θ_t) to the gradient.
-    momentum, server_step
-        The server's β, and its learning rate, which multiplies the update.
+    local_steps
+        The steps that a client takes in a round.
+    proximal
+        FedProx's μ: each local step adds μ (θ − θ_t) to the gradient.
+    momentum
+        The server's β.
+    server_step
+        The server's learning rate, which multiplies the update.
     participation
         How many clients are drawn in each round; by default all.
     message
@@ -374,14 +385,22 @@ class Payment(Section):
     ----------
     rule
         ``"squared-norm"``, ``"distance"``, ``"score"``, ``"audited-groves"``, ``"none"`` or a function.
-    formula, balance
-        A charge in place of a rule, such as ``"norm2(m - mean)"``, and whether the others' mean charge is refunded.
+    formula
+        A charge in place of a rule, such as ``"norm2(m - mean)"``.
+    balance
+        Whether the others' mean charge under a formula is refunded.
     constant
         C_t: a number, one per round, ``"theorem6"`` or ``"contraction"``. By default nothing is paid.
-    epsilon, lipschitz
-        The ε and the L inside those two schedules. L is computed if it is left out.
-    tau, floor, public_curvature
-        The score rule's τ and φ, and the curvatures that its server believes.
+    epsilon
+        The ε inside the named schedules.
+    lipschitz
+        The L inside them, which is computed if it is left out.
+    tau
+        The score rule's τ.
+    floor
+        The score rule's φ.
+    public_curvature
+        The curvatures that the score rule's server believes.
     """
 
     section: ClassVar[str] = "payment"
@@ -484,8 +503,10 @@ class Simulation(Section):
 
     Parameters
     ----------
-    replicates, seed
-        The runs behind each measured gain, and their seed.
+    replicates
+        The runs behind each measured gain.
+    seed
+        The seed of those runs.
     confidence
         Of all clients' intervals at once.
     max_scaling
