@@ -13,7 +13,7 @@ def check(
     scenario: options.ScenarioArgument,
     client: options.ClientOption = None,
     rigorous: Annotated[bool, typer.Option("--rigorous", help="Repeat the proof in interval arithmetic.")] = False,
-    thorough: Annotated[bool, typer.Option("--thorough", help="Narrow every bracket, even after the verdict.")] = False,
+    thorough: options.ThoroughOption = False,
     proof: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a proof that `verify` checks.")] = None,
     plot: options.PlotOption = None,
     claims: options.ClaimOption = None,

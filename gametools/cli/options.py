@@ -32,6 +32,7 @@ ClientOption = Annotated[str | None, typer.Option(metavar="I", help="One client,
 EngineOption = Annotated[EngineChoice, typer.Option(help="auto takes the exact engine whenever it applies.")]
 PluginsOption = Annotated[bool, typer.Option("--allow-plugins", help="Run the Python files that the scenario names.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+ThoroughOption = Annotated[bool, typer.Option("--thorough", help="Narrow every bracket, even after the verdict.")]
 PlotOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the result to a .pdf, .png or .svg file.")]
 
 

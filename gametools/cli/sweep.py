@@ -39,6 +39,7 @@ def sweep(
     show: Annotated[
         Shown, typer.Option(help="What --plot draws: the largest gain, or the verdict's regions.")
     ] = Shown.gain,
+    thorough: options.ThoroughOption = False,
     claims: options.ClaimOption = None,
     assignments: options.SetOption = None,
     engine: options.EngineOption = options.EngineChoice.auto,
@@ -69,6 +70,7 @@ def sweep(
             scheduler=scheduler,
             client=client,
             engine=engine.value,
+            thorough=thorough,
             allow_plugins=allow_plugins,
         )
     finish(result, as_json, plot, save)

@@ -37,6 +37,7 @@ class Job:
     tables: dict[str, Any]
     client: int | str | None
     engine: str
+    thorough: bool = False
 
     def scenario_at(self, changes: Mapping[str, Any]) -> Scenario:
         return Scenario.from_dict(with_changes(self.tables, changes))
@@ -50,7 +51,8 @@ class Job:
     def fingerprint(self, keys: Iterable[str], parts: Callable[[Any], Parts] | None = None) -> str:
         """It names the sweep that varies these keys. ``parts`` is as for `fingerprint`."""
         client = None if self.client is None else str(self.client)
-        return f"s{fingerprint([self.tables, client, self.engine, sorted(keys)], parts)}"
+        effort = ["thorough"] if self.thorough else []
+        return f"s{fingerprint([self.tables, client, self.engine, sorted(keys), *effort], parts)}"
 
 
 def failure(message: str) -> Rows:
@@ -71,7 +73,7 @@ def check_point(job: Job, changes: Mapping[str, Any]) -> Rows:
             if game := job.game_at(changes):
                 return (_game_row(check_game(game, ())),)
             scenario = job.scenario_at(changes)
-            result = check(scenario, job.client, engine=job.engine)
+            result = check(scenario, job.client, engine=job.engine, thorough=job.thorough)
         except (Exception, SystemExit) as error:
             return failure(cause_of(error))
     warning = shareable(" ".join(dict.fromkeys(warned))) or None

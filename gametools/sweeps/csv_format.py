@@ -120,7 +120,7 @@ def _require_ours(record: dict[str, str], keys: tuple[str, ...], is_ours: bool, 
     if meaning(version := record["sweep_format"]) != SWEEP_FORMAT:
         raise refusal(path, f"has sweep format {version[:20]}, but this gametools reads format {SWEEP_FORMAT}")
     if not is_ours:
-        cause = "the scenario, its table or plug-ins, the varied keys, the engine or the client differ"
+        cause = "the scenario, its table or plug-ins, the varied keys, the engine, the effort or the client differ"
         raise refusal(path, f"is from another sweep: {cause}")
     if missing := [name for name in (*keys, *_REQUIRED_COLUMNS) if name not in record]:
         raise refusal(path, f"has lost columns: {', '.join(missing)}")

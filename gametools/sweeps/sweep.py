@@ -36,6 +36,7 @@ def sweep(
     scheduler: str | None = None,
     client: int | str | None = None,
     engine: str = "auto",
+    thorough: bool = False,
     allow_plugins: bool = False,
 ) -> SweepResult:
     """Check the scenario at every combination of the given values.
@@ -63,6 +64,8 @@ def sweep(
         Check this client of the game alone, by number or name.
     engine
         ``"auto"``, ``"exact"`` or ``"simulation"``.
+    thorough
+        As for ``check``.
     allow_plugins
         Run the Python files that the values name.
     """
@@ -77,14 +80,14 @@ def sweep(
     if callable(scenario):
         tables, resolve = {}, from_function(scenario, lists, alone)
     elif isinstance(scenario, OneRoundGame):
-        if alone or engine != "auto":
-            raise only_for_scenarios("client" if alone else "engine")
+        if alone or engine != "auto" or thorough:
+            raise only_for_scenarios("client" if alone else "thorough" if thorough else "engine")
         tables, resolve = dict(scenario.tables), from_game(scenario, lists)
     else:
         tables, resolve = require_scenario(scenario).given(), from_keys(scenario, lists, alone, allow_plugins)
         if client is not None and not any(key.startswith("clients") for key in lists):
             client = scenario.game.find_client(client)
-    job, keys, grid = Job(tables, client, engine), tuple(lists), build_grid(lists, resolve)
+    job, keys, grid = Job(tables, client, engine, thorough), tuple(lists), build_grid(lists, resolve)
     file = None if out is None else Journal(Path(out), job, keys, grid)
     with ExitStack() as stack:
         if scheduler is not None:

@@ -18,7 +18,7 @@ def compute() -> pd.DataFrame:
     scenario = bundled("game-a").replace({"clients.noise_std": 0.05})
     interval, rows = calibrate(scenario), []
     for constant in _CONSTANTS:
-        result = check(scenario.replace({"payment.constant": constant}))
+        result = check(scenario.replace({"payment.constant": constant}), thorough=True)
         clients = result.to_frame()
         rows.append((constant, clients.gain.max(), clients.upper_bound.max(skipna=False), result.verdict))
     brackets = pd.DataFrame(rows, columns=["constant", "gain", "upper_bound", "verdict"])

@@ -28,7 +28,7 @@ def compute() -> pd.DataFrame:
     game, rows = bundled("game-a"), []
     for rule, payment in _RULES.items():
         for lie, deviation in _LIES.items():
-            result = check(game.replace(payment | deviation))
+            result = check(game.replace(payment | deviation), thorough=True)
             best = best_of(brackets_of(result.coalitions or result.clients))
             rows.append({"rule": rule, "lie": lie, **best, "verdict": result.verdict, "engine": result.engine})
     return pd.DataFrame(rows).assign(epsilon=game.epsilon)
