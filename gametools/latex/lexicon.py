@@ -64,7 +64,7 @@ def lexicon_of(statements: Iterable[Stated], formulas: Iterable[Iterable[Token]]
         frozenset(letter_of(use.stem) for use in uses if use.exponent == "1"),
         any(_PLAIN_E.search(spelling(formula)) for formula in written)
         or any(Symbol("E") in g.subjects for g in givens),
-        frozenset(_applied(uses, values)),
+        frozenset(_applied(uses, values) - {stem for stem, shape in declared if "1" not in shape}),
         frozenset(
             {use.stem for use in uses if use.stem in _PREFIXES}
             - {u.stem for u in uses if not u.precedes_a_name}

@@ -641,7 +641,7 @@ def _over_a_variable(op: str, body: Node, letter: str, *limits: Node) -> Node | 
 
 
 def _may_be_a_function(node: Node) -> bool:
-    stems = {*node.stems()}
+    stems = {*node.stems()} - {stem for each in node.walk() if each.op == "norm" for stem in each.stems()}
     return node.op == "opaque" or (bool(stems) and stems <= {*"fghFG", r"\phi", r"\psi"})
 
 

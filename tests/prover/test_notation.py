@@ -7,6 +7,7 @@ import pytest
 from scipy.integrate import quad
 from scipy.optimize import minimize_scalar
 
+import gametools as gt
 from gametools.formulas.evaluation import enclose
 from gametools.formulas.intervals import ends
 from gametools.formulas.operators import expansion
@@ -120,3 +121,20 @@ def test_a_step_that_fails_only_as_it_was_posed_is_not_refuted(step, given):
 
 def test_a_shape_that_use_forces_does_not_stop_a_refutation():
     assert decide_step(posed(r"\|x + y\|^2 \le \|x\|^2 + \|y\|^2")).verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("step", "given", "verdict"),
+    [
+        (r"\langle x, A(y) \rangle = \langle y, A(x) \rangle", "A is symmetric", "proved"),
+        (r"\langle x, A(y) \rangle = \langle y, A(x) \rangle", "x = x", "refuted"),
+        (r"(\|g\|^2)(\|x\|^2) \ge \langle g, x \rangle^2", "x = x", "proved"),
+    ],
+)
+def test_a_declared_matrix_or_a_norm_before_a_bracket_is_a_factor(step, given, verdict):
+    assert gt.steps(step, [r"g, x, y \in \mathbb{R}^d; A \in \mathbb{R}^{d \times d}", given]).verdict == verdict
+
+
+@pytest.mark.parametrize("words", [r"Let $H(x) \in \mathbb{R}^{d \times d}$.", "Assume that $H(x)$ is symmetric."])
+def test_a_function_whose_values_are_matrices_is_not_linear(words):
+    assert gt.steps(rf"{words} Then \[ H(x + y) = H(x) + H(y) \]").steps[-1].verdict == "unknown"
