@@ -80,6 +80,7 @@ def main() -> None:
         for step in steps:
             by_truth.setdefault(step["truth"], Counter())[step["verdict"]] += 1
         if options.out:
+            options.out.mkdir(parents=True, exist_ok=True)
             (options.out / f"{paper.root.name}.json").write_text(json.dumps(steps, indent=1), "utf-8")
     for truth, verdicts in by_truth.items():
         name = {True: "true", False: "slip", None: "no label"}.get(truth, truth)

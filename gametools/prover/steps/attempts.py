@@ -38,7 +38,8 @@ _NO_PROOF = "no proof was found, and no counterexample"
 _NO_TIME = "no proof was found in time. Raise the time limit, or split the step"
 _NO_INSTANCE = "no instance of what is in force was found: it may be contradictory"
 _SEARCHES = 4
-_EFFORT = 0.25  # the share of the time limit for proofs, and again for a correction. One proof has half of it
+_EFFORT = 0.25  # the share of the time limit for proofs. One proof has half of it
+_CORRECTION_EFFORT = 0.4  # likewise for a correction. Few edits survive the instances, so those deserve more
 
 
 @dataclass(frozen=True)
@@ -236,12 +237,12 @@ class _Examination:
     def _correction(self, attempt: _Attempt) -> Node | None:
         assert attempt.failure
         bare = next((each.problem for each in self.tried.values() if each.problem.step == attempt.problem.step), None)
-        with interrupted_after(_EFFORT * self.seconds):
+        with interrupted_after(_CORRECTION_EFFORT * self.seconds):
             return correction(
                 _where_defined(attempt.problem),
                 attempt.failure[0].instance,
                 bare and _where_defined(bare),
-                _EFFORT * self.seconds / 3,
+                _CORRECTION_EFFORT * self.seconds / 2,
             )
         return None
 
