@@ -1,5 +1,6 @@
 """The ``gametools`` command's entry point."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,7 @@ import sys
 def _command() -> int:
     from gametools.cli import exits
 
+    gc.set_threshold(10_000)  # the libraries' many objects would be scanned again and again as they load
     try:
         from gametools.cli.app import run
     except (MemoryError, OSError) as error:
@@ -16,6 +18,7 @@ def _command() -> int:
         return exits.INTERNAL_ERROR
     code = run(sys.argv[1:])
     exits.drop_unwritten()
+    gc.freeze()  # and once more at exit
     return code
 
 

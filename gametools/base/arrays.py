@@ -1,6 +1,7 @@
 """Array types, and arrays from a key's value or as the frozen values that results hold."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,15 @@ def dots(left: Array, right: Array) -> Array:
     if left.shape[-1] >= _LONG_ROW and left.strides[-1] == right.strides[-1] == left.itemsize:
         return np.vecdot(left, right)
     return np.einsum("...d,...d->...", left, right)
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Each round of a game frees its arrays, and glibc would hand them to the kernel only to fault them in again.
+
+    It keeps up to twice the largest block that it has ever freed, if that was under 32 MiB. See mallopt(3).
+    """
+    np.empty(32_000_000, np.uint8)
 
 
 def one_each(values: Array | float, count: int, key: str, unit: str) -> Array:

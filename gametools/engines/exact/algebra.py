@@ -13,7 +13,7 @@ import dataclasses
 import functools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, wraps
+from functools import wraps
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -195,13 +195,6 @@ def take_rows(record: Record, rows: Indices | list[int]) -> Record:
 
 def take_rounds(record: Record, rounds: slice) -> Record:
     return map_arrays(record, lambda array: array if len(array) == 1 else array[rounds])
-
-
-@cache
-def keep_temporaries() -> None:
-    """Once glibc has seen a block this large freed, it keeps the recursions' temporaries instead of handing each back
-    to the system and faulting it in again, which is a quarter of a check's time. The block is never touched."""
-    np.empty(30_000_000, dtype=np.uint8)
 
 
 def batches(count: int, entries_each: int) -> Iterator[Indices]:

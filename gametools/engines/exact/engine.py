@@ -9,10 +9,10 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from gametools.base.arrays import Array, Indices
+from gametools.base.arrays import Array, Indices, keep_freed_memory
 from gametools.base.errors import GametoolsWarning, InputError, require_at_most
 from gametools.base.progress import announce
-from gametools.engines.exact.algebra import batches, expected, flat, inner, joined, keep_temporaries, product, trace
+from gametools.engines.exact.algebra import batches, expected, flat, inner, joined, product, trace
 from gametools.engines.exact.arithmetic import FLOATS, Arithmetic
 from gametools.engines.exact.compilation import Assembly, form_of, payments_of
 from gametools.engines.exact.form import Form
@@ -55,7 +55,7 @@ class ExactEngine:
             self.mechanism = Mechanism(game, numbers, separate)
         self.entries_per_client = game.rounds * self.mechanism.blocks * self.mechanism.states**2
         try:
-            keep_temporaries()
+            keep_freed_memory()
             np.empty((_ARRAYS_HELD, self.entries_per_client))  # never touched, so it only asks
         except MemoryError:
             gigabytes = _ARRAYS_HELD * self.entries_per_client * 8 / 1e9

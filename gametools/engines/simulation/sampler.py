@@ -16,7 +16,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from gametools.base.arrays import Array
+from gametools.base.arrays import Array, keep_freed_memory
 from gametools.base.progress import metered
 from gametools.base.threads import thread_pools
 from gametools.engines.simulation.adjoint import PlanSlopes, slopes_of
@@ -51,7 +51,7 @@ _taken_threads: ContextVar[int | None] = ContextVar("threads_taken_from_blas", d
 class Sampler:
     def __init__(self, training: Training, chunk_numbers: int = CHUNK_NUMBERS) -> None:
         self.training, self.game = training, training.game
-        _keep_freed_memory()
+        keep_freed_memory()
         game = self.game
         self._step_numbers = chunk_numbers // game.local_steps
         self._block = block_size(game)
@@ -228,15 +228,6 @@ def kept_per_round(training: Training) -> int:
 
 def spans(count: int, size: int) -> Iterator[range]:
     return (range(first, min(first + size, count)) for first in range(0, count, size))
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Each round frees its arrays, and glibc would hand them to the kernel only to fault them in again.
-
-    It keeps up to twice the largest block that it has ever freed, if that was under 32 MiB. See mallopt(3).
-    """
-    np.empty(32_000_000, np.uint8)
 
 
 @contextmanager
