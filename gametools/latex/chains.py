@@ -127,6 +127,10 @@ class SideCondition(NamedTuple):
     is_aside: bool = False
     """Whether it is no condition, but a remark on the symbols, such as "since x > 0"."""
 
+    @property
+    def relates(self) -> bool:
+        return bool(_RELATES.search(self.text))
+
 
 def is_premise(words: str) -> bool:
     """Whether ``words`` start as a condition does."""

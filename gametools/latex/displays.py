@@ -159,11 +159,14 @@ class _Reader:
                 self._add(Piece("clear", line))
 
     def _name(self) -> str:
-        """The next argument as a name, after any star and options."""
+        """The next argument, as a name."""
+        return joined(self.stream.expand_all(self._after_options()))
+
+    def _after_options(self) -> list[Token]:
         self.stream.skip("*")
         while self.stream.optional() is not None:
             pass
-        return joined(self.stream.expand_all(self.stream.argument()))
+        return self.stream.argument()
 
     def _title(self, tokens: list[Token] | None) -> tuple[Piece, ...]:
         self._end_words()
@@ -193,12 +196,9 @@ class _Reader:
                 self._add(Piece("paragraph", line))
             self.footnotes = []
         elif text in _HEADINGS:
-            stream.skip("*")
-            stream.optional()
-            self._add(Piece("heading", line, title=self._title(stream.argument()), level=_HEADINGS.index(text)))
+            self._add(Piece("heading", line, title=self._title(self._after_options()), level=_HEADINGS.index(text)))
         elif text == r"\footnote":
-            stream.optional()
-            self.footnotes += [*tokenize(r"\begin{footnote}", line), *stream.argument()]
+            self.footnotes += [*tokenize(r"\begin{footnote}[]", line), *self._after_options()]
             self.footnotes += tokenize(r"\end{footnote}", line)
         elif text == r"\label":
             self._add(Piece("label", line, self._name()))

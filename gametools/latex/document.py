@@ -147,7 +147,7 @@ class Unposed:
             yield f"`{assumed}` is assumed, as the display says"
         for source in (given.source for given in problem.givens if given.source.startswith(DEFINED)):
             yield f"It is checked under {source}"
-        if any(each.is_aside and re.search(r"[=<>]|\\[lgn]e ", each.text) for each in self.written.conditions):
+        if any(each.is_aside and each.relates for each in self.written.conditions):
             yield "A remark states a relation, which is neither checked nor assumed"
         for given in (given for given in problem.of_kind("relation") if given.quantified):
             if {*map(named, dict(given.quantified).keys() - problem.ranges.keys())} & {*given.terms[0].args}:

@@ -16,7 +16,7 @@ MAX_EXPANSION = 100_000
 MAX_TOTAL_EXPANSION = 5_000_000
 
 _COMMANDS = commands("newcommand renewcommand providecommand DeclareRobustCommand newrobustcmd")
-_DELIMITERS = commands("DeclarePairedDelimiter DeclarePairedDelimiterX")
+_DELIMITERS = commands("DeclarePairedDelimiter DeclarePairedDelimiterX DeclarePairedDelimiterXPP")
 _DOCUMENT_COMMANDS = commands("NewDocumentCommand RenewDocumentCommand DeclareDocumentCommand")
 _ENVIRONMENTS = commands("newenvironment renewenvironment")
 _COPIES = commands("let LetLtxMacro NewCommandCopy")
@@ -252,9 +252,10 @@ class Stream:
         count = joined(self.optional())
         arity = int(count) if count in tuple("123456789") else 0
         if definer in _DELIMITERS:
-            left, right = self._body(), self._body()
-            inside = self._body() if definer.endswith("X") else ("#1",)
-            return Macro((r"\left", *left, *inside, r"\right", *right), arity or 1, sized=True)
+            has_ends = definer.endswith("PP")
+            before, left, right, after = (self._body() if given else () for given in (has_ends, True, True, has_ends))
+            inside = self._body() if "X" in definer else ("#1",)
+            return Macro((*before, r"\left", *left, *inside, r"\right", *right, *after), arity or 1, sized=True)
         default = self.optional()
         macro = Macro(self._body(), arity, None if default is None else tuple(token.text for token in default))
         if definer in _ENVIRONMENTS:

@@ -385,7 +385,7 @@ def _attach_conditions(found: list[Said], sentence: Sentence, indices: frozenset
             condition.role = "mention"
     for said in (said for said in found if said not in conditions):
         own = [each for each in conditions if each.mood == "if" or said.role == "claim" or each.letters & said.letters]
-        is_choice = said.role == "definition" and said.stated and lone_name(said.stated.formulas[0])
+        is_choice = said.role == "definition" and said.stated and any(map(lone_name, said.stated.formulas[:1]))
         if is_choice and any(each.written and each.role == "claim" for each in found):  # "for f ∈ S, η = 1 gives …"
             own = [each for each in own if each.mood == "if" or each.stated or each.letters & indices]
         said.limits += [each for each in own if each.role != "mention"]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
-from gametools.formulas.operators import shape_of
+from gametools.formulas.operators import OPERATORS, shape_of
 from gametools.formulas.printing import latex
 from gametools.formulas.tree import ARGMIN, CALLS, RELATIONS, SCALAR, Node, Shape, Symbol, is_zero, named, number
 from gametools.latex.inference import Inference, as_meant, is_matrix, is_nought, key_of
@@ -126,6 +126,8 @@ class Shapes:
         node = as_meant(node.over(*map(self.typed, node.args)))
         if node.op in (*CALLS, "map", "opaque") and not self._is_plain_call(node):
             return self._uninterpreted(node)
+        if (closed_form := OPERATORS[node.op].closed_form) and not closed_form(*node.args):
+            raise Unreadable(f"{latex(node)} is read only for numbers, and not for matrices")
         if node.op in RELATIONS or node.op == "add":
             shape = next((arg.shape for arg in node.args if not is_zero(arg)), SCALAR)
             node = node.over(*(replace(arg, shape=shape) if is_zero(arg) else arg for arg in node.args))

@@ -30,7 +30,8 @@ _SYMBOLS = {
 }
 _TOKEN = re.compile(
     r"""(?P<verbatim> \\begin\{(?P<kind>verbatim\*?|comment|lstlisting|minted)\} .*? (?:\\end\{(?P=kind)\}|\Z)
-                    | \\verb\*?(?P<fence>[^a-zA-Z\s]) [^\n]*? (?:(?P=fence)|$) )
+                    | \\verb\*?(?P<fence>[^a-zA-Z\s]) [^\n]*? (?:(?P=fence)|$)
+                    | \\(?:url|href|nolinkurl)\{ [^{}\n%]* % [^{}\n]* \} )  # an address's % starts no comment
       | \\[a-zA-Z][a-zA-Z@]* | \\@[a-zA-Z@]+ | \\. | %[^\n]* | \s+ | \|\| | [<>]= | := | =: | \#[1-9] | .""",
     re.DOTALL | re.VERBOSE | re.MULTILINE,
 )

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from itertools import groupby, takewhile
+from itertools import dropwhile, groupby, takewhile
 
 from gametools.base.errors import require_at_most
 from gametools.formulas.operators import commanded
@@ -58,12 +58,15 @@ _SPELLINGS = {
 }
 _SPELLED = {other: usual for usual, others in _SPELLINGS.items() for other in others}
 _WIDE_SPACES = frozenset({r"\ ", "~", r"\;"})
-_DROPPED = _WIDE_SPACES | commands(
-    ", : ! > / displaystyle textstyle scriptstyle limits nolimits nonumber notag qedhere allowbreak thinspace "
-    "enspace medspace thickspace negthinspace negmedspace relax xspace protect strut mathstrut small footnotesize "
-    "scriptsize normalsize allowdisplaybreaks IEEEnonumber IEEEyesnumber delimsize nobreak scriptscriptstyle "
-    "tiny large Large begingroup endgroup normalfont boldmath footnotemark centering numberthis negthickspace"
+_TEXT_STYLES = commands(
+    "tiny scriptsize footnotesize small normalsize large Large normalfont sffamily rmfamily upshape mdseries"
 )
+_DROPPED = commands(
+    ", : ! > / displaystyle textstyle scriptstyle limits nolimits nonumber notag qedhere allowbreak thinspace "
+    "enspace medspace thickspace negthinspace negmedspace relax xspace protect strut mathstrut "
+    "allowdisplaybreaks IEEEnonumber IEEEyesnumber delimsize nobreak scriptscriptstyle "
+    "begingroup endgroup boldmath footnotemark centering numberthis negthickspace"
+).union(_WIDE_SPACES, _TEXT_STYLES)
 _DROPPED_WITH_ARGUMENT = commands(
     "label tag vspace vphantom color textcolor intertext shortintertext footnote noalign index stepcounter "
     "refstepcounter"
@@ -280,6 +283,8 @@ def _remark(inside: list[Token], line: int) -> list[Token]:
 
 def _word(command: str, inside: list[Token], line: int) -> list[Token]:
     """Upright text is an operator, part of a name, or a remark."""
+    if inside and inside[0].text in _TEXT_STYLES:
+        inside = list(dropwhile(lambda token: token.text in (*_TEXT_STYLES, "~"), inside))
     word = spelling(inside).strip("~")
     is_prose = command != r"\operatorname" and (_CONNECTIVES.fullmatch(word) or re.search(r"[a-z](~|\\ )", word))
     is_text = command in TEXTS or is_prose

@@ -110,3 +110,51 @@ def test_a_method_s_step_size_is_supposed():
         gt.steps(r"Gradient descent with step size $h > 0$ iterates \[ x = y - h. \] So \[ x \le y \]").verdict
         == "proved"
     )
+
+
+def test_a_minimizer_may_be_defined_in_a_sentence_with_a_condition():
+    text = r"Let $f$ be convex. If $c > 0$, let \[ x^* := \arg\min_x f(x). \] Then \[ 2 f(x^*) = f(x^*) + f(x^*) \]"
+    assert verdicts(text) == "assumed proved"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        r"(a + b)^2 + \sum_{j=1}^N (p_j - q_j) = a^2 + 2 a b + b^2",
+        r"v^\top M v = \|v\|^2",
+        r"g(u) - g(w) + (a + 1)^2 = a^2 + 2 a + 1",
+        r"c - h(\hat\theta) + h(\hat\theta)^2 \le c + |h(\theta^*)| + h(\hat\theta)^2",
+        r"w H v = \lambda w v",
+        r"r^4 - \epsilon \ge (1/3 - \epsilon/3)^2 - \epsilon",
+        r"(1 - b)(1 - \eta b) \le (1 - b)(1 - \eta/2) \quad \text{(because $b \ge 1/2$)}",
+    ],
+)
+def test_a_step_that_an_unread_premise_would_explain_is_not_suspect(step):
+    assert verdicts(rf"With all that is known of these quantities, we get \[ {step} \]") == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("step", "correction"),
+    [
+        (r"(x - y)^2 = x^2 - 2 x y + 2 y^2", "x^{2} - 2 x y + y^{2}"),
+        (r"\eta_t (a + b) = \eta_t a + b", r"\eta_{t} a + b \eta_{t}"),
+        (r"(W_n + 1)^2 = W_n^2 + 2 w_n + 1", "W_{n}^{2} + 2 W_{n} + 1"),
+    ],
+)
+def test_a_slip_of_the_pen_is_suspect(step, correction):
+    (found,) = gt.steps(rf"With all that is known of these quantities, we get \[ {step} \]").steps
+    assert (found.verdict, found.correction.partition(" = ")[2]) == ("suspect", correction)
+
+
+def test_a_series_of_matrices_is_not_read():
+    (step,) = gt.steps(r"Let $A \in \mathbb{R}^{d \times d}$. So \[ (I - A)^{-1} = \sum_{i=0}^\infty A^i \]").steps
+    assert (step.verdict, "only for numbers" in step.reason) == ("unknown", True)
+
+
+def test_an_extreme_eigenvalue_is_a_function():
+    (step,) = gt.steps(r"So \[ \lambda_{\max}(a b + c) = a b + c \]").steps
+    assert (step.verdict, step.reading) == ("unknown", r"\lambda_{\mathrm{max}}(a b + c) = a b + c")
+
+
+def test_a_transpose_may_be_set_in_any_style():
+    assert verdicts(r"Let $x \in \mathbb{R}^d$. Then \[ x^{\text{\tiny\sffamily T}} x = \|x\|^2 \]") == "proved"

@@ -103,7 +103,14 @@ def test_refusals(tmp_path, monkeypatch, files, cause, name):
         r"\newenvironment{eq}{\begin{equation}}{\end{equation}} \begin{eq} a = 1 \end{eq}",
         r"$b$$c$ \begin{tikzpicture} $$ \end{tikzpicture} \[ a = 1 \]",
         r"\def\each#1{\ifx#1\relax\else\each\fi} \each x \[ a = 1 \]",
+        r"See\footnote{\href{https://example.org/a%27s}{this} and \url{example.org/%7Eb}}. \[ a = 1 \]",
+        r"So\footnote[][-5mm]{[0, 1) is meant.} \par \[ a = 1 \]",
     ],
 )
 def test_tex_that_papers_use(text):
     assert displays(text) == [("line 1", "a=1")]
+
+
+def test_a_paired_delimiter_may_have_something_before_and_after_it():
+    text = r"\DeclarePairedDelimiterXPP\v[1]{f}{(}{)}{^2}{#1 + 1} \[ \v*{a} = 1 \]"
+    assert displays(text) == [("line 1", r"f\left (a+1\right )^2=1")]

@@ -229,12 +229,12 @@ class _Examination:
         reason = "the left side is {} and the right side is {}".format(*decision.sides)
         found = replace(self._finding(attempt, "refuted", reason), counterexample=decision.counterexample)
         yield (found := replace(found, pending=tuple(step for each in self._unread(attempt) for step in each.steps)))
-        if attempt.failure and (edit := self._correction(attempt)):
+        if attempt.failure and (edit := self._correction(attempt, is_all_read=True)):
             yield (found := replace(found, correction=latex(edit)))
         if hypothesis := missing_hypothesis(attempt.problem):
             yield replace(found, missing=(hypothesis,))
 
-    def _correction(self, attempt: _Attempt) -> Node | None:
+    def _correction(self, attempt: _Attempt, is_all_read: bool = False) -> Node | None:
         assert attempt.failure
         bare = next((each.problem for each in self.tried.values() if each.problem.step == attempt.problem.step), None)
         with interrupted_after(_CORRECTION_EFFORT * self.seconds):
@@ -243,6 +243,7 @@ class _Examination:
                 attempt.failure[0].instance,
                 bare and _where_defined(bare),
                 _CORRECTION_EFFORT * self.seconds / 2,
+                is_all_read=is_all_read,
             )
         return None
 
@@ -272,8 +273,10 @@ class _Examination:
             yield replace(found, correction=latex(edit), counterexample=values)
 
     def _evades(self, edit: Node, attempt: _Attempt) -> bool:
-        """Whether ``edit`` only gets rid of a name whose definition was not wholly read."""
+        """Whether ``edit`` only turns the step round to agree with a claim, or drops a name that was not all read."""
         assert attempt.problem.step
+        if edit.op != attempt.problem.step.op:
+            return any(each.statement.role == "claim" for each in attempt.posed.premises)
         gone = {*attempt.problem.step.stems()} - {*edit.stems()}
         premises = attempt.posed.premises
         read = {each.statement.number for each in premises if all(node.op != "opaque" for node in each.given.nodes())}
@@ -289,6 +292,8 @@ class _Examination:
             return f"{min(node.text for node in left ^ right)} is not read"
         if any(not each.is_aside for each in self.unposed.written.conditions if not each.is_certain):
             return "a condition beside it is not read"
+        if any(each.is_aside and each.relates for each in self.unposed.written.conditions):
+            return "the reason beside it is not read"
         return self.setting.excuse
 
     def _unread(self, attempt: _Attempt) -> list[Statement]:

@@ -3,10 +3,13 @@
 An edit changes one coefficient, sign, exponent, index, name, factor, term, expectation or relation. The instances at
 which earlier edits failed reject most at once. A proved edit counts only if it is *tight*, and *erases nothing*:
 any false inequality is mended by making its larger side larger.
+
+Where some of the text is unread, an edit must also be one that no premise could stand for. A term that goes, or a point
+that turns into another, is what a premise such as E ξ = 0 or f(x) = f(y) does to a correct step.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -17,8 +20,10 @@ from gametools.formulas.arithmetic import Exact
 from gametools.formulas.evaluation import NO_INDICES, IndexValues
 from gametools.formulas.intervals import NoValue
 from gametools.formulas.operators import OPERATORS, shape_of
-from gametools.formulas.tree import MEANS, SCALAR, Node, Symbol, is_zero, named, number, replaced, slot_of
+from gametools.formulas.tree import CALLS, MEANS, SCALAR, Node, Symbol, is_zero, named, number, replaced, slot_of
+from gametools.latex.names import letter_of
 from gametools.latex.problem import StepProblem, stating
+from gametools.latex.tokens import GREEK
 from gametools.prover.algebraic.prover import QUICK, proves
 from gametools.prover.instances.instance import Instance, World
 from gametools.prover.instances.search import Refuter
@@ -28,14 +33,17 @@ _MAX_EDITS, _MAX_SURVIVORS, _MAX_LOOSE = 1_500, 14, 2
 _FACTORS = [Fraction(2), Fraction(1, 2), Fraction(4), Fraction(1, 4), Fraction(3), Fraction(1, 3)]
 
 
-def correction(problem: StepProblem, failure: Instance, bare: StepProblem | None, seconds: float) -> Node | None:
+def correction(
+    problem: StepProblem, failure: Instance, bare: StepProblem | None, seconds: float, *, is_all_read: bool
+) -> Node | None:
     """A proved edit of the step of ``problem``, which fails at the instance ``failure``.
 
     ``bare`` is the same step under few of those premises, where a proof is found sooner. Each edit has ``seconds``.
     """
     step, failures, survivors = problem.step, [_Failure(problem, failure)], 0
     assert step
-    for edit in islice(_edits(step, problem), _MAX_EDITS) if len(_loose(problem)) <= _MAX_LOOSE else ():
+    edits = (edit for edit in _edits(step, problem) if is_all_read or not _may_be_a_premise(step, edit))
+    for edit in islice(edits, _MAX_EDITS) if len(_loose(problem)) <= _MAX_LOOSE else ():
         if survivors > _MAX_SURVIVORS:
             break
         if not all(each.allows(edit) for each in failures) or _erases(step, edit, problem):
@@ -111,11 +119,28 @@ def _terms(side: Node, sign: int = 1) -> Iterator[tuple[Node, int]]:
         yield side, sign
 
 
+def _factors(term: Node) -> list[Node]:
+    if term.op == "divide" and term.args[1].number:
+        return [*_factors(term.body), number(1 / term.args[1].number)]
+    if term.op == "multiply":
+        return [factor for part in term.args for factor in _factors(part)]
+    return [term] * (term != number(1))
+
+
+def _unordered(node: Node) -> Hashable:
+    """The same for any order of terms and factors."""
+    if node.op == "add":
+        return node.op, frozenset(Counter((_unordered(term), sign) for term, sign in _terms(node)).items())
+    if len(factors := _factors(node)) != 1:
+        return "multiply", frozenset(Counter(map(_unordered, factors)).items())
+    return (replace(node, args=()), *map(_unordered, node.args)) if factors[0] is node else _unordered(factors[0])
+
+
 def _idle_parts(step: Node) -> int:
     """How many terms cancel or stand on both sides, and how many sums do not use their index."""
     count = 0
     for node in (step.args[0] - step.args[1], *(each for each in step.walk() if each.op == "add")):
-        terms = Counter(_terms(node))
+        terms = Counter((_unordered(term), sign) for term, sign in _terms(node))
         count += sum(min(times, terms[term, -sign]) for (term, sign), times in terms.items())
     count += sum(node.op == "divide" and node.args[0] == node.args[1] for node in step.walk())
     return count + sum(bool(node.index) and node.index not in node.body.free_letters for node in step.walk())
@@ -129,6 +154,34 @@ def _erases(step: Node, edit: Node, problem: StepProblem) -> bool:
         return True
     is_loosened = _idle_parts(edit) < _idle_parts(step)  # a term that stood on both sides was carried over rightly
     return step.op != "=" and (is_loosened or not {*step.symbols()} <= {*edit.symbols()})
+
+
+def _may_be_a_premise(step: Node, edit: Node) -> bool:
+    """Whether ``edit`` takes away a term or a mean, changes the variables, or leaves only a reordering to prove."""
+
+    def parts(tree: Node) -> int:
+        return sum(len(node.args) if node.op == "add" else node.op in MEANS for node in tree.walk())
+
+    is_reordering = _unordered(edit.args[0]) == _unordered(edit.args[1])
+    return is_reordering or parts(edit) < parts(step) or _changes_a_variable(step, edit)
+
+
+def _changes_a_variable(step: Node, edit: Node) -> bool:
+    """A constant of the step, such as L or η_t, may come and go. Any other name may only change its index or case."""
+
+    def is_constant(name: Symbol) -> bool:
+        return name in numbers and (not name.slots or bool(name.letters and letter_of(name.stem) in GREEK))
+
+    def is_mistyped(old: Symbol, new: Symbol) -> bool:
+        is_shifted = old.stem == new.stem and bool(old.letters or new not in before)
+        return is_shifted or (old.stem.lower(), old.slots) == (new.stem.lower(), new.slots)
+
+    before, after = (Counter(node.symbol for node in tree.walk() if node.symbol) for tree in (step, edit))
+    points = {symbol for node in step.walk() if node.op in (*CALLS, "map") for symbol in node.symbols()}
+    numbers = {node.symbol for node in step.walk() if node.op == "name" and node.shape == SCALAR} - points
+    lost, gained = list(before - after), list(after - before)
+    is_a_typo = len(lost) == len(gained) == 1 and is_mistyped(*lost, *gained)
+    return not is_a_typo and not all(map(is_constant, lost + gained))
 
 
 def _edits(step: Node, problem: StepProblem) -> Iterator[Node]:
@@ -198,7 +251,9 @@ def _anywhere(node: Node, change: Callable[[Node], Iterator[Node]], among: Itera
             )
             is_modest &= not (node.op == edited.op == "power" != child.op)
             if edited.shape == child.shape and edited != child and is_modest:
-                yield node.over(*node.args[:position], edited, *node.args[position + 1 :])
+                parts = (*node.args[:position], edited, *node.args[position + 1 :])
+                is_unit = node.op == "multiply" and len(parts) == 2 and edited == number(1)
+                yield parts[1 - position] if is_unit else node.over(*parts)
 
 
 def _with_another_number(node: Node) -> Iterator[Node]:
