@@ -27,7 +27,7 @@ _HARMLESS = (GREEK | OPENERS | CLOSERS | LARGE_OPERATORS | WORD_OPERATORS) | com
 )
 _HARMLESS |= {":=", "=:"}
 _ORDER = re.compile(
-    r"(?:(?<![\\a-zA-Z])o|O)\}*(?:_\{?(?:[pP]|\\mathbb \{?P\}?)\}?)?\(|\\mathcal \{?O\}*(?:\[|\\\{)"
+    r"(?:(?<![\\a-zA-Z])o|O)\}*(?:\^\{?\*\}?)?(?:_\{?(?:[pP]|\\mathbb \{?P\}?)\}?)?\(|\\mathcal \{?O\}*(?:\[|\\\{)"
     r"|(?:(?<!_)(?<!_\{)\\(?:Theta|Omega) |poly(?:log)?|negl)\}*\(|\\omega \((?:1\)|\\log)"
 )
 

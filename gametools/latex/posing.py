@@ -27,6 +27,7 @@ from gametools.latex.problem import (
     FUNCTION_KINDS,
     INDEX_LETTERS,
     Given,
+    IndexAsDimension,
     OtherReading,
     StepProblem,
     is_field,
@@ -209,6 +210,8 @@ def pose(parsed: Node, givens: list[Given], around: Surroundings) -> tuple[Parse
     problem, *others = (
         replace(each, givens=(*each.givens, *inferred_givens(each, infers_names))) for each in (problem, *others)
     )
+    if both := [name for each in (problem, *others) for name in each.dimensions if name in each.ranges]:
+        raise IndexAsDimension(f"{both[0]} is both a dimension and an index. Rename one")
     problem = replace(problem, guesses=(*shapes.guesses(problem.nodes), *_guesses(problem, indices)))
     posed = ParsedStep(
         parsed, step, problem, indices, [*problem.random_names, *_problem(step, typed, indices).random_names]

@@ -40,6 +40,7 @@ from gametools.latex.problem import (
     DECLARATIONS,
     FUNCTION_KINDS,
     Given,
+    IndexAsDimension,
     StepProblem,
     UnusableGiven,
     stating,
@@ -74,6 +75,8 @@ class Posed(NamedTuple):
 
     problems: list[StepProblem]
     premises: list[Premise]
+    overruled: tuple[Statement, ...] = ()
+    """The declarations of the step's own arrays that do not fit it, and were left out."""
 
 
 class Premises:
@@ -332,7 +335,7 @@ class Premises:
 
     def _is_set_apart(self, rule: Statement, instance: Given) -> bool:
         """Whether the member that ``instance`` defines has a definition of its own, as a start does."""
-        name = instance.terms[0].args[0].symbol
+        name = instance.terms[0].args[0].symbol if instance.kind == "relation" else rule.defined
         return name != rule.defined and any(each.defined == name and each.role != "claim" for each in self.parsed)
 
     def _points(self, statement: Statement, given: Given, terms: set[Node]) -> Iterator[dict[Node, Node]]:
@@ -445,11 +448,19 @@ class Premises:
                     or (each.given.source in sources and each.given.kind != "shape")
                     or (each.given.kind in ("shape", "random", "integer") and {*_stems(each.given)} & {*step.stems()})
                 ]
-                return Posed(problems, own)
+                return Posed(problems, own, _overruled(step, premises, kept))
+
+
+def _overruled(step: Node, premises: list[Premise], kept: list[Premise]) -> tuple[Statement, ...]:
+    stems, used = {*step.stems()}, {each.statement for each in kept}
+    arrays = (each for each in premises if each.given.kind == "shape" and each.given.shape != SCALAR)
+    return tuple(each.statement for each in arrays if each.statement.subjects & stems and each.statement not in used)
 
 
 def _at_fault(error: Unreadable, premises: list[Premise]) -> list[Premise]:
     """Those to leave out next: the one that ``error`` names, or else the shapes, or else the last."""
+    if isinstance(error, IndexAsDimension):  # the shapes do fit, so they may not be overruled
+        return []
     if isinstance(error, UnusableGiven):
         named = [each for each in premises if each.given.source == error.given.source]
         exact = [

@@ -63,6 +63,10 @@ class Given:
         return {*in_terms, *(letter for subject in self.subjects for letter in subject.letters)}
 
 
+class IndexAsDimension(Unreadable):
+    """As k is in v_k, where v ∈ ℝ^k."""
+
+
 class UnusableGiven(Unreadable):
     """The step cannot be posed with this ``given``, though it may be without."""
 

@@ -125,6 +125,8 @@ def test_a_minimizer_may_be_defined_in_a_sentence_with_a_condition():
         r"g(u) - g(w) + (a + 1)^2 = a^2 + 2 a + 1",
         r"c - h(\hat\theta) + h(\hat\theta)^2 \le c + |h(\theta^*)| + h(\hat\theta)^2",
         r"w H v = \lambda w v",
+        r"\frac{1}{\sum_i \frac{1}{x - c}} = \frac{x - c}{n}",
+        r"O^{*}(\frac{L + L}{L / n}) = O^{*}(n)",
         r"r^4 - \epsilon \ge (1/3 - \epsilon/3)^2 - \epsilon",
         r"(1 - b)(1 - \eta b) \le (1 - b)(1 - \eta/2) \quad \text{(because $b \ge 1/2$)}",
     ],
@@ -158,3 +160,21 @@ def test_an_extreme_eigenvalue_is_a_function():
 
 def test_a_transpose_may_be_set_in_any_style():
     assert verdicts(r"Let $x \in \mathbb{R}^d$. Then \[ x^{\text{\tiny\sffamily T}} x = \|x\|^2 \]") == "proved"
+
+
+@pytest.mark.parametrize(
+    "opening", [r"Let $x, y \in \mathbb{R}^{k \times k}$. Then", "% given: x, y \\in \\mathbb{R}^{k \\times k}\n"]
+)
+def test_a_letter_that_is_both_a_dimension_and_an_index_is_named(opening):
+    (step,) = gt.steps(opening + r" \[ a_k x y = a_k y x \]").steps
+    assert (step.verdict, step.reason) == ("unknown", "k is both a dimension and an index. Rename one")
+
+
+def test_no_step_is_proved_against_a_declared_shape():
+    (step,) = gt.steps(r"Let $x, y \in \mathbb{R}^{d \times m}$. Then \[ x y = y x \]").steps
+    assert (step.verdict, "does not fit" in step.reason) == ("follows", True)
+
+
+def test_an_equation_of_functions_is_no_definition_of_a_member():
+    text = r"Let $f, g$ be convex. Hence $f = g$. Thus $f(x) > g(x)$. So \[ f(x) - 1 > g(x) \]"
+    assert "fault" not in gt.steps(text).steps[-1].reason

@@ -4,6 +4,7 @@ This runs in the solver's process. Each finding is yielded as it improves, so th
 """
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from gametools.latex.names import letter_of
 from gametools.latex.premises import Posed, Premise, Premises
 from gametools.latex.problem import CLIENT_LETTERS, Given, StepProblem
 from gametools.latex.statements import Statement, letters_in, subjects_of
-from gametools.latex.tokens import Unreadable
+from gametools.latex.tokens import Unreadable, place
 from gametools.prover.algebraic.normal_form import MaybeUndefined
 from gametools.prover.algebraic.polynomials import Unsupported
 from gametools.prover.algebraic.prover import QUICK, Prover, proves, proves_by_induction
@@ -273,8 +274,14 @@ class _Examination:
             yield replace(found, correction=latex(edit), counterexample=values)
 
     def _evades(self, edit: Node, attempt: _Attempt) -> bool:
-        """Whether ``edit`` only turns the step round to agree with a claim, or drops a name that was not all read."""
+        """Whether ``edit`` only undoes a guess or a gap of the reading, or turns the step to agree with a claim."""
         assert attempt.problem.step
+        written = self.unposed.written
+        known = letters_in([*written.left, *written.right]).union(*(e.letters for e in self.setting.in_force))
+        added = Counter(node.symbol.stem for node in edit.walk())
+        added.subtract(node.symbol.stem for node in attempt.problem.step.walk())
+        if any(added[count] > 0 for count in {*attempt.problem.counts} - known):  # the N of a sum with no limits
+            return True
         if edit.op != attempt.problem.step.op:
             return any(each.statement.role == "claim" for each in attempt.posed.premises)
         gone = {*attempt.problem.step.stems()} - {*edit.stems()}
@@ -340,6 +347,9 @@ class _Examination:
         is_wider = problem.step != attempt.posed.problems[0].step and problem.step is not None
         uses = dict.fromkeys([*(each.statement for each in attempt.posed.premises), *self.premises.unfolded])
         guesses = [each.caveat for each in attempt.posed.premises if each.caveat]
+        guesses += [
+            f"{each.text} at {place(each.line)} does not fit, and is ignored" for each in attempt.posed.overruled
+        ]
         guesses += self._caveats(problem) if verdict == "holds" else ()
         if verdict == "holds" and self.setting.gloss:
             guesses.append(f'the words "{self.setting.gloss}" are taken not to change its meaning')
