@@ -178,3 +178,17 @@ def test_no_step_is_proved_against_a_declared_shape():
 def test_an_equation_of_functions_is_no_definition_of_a_member():
     text = r"Let $f, g$ be convex. Hence $f = g$. Thus $f(x) > g(x)$. So \[ f(x) - 1 > g(x) \]"
     assert "fault" not in gt.steps(text).steps[-1].reason
+
+
+@pytest.mark.parametrize(
+    ("declaration", "step"),
+    [
+        (r"$a, b \in \mathbb{S}^n_+$", "a b = b a"),
+        (r"$a, b \in \mathbb{R}^{(n+1) \times (n+1)}$", "(a + b)^2 = a^2 + 2 a b + b^2"),
+        (r"$a$ and $b$ be square matrices", "a b = b a"),
+        (r"$f: \mathbb{R}^d \to \mathbb{R}^{d \times d}$", "f(x) f(y) = f(y) f(x)"),
+    ],
+)
+def test_matrices_do_not_commute_because_their_declaration_is_unread(declaration, step):
+    assert verdicts(rf"Let {declaration}. Then \[ {step} \]") == "unknown"
+    assert verdicts(rf"Let {declaration}. Then \[ 2 (a + f(x)) = 2 f(x) + 2 a \]") == "proved"

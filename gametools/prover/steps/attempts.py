@@ -3,6 +3,7 @@
 This runs in the solver's process. Each finding is yielded as it improves, so that the time limit loses little.
 """
 
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -38,6 +39,9 @@ _GRANTED = "granted"
 _NO_PROOF = "no proof was found, and no counterexample"
 _NO_TIME = "no proof was found in time. Raise the time limit, or split the step"
 _NO_INSTANCE = "no instance of what is in force was found: it may be contradictory"
+_MATRICES = re.compile(
+    r"\\(?:in|to) \\mathbb \{?(?:S\}?[_^]|R\}?\^\{[^{}]*\\times[^{}]*\}$)|\\succ|\$ (?:be|are|is) (?:\w+ ){0,3}matri"
+)
 _SEARCHES = 4
 _EFFORT = 0.25  # the share of the time limit for proofs. One proof has half of it
 _CORRECTION_EFFORT = 0.4  # likewise for a correction. Few edits survive the instances, so those deserve more
@@ -138,6 +142,8 @@ class _Examination:
         best = best or self._by_induction(tried)
         if best and self._is_vacuous(best, stipulated):
             yield self._finding(best, reason="what is in force is contradictory, so anything would follow")
+        elif best and (line := self._matrices_taken_as_numbers(best.problem)):
+            yield self._finding(best, reason=f"it holds of numbers, but {place(line)} may make them matrices")
         elif best:
             yield self._finding(best, "holds")
             yield self._finding(self._with_fewer_premises(best), "holds")
@@ -164,6 +170,26 @@ class _Examination:
             problem = replace(self.premises.posed(premises).problems[0], step=None)
             return Prover(problem).finds_contradiction()
         return False
+
+    def _matrices_taken_as_numbers(self, problem: StepProblem) -> int | None:
+        """The line of an unread declaration of matrices, if the step multiplies two of them as numbers."""
+        assert problem.step
+        lines = {
+            letter: each.line
+            for each in self.setting.in_force
+            if not each.stated and _MATRICES.search(each.text)
+            for letter in each.subject_letters or each.letters
+        }
+
+        def declared(factor: Node) -> set[Node]:
+            terms = (node for node in factor.walk() if node.shape == SCALAR and node.symbol)
+            return {node for node in terms if letter_of(node.symbol.stem) in lines}
+
+        for node in (node for node in problem.step.walk() if node.op in ("multiply", "power")):
+            factors = list(map(declared, node.args[: 1 if node.op == "power" else None]))
+            if all(factors) and len(terms := set().union(*factors)) > 1:
+                return min(lines[letter_of(term.symbol.stem)] for term in terms)
+        return None
 
     def _attempt(self, premises: list[Premise]) -> _Attempt:
         attempt = self._decided(self.premises.posed(premises))
