@@ -18,7 +18,7 @@ def _command() -> int:
         return exits.INTERNAL_ERROR
     code = run(sys.argv[1:])
     exits.drop_unwritten()
-    gc.freeze()  # and once more at exit
+    gc.freeze()  # Python would scan them all once more as it exits
     return code
 
 

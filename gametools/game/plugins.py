@@ -18,7 +18,7 @@ from gametools.payments.rule import Federation, PaymentRule
 LARGEST_SOUND_INPUT = 1e100
 _VECTORS, _NUMBERS = ("theta", "previous"), ("round", "step_size")
 _MOST_DIFFERENCED_COORDINATES = 32
-_DIFFERENCE_STEP = np.finfo(float).eps ** (1 / 3)
+CENTRAL_STEP = np.finfo(float).eps ** (1 / 3)
 
 
 def plugin_name(key: str, plugin: Any) -> str:
@@ -138,7 +138,7 @@ def own_operator(name: str, function: Any, dropped_axis: int, dimension: int) ->
     def slope_in(key: str, messages: Array, context: Context, weights: Array) -> Array:
         vector = getattr(context, key)
         reach = np.abs(vector).max(axis=-1, keepdims=True)
-        step = _DIFFERENCE_STEP * np.where(reach > 0, reach, 1)
+        step = CENTRAL_STEP * np.where(reach > 0, reach, 1)
 
         def worth(nudge: Array) -> Array:
             return np.vecdot(weights, apply(messages, context._replace(**{key: vector + nudge})))

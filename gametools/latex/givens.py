@@ -4,7 +4,7 @@ No word is dropped, since a given that is read too widely proves what is false.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -182,7 +182,7 @@ def _in_words(subject: str, predicate: str, tokens: Callable[[str], list[Token]]
             points = [Node("name", symbol=point) for point in subjects]
             found += [Stated(Given(kind, (function,), (point,))) for function in _names(detail) for point in points]
         elif kind in ("positive", "nonnegative"):
-            found += [_relation(_ZERO, "<" if kind == "positive" else r"\le", each) for each in split(listed, ",")]
+            found += [relation(_ZERO, "<" if kind == "positive" else r"\le", each) for each in split(listed, ",")]
         elif kind == "measurable":
             found.append(Stated(Given(kind, subjects, (Node("field", symbol=_names(detail)[0]),))))
         else:
@@ -205,11 +205,11 @@ def _in_symbols(tokens: list[Token]) -> list[Stated]:
         if relations[0] in open_bound and not spelling(sides[0])[:1].isdigit():
             raise Unreadable("in a < x, y < b the bounds may be on one name each, or on both. Give them apart")
         for first in (*waiting, sides[0]):
-            for relation, left, right in zip(relations, [first, *sides[1:]], sides[1:], strict=False):
-                if relation == r"\in":
+            for sign, left, right in zip(relations, [first, *sides[1:]], sides[1:], strict=False):
+                if sign == r"\in":
                     found += _membership(left, right)
-                elif (relation, spelling(right)) != ("<", r"\infty"):
-                    found.append(_relation(left, relation, right))
+                elif (sign, spelling(right)) != ("<", r"\infty"):
+                    found.append(relation(left, sign, right))
         is_bound = len(sides) == 2 and spelling(sides[0]).lstrip("-").isdigit()
         waiting, open_bound = [], next((way for way in _WAYS if is_bound and relations[0] in way), ())
     if waiting or not tokens:
@@ -217,32 +217,32 @@ def _in_symbols(tokens: list[Token]) -> list[Stated]:
     return found
 
 
-def _relation(left: list[Token], relation: str, right: list[Token]) -> Stated:
-    return Stated(Given("relation"), (tuple(left), tuple(right)), relation)
+def relation(left: Sequence[Token], sign: str, right: Sequence[Token]) -> Stated:
+    return Stated(Given("relation"), (tuple(left), tuple(right)), sign)
 
 
 def _membership(element: list[Token], collection: list[Token]) -> list[Stated]:
     text = spelling(collection)
     if text[:1] in ("(", "[") and text[-1] in (")", "]") and len(ends := split(collection[1:-1], ",")) == 2:
-        bounds = [_relation(ends[0], "<" if text[0] == "(" else r"\le", element)]
-        bounds.append(_relation(element, "<" if text[-1] == ")" else r"\le", ends[1]))
+        bounds = [relation(ends[0], "<" if text[0] == "(" else r"\le", element)]
+        bounds.append(relation(element, "<" if text[-1] == ")" else r"\le", ends[1]))
         return [bound for bound, end in zip(bounds, ends, strict=True) if r"\infty" not in spelling(end)]
     if spelling(element) in CLIENT_LETTERS and text == "[N]":
         return [Stated(Given("integer", (Symbol("N"),)))]
     subjects = _names(element)
     if re.fullmatch(rf"(?![ijk]){_INDEX}", spelling(element)) and re.fullmatch(r"\[\w\]", text):
-        bounds = [_relation(_ONE, r"\le", element), _relation(element, r"\le", collection[1:-1])]
+        bounds = [relation(_ONE, r"\le", element), relation(element, r"\le", collection[1:-1])]
         return [Stated(Given("integer", subjects)), *bounds]
     if text == r"\{0,1\}":
         square = [Token("(", 0), *element, *tokenize(")^2")]
-        return [_relation(square, "=", element), _relation(_ZERO, r"\le", element), _relation(element, r"\le", _ONE)]
+        return [relation(square, "=", element), relation(_ZERO, r"\le", element), relation(element, r"\le", _ONE)]
     if known := _SET.fullmatch(text):
         field, rows, columns, sign = known.groups()
         if all(size.isdigit() or is_letter(size) for size in (rows, columns) if size) and (field == "R" or not rows):
             found = [Stated(Given("shape", subjects, shape=(rows or "1", columns or "1")))]
             found += [Stated(Given("integer", subjects))] * (field != "R")
             positive = "<" if sign in ("++", ">0") or (field, sign) == ("N", "+") else r"\le"
-            return found + [_relation(_ZERO, positive, element)] * bool(sign or field == "N")
+            return found + [relation(_ZERO, positive, element)] * bool(sign or field == "N")
     elif not _LIKE_A_KNOWN_SET.match(text):
         return [Stated(Given("member", (*subjects, _names(collection)[0])), (tuple(element),))]
     raise Unreadable(rf"{text} is not an interval, \mathbb{{R}}^d, \mathbb{{R}}^{{d \times d}} or \mathbb{{Z}}")

@@ -20,8 +20,9 @@ from gametools.latex.problem import FUNCTION_KINDS
 from gametools.latex.tokens import BRACKETS, CLOSERS, OPENERS, Token, Unreadable, spelling
 
 _PLAIN_E = re.compile(r"(?<!\\mathbb )E(?![(\[]|\\\||\\lVert|\\langle|[_}a-z])")
-_USUAL_FUNCTION = re.compile(r"([fFgh]|\\(ell|phi|varphi|psi))(?![a-z])|\\math(cal|scr)")
-_EXTREME_EIGENVALUE = re.compile(r"\\(lambda|sigma)_\W*(mathrm\W*)?(max|min)")
+_USUAL_FUNCTION = re.compile(
+    r"([fFgh]|\\(ell|phi|varphi|psi))(?![a-z])|\\math(cal|scr)|\\(lambda|sigma)_\W*(mathrm\W*)?(max|min)"
+)
 _TAKE_ARGUMENTS = ("_", "^", "}", r"\frac", r"\sqrt", r"\binom", r"\text")
 _PREFIXES = (r"\delta", r"\Delta")
 _LABEL = re.compile(r"\^\{[(\[]?#[)\]]?\}$")
@@ -97,7 +98,6 @@ def _applied(uses: list[_Use], values: set[str]) -> set[str]:
     alone = values | {use.stem for use in uses if not use.bracket}
     always = (use for use in uses if use.stem not in alone)
     found = {use.stem for use in always if use.bracket == "term" or _USUAL_FUNCTION.match(use.stem)}
-    found |= {use.stem for use in uses if use.stem not in alone and _EXTREME_EIGENVALUE.match(use.stem)}
     return found | {use.stem for use in uses if use.bracket == "point" and use.exponent != "power"} - {"E"}
 
 

@@ -253,7 +253,9 @@ class Stream:
         arity = int(count) if count in tuple("123456789") else 0
         if definer in _DELIMITERS:
             has_ends = definer.endswith("PP")
-            before, left, right, after = (self._body() if given else () for given in (has_ends, True, True, has_ends))
+            before = self._body() if has_ends else ()
+            left, right = self._body(), self._body()
+            after = self._body() if has_ends else ()
             inside = self._body() if "X" in definer else ("#1",)
             return Macro((*before, r"\left", *left, *inside, r"\right", *right, *after), arity or 1, sized=True)
         default = self.optional()

@@ -335,7 +335,9 @@ class Premises:
 
     def _is_set_apart(self, rule: Statement, instance: Given) -> bool:
         """Whether the member that ``instance`` defines has a definition of its own, as a start does."""
-        name = instance.terms[0].args[0].symbol if instance.kind == "relation" else rule.defined
+        if instance.kind != "relation":  # f = g equates whole functions
+            return False
+        name = instance.terms[0].args[0].symbol
         return name != rule.defined and any(each.defined == name and each.role != "claim" for each in self.parsed)
 
     def _points(self, statement: Statement, given: Given, terms: set[Node]) -> Iterator[dict[Node, Node]]:

@@ -12,7 +12,7 @@ from typing import Literal
 from gametools.formulas.tree import SCALAR
 from gametools.latex.chains import UNCHECKED, Written, written_steps
 from gametools.latex.displays import REFERENCES, Display
-from gametools.latex.givens import Stated
+from gametools.latex.givens import Stated, relation
 from gametools.latex.problem import DECLARATIONS
 from gametools.latex.properties import POINT, properties
 from gametools.latex.sentences import ACHIEVES, FORMULA, Mood, Sentence, without_cues
@@ -23,7 +23,6 @@ from gametools.latex.statements import (
     letters_of,
     lone_name,
     read_inline,
-    relation,
     subject_text,
     subjects_of,
     tidy,

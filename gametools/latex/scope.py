@@ -15,7 +15,7 @@ from typing import NamedTuple
 from gametools.latex import outline
 from gametools.latex.conventions import Convention, conventions_in, family_of
 from gametools.latex.displays import Document, Piece
-from gametools.latex.givens import Stated
+from gametools.latex.givens import Stated, relation
 from gametools.latex.names import letter_of
 from gametools.latex.prose import (
     Known,
@@ -29,16 +29,7 @@ from gametools.latex.prose import (
     unread_words,
 )
 from gametools.latex.sentences import Mood, Sentence, sentences
-from gametools.latex.statements import (
-    Statement,
-    bounds_in,
-    indices_in,
-    letters_in,
-    lone_name,
-    name_at,
-    names_in,
-    relation,
-)
+from gametools.latex.statements import Statement, bounds_in, indices_in, letters_in, lone_name, name_at, names_in
 from gametools.latex.tokens import RELATION_SIGNS, place, spelling, tokenize
 
 MAX_IN_FORCE = 400

@@ -11,7 +11,7 @@ from gametools.base.errors import InputError
 from gametools.formulas.tree import Slot, Symbol, slot_of
 from gametools.latex.givens import Stated, read_given
 from gametools.latex.names import DECORATIONS, Lexicon, NameReader, is_letter, letter_of, read_slot
-from gametools.latex.problem import DECLARATIONS, Given
+from gametools.latex.problem import DECLARATIONS
 from gametools.latex.tokens import Token, Unreadable, outermost, spelling, split, tokenize, unclosed
 from gametools.latex.typography import GAP, plain, require_shallow
 
@@ -121,10 +121,6 @@ def read_inline(text: str) -> list[Stated]:
         if not re.search(r"\\(?:forall|exists|text |[rR]ightarrow|implies|iff|approx|to )", text):
             return read_given(text, "", {})
     return []
-
-
-def relation(left: Sequence[Token], sign: str, right: Sequence[Token]) -> Stated:
-    return Stated(Given("relation"), (tuple(left), tuple(right)), sign)
 
 
 def name_at(tokens: Sequence[Token], start: int = 0) -> tuple[Symbol | None, int]:

@@ -16,7 +16,7 @@ import numpy as np
 
 from gametools.base.arrays import Array, Indices
 from gametools.game.losses import LinearModel, Quadratics
-from gametools.game.plugins import OwnModel
+from gametools.game.plugins import CENTRAL_STEP, OwnModel
 from gametools.game.population import Learners
 from gametools.tables.partition import Rows
 
@@ -24,7 +24,6 @@ Curve = Callable[[Array], Array]
 """Multiplies each client's vector in (K, R, N, d) by the Jacobian of its gradient."""
 _NUMBERS_PER_PIECE = 1 << 20
 _MOST_PADDING = 1.5
-_DIFFERENCE_STEP = np.finfo(float).eps ** (1 / 3)
 _FORWARD_STEP = np.finfo(float).eps ** (1 / 2)
 
 
@@ -300,7 +299,7 @@ class OwnModelClients(LearningClients):
             if self._is_float64:
                 step = _FORWARD_STEP * unit
                 return (gradient(theta + step * vectors) - here) / step
-            step = _DIFFERENCE_STEP * unit
+            step = CENTRAL_STEP * unit
             return (gradient(theta + step * vectors) - gradient(theta - step * vectors)) / (2 * step)
 
         here = gradient(theta)

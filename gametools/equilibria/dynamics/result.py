@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from gametools.base.report import Cell, Report, Table
 from gametools.base.text import client_label, interval_text, number
+from gametools.base.verdict import STATUS_CODES
 from gametools.checking.result import ScenarioResult, data_notes, engine_note
 from gametools.game.strategy import Vectors
 from gametools.tables.summary import DataSummary
-
-EXIT_CODES = {"converged": 0, "diverged": 1, "cycling": 3, "stopped": 4}
 
 
 def _is_known(cell: Cell) -> bool:
@@ -60,7 +59,7 @@ class Equilibrium(ScenarioResult):
 
     @property
     def exit_code(self) -> int:
-        return EXIT_CODES[self.status]
+        return STATUS_CODES[self.status]
 
     def report(self) -> Report:
         columns = {name: cells for name, cells in self._columns() if any(map(_is_known, cells))}

@@ -19,6 +19,7 @@ from gametools.base.errors import InputError
 from gametools.base.report import Report, Table
 from gametools.base.result import NOT_IN_JSON, Result
 from gametools.base.text import number as number_text
+from gametools.base.verdict import STATUS_CODES
 from gametools.formulas.tree import number
 from gametools.one_round.commands.check import require_in_range
 from gametools.one_round.game import OneRoundGame, Variable
@@ -33,7 +34,6 @@ Status = Literal["converged", "diverged", "cycling", "stopped"]
 Actions = dict[Variable, float]
 
 TOLERANCE = Fraction(1, 10**9)
-_EXIT_CODES = {"converged": 0, "diverged": 1, "cycling": 3, "stopped": 4}
 _MOST_ROUNDS, _FAR = 200, 1e8
 _NOISE = 1e-5  # the share of the largest action by which floats may miss an equilibrium
 _WELFARE = Goal("welfare")
@@ -77,7 +77,7 @@ class GameEquilibrium(Result):
 
     @property
     def exit_code(self) -> int:
-        return _EXIT_CODES[self.status]
+        return STATUS_CODES[self.status]
 
     def table(self) -> Table:
         rows = [(name, self.path[0][name], value, self.best_actions[name]) for name, value in self.actions.items()]

@@ -150,9 +150,10 @@ def _erases(step: Node, edit: Node, problem: StepProblem) -> bool:
     def idle_means(tree: Node) -> int:
         return sum(node.op in MEANS and not problem.is_random(node.body) for node in tree.walk())
 
-    if edit.args[0] == edit.args[1] or _idle_parts(edit) > _idle_parts(step) or idle_means(edit) > idle_means(step):
+    more_idle = _idle_parts(edit) - _idle_parts(step)
+    if edit.args[0] == edit.args[1] or more_idle > 0 or idle_means(edit) > idle_means(step):
         return True
-    is_loosened = _idle_parts(edit) < _idle_parts(step)  # a term that stood on both sides was carried over rightly
+    is_loosened = more_idle < 0  # a term that stood on both sides was carried over rightly
     return step.op != "=" and (is_loosened or not {*step.symbols()} <= {*edit.symbols()})
 
 
