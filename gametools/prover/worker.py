@@ -26,6 +26,7 @@ from gametools.prover.questions import Decision
 
 MAX_MEGABYTES = 2_000
 _OUT_OF_TIME, _OUT_OF_MEMORY = 1, (102, 101)  # the child's exit statuses; 1 is also faulthandler's, and 101 is Z3's
+_TIMED_OUT = (_OUT_OF_TIME,) if sys.platform == "win32" else (_OUT_OF_TIME, -signal.SIGALRM)
 _SO_FAR = "so far"  # marks a message that is not the call's last
 _deadline = math.inf  # in the child's CPU time
 
@@ -62,9 +63,9 @@ class _Worker:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(5)
             self.stop()
-        if process.returncode not in (_OUT_OF_TIME, *_OUT_OF_MEMORY):
+        if process.returncode not in (*_TIMED_OUT, *_OUT_OF_MEMORY):
             raise abrupt_end(process.returncode, "The solver")
-        if process.returncode == _OUT_OF_TIME:
+        if process.returncode in _TIMED_OUT:
             raise Stopped(
                 f"the time limit of {seconds:g} s ran out. Raise it, or split this into smaller steps", interim
             )
@@ -175,6 +176,20 @@ def interrupted_after(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_PROF, left, 0.02)
 
 
+def _end_after(seconds: float) -> None:
+    """By the clock, even inside one long operation; 0 cancels it.
+
+    faulthandler walks the running thread's frames first, which often crashes. So it serves only where no alarm exists.
+    """
+    if sys.platform != "win32":
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+    elif seconds:
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()
+
+
 def _watch() -> None:
     while time.process_time() < _deadline:
         time.sleep(0.05)
@@ -209,14 +224,14 @@ def _serve() -> None:
         module, _, attribute = name.rpartition(".")
         function = getattr(import_module(module), attribute)
         _deadline = time.process_time() + seconds
-        faulthandler.dump_traceback_later(seconds * patience, exit=True)  # fires even inside one long operation
+        _end_after(seconds * patience)
         try:
             answer = True, _finished(function(*arguments))
         except Exception as error:
             if isinstance(error, MemoryError | RecursionError | OverflowError) or "memory" in str(error):
                 os._exit(_OUT_OF_MEMORY[0])
             answer = False, f"{type(error).__name__}: {error}"
-        faulthandler.cancel_dump_traceback_later()
+        _end_after(0)
         _deadline = math.inf
         _send(answer)
 

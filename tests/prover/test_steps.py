@@ -80,3 +80,10 @@ def test_the_time_limit_and_ctrl_c_end_the_work(interrupt):
     with pytest.raises(KeyboardInterrupt if interrupt else Stopped):
         run_within("builtins.exec", ("while True: pass",), 30 if interrupt else 0.1, patience=10_000)
     assert not worker.is_running()
+
+
+def test_the_clock_s_limit_is_no_crash_while_python_code_runs():
+    busy = "def f(n): return n and f(n - 1) + sum(k for k in range(2))\nwhile True: f(400)"
+    for _ in range(8):
+        with pytest.raises(Stopped, match="time limit"):
+            run_within("builtins.exec", (busy, {}), 10, patience=0.002)
